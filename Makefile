@@ -1,0 +1,49 @@
+# `make` leaves the commands in build/bin. The other targets are in mk/, one file a job.
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
+
+# A folder of user/ may include only those before it in this list.
+LAYERS := base lang elf sys plan engine report output cli
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wwrite-strings -Wpointer-arith $(if $(WERROR),-Werror)
+CFLAGS ?= -O2 -g
+PK_CPPFLAGS := -D_GNU_SOURCE -DPROBEKIT_VERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
+PK_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
+PK_LDFLAGS := -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+LIBS := -lbpf -ldw -lelf -lcapstone -liberty -lz -lm
+
+MAIN_SOURCES := $(wildcard user/cli/*_main.c)
+SOURCES := $(filter-out $(MAIN_SOURCES),$(wildcard $(LAYERS:%=user/%/*.c)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+COMMANDS := $(MAIN_SOURCES:user/cli/%_main.c=$(BUILD)/bin/%)
+LIBRARY := $(BUILD)/libprobekit.a
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+all: $(COMMANDS)
+
+# mk/generate-*.mk add headers to GENERATED, and may add to OBJECTS and LIBS.
+include $(wildcard mk/generate-*.mk)
+
+$(BUILD)/%.o: %.c Makefile | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(PK_CPPFLAGS) $(PK_CFLAGS) -MD -MP -c $< -o $@
+
+$(LIBRARY): $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/user/cli/%_main.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(PK_CFLAGS) $(PK_LDFLAGS) $^ $(LIBS) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(filter-out mk/generate-%,$(wildcard mk/*.mk))
+-include $(OBJECTS:.o=.d) $(MAIN_SOURCES:%.c=$(BUILD)/%.d)

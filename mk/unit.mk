@@ -1,0 +1,11 @@
+# Each tests/unit/NAME_test.c is one cmocka program; the other .c files there are shared by all of them.
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+
+$(BUILD)/tests/unit/%.o: PK_CPPFLAGS += -DFIXTURES='"$(abspath $(BUILD))/fixtures"'
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)
+	$(CC) $(PK_CFLAGS) $(PK_LDFLAGS) $^ $(LIBS) -lcmocka -ljson-c -o $@
+
+-include $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

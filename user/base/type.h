@@ -1,0 +1,67 @@
+/* One model of C types for DWARF, BTF, provider files and state notes. Typedefs and qualifiers are looked through. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+enum type_kind {
+	TYPE_OPAQUE, /* void, a function, or a struct that was only declared */
+	TYPE_INTEGER,
+	TYPE_CHAR, /* plain char: a pointer to it, or an array of it, is a string */
+	TYPE_ENUM,
+	TYPE_FLOAT,
+	TYPE_POINTER,
+	TYPE_ARRAY,
+	TYPE_STRUCT, /* unions and classes too */
+};
+
+struct label {
+	uint64_t value; /* sign-extended if the type is signed */
+	const char *name;
+};
+
+typedef VEC(struct label) label_list;
+
+struct member {
+	const char *name; /* NULL for an anonymous struct or union, and for a base class */
+	struct type *type;
+	uint64_t bit_offset;
+	uint32_t bit_size; /* 0 unless it is a bit field */
+};
+
+struct type {
+	enum type_kind kind;
+	const char *name; /* as it was declared: "size_t", "struct file *" */
+	uint64_t size;
+	bool is_signed;
+	bool points_to_user; /* a kernel pointer marked __user */
+	label_list enumerators;
+
+	/* Type graphs are huge and cyclic, so `target` and `members` are filled by `expand` at their first use. */
+	struct type *target;
+	VEC(struct member) members;
+	void (*expand)(struct type *type);
+	void *source;
+	uint64_t source_id;
+};
+
+/* A shared type of 1, 2, 4 or 8 bytes, named "u32" or "s8". */
+struct type *type_integer(unsigned size, bool is_signed);
+/* A shared type of 4 or 8 bytes. */
+struct type *type_float(unsigned size);
+/* The shared type "char *". */
+struct type *type_string(void);
+
+/* What a pointer points to, or an array's element; NULL for other kinds. */
+struct type *type_target(struct type *type);
+bool type_is_string(struct type *type);
+
+typedef VEC(struct member) member_list;
+
+/* Appends a struct's named members, those of anonymous members and base classes too, with offsets from its start. */
+void type_list_members(struct type *type, struct arena *arena, member_list *members);
+
+/* The first name for the value, or NULL. */
+const char *label_name(const label_list *labels, uint64_t value);

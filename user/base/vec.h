@@ -1,0 +1,28 @@
+/* A growing array whose items live in an arena. A zeroed one is empty; pushing moves the items. */
+#pragma once
+
+#include "base/memory.h"
+
+#define VEC(type)                                                                                                      \
+	struct {                                                                                                       \
+		type *items;                                                                                           \
+		size_t count, capacity;                                                                                \
+	}
+
+void *vec_with_room(struct arena *arena, void *items, size_t count, size_t *capacity, size_t item_size);
+
+/* Appends an item, and gives its address. The item must not be computed by pushing to the same array. */
+#define vec_push(arena, vec, ...)                                                                                      \
+	({                                                                                                             \
+		typeof(vec) pushed_to = (vec);                                                                         \
+		pushed_to->items = vec_with_room(arena, pushed_to->items, pushed_to->count, &pushed_to->capacity,      \
+						 sizeof(typeof(*pushed_to->items)));                                   \
+		pushed_to->items[pushed_to->count] = __VA_ARGS__;                                                      \
+		&pushed_to->items[pushed_to->count++];                                                                 \
+	})
+
+/* Loops with `item` pointing at each item in turn. */
+#define vec_each(item, vec)                                                                                            \
+	for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+
+typedef VEC(const char *) string_list;

@@ -1,0 +1,75 @@
+/* Results as the output formats get them: decoded, named, and free of anything BPF. All text in them is untrusted. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "probekit/pinned.h"
+
+/* Holds every signed and every unsigned 64-bit value, and their sums. */
+typedef __int128 wide_int;
+
+struct frame {
+	const char *function; /* demangled; NULL if unknown */
+	const char *file;     /* a path, "[kernel]", "[vdso]", a build ID in hex; NULL if unknown */
+	uint64_t offset;      /* into the function if that is known, else into the file, else the address */
+	bool is_kernel;
+};
+
+/* Innermost frame first, so kernel frames come before user frames. */
+struct stack {
+	const struct frame *frames;
+	size_t count;
+	bool is_cut; /* outer frames are missing */
+};
+
+enum cell_kind {
+	CELL_UNREADABLE,
+	CELL_INTEGER,
+	CELL_REAL,
+	CELL_TEXT,
+	CELL_STACK,
+};
+
+struct cell {
+	enum cell_kind kind;
+	enum probekit_style style; /* how text output shows an integer or a real; JSON has plain numbers */
+	wide_int integer;
+	double real;
+	const char *text; /* of CELL_TEXT; or an integer's enumerator, which every format shows in its place */
+	size_t length;
+	bool is_cut;
+	const struct stack *stack;
+};
+
+enum call_role {
+	CALL_PLAIN,	    /* not part of a call graph */
+	CALL_INNER,	    /* a call under a root that has not returned yet */
+	CALL_ROOT,	    /* ends its thread's graph, which is kept */
+	CALL_REJECTED_ROOT, /* ends its thread's graph, which is dropped */
+};
+
+/* A hit or a finished span. What it points to lasts only for the call that it is passed to. */
+struct event {
+	uint64_t time_ns; /* of the hit, or of the span's start */
+	uint64_t duration_ns;
+	bool is_span;
+	enum call_role call_role;
+	const char *probe;
+	uint32_t pid, tid, cpu;
+	const char *comm;
+	size_t value_count;
+	const char *const *names; /* each value as it was typed */
+	const struct cell *values;
+};
+
+/* What the closing summary says. */
+struct summary {
+	uint64_t events; /* printed or totalled */
+	uint64_t lost;
+	uint64_t unfinished;
+	uint64_t missed; /* hits that never reached the filter: skipped by the kernel, or without working space */
+	uint64_t undecided, untracked, stacks_lost, stacks_degraded, unbucketed; /* as in struct probekit_counters */
+	uint64_t elapsed_ns;
+};
