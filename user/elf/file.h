@@ -1,0 +1,50 @@
+/* An open ELF executable or library, of any class and of any machine that we know. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+#define MAX_BUILD_ID_SIZE 64
+
+enum machine {
+	MACHINE_X86_64,
+	MACHINE_I386,
+	MACHINE_ARM64,
+};
+
+struct elf_file {
+	struct arena arena; /* holds all that is read from the file, until it is closed */
+	const char *path;   /* the name to show */
+	const char *root;   /* the folder that stands for / where the file is used: "" or "/proc/PID/root" */
+	int fd;
+	Elf *elf;
+	GElf_Ehdr header;
+	enum machine machine;
+	VEC(GElf_Phdr) segments;
+	uint8_t build_id[MAX_BUILD_ID_SIZE];
+	size_t build_id_size;
+
+	/* Each is read at its first use, by the file of the same name. */
+	struct marker_table *markers;
+	struct symbol_table *symbols;
+	struct debug_info *debug_info;
+	struct elf_file *debug_file;
+	bool debug_file_was_sought;
+};
+
+/* NULL, with an error that says why, if it cannot be read, is not ELF, is cut short or is for an unknown machine. */
+struct elf_file *elf_file_open(const char *path);
+/* The same for an open descriptor, which it takes over, also when it fails. */
+struct elf_file *elf_file_adopt(int fd, const char *path, const char *root);
+void elf_file_close(struct elf_file *file);
+
+/* Addresses are link-time ones, as nm prints them. Each gives NULL or false where there is no such thing. */
+const GElf_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address);
+bool elf_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* The file's bytes from `address` to the end of their segment. */
+const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);
+Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);

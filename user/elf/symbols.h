@@ -1,0 +1,29 @@
+/* A file's symbols, from .symtab, .dynsym and its separate debug file together. */
+#pragma once
+
+#include "elf/file.h"
+
+enum symbol_kind {
+	SYMBOL_FUNCTION,
+	SYMBOL_IFUNC, /* the address is its resolver's */
+	SYMBOL_OBJECT,
+	SYMBOL_THREAD_LOCAL, /* the address is an offset into the file's TLS block */
+};
+
+struct symbol {
+	const char *name; /* mangled, without a version */
+	uint64_t address, size;
+	enum symbol_kind kind;
+	bool is_local;
+};
+
+typedef VEC(struct symbol) symbol_list;
+
+/* Every defined symbol once, by address. */
+const symbol_list *elf_symbols(struct elf_file *file);
+/* The function that holds the address, under its best-known name; or NULL. */
+const struct symbol *elf_function_at(struct elf_file *file, uint64_t address);
+/* Appends the symbols with exactly this mangled name: statics and versions make several. */
+void elf_symbols_named(struct elf_file *file, const char *name, struct arena *arena, symbol_list *found);
+/* Whether the file takes this symbol from a library. */
+bool elf_imports(struct elf_file *file, const char *name);
