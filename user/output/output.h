@@ -1,0 +1,93 @@
+/*
+ * Where results go, in any format. Open it, give it results, then the summary, and close it.
+ * A failed write is sticky: that call and all later ones return -1 with the error set. Ignore SIGPIPE.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "report/call_graph.h"
+#include "report/profile.h"
+#include "report/table.h"
+
+/* What a command is going to ask of a format. */
+enum output_content {
+	OUTPUT_EVENTS = 1 << 0,
+	OUTPUT_SPANS = 1 << 1,
+	OUTPUT_CALL_TREES = 1 << 2,
+	OUTPUT_TOTALS = 1 << 3,		 /* with no stack among the keys */
+	OUTPUT_TOTALS_BY_STACK = 1 << 4, /* instead of OUTPUT_TOTALS */
+	OUTPUT_PROFILE = 1 << 5,
+	OUTPUT_INTERVALS = 1 << 6, /* besides totals or a profile */
+	OUTPUT_LISTING = 1 << 7,
+};
+
+/*
+ * Formats are "text" (also NULL), "json", "folded", "flame", "pprof", "perfetto" and "prometheus".
+ * Fails, naming what would work, unless the format exists and can show all of `content`.
+ */
+int output_check(const char *format, unsigned content);
+/* Whether the format draws whole stacks of a profile. The others need only the innermost frame. */
+bool output_wants_stacks(const char *format);
+
+struct output_options {
+	const char *format;
+	const char *path; /* created or emptied; if NULL, `fd` is written to, and left open */
+	int fd;
+	/* Once this is non-zero, a reader that takes nothing for a moment is given up on. May be NULL. */
+	const volatile sig_atomic_t *stopping;
+	const char *title;	/* of a flame graph; the `trace` label of metrics. May be NULL. */
+	uint64_t start_unix_ns; /* when tracing began, for pprof and metrics; 0 if unknown */
+	bool is_quiet;		/* no summary line and no warnings on standard error */
+};
+
+/* Which stretch of time a table or a profile covers. NULL stands for the whole of a run without intervals. */
+struct period {
+	bool is_total;	  /* the cumulative table that closes a run with intervals; the rest is then unused */
+	uint64_t number;  /* from 1 */
+	uint64_t time_ns; /* of its end, on the clock of events */
+	uint64_t length_ns;
+};
+
+struct listed_argument {
+	const char *name, *type, *location; /* type and location may be NULL */
+};
+
+struct listed_probe {
+	const char *name;      /* as output names it: "python:gc__start" */
+	const char *spelling;  /* as it is typed to trace it: "usdt:python:gc__start" */
+	const char *prototype; /* of a kernel function; else NULL */
+	const char *file;      /* may be NULL */
+	size_t sites;
+	bool has_semaphore;
+	const struct listed_argument *arguments;
+	size_t argument_count;
+};
+
+struct output;
+
+struct output *output_open(const struct output_options *options);
+
+int output_event(struct output *output, const struct event *event);
+int output_call_tree(struct output *output, const struct call_tree *tree);
+/* Rows come out in the table's order: call table_sort() or table_keep_top() first. Both of these flush. */
+int output_table(struct output *output, const struct table *table, const struct period *period);
+int output_profile(struct output *output, const struct profile *profile, const struct period *period);
+int output_listed_probe(struct output *output, const struct listed_probe *probe, bool is_verbose);
+
+/* Writes what is buffered. Call it whenever the source of events runs dry. */
+int output_flush(struct output *output);
+/* Of the events given so far: how many reached the reader whole, and how many never will. Flush first. */
+uint64_t output_events_written(const struct output *output);
+uint64_t output_events_dropped(const struct output *output);
+/* Whether writing failed because the reader closed its pipe, as `head` does, which deserves no message. */
+bool output_reader_left(const struct output *output);
+
+/*
+ * Ends the results; call it even after a failed write. `summary->events` counts every event that was given to the
+ * output, whatever the call returned: those that were dropped here are moved to `lost`. Standard error gets the text
+ * format's summary line, and in every format a warning for each kind of loss.
+ */
+int output_summary(struct output *output, const struct summary *summary);
+/* Flushes and frees. Takes NULL too. */
+int output_close(struct output *output);
