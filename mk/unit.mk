@@ -3,6 +3,9 @@ UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
+.PHONY: unit-tests
+unit-tests: $(UNIT_TESTS)
+
 $(BUILD)/tests/unit/%.o: PK_CPPFLAGS += -DFIXTURES='"$(abspath $(BUILD))/fixtures"'
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)

@@ -1,0 +1,31 @@
+# Each tests/fuzz/NAME_fuzz.c is a libFuzzer target, built with ASan and UBSan in a folder of its own.
+#   make fuzz [FUZZ=NAME] [FUZZ_SECONDS=300]   the corpus grows in build/fuzz/corpus, and findings go to build/fuzz/found
+#   make fuzz-short                            a fixed seed and number of runs, from the seeds alone
+FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 300
+FUZZ_RUNS ?= 20000
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: fuzz fuzz-short fuzzers
+fuzz: FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS)
+fuzz: FUZZ_CORPUS = corpus
+fuzz-short: FUZZ_OPTIONS = -seed=1 -runs=$(FUZZ_RUNS)
+fuzz-short: FUZZ_CORPUS = scratch
+fuzz fuzz-short:
+	@rm -rf $(BUILD)/fuzz/scratch
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		FUZZ_OPTIONS='$(FUZZ_OPTIONS)' FUZZ_CORPUS=$(FUZZ_CORPUS) fuzzers
+
+fuzzers: $(FUZZ:%=fuzz-one/%)
+
+fuzz-one/%: $(BUILD)/tests/fuzz/%_fuzz
+	@mkdir -p $(BUILD)/$(FUZZ_CORPUS)/$* $(BUILD)/found
+	@$< $(FUZZ_OPTIONS) -timeout=10 -close_fd_mask=3 -artifact_prefix=$(BUILD)/found/$*- \
+		$(BUILD)/$(FUZZ_CORPUS)/$* $(wildcard tests/fuzz/seeds/$*) 2>$(BUILD)/$*.log || \
+		{ tail -n 60 $(BUILD)/$*.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
+	$(CC) $(PK_CFLAGS) -fsanitize=fuzzer $(PK_LDFLAGS) $^ $(LIBS) -o $@
+
+-include $(wildcard $(BUILD)/tests/fuzz/*.d)
