@@ -1,0 +1,34 @@
+/* The names and types of markers' arguments, from DTrace provider files: the user's, then the built-in ones. */
+#pragma once
+
+#include "base/type.h"
+
+struct declared_argument {
+	const char *name;  /* NULL if it was declared without one */
+	struct type *type; /* NULL if the type's name is unknown. Sizes are LP64's: the marker's own operand overrules
+			      them */
+	bool has_length;   /* a string without a terminator: argument `length_index` counts its bytes */
+	uint8_t length_index;
+};
+
+struct declared_marker {
+	const char *provider, *name;
+	bool is_built_in; /* then distrust it if the marker has another number of arguments */
+	VEC(struct declared_argument) arguments;
+};
+
+/* Set `arena`, which holds everything, and leave the rest zero. */
+struct provider_set {
+	struct arena *arena;
+	VEC(struct declared_provider *) providers;
+};
+
+int provider_set_load(struct provider_set *set, const char *path);
+/* `path` is only for errors. */
+int provider_set_parse(struct provider_set *set, const char *path, const char *bytes, size_t size);
+
+/* NULL if nothing declares it. */
+const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name);
+
+/* Another marker of the same provider whose semaphore must be raised for this one to fire every time; or NULL. */
+const char *marker_companion(const char *provider, const char *name);
