@@ -1,0 +1,59 @@
+/* What a function's machine code and call frame information say about where a probe may go. */
+#pragma once
+
+#include "elf/file.h"
+
+/* Fails for an address inside an instruction, or one that cannot be proven to start one. */
+int code_check_instruction_start(struct elf_file *file, uint64_t address);
+
+struct exits {
+	VEC(uint64_t) returns;	 /* the addresses of return instructions, in rising order */
+	bool is_complete;	 /* every call that returns at all does so at one of them */
+	const char *reason;	 /* why not: "it ends in an indirect jump at 0x1234" */
+	bool has_shared_returns; /* some are in a tail-called function, so a hit there may end another call */
+	bool is_leaf;		 /* it is complete, with no call and no tail call */
+};
+
+/* At each return, the stack pointer is what it was at the entry. */
+void code_find_exits(struct elf_file *file, uint64_t entry, struct arena *arena, struct exits *exits);
+
+/*
+ * A Go function runs its entry again after its stack has grown. This is the first instruction past that check, where
+ * the stack pointer and the arguments are still as at the entry; or `entry` if there is no check.
+ */
+uint64_t code_go_entry(struct elf_file *file, uint64_t entry);
+
+struct cheaper_entry {
+	uint64_t address;	    /* the entry itself, if it is cheap already or no move is provably harmless */
+	uint32_t stack_growth;	    /* add this to the offset of a location that is based on the stack pointer */
+	bool frame_pointer_changed; /* an instruction before `address` wrote to it */
+	bool entry_is_loop_target;  /* the function jumps to its own entry, so a probe there counts more than calls */
+};
+
+/*
+ * The kernel emulates a few instructions under a uprobe, and single-steps the rest at four times the cost. This finds
+ * an emulated one that runs exactly when the entry does, with memory and `needed_registers` (bit N is word N of
+ * pt_regs; the stack pointer's is ignored) unchanged. A kernel return probe needs a `stack_growth` of 0.
+ */
+struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, uint64_t needed_registers);
+
+enum frame_place {
+	FRAME_UNKNOWN,
+	FRAME_IN_REGISTER, /* still in the frame pointer, or in arm64's link register */
+	FRAME_AT_SP,	   /* in memory, at the stack pointer plus `offset` */
+	FRAME_AT_FP,	   /* in memory, at the frame pointer plus `offset` */
+};
+
+struct frame_slot {
+	enum frame_place place;
+	int32_t offset;
+};
+
+struct frame_layout {
+	struct frame_slot return_address, caller_frame_pointer;
+};
+
+/* The frame just before the instruction at `address` runs. */
+struct frame_layout code_frame_at(struct elf_file *file, uint64_t address);
+/* Whether nearly all of the file's functions that have a frame keep a frame pointer. */
+bool code_keeps_frame_pointers(struct elf_file *file);

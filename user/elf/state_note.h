@@ -1,0 +1,8 @@
+/* The annotations that a program declares with <probekit/state.h>, whose comment gives the notes' format. */
+#pragma once
+
+#include "base/location.h"
+#include "elf/file.h"
+
+/* Appends each annotation, by name. Fails on a damaged note or an unknown version; a file with none is no error. */
+int elf_annotations(struct elf_file *file, struct arena *arena, argument_list *annotations);
