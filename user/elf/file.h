@@ -30,6 +30,7 @@ struct elf_file {
 	/* Each is read at its first use, by the file of the same name. */
 	struct marker_table *markers;
 	struct symbol_table *symbols;
+	struct dynamic_table *dynamic;
 	struct debug_info *debug_info;
 	struct elf_file *debug_file;
 	bool debug_file_was_sought;
@@ -48,3 +49,23 @@ bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *addr
 /* The file's bytes from `address` to the end of their segment. */
 const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);
 Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The NUL-terminated string at `address`. */
+const char *elf_string_at(const struct elf_file *file, uint64_t address);
+/* Copies exactly `size` bytes. */
+bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
+bool elf_is_code(const struct elf_file *file, uint64_t address);
+/* The first segment of a type, such as PT_TLS. */
+const GElf_Phdr *elf_segment_of_type(const struct elf_file *file, uint32_t type);
+/* The size of a pointer: 4 or 8. */
+unsigned elf_word_size(const struct elf_file *file);
+/* The dynamic loader's path, or NULL. */
+const char *elf_interpreter(const struct elf_file *file);
+
+/* elf_file_adopt() for a separate debug file, whose segments describe bytes that it does not hold. */
+struct elf_file *elf_file_adopt_debug(int fd, const char *path, const char *root);
+/* Opens a regular file for reading, and nothing else: a FIFO would block, and opening a device can act on it. */
+int open_regular_file(const char *path);
+/* Whether the open file starts with ELF's magic number. */
+bool has_elf_magic(int fd);
+/* `text` has room for 2 * size + 1 bytes. */
+void build_id_to_text(const uint8_t *id, size_t size, char *text);

@@ -14,7 +14,10 @@ struct symbol {
 	const char *name; /* mangled, without a version */
 	uint64_t address, size;
 	enum symbol_kind kind;
-	bool is_local;
+	bool is_local, is_weak;
+	bool is_old_version; /* name@VERSION, where new programs get name@@VERSION */
+	uint32_t unit;	     /* for a static, a number that all the statics of its source file share; else 0 */
+	const char *version; /* or NULL */
 };
 
 typedef VEC(struct symbol) symbol_list;

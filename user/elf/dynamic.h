@@ -1,0 +1,38 @@
+/* What the dynamic loader reads from a file. All of it comes through PT_DYNAMIC, so it needs no section headers. */
+#pragma once
+
+#include "elf/file.h"
+
+/* The value of the first entry with this tag, or 0. */
+uint64_t elf_dynamic_value(struct elf_file *file, int64_t tag);
+/* For DT_SONAME, DT_RPATH and DT_RUNPATH; NULL if it is absent. */
+const char *elf_dynamic_string(struct elf_file *file, int64_t tag);
+/* The names of the libraries that the file asks for, in order. */
+const string_list *elf_needed(struct elf_file *file);
+/* A shared library, even one that can also be run. PIE and static-pie programs are not. */
+bool elf_is_library(struct elf_file *file);
+/* Code that runs once in a process, after the file's relocation and before the rest of its code; or 0. */
+uint64_t elf_init_address(struct elf_file *file);
+
+/* A table of symbols as the file has it. */
+struct raw_symbols {
+	const uint8_t *entries;
+	const char *names;
+	size_t count, names_size;
+	bool is_32_bit;
+};
+
+const struct raw_symbols *elf_dynamic_symbols(struct elf_file *file);
+/* Returns the symbol's name, or NULL if there is no such symbol or it is damaged. */
+const char *raw_symbol_at(const struct raw_symbols *table, size_t index, GElf_Sym *symbol);
+/* The version that a dynamic symbol is defined with, or NULL. `is_old` unless new programs link to that one. */
+const char *elf_dynamic_symbol_version(struct elf_file *file, size_t index, bool *is_old);
+
+struct relocation {
+	uint64_t address; /* of the word that it fills */
+	uint64_t addend;
+	uint32_t type, symbol_index;
+};
+
+/* Steps through the dynamic relocations, the PLT's too. `*cursor` starts at 0. */
+bool elf_next_relocation(struct elf_file *file, size_t *cursor, struct relocation *relocation);

@@ -1,0 +1,311 @@
+#include "elf/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+int open_regular_file(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return fail_input("%s is %s, not a regular file", path,
+				  S_ISDIR(status.st_mode) ? "a directory" : "a pipe, socket or device");
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0) {
+		bool is_path_wrong = errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
+
+		error_set(is_path_wrong ? STATUS_BAD_INPUT : STATUS_REFUSED, "cannot open %s: %s", path,
+			  strerror(errno));
+		return -1;
+	}
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
+		close(fd);
+		return fail_input("%s is not a regular file", path);
+	}
+	return fd;
+}
+
+bool has_elf_magic(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static bool fits(uint64_t offset, uint64_t size, uint64_t limit)
+{
+	return offset <= limit && size <= limit - offset;
+}
+
+static int fail_cut_short(const struct elf_file *file, const char *part)
+{
+	return fail_input_hint("Copy or build the file again.", "%s is cut short or damaged: it ends before its %s",
+			       file->path, part);
+}
+
+static int identify_machine(struct elf_file *file)
+{
+	const GElf_Ehdr *header = &file->header;
+	bool is_little = header->e_ident[EI_DATA] == ELFDATA2LSB, is_64 = header->e_ident[EI_CLASS] == ELFCLASS64;
+
+	if (is_little && is_64 && header->e_machine == EM_X86_64)
+		file->machine = MACHINE_X86_64;
+	else if (is_little && !is_64 && header->e_machine == EM_386)
+		file->machine = MACHINE_I386;
+	else if (is_little && is_64 && header->e_machine == EM_AARCH64)
+		file->machine = MACHINE_ARM64;
+	else
+		return fail_input_hint("The supported machines are x86-64, i386 and arm64.",
+				       "%s is for an unsupported machine (ELF machine %u, %d-bit)", file->path,
+				       header->e_machine, is_64 ? 64 : 32);
+	return 0;
+}
+
+static int read_header(struct elf_file *file, uint64_t file_size)
+{
+	const GElf_Ehdr *header = &file->header;
+
+	if (!has_elf_magic(file->fd))
+		return fail_input_hint("Name an executable or a shared library; for a script, its interpreter.",
+				       "%s is not an ELF file%s", file->path, file_size ? "" : ": it is empty");
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+		return fail_cut_short(file, "ELF headers");
+	if (identify_machine(file))
+		return -1;
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+		return fail_input_hint("Name a linked executable or shared library.", "%s is %s, which cannot run",
+				       file->path,
+				       header->e_type == ET_REL ? "a relocatable object" : "a core dump or other data");
+	if (!fits(header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize, file_size))
+		return fail_cut_short(file, "program headers");
+	if (header->e_shoff && !fits(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize, file_size))
+		return fail_cut_short(file, "section headers");
+	return 0;
+}
+
+static int read_segments(struct elf_file *file, uint64_t file_size, bool is_debug_file)
+{
+	for (int i = 0; i < file->header.e_phnum; i++) {
+		GElf_Phdr segment;
+
+		if (!gelf_getphdr(file->elf, i, &segment))
+			return fail_cut_short(file, "program headers");
+		if (!fits(segment.p_offset, segment.p_filesz, file_size)) {
+			if (!is_debug_file && segment.p_filesz && segment.p_type == PT_LOAD)
+				return fail_cut_short(file, "segments");
+			segment.p_filesz = 0;
+		}
+		vec_push(&file->arena, &file->segments, segment);
+	}
+	return 0;
+}
+
+static void find_build_id_in(struct elf_file *file, Elf_Data *notes)
+{
+	size_t next = 0, name, body;
+	GElf_Nhdr note;
+
+	while (notes && notes->d_buf && (next = gelf_getnote(notes, next, &note, &name, &body))) {
+		const char *bytes = notes->d_buf;
+
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) == 0 && note.n_descsz <= MAX_BUILD_ID_SIZE) {
+			memcpy(file->build_id, bytes + body, note.n_descsz);
+			file->build_id_size = note.n_descsz;
+			return;
+		}
+	}
+}
+
+static void read_build_id(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; !file->build_id_size && (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE && (header.sh_flags & SHF_ALLOC))
+			find_build_id_in(file, elf_getdata(section, NULL));
+	vec_each(segment, &file->segments)
+		if (!file->build_id_size && segment->p_type == PT_NOTE && segment->p_filesz)
+			find_build_id_in(file,
+					 elf_getdata_rawchunk(file->elf, (int64_t)segment->p_offset, segment->p_filesz,
+							      segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+}
+
+static int load(struct elf_file *file, bool is_debug_file)
+{
+	struct stat status;
+
+	if (fstat(file->fd, &status) || !S_ISREG(status.st_mode))
+		return fail_input("%s is not a regular file", file->path);
+	if (read_header(file, status.st_size) || read_segments(file, status.st_size, is_debug_file))
+		return -1;
+	read_build_id(file);
+	return 0;
+}
+
+static struct elf_file *adopt(int fd, const char *path, const char *root, bool is_debug_file)
+{
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+
+	file->fd = fd;
+	file->path = arena_strdup(&file->arena, path);
+	file->root = arena_strdup(&file->arena, root);
+	file->debug_file_was_sought = is_debug_file;
+	if (load(file, is_debug_file)) {
+		elf_file_close(file);
+		return NULL;
+	}
+	return file;
+}
+
+struct elf_file *elf_file_adopt(int fd, const char *path, const char *root)
+{
+	return adopt(fd, path, root, false);
+}
+
+struct elf_file *elf_file_adopt_debug(int fd, const char *path, const char *root)
+{
+	return adopt(fd, path, root, true);
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+	int fd = open_regular_file(path);
+
+	return fd < 0 ? NULL : elf_file_adopt(fd, path, "");
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_file_close(file->debug_file);
+	elf_end(file->elf);
+	close(file->fd);
+	arena_free(&file->arena);
+	free(file);
+}
+
+const GElf_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address)
+{
+	vec_each(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && address >= segment->p_vaddr &&
+		    address - segment->p_vaddr < segment->p_memsz)
+			return segment;
+	return NULL;
+}
+
+const GElf_Phdr *elf_segment_of_type(const struct elf_file *file, uint32_t type)
+{
+	vec_each(segment, &file->segments)
+		if (segment->p_type == type)
+			return segment;
+	return NULL;
+}
+
+bool elf_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	const GElf_Phdr *segment = elf_segment_at(file, address);
+
+	if (!segment || address - segment->p_vaddr >= segment->p_filesz)
+		return false;
+	*offset = address - segment->p_vaddr + segment->p_offset;
+	return true;
+}
+
+bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	vec_each(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && offset >= segment->p_offset &&
+		    offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t address, size_t *size)
+{
+	const GElf_Phdr *segment = elf_segment_at(file, address);
+	const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, NULL);
+	uint64_t offset;
+
+	*size = 0;
+	if (!image || !segment || !elf_offset_of(file, address, &offset))
+		return NULL;
+	*size = segment->p_offset + segment->p_filesz - offset;
+	return image + offset;
+}
+
+const char *elf_string_at(const struct elf_file *file, uint64_t address)
+{
+	size_t size;
+	const char *text = (const char *)elf_bytes_at(file, address, &size);
+
+	return text && memchr(text, '\0', size) ? text : NULL;
+}
+
+bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size)
+{
+	size_t available;
+	const uint8_t *bytes = elf_bytes_at(file, address, &available);
+
+	if (!bytes || available < size)
+		return false;
+	memcpy(out, bytes, size);
+	return true;
+}
+
+bool elf_is_code(const struct elf_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_segment_at(file, address);
+
+	return segment && (segment->p_flags & PF_X) && address - segment->p_vaddr < segment->p_filesz;
+}
+
+Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *found =
+			gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+
+		if (found && text_equals(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+unsigned elf_word_size(const struct elf_file *file)
+{
+	return file->machine == MACHINE_I386 ? 4 : 8;
+}
+
+const char *elf_interpreter(const struct elf_file *file)
+{
+	const GElf_Phdr *segment = elf_segment_of_type(file, PT_INTERP);
+
+	return segment ? elf_string_at(file, segment->p_vaddr) : NULL;
+}
+
+void build_id_to_text(const uint8_t *id, size_t size, char *text)
+{
+	*text = '\0';
+	for (size_t i = 0; i < size; i++)
+		snprintf(text + 2 * i, 3, "%02x", id[i]);
+}

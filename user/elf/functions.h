@@ -1,0 +1,32 @@
+/* Finding a file's functions by the names that people know them by. */
+#pragma once
+
+#include "base/match.h"
+#include "elf/symbols.h"
+
+struct function_match {
+	const char *name;      /* to show: "app::work", which overloads, clones and versions share */
+	const char *signature; /* "app::work(long, long)"; the same as `name` outside C++ */
+	const struct symbol *symbol;
+	bool is_clone; /* the compiler's variant, whose arguments may have moved or gone */
+};
+
+typedef VEC(struct function_match) function_match_list;
+
+/*
+ * Appends the entry points that a name or glob matches, by address: all overloads, template instances, statics,
+ * versions (or the one in name@VERSION) and clones. An address comes once for each `name` that it has.
+ */
+void elf_find_functions(struct elf_file *file, const char *pattern, struct arena *arena, function_match_list *found);
+/* Offers each function's name. */
+void elf_offer_functions(struct elf_file *file, struct arena *arena, struct near_matches *near);
+
+enum language {
+	LANGUAGE_C,
+	LANGUAGE_CXX, /* or anything else that throws or catches exceptions */
+	LANGUAGE_RUST,
+	LANGUAGE_GO,
+};
+
+/* Of a mixed file, the last in that list. */
+enum language elf_language(struct elf_file *file);
