@@ -1,6 +1,7 @@
 /* A filter expression as a tree. Types are not known here: the planner checks them, and points at the columns. */
 #pragma once
 
+#include "lang/caret.h"
 #include "lang/number.h"
 #include "lang/value.h"
 
@@ -55,7 +56,3 @@ struct filter {
 
 /* A lone value becomes `value != 0`; `5 < x` becomes `x > 5`; `(x & 4) == 0` becomes `!(x & 4)`. NULL on error. */
 const struct filter *filter_parse(const char *expression, struct arena *arena);
-
-/* Sets a bad-input error that shows the expression with a caret, and returns -1. A hint may follow. */
-int filter_fail_at(const char *expression, size_t column, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));

@@ -24,6 +24,8 @@ enum number_status {
 
 /* These take the whole of `text`, and set no error. Bases are spelled 0x, 0o and 0b; 010 is ten. */
 enum number_status integer_scan(const char *text, size_t length, struct integer *integer);
+/* The same, but 010 is eight. */
+enum number_status c_integer_scan(const char *text, size_t length, struct integer *integer);
 /* "10ms" or "1.5s": the unit (ns, us, ms, s, m, h) is required. */
 enum number_status duration_scan(const char *text, size_t length, uint64_t *ns);
 
