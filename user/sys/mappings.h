@@ -24,6 +24,8 @@ typedef VEC(struct mapping) mapping_list;
 int mappings_read(pid_t pid, struct arena *arena, mapping_list *mappings);
 /* Appends the well-formed lines of a maps file. */
 void mappings_parse(const char *text, size_t size, struct arena *arena, mapping_list *mappings);
+/* Takes the kernel's " (deleted)" off the end of a path, and says whether it was there. */
+bool path_strip_deleted(char *path);
 
 /* A file with code in a process. */
 struct mapped_file {
@@ -44,3 +46,6 @@ int mapped_files_read(pid_t pid, struct arena *arena, mapped_file_list *files);
 int mapped_file_open(const struct mapped_file *file);
 /* What to add to the link-time addresses of `elf`, which is that file, to get the process's. */
 bool mapped_file_load_bias(const struct mapped_file *file, const struct elf_file *elf, uint64_t *bias);
+
+/* Opens a path that someone else controls, for reading. Anything but a regular file gives -1, and is never opened. */
+int regular_file_open(int folder, const char *path, int flags);

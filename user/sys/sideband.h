@@ -6,7 +6,7 @@
 enum sideband_kind {
 	SIDEBAND_MAP, /* of code */
 	SIDEBAND_EXEC,
-	SIDEBAND_FORK, /* a new process, or a new thread if `parent` is `pid` */
+	SIDEBAND_FORK, /* of a process, not a thread */
 	SIDEBAND_EXIT, /* of one thread */
 };
 
