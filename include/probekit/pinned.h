@@ -11,7 +11,8 @@
 #define PROBEKIT_LAYOUT_VERSION 1
 
 #define PROBEKIT_MAX_KEYS 8
-#define PROBEKIT_MAX_FRAMES 127
+#define PROBEKIT_MAX_KERNEL_FRAMES 64
+#define PROBEKIT_MAX_FRAMES 108 /* of user space: a whole stack then fits one page of kernel memory */
 #define PROBEKIT_BUILD_ID_SIZE 20
 
 /* What could not be recorded, and why. Each only grows. */
@@ -107,7 +108,7 @@ struct probekit_stack_head {
 	__u64 time_ns; /* of its first sight, on CLOCK_MONOTONIC */
 	__u32 pid;
 	__u16 kernel_count, user_count;
-	__u64 kernel[PROBEKIT_MAX_FRAMES];
+	__u64 kernel[PROBEKIT_MAX_KERNEL_FRAMES];
 };
 
 struct probekit_stack {
