@@ -1,0 +1,21 @@
+/* Which kernel functions to leave alone. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/map.h"
+
+/* Why a probe on this function could hang or crash the machine; NULL for most. */
+const char *kernel_function_danger(const char *name);
+
+/* The functions that have a call site for ftrace, where tracefs tells. A zeroed one is ready, and loads at first use.
+ */
+struct ftrace_sites {
+	struct map sites;
+	bool is_loaded, is_by_address;
+};
+
+/* False too when tracefs cannot be read. */
+bool ftrace_sites_lack(struct ftrace_sites *sites, const char *symbol, uint64_t address);
+void ftrace_sites_free(struct ftrace_sites *sites);
