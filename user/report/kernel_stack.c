@@ -1,0 +1,89 @@
+#include "report/kernel_stack.h"
+
+#include <string.h>
+
+#include "base/match.h"
+
+static const char *const tracer_functions[] = {
+	"bpf_prog_????????????????*",
+	"bpf_trampoline_*",
+	"bpf_get_stack*",
+	"__bpf_get_stack*",
+	"bpf_trace_run*",
+	"bpf_prog_run_array*",
+	"bpf_overflow_handler*",
+	"__bpf_trace_*",
+	"__traceiter_*",
+	"trace_call_bpf*",
+	"perf_trace_*",
+	"perf_tp_event*",
+	"perf_swevent_*",
+	"__perf_event_overflow*",
+	"kprobe_*",
+	"kretprobe_*",
+	"__kretprobe_*",
+	"opt_pre_handler*",
+	"optimized_callback*",
+	"aggr_pre_handler*",
+	"fprobe_*",
+	"__fprobe_*",
+	"rethook_*",
+	"arch_rethook_*",
+	"ftrace_*call*",
+	"ftrace_*trampoline*",
+	"ftrace_ops_*",
+	"arch_ftrace_ops_*",
+	"ftrace_graph_*",
+	"ftrace_return_to_handler*",
+	"function_graph_enter*",
+	"return_to_handler*",
+	"uprobe_*",
+	"uretprobe_*",
+	"__uprobe_*",
+	"handler_chain*",
+	"handle_swbp*",
+};
+
+/* All that is under one of these is the trap that a user probe takes. */
+static const char *const uprobe_traps[] = { "uprobe_notify_resume*", "uprobe_handle_trampoline*", "*_sys_uretprobe",
+					    "*_sys_uprobe" };
+
+static bool is_among(const struct frame *frame, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; frame->function && i < count; i++)
+		if (glob_matches(patterns[i], frame->function))
+			return true;
+	return false;
+}
+
+size_t kernel_stack_tracer_frames(const struct frame *frames, size_t count)
+{
+	size_t dropped = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (is_among(&frames[i], uprobe_traps, COUNT_OF(uprobe_traps)))
+			return count;
+		if (is_among(&frames[i], tracer_functions, COUNT_OF(tracer_functions)))
+			dropped = i + 1;
+		else if (frames[i].function) /* trampolines are made at run time, and may have no name */
+			break;
+	}
+	return dropped;
+}
+
+size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, struct frame *frames)
+{
+	size_t count = head->kernel_count < PROBEKIT_MAX_FRAMES ? head->kernel_count : PROBEKIT_MAX_FRAMES;
+	struct kernel_symbol symbol;
+
+	for (size_t i = 0; i < count; i++) {
+		frames[i] = (struct frame){ .file = "[kernel]", .offset = head->kernel[i], .is_kernel = true };
+		if (kernel_symbols_find(symbols, head->kernel[i] - (i > 0), &symbol)) {
+			frames[i].function = symbol.name;
+			frames[i].offset -= symbol.address;
+		}
+	}
+	size_t dropped = kernel_stack_tracer_frames(frames, count);
+	memmove(frames, frames + dropped, (count - dropped) * sizeof(*frames));
+	return count - dropped;
+}

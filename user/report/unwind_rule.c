@@ -1,0 +1,115 @@
+#include "report/unwind_rule.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "elf/debug_file.h"
+#include "elf/registers.h"
+
+/* Compilers write ten at most. */
+#define MAX_EXPRESSION_OPS 64
+
+static struct unwind_expression copy_expression(const Dwarf_Op *ops, size_t count, struct arena *arena)
+{
+	return (struct unwind_expression){ arena_copy(arena, ops, count * sizeof(*ops)), count };
+}
+
+static struct saved_register describe_saved(unsigned number, const Dwarf_Op *ops, size_t count, struct arena *arena)
+{
+	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
+	    (int64_t)ops[1].number == (int32_t)ops[1].number)
+		return (struct saved_register){ .number = number, .offset = (int32_t)ops[1].number };
+	return (struct saved_register){ .number = number, .expression = copy_expression(ops, count, arena) };
+}
+
+static bool is_cfa_itself(const Dwarf_Op *ops, size_t count)
+{
+	return count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value;
+}
+
+static const struct unwind_rule *compile(Dwarf_Frame *frame, enum machine machine, struct arena *arena)
+{
+	struct saved_register saved[UNWIND_REGISTERS];
+	struct unwind_rule head = { 0 };
+	Dwarf_Op room[3], *ops;
+	size_t count;
+	int return_register = dwarf_frame_info(frame, NULL, NULL, &head.is_signal_frame);
+
+	if (return_register < 0 || return_register >= UNWIND_REGISTERS || dwarf_frame_cfa(frame, &ops, &count) ||
+	    !count || count > MAX_EXPRESSION_OPS)
+		return NULL;
+	head.cfa = copy_expression(ops, count, arena);
+	head.return_register = (uint8_t)return_register;
+	for (unsigned number = 0; number < UNWIND_REGISTERS; number++) {
+		uint8_t word = register_from_dwarf(machine, number);
+		if (word == NO_REGISTER)
+			break;
+		if (dwarf_frame_register(frame, (int)number, room, &ops, &count) || count > MAX_EXPRESSION_OPS)
+			return NULL;
+		/* libdw also calls a register undefined that is merely not mentioned, so only this one is believed. */
+		if (number == head.return_register && !count && ops)
+			head.is_outermost = true;
+		/* The unwinder assumes as much of the stack pointer, and every x86 rule would repeat it. */
+		if (machine != MACHINE_ARM64 && word == X86_SP && is_cfa_itself(ops, count))
+			continue;
+		if (count)
+			saved[head.saved_count++] = describe_saved(number, ops, count, arena);
+	}
+	struct unwind_rule *rule = arena_array(arena, 1, sizeof(head) + head.saved_count * sizeof(*saved));
+	*rule = head;
+	memcpy(rule->saved, saved, head.saved_count * sizeof(*saved));
+	return rule;
+}
+
+static const struct unwind_rule *rule_from(Dwarf_CFI *table, enum machine machine, uint64_t address,
+					   struct arena *arena)
+{
+	Dwarf_Frame *frame;
+
+	if (!table || dwarf_cfi_addrframe(table, address, &frame))
+		return NULL;
+	const struct unwind_rule *rule = compile(frame, machine, arena);
+	free(frame);
+	return rule;
+}
+
+static bool has_debug_frame(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file &&
+	       (elf_section_named(file, ".debug_frame", &header) || elf_section_named(file, ".zdebug_frame", &header));
+}
+
+/* libdw inflates every debug section of a file that it opens, so that waits until .eh_frame has failed. */
+static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables, struct elf_file *file)
+{
+	if (!tables->dwarf_was_sought) {
+		tables->dwarf_was_sought = true;
+		if (has_debug_frame(file))
+			tables->dwarf = dwarf_begin(file->fd, DWARF_C_READ);
+		else if (has_debug_frame(elf_debug_file(file)))
+			tables->dwarf = dwarf_begin(elf_debug_file(file)->fd, DWARF_C_READ);
+	}
+	return tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
+}
+
+const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct elf_file *file, uint64_t address,
+					 struct arena *arena)
+{
+	if (!tables->eh_frame_was_sought) {
+		tables->eh_frame_was_sought = true;
+		tables->eh_frame = dwarf_getcfi_elf(file->elf);
+	}
+	const struct unwind_rule *rule = rule_from(tables->eh_frame, file->machine, address, arena);
+	return rule ? rule : rule_from(debug_frame_of(tables, file), file->machine, address, arena);
+}
+
+void unwind_tables_free(struct unwind_tables *tables)
+{
+	if (tables->eh_frame)
+		dwarf_cfi_end(tables->eh_frame);
+	dwarf_end(tables->dwarf);
+	*tables = (struct unwind_tables){ 0 };
+}
