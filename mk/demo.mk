@@ -1,0 +1,12 @@
+# `make demo` traces a toy database that has MySQL's markers.
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo
+demo: all $(BUILD)/examples/demo
+	$(AS_ROOT) $(BUILD)/bin/sdttrace usdt:mysql:update__start usdt:mysql:update__done -- $(BUILD)/examples/demo
+	$(AS_ROOT) $(BUILD)/bin/sdttrace usdt:mysql:query__start --span --slowest 3 -- $(BUILD)/examples/demo
+	$(AS_ROOT) $(BUILD)/bin/functrace --ip sys_close -c -- $(BUILD)/examples/demo
+
+$(BUILD)/examples/demo: examples/demo.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g $(WARNINGS) $< -o $@

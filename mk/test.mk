@@ -1,0 +1,21 @@
+# make test [KERNELS='host 6.1 6.12'] [TESTS='tests/cli/scope.bats tests/unit/map_test.c']
+# Guests run the bats tests that are not tagged `host`, and the unit tests with "kernel" in their name.
+EVERY_KERNEL := host 6.1 6.12
+KERNELS ?= $(EVERY_KERNEL)
+TESTS ?= $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
+
+test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(TESTS)))
+
+.PHONY: test test-programs test-sanitized fixtures
+test-programs: all $(call test_programs,$(BUILD))
+
+test: test-programs fixtures
+	@BUILD=$(BUILD) ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,1) \
+		tests/run '$(KERNELS)' $(call test_programs,$(BUILD)) $(filter %.bats,$(TESTS))
+
+# The host's tests again, with ASan and UBSan in the commands and unit tests. The fixtures stay plain.
+test-sanitized: fixtures
+	@mkdir -p $(BUILD)/sanitized && ln -sfn ../fixtures $(BUILD)/sanitized/fixtures
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)' test-programs
+	@BUILD=$(BUILD)/sanitized SANITIZED=1 \
+		tests/run host $(call test_programs,$(BUILD)/sanitized) $(filter %.bats,$(TESTS))

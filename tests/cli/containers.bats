@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# Targets whose files or pids are not what they seem from outside.
+
+load helpers
+
+UNSHARE=(unshare --mount --pid --fork --mount-proc)
+
+@test "a program whose file was deleted" {
+	cp "$FX/app" app
+	start_target ./app
+	rm app
+	trace_target sdttrace 'usdt:app:*'
+	expect_truth 'probe values'
+}
+
+@test "a program whose file was replaced by another build" {
+	cp "$FX/app" app
+	start_target ./app
+	cp --remove-destination "$FX/app-rebuilt" app
+	trace_target sdttrace 'usdt:app:*'
+	expect_truth 'probe values'
+}
+
+@test "a program in a memfd" {
+	start_target "$FX/from_memfd" "$FX/app"
+	trace_target sdttrace 'usdt:app:*'
+	expect_truth 'probe values'
+}
+
+@test "a program in a container, with another file at its path outside, has the tracer's pids" {
+	mkdir box
+	cp "$FX/app-rebuilt" box/app
+	# shellcheck disable=SC2016 # for the inner shell
+	start_target "${UNSHARE[@]}" sh -c 'mount -t tmpfs box box && cp "$0" box && exec box/app' "$FX/app"
+	pid=$(pgrep -P "$TARGET")
+	start_tracer sdttrace -p "$pid" --format json 'usdt:app:*'
+	finish
+	expect_truth 'probe values'
+	expect_records event 'pid tid' "$pid $pid"{,,,}
+}
+
+@test "a tracer in a container shows the container's pids" {
+	in_background "${UNSHARE[@]}" sdttrace --format json -o out usdt:family:hit --print 'str(arg0)' -- "$FX/family" \
+		</dev/null >target 2>err
+	await $!
+	expect_truth 'values pid tid'
+}
+
+@test "a tracer in a container sees into a container nested in it" {
+	in_background "${UNSHARE[@]}" sdttrace --format json -o out "usdt:$FX/app:app:plain" -- "${UNSHARE[@]}" "$FX/app" \
+		</dev/null >target 2>err
+	await $!
+	expect_truth 'probe values' app:plain
+	# In the outer container, 1 is the tracer, and only a few pids have been given out.
+	read -r pid <<<"$(records event pid)"
+	((pid > 2 && pid < 20))
+}

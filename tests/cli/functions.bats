@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# User functions in C: how they are found, and their arguments.
+
+load helpers
+
+@test "parameters have their names and types from DWARF, on the stack too" {
+	start_target "$FX/functions"
+	trace_target sdttrace 'uprobe:order_*'
+	expect_truth 'probe values' order_
+	expect_match out '"item": ?"bolts"'
+}
+
+@test "a 32-bit program's arguments are on its stack" {
+	trace_command sdttrace 'uprobe:order_*' -- "$FX/functions-32"
+	expect_truth 'probe values' order_
+}
+
+@test "statics with one name, an IFUNC, and every version of an imported function" {
+	start_target "$FX/functions"
+	trace_target sdttrace uprobe:helper uprobe:indirect "uprobe:$FX/functions:versioned" --print arg0
+	expect_truth 'probe values' '@(helper|indirect|versioned)'
+}
+
+@test "a return probe has the return value" {
+	trace_command sdttrace uretprobe:order_add --print retval -- "$FX/functions"
+	expect_records event values 30 400
+}
+
+# bats test_tags=host
+@test "a function by address, by offset, and in a command named without its path" {
+	address=$(nm "$FX/functions" | awk '$3 == "order_add" { print $1 }')
+	PATH=$PATH:$FX trace_command sdttrace -c "address=uprobe:$FX/functions:0x$address" offset=uprobe:two_steps+5 \
+		command=uprobe:functions:order_total -- "$FX/functions"
+	expect_counts 'address 2' 'offset 1' 'command 1'
+}
+
+# bats test_tags=host
+@test "an offset inside an instruction is refused" {
+	exits 2 sdttrace uprobe:two_steps+2 -- "$FX/functions"
+	expect_refusal instruction
+	expect_no_text out READY
+}
+
+# bats test_tags=host
+@test "a stripped program's functions come from the file that its debuglink names" {
+	trace_command sdttrace uprobe:order_add -- "$FX/functions-split"
+	expect_truth 'probe values' order_add
+}
+
+# bats test_tags=guest
+@test "a stripped program's functions come from the file with its build ID" {
+	id=$(readelf -n "$FX/functions-split" | awk '/Build ID/ { print $3 }')
+	install -D "$FX/functions-split.debug" "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+	defer rm "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+	cp "$FX/functions-split" "$FX/libversions.so" .
+	trace_command sdttrace uprobe:order_add -- ./functions-split
+	expect_truth 'probe values' order_add
+}
+
+# bats test_tags=guest
+@test "libc names the C library" {
+	start_target "$FX/strings"
+	trace_target sdttrace uprobe:libc:memfd_create --print 'str(arg0)'
+	expect_records event 'probe values' 'memfd_create page'
+}
