@@ -1,7 +1,55 @@
 /* A file's DWARF, from the file itself or from its separate debug file. Nothing is read until it is asked for. */
 #pragma once
 
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/map.h"
 #include "elf/file.h"
 
+/* Damaged debug information can nest, or refer to itself, without end. */
+#define MAX_DIE_DEPTH 48
+
+struct debug_info {
+	struct elf_file *file;
+	Dwarf *dwarf, *shared; /* `shared` is what dwz moved to a file for several programs */
+	int shared_fd;
+	Dwarf_CFI *eh_frame;
+	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
+	VEC(struct unit_range) units; /* by address */
+	struct map searched_units;    /* the units whose functions are in `functions` */
+	struct map functions;	      /* entry address to Dwarf_Die */
+	struct map types;	      /* the address of a DIE's bytes to struct type */
+	struct map definitions;	      /* a struct's qualified name to Dwarf_Die */
+};
+
+/* NULL if the file has no DWARF. */
+struct debug_info *debug_info_of(struct elf_file *file);
 /* Accepts NULL. The types that came from it end with it. */
 void debug_info_close(struct debug_info *info);
+
+/* The call frame information for an address, which the caller frees; or NULL. */
+Dwarf_Frame *debug_info_frame_at(struct elf_file *file, uint64_t address);
+/* The canonical frame address, if it is a DWARF register plus an offset. */
+bool debug_info_cfa_at(struct elf_file *file, uint64_t address, unsigned *dwarf_register, int64_t *offset);
+
+bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *function);
+
+/* A DIE with those that enclose it. The outermost is a unit. */
+struct scope {
+	Dwarf_Die die;
+	const struct scope *outer;
+};
+
+/* Visits every DIE that is in a unit, a namespace, a struct or a function, until `visit` returns false. */
+void debug_info_walk(struct debug_info *info, bool (*visit)(struct scope *, void *), void *context);
+
+/* These look through abstract origins and specifications. */
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+bool die_is_struct(Dwarf_Die *die);
+
+#define die_each_child(child, parent)                                                                                  \
+	for (Dwarf_Die child##_storage, *(child) = dwarf_child(parent, &child##_storage) ? NULL : &child##_storage;    \
+	     (child); (child) = dwarf_siblingof(child, child) ? NULL : (child))

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "elf/debug_info.h"
 
 int open_regular_file(const char *path)
 {
@@ -190,6 +191,7 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
+	debug_info_close(file->debug_info);
 	elf_file_close(file->debug_file);
 	elf_end(file->elf);
 	close(file->fd);

@@ -6,3 +6,6 @@
 
 /* Appends each annotation, by name. Fails on a damaged note or an unknown version; a file with none is no error. */
 int elf_annotations(struct elf_file *file, struct arena *arena, argument_list *annotations);
+/* The same for the notes in `bytes`, which lie at `address` in the file. */
+int state_notes_parse(const struct elf_file *file, const uint8_t *bytes, size_t size, uint64_t address,
+		      struct arena *arena, argument_list *annotations);

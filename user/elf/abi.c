@@ -1,0 +1,249 @@
+/* The System V conventions of x86-64 and i386, AAPCS64, and Go's ABIInternal. */
+#include "elf/abi.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "elf/functions.h"
+#include "elf/registers.h"
+#include "elf/symbols.h"
+
+#define FLOAT_REGISTERS 8
+#define ARM64_INTEGER_REGISTERS 8
+#define ARM64_GO_INTEGER_REGISTERS 16
+#define ARM64_MAX_FLOAT_FIELDS 4
+#define MAX_SIZE_IN_REGISTERS 16
+#define UNKNOWN_SHAPE "its place depends on a type that the debug information does not describe"
+
+static const uint8_t x86_64_registers[] = { X86_DI, X86_SI, X86_DX, X86_CX, X86_R8, X86_R9 };
+static const uint8_t x86_64_go_registers[] = {
+	X86_AX, X86_BX, X86_CX, X86_DI, X86_SI, X86_R8, X86_R9, X86_R10, X86_R11
+};
+
+static unsigned word_size(enum machine machine)
+{
+	return machine == MACHINE_I386 ? 4 : 8;
+}
+
+static uint64_t round_up(uint64_t value, uint64_t unit)
+{
+	return (value + unit - 1) / unit * unit;
+}
+
+/* An x86 call pushes the return address; an arm64 call leaves the stack alone. */
+static struct location stack_slot(enum machine machine, uint64_t offset)
+{
+	struct location slot = location_in_register(machine == MACHINE_ARM64 ? ARM64_SP : X86_SP, "on the stack");
+
+	slot.kind = LOCATION_MEMORY;
+	slot.offset = (int64_t)(offset + (machine == MACHINE_ARM64 ? 0 : word_size(machine)));
+	slot.address_is_32_bit = machine == MACHINE_I386;
+	return slot;
+}
+
+static struct location in_register(uint8_t word)
+{
+	return location_in_register(word, "in a register");
+}
+
+static struct location result_register(enum machine machine)
+{
+	return in_register(machine == MACHINE_ARM64 ? 0 : X86_AX);
+}
+
+struct location abi_entry_frame(const struct elf_file *file)
+{
+	struct location frame = stack_slot(file->machine, 0);
+
+	frame.kind = LOCATION_COMPUTED;
+	return frame;
+}
+
+bool abi_may_pass_in(struct elf_file *file, uint8_t word)
+{
+	if (file->machine == MACHINE_ARM64)
+		return word < ARM64_GO_INTEGER_REGISTERS;
+	if (word == X86_BX)
+		return elf_language(file) == LANGUAGE_GO;
+	if (file->machine == MACHINE_I386)
+		return word == X86_AX || word == X86_CX || word == X86_DX;
+	return word >= X86_R11 && word <= X86_DI;
+}
+
+static struct location place_on_stack(struct abi_call *call, const struct abi_shape *shape)
+{
+	unsigned word = word_size(call->machine);
+	bool is_realigned = shape->alignment > word && (call->machine != MACHINE_I386 || shape->alignment >= 16);
+	uint64_t offset = round_up(call->stack, is_realigned ? shape->alignment : word);
+
+	call->stack = offset + round_up(shape->size, word);
+	return stack_slot(call->machine, offset);
+}
+
+static bool x86_64_uses_memory(const struct abi_shape *shape)
+{
+	return shape->size > MAX_SIZE_IN_REGISTERS || shape->needs_memory;
+}
+
+static struct location place_x86_64(struct abi_call *call, const struct abi_shape *shape)
+{
+	unsigned integers = __builtin_popcount(shape->integer_words);
+	unsigned floats = __builtin_popcount(shape->float_words & ~shape->integer_words);
+	unsigned first = call->integers;
+
+	if (x86_64_uses_memory(shape) || first + integers > COUNT_OF(x86_64_registers) ||
+	    call->floats + floats > FLOAT_REGISTERS)
+		return place_on_stack(call, shape);
+	call->integers += integers;
+	call->floats += floats;
+	if (!integers)
+		return location_unavailable(floats ? IN_VECTOR_REGISTER : "it is empty");
+	return shape->size > 8 ? location_unavailable(IN_SEVERAL_PLACES) : in_register(x86_64_registers[first]);
+}
+
+static unsigned arm64_float_fields(const struct abi_shape *shape)
+{
+	uint64_t count = shape->float_size ? shape->size / shape->float_size : 0;
+
+	return count <= ARM64_MAX_FLOAT_FIELDS ? count : 0;
+}
+
+static struct location place_arm64(struct abi_call *call, const struct abi_shape *shape)
+{
+	unsigned floats = arm64_float_fields(shape);
+
+	if (floats) {
+		call->floats += floats;
+		return call->floats <= FLOAT_REGISTERS ? location_unavailable(IN_VECTOR_REGISTER)
+						       : place_on_stack(call, shape);
+	}
+	unsigned first = round_up(call->integers, shape->alignment >= 16 ? 2 : 1);
+
+	call->integers = first + round_up(shape->size, 8) / 8;
+	if (call->integers > ARM64_INTEGER_REGISTERS)
+		return place_on_stack(call, shape);
+	return shape->size > 8 ? location_unavailable(IN_SEVERAL_PLACES) : in_register(first);
+}
+
+static struct location place_by_value(struct abi_call *call, const struct abi_shape *shape)
+{
+	if (call->machine == MACHINE_X86_64)
+		return place_x86_64(call, shape);
+	if (call->machine == MACHINE_ARM64)
+		return place_arm64(call, shape);
+	if (shape->is_aggregate && !shape->integer_words && !shape->float_words && shape->size <= 1)
+		return location_unavailable("it is empty");
+	return place_on_stack(call, shape);
+}
+
+static struct location place_word(struct abi_call *call)
+{
+	return place_by_value(call, &(struct abi_shape){ .size = word_size(call->machine), .integer_words = 1 });
+}
+
+struct location abi_place_argument(struct abi_call *call, const struct abi_shape *shape)
+{
+	bool is_large =
+		call->machine == MACHINE_ARM64 && shape->size > MAX_SIZE_IN_REGISTERS && !arm64_float_fields(shape);
+
+	call->is_lost |= shape->is_unknown;
+	if (call->is_lost)
+		return location_unavailable(UNKNOWN_SHAPE);
+	if (!shape->by_reference && !is_large)
+		return place_by_value(call, shape);
+	struct location address = place_word(call);
+
+	if (address.kind != LOCATION_COMPUTED)
+		return location_unavailable("it is passed by an address that is on the stack");
+	address.kind = LOCATION_MEMORY;
+	return address;
+}
+
+static bool is_returned_in_memory(enum machine machine, const struct abi_shape *shape)
+{
+	if (shape->by_reference)
+		return true;
+	if (machine == MACHINE_I386)
+		return shape->is_aggregate || shape->size > 12;
+	if (machine == MACHINE_ARM64)
+		return shape->size > MAX_SIZE_IN_REGISTERS && !arm64_float_fields(shape);
+	/* A long double, alone in a struct or complex too, comes back in x87 registers. */
+	if (shape->float_size == 16 && (shape->size == 16 || !shape->is_aggregate))
+		return false;
+	return x86_64_uses_memory(shape);
+}
+
+struct location abi_place_result(struct abi_call *call, const struct abi_shape *shape)
+{
+	if (shape->is_unknown) {
+		call->is_lost = call->machine != MACHINE_ARM64;
+		return location_unavailable(UNKNOWN_SHAPE);
+	}
+	if (is_returned_in_memory(call->machine, shape)) {
+		if (call->machine != MACHINE_ARM64)
+			place_word(call);
+		return location_unavailable("it is returned in memory");
+	}
+	if (!shape->integer_words && !shape->float_words)
+		return location_unavailable("the function returns nothing");
+	if (call->machine == MACHINE_ARM64 ? arm64_float_fields(shape) > 0 : !shape->integer_words)
+		return location_unavailable(IN_VECTOR_REGISTER);
+	if (shape->size > word_size(call->machine))
+		return location_unavailable(IN_SEVERAL_PLACES);
+	return result_register(call->machine);
+}
+
+static bool has_symbol(struct elf_file *file, const char *name)
+{
+	struct arena scratch = { 0 };
+	symbol_list found = { 0 };
+
+	elf_symbols_named(file, name, &scratch, &found);
+	arena_free(&scratch);
+	return found.count > 0;
+}
+
+/* Go's assembly functions take everything on the stack, as all of its functions did before runtime.spillArgs came. */
+static unsigned go_register_count(struct elf_file *file, const char *function)
+{
+	if (file->machine == MACHINE_I386 || text_ends_with(function, ".abi0") ||
+	    (has_symbol(file, "runtime.goexit") && !has_symbol(file, "runtime.spillArgs")))
+		return 0;
+	return file->machine == MACHINE_ARM64 ? ARM64_GO_INTEGER_REGISTERS : COUNT_OF(x86_64_go_registers);
+}
+
+static struct location go_argument(struct elf_file *file, const char *function, unsigned index)
+{
+	unsigned registers = go_register_count(file, function);
+	bool is_arm64 = file->machine == MACHINE_ARM64;
+
+	if (index < registers)
+		return in_register(is_arm64 ? index : x86_64_go_registers[index]);
+	/* On arm64 the word at the stack pointer is kept for the caller's link register. */
+	return stack_slot(file->machine, (uint64_t)(index - registers + is_arm64) * word_size(file->machine));
+}
+
+struct argument abi_argument(struct elf_file *file, uint64_t entry, unsigned index)
+{
+	struct argument argument = { .type = type_integer(word_size(file->machine), true) };
+	struct abi_call call = { .machine = file->machine };
+
+	if (elf_language(file) == LANGUAGE_GO) {
+		const struct symbol *function = elf_function_at(file, entry);
+
+		/* A name without a package is that of a C function, linked in by cgo. */
+		if (!function || strchr(function->name, '.')) {
+			argument.location = go_argument(file, function ? function->name : "", index);
+			return argument;
+		}
+	}
+	for (unsigned i = 0; i <= index; i++)
+		argument.location = place_word(&call);
+	return argument;
+}
+
+struct argument abi_result(const struct elf_file *file)
+{
+	return (struct argument){ .type = type_integer(word_size(file->machine), true),
+				  .location = result_register(file->machine) };
+}
