@@ -17,6 +17,8 @@ FX=$BUILD/fixtures/cli
 PATH=$BUILD/bin:$PATH:/usr/sbin
 POSTGRES_BIN=/usr/lib/postgresql/15/bin
 AS_NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+# tests/run-here turns address randomisation off in guests; this prefix turns it on again.
+RANDOMISED=(${PROBEKIT_GUEST:+setarch x86_64})
 BATS_TEST_NAME_PREFIX=${BATS_TEST_FILENAME##*/}
 BATS_TEST_NAME_PREFIX="${BATS_TEST_NAME_PREFIX%.bats}: "
 
@@ -38,6 +40,11 @@ common_setup() {
 	export XDG_CACHE_HOME=$T/cache DEBUGINFOD_URLS=
 	export ASAN_OPTIONS=log_path=$T/sanitizer:exitcode=99 UBSAN_OPTIONS=log_path=$T/sanitizer:print_stacktrace=1
 	cd "$T" || return
+}
+
+# Replaces the function of bats that starts `date` twice a test.
+get_mills_since_epoch() {
+	echo $((${EPOCHREALTIME/[.,]/} / 1000))
 }
 
 note_failure() {
@@ -145,12 +152,13 @@ wait_for_text() {
 start_target() {
 	local file=${TARGET_OUTPUT:-$T/target}
 	exec {TARGET_INPUT}<> <(:)
-	in_background "$@" <&"$TARGET_INPUT" >"$file" 2>&1
+	in_background "${RANDOMISED[@]}" "$@" <&"$TARGET_INPUT" >"$file" 2>&1
 	TARGET=$!
 	wait_for_text "$file" $'\nREADY' "$TARGET"
 }
 
 # release_target [INPUT]
+# shellcheck disable=SC2120
 release_target() {
 	echo >&"${1:-$TARGET_INPUT}"
 }
@@ -182,7 +190,7 @@ trace_target() {
 
 # trace_command TRACER OPTION... -- COMMAND...: traces a launched command, in JSON. `STATUS=3 trace_command` expects 3.
 trace_command() {
-	in_background "$1" --format json -o "$T/out" "${@:2}" </dev/null >"$T/target" 2>"$T/err"
+	in_background "${RANDOMISED[@]}" "$1" --format json -o "$T/out" "${@:2}" </dev/null >"$T/target" 2>"$T/err"
 	await $! "${STATUS:-0}"
 }
 
