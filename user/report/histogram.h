@@ -29,10 +29,12 @@ void histogram_set_range(struct histogram *histogram, const struct probekit_rang
 			 const struct probekit_range *below_zero);
 /* How many values the buckets hold. */
 uint64_t histogram_bucketed(const struct histogram *histogram);
-/* `hits` is the row's count. False if there are no values, or if the buckets do not hold them all. */
+/* How many of its row's `hits` had a value. */
+uint64_t histogram_readable(const struct histogram *histogram, uint64_t hits);
+/* False if there are no values, or if the buckets do not hold them all. */
 bool histogram_percentile(const struct histogram *histogram, uint64_t hits, unsigned percent, wide_int *value);
 
 /* The arithmetic behind tables. `*_hits` is the count of the row that each histogram belongs to. */
 void histogram_merge(struct arena *arena, struct histogram *into, uint64_t into_hits, const struct histogram *from,
 		     uint64_t from_hits);
-void histogram_subtract(struct histogram *now, const struct histogram *before, uint64_t before_hits);
+void histogram_subtract(struct histogram *now, uint64_t now_hits, const struct histogram *before, uint64_t before_hits);

@@ -74,3 +74,15 @@ struct summary {
 	uint64_t calls_dropped; /* left out of call trees for want of room; also counted in `lost` */
 	uint64_t elapsed_ns;
 };
+
+/* The length of `text`, where an enumerator may leave `length` at 0. */
+size_t cell_text_length(const struct cell *cell);
+/* An order of cells for sorting rows. Stacks go by the names of their frames. */
+int cell_compare(const struct cell *left, const struct cell *right);
+
+/* A deep copy in one block of event_clone_size() bytes, for free(). */
+struct event *event_clone(const struct event *event);
+size_t event_clone_size(const struct event *event);
+
+/* -1, 0 or 1, as qsort() wants. */
+#define ORDER_OF(left, right) (((left) > (right)) - ((left) < (right)))

@@ -27,7 +27,7 @@ struct profile_weight {
 };
 
 struct profile_function {
-	const struct frame *frame; /* NULL where the stack is unreadable or empty */
+	const struct frame *frame; /* NULL with no stack; without a function, it stands for all such in its file */
 	uint64_t samples;
 };
 

@@ -38,8 +38,7 @@ struct table {
 	struct omitted omitted;
 
 	struct arena arena;
-	struct map rows_by_key, names, probes_with_rows;
-	VEC(const char *) expected_probes;
+	struct map rows_by_key, names;
 	VEC(char) identity;
 };
 
@@ -63,7 +62,7 @@ struct row *table_find(struct table *table, const struct row *like);
 void table_merge(struct table *into, const struct table *from);
 /*
  * A new table of what was added between two cumulative ones, without the rows that did not change. `before` may be
- * NULL. A min or max is known only if it moved; a caller who knows better may set it through table_find().
+ * NULL. A min or max is known only if it can be deduced; a caller who knows better may set it through table_find().
  */
 struct table *table_subtract(const struct table *now, struct table *before);
 

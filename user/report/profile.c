@@ -1,0 +1,138 @@
+#include "report/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+struct grouper {
+	const struct profile *profile;
+	struct profile_groups *result;
+	struct table *keys; /* one row a group, whose `count` is the group's index plus one */
+	struct map function_indexes;
+};
+
+bool row_is_off_cpu(const struct row *row)
+{
+	return text_equals(row->probe, OFF_CPU_PROBE);
+}
+
+static void add_weight(struct profile_weight *weight, const struct row *row)
+{
+	if (row_is_off_cpu(row)) {
+		weight->off_cpu_count += row->count;
+		weight->off_cpu_ns += row->sum;
+	} else {
+		weight->samples += row->count;
+		weight->amount += row->sum;
+	}
+}
+
+static size_t group_index_of(struct grouper *grouper, const struct row *row)
+{
+	struct profile_groups *result = grouper->result;
+	struct row *key =
+		table_add(grouper->keys, &(struct row){ .probe = "", .is_other = row->is_other, .keys = row->keys });
+
+	if (!key->count) {
+		vec_push(&result->arena, &result->groups, (struct profile_group){ .keys = row->keys });
+		key->count = result->groups.count;
+	}
+	return key->count - 1;
+}
+
+static void add_function(struct grouper *grouper, size_t group_index, const struct row *row)
+{
+	struct profile_groups *result = grouper->result;
+	struct profile_group *group = &result->groups.items[group_index];
+	const struct cell *cell = &row->keys[grouper->profile->table->shape.key_count - 1];
+	const struct frame *frame = cell->kind == CELL_STACK && cell->stack->count ? cell->stack->frames : NULL;
+	/* A table interns names, so their addresses tell them apart. */
+	uintptr_t identity[] = { group_index, frame != NULL, frame ? (uintptr_t)(frame->function ?: frame->file) : 0 };
+	void **slot = map_slot(&grouper->function_indexes, identity, sizeof(identity));
+
+	if (!*slot) {
+		*slot = arena_copy(&result->arena, &group->functions.count, sizeof(size_t));
+		vec_push(&result->arena, &group->functions, (struct profile_function){ .frame = frame });
+	}
+	group->functions.items[*(size_t *)*slot].samples += row->count;
+}
+
+static const char *name_of(const struct profile_function *function)
+{
+	return function->frame ? function->frame->function ?: function->frame->file ?: "" : "";
+}
+
+static int compare_functions(const void *left_item, const void *right_item)
+{
+	const struct profile_function *left = left_item, *right = right_item;
+
+	return ORDER_OF(right->samples, left->samples) ?: strcmp(name_of(left), name_of(right));
+}
+
+static int compare_groups(const void *left_item, const void *right_item, void *key_count)
+{
+	const struct profile_group *left = left_item, *right = right_item;
+
+	if (!left->keys || !right->keys)
+		return ORDER_OF(!left->keys, !right->keys);
+	int order = ORDER_OF(right->weight.amount, left->weight.amount);
+
+	order = order ?: ORDER_OF(right->weight.off_cpu_ns, left->weight.off_cpu_ns);
+	for (size_t i = 0; !order && i < *(size_t *)key_count; i++)
+		order = cell_compare(&left->keys[i], &right->keys[i]);
+	return order;
+}
+
+static void sort_and_keep_top(struct profile_groups *result, size_t limit)
+{
+	size_t kept = 0;
+
+	if (result->groups.count)
+		qsort_r(result->groups.items, result->groups.count, sizeof(struct profile_group), compare_groups,
+			&result->key_count);
+	vec_each(group, &result->groups) {
+		if (limit && kept >= limit && group->keys) {
+			result->omitted.rows++;
+			result->omitted.count += group->weight.samples;
+			result->omitted.sum += group->weight.amount;
+			continue;
+		}
+		if (group->functions.count)
+			qsort(group->functions.items, group->functions.count, sizeof(struct profile_function),
+			      compare_functions);
+		result->groups.items[kept++] = *group;
+	}
+	result->groups.count = kept;
+}
+
+void profile_group(const struct profile *profile, struct profile_groups *result)
+{
+	const struct table *table = profile->table;
+	bool hides_stack = profile->has_stack && !profile->is_by_stack;
+	struct table_shape shape = { .key_count = table->shape.key_count - hides_stack,
+				     .key_names = table->shape.key_names };
+	struct grouper grouper = { .profile = profile, .result = result, .keys = table_new(&shape) };
+
+	*result = (struct profile_groups){ .key_count = shape.key_count, .omitted = table->omitted };
+	vec_each(each, &table->rows) {
+		const struct row *row = *each;
+
+		if (!row->count && !row->sum)
+			continue;
+		size_t index = group_index_of(&grouper, row);
+
+		add_weight(&result->groups.items[index].weight, row);
+		add_weight(&result->total, row);
+		if (hides_stack && row->keys && !row_is_off_cpu(row))
+			add_function(&grouper, index, row);
+	}
+	sort_and_keep_top(result, profile->top);
+	map_free(&grouper.function_indexes);
+	table_free(grouper.keys);
+}
+
+void profile_groups_free(struct profile_groups *groups)
+{
+	arena_free(&groups->arena);
+}
