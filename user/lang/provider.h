@@ -17,10 +17,13 @@ struct declared_marker {
 	VEC(struct declared_argument) arguments;
 };
 
+typedef VEC(struct declared_marker *) declared_marker_list;
+
 /* Set `arena`, which holds everything, and leave the rest zero. */
 struct provider_set {
 	struct arena *arena;
-	VEC(struct declared_provider *) providers;
+	declared_marker_list given, built_in;
+	unsigned parsed_built_ins; /* a bit for each provider */
 };
 
 int provider_set_load(struct provider_set *set, const char *path);

@@ -93,7 +93,8 @@ static uint32_t find_wrapper_alias(struct kernel_catalogue *catalogue, struct bt
 
 	if (!call || *call->parameters)
 		return 0;
-	return btf_file_function(btf, arena_printf(&catalogue->arena, "__do_sys_%s", call->kernel_name));
+	return btf_file_function(btf, arena_printf(&catalogue->arena, "__do_sys_%s", call->kernel_name))
+		       ?: btf_file_function(btf, arena_printf(&catalogue->arena, "__ia32_sys_%s", call->kernel_name));
 }
 
 static const char *find_fentry_target(struct kernel_catalogue *catalogue, struct kernel_function *function)

@@ -236,6 +236,8 @@ static int fail_no_match(const struct search *search)
 		return fail_hint("its symbol is not a function's entry, or was freed after the kernel started");
 	if (call && !search->module && syscall_named(call))
 		return fail_hint("this kernel does not have that system call");
+	if (syscall_named(search->pattern))
+		return fail_hint("the system call is " SYSCALL_PREFIX "%s", search->pattern);
 	if (!search->is_glob)
 		offer_near_names(search, &near);
 	return fail_hint("%s%sList them with: functrace -l 'PATTERN'", near_matches_question(&near, search->arena),

@@ -1,0 +1,62 @@
+/* glibc, when configured with --enable-systemtap. The thread markers moved here from libpthread in 2.34. */
+provider libc {
+	probe setjmp(void *env, int value, void *address);
+	probe longjmp(void *env, int value, void *address);
+	probe longjmp_target(void *env, int value, void *address);
+
+	probe memory_sbrk_more(void *address, size_t size);
+	probe memory_sbrk_less(void *address, size_t size);
+	probe memory_heap_new(void *heap, size_t size);
+	probe memory_heap_free(void *heap, size_t size);
+	probe memory_heap_more(void *heap, size_t size);
+	probe memory_heap_less(void *heap, size_t size);
+	probe memory_malloc_retry(size_t size);
+	probe memory_calloc_retry(size_t size);
+	probe memory_realloc_retry(size_t size, void *old);
+	probe memory_memalign_retry(size_t size, size_t alignment);
+	probe memory_arena_new(void *arena, size_t size);
+	probe memory_arena_retry(size_t size, void *arena);
+	probe memory_arena_reuse(void *arena, void *avoided);
+	probe memory_arena_reuse_free_list(void *arena);
+	probe memory_arena_reuse_wait(void *mutex, void *arena, void *avoided);
+	probe memory_tcache_double_free(void *address, size_t bin);
+
+	probe memory_mallopt(int parameter, int value);
+	probe memory_mallopt_free_dyn_thresholds(size_t mmap_threshold, size_t trim_threshold);
+	probe memory_mallopt_mxfast(size_t value, size_t previous);
+	probe memory_mallopt_arena_max(size_t value, size_t previous);
+	probe memory_mallopt_arena_test(size_t value, size_t previous);
+	probe memory_mallopt_perturb(int value, int previous);
+	probe memory_mallopt_mmap_max(int value, int previous, int is_fixed);
+	probe memory_mallopt_trim_threshold(size_t value, size_t previous, int is_fixed);
+	probe memory_mallopt_top_pad(size_t value, size_t previous, int is_fixed);
+	probe memory_mallopt_mmap_threshold(size_t value, size_t previous, int is_fixed);
+	probe memory_tunable_tcache_max_bytes(size_t value, size_t previous);
+	probe memory_tunable_tcache_count(size_t value, size_t previous);
+	probe memory_tunable_tcache_unsorted_limit(size_t value, size_t previous);
+
+	probe pthread_create(void *thread, void *attributes, void *routine, void *argument);
+	probe pthread_start(void *thread, void *routine, void *argument);
+	probe pthread_join(void *thread);
+	probe pthread_join_ret(void *thread, int status, void *result);
+	probe mutex_init(void *mutex);
+	probe mutex_destroy(void *mutex);
+	probe mutex_entry(void *mutex);
+	probe mutex_acquired(void *mutex);
+	probe mutex_release(void *mutex);
+	probe mutex_timedlock_acquired(void *mutex);
+	probe mutex_timedlock_entry(void *mutex, void *deadline);
+	probe cond_init(void *condition, void *attributes);
+	probe cond_wait(void *condition, void *mutex);
+	probe cond_destroy(void *condition);
+	probe cond_signal(void *condition);
+	probe cond_broadcast(void *condition);
+	probe rdlock_entry(void *lock);
+	probe rdlock_acquire_read(void *lock);
+	probe wrlock_entry(void *lock);
+	probe wrlock_acquire_write(void *lock);
+	probe rwlock_unlock(void *lock);
+	probe rwlock_destroy(void *lock);
+	probe lll_lock_wait(void *futex);
+	probe lll_lock_wait_private(void *futex);
+};
