@@ -9,7 +9,7 @@ test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(TESTS)))
 .PHONY: test test-programs test-sanitized fixtures
 test-programs: all $(call test_programs,$(BUILD))
 
-test: test-programs fixtures
+test: test-programs fixtures man
 	@BUILD=$(BUILD) ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,1) \
 		tests/run '$(KERNELS)' $(call test_programs,$(BUILD)) $(filter %.bats,$(TESTS))
 

@@ -1,0 +1,30 @@
+#!/usr/bin/env bats
+# The last line of `make test`.
+# bats file_tags=host
+
+load helpers
+
+# log KERNEL LINE...
+log() {
+	printf '%s\n' "${@:2}" >"$1"
+}
+
+# expect_tally STATUS LAST-LINE AWK-ARGUMENT...
+expect_tally() {
+	exits "$1" awk -f "$TOP/tests/run-tally.awk" "${@:3}"
+	expect_equal "$(tail -n 1 out)" "$2"
+}
+
+@test "a missing result, a bad exit and a crashed guest are failures" {
+	log host 'suite map_test' 1..3 'ok 1 - a' 'exit 139' 'suite leaky_test' 1..1 'ok 1 - b' 'exit 1' 'finished 0'
+	log 6.1 'suite bats' 1..3 'ok 1 c in 5ms' 'not ok 2 d in 9ms # timeout after 60s' 'finished 125'
+	log 6.12 'finished 125'
+	expect_tally 1 '3 passed, 6 failed, 0 skipped' host 6.1 6.12
+}
+
+@test "a test that every kernel skips is a failure" {
+	log host 'suite bats' 1..2 'ok 1 a in 1ms # skip needs fentry' 'ok 2 b in 1ms # skip needs luck' 'exit 0' 'finished 0'
+	log 6.1 'suite bats' 1..2 'ok 1 a in 7ms' 'ok 2 b in 8ms # skip needs luck' 'exit 0' 'finished 0'
+	expect_tally 1 '1 passed, 1 failed, 1 skipped' everywhere=1 host 6.1
+	expect_tally 0 '1 passed, 0 failed, 3 skipped' host 6.1
+}
