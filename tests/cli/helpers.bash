@@ -34,6 +34,7 @@ common_setup() {
 	# bats notes the stack before every command, which is slow. Once, at the failure, is enough.
 	trap - DEBUG
 	trap note_failure ERR
+	BATS_DEBUG_LAST_STACK_TRACE=() BATS_DEBUG_LASTLAST_STACK_TRACE=()
 	T=$BATS_TEST_TMPDIR
 	declare -gA running=()
 	deferred=()

@@ -25,6 +25,6 @@ expect_tally() {
 @test "a test that every kernel skips is a failure" {
 	log host 'suite bats' 1..2 'ok 1 a in 1ms # skip needs fentry' 'ok 2 b in 1ms # skip needs luck' 'exit 0' 'finished 0'
 	log 6.1 'suite bats' 1..2 'ok 1 a in 7ms' 'ok 2 b in 8ms # skip needs luck' 'exit 0' 'finished 0'
-	expect_tally 1 '1 passed, 1 failed, 1 skipped' everywhere=1 host 6.1
+	expect_tally 1 '1 passed, 1 failed, 1 skipped' -v everywhere=1 host 6.1
 	expect_tally 0 '1 passed, 0 failed, 3 skipped' host 6.1
 }
