@@ -197,19 +197,19 @@ bool elf_is_library(struct elf_file *file)
 	return elf_dynamic_string(file, DT_SONAME) || !elf_interpreter(file);
 }
 
-static uint64_t first_constructor(struct elf_file *file)
+uint64_t elf_pointer_at(struct elf_file *file, uint64_t slot)
 {
-	uint64_t slot = elf_dynamic_value(file, DT_INIT_ARRAY);
 	struct relocation relocation;
 	GElf_Sym symbol;
 
-	if (!slot || !elf_dynamic_value(file, DT_INIT_ARRAYSZ))
-		return 0;
 	/* lld leaves the slot empty, and keeps the address only in the relocation. */
 	for (size_t cursor = 0; elf_next_relocation(file, &cursor, &relocation);) {
 		if (relocation.address != slot)
 			continue;
-		if (!raw_symbol_at(elf_dynamic_symbols(file), relocation.symbol_index, &symbol))
+		if (!relocation.symbol_index)
+			return relocation.addend;
+		if (!raw_symbol_at(elf_dynamic_symbols(file), relocation.symbol_index, &symbol) ||
+		    symbol.st_shndx == SHN_UNDEF)
 			return 0;
 		return symbol.st_value + relocation.addend;
 	}
@@ -223,8 +223,8 @@ uint64_t elf_init_address(struct elf_file *file)
 
 	if (!address && !table_of(file)->entries.count && elf_section_named(file, ".init", &header))
 		address = header.sh_addr;
-	if (!address)
-		address = first_constructor(file);
+	if (!address && elf_dynamic_value(file, DT_INIT_ARRAYSZ))
+		address = elf_pointer_at(file, elf_dynamic_value(file, DT_INIT_ARRAY));
 	if (!address && !elf_is_library(file))
 		address = file->header.e_entry;
 	return elf_is_code(file, address) ? address : 0;

@@ -36,3 +36,5 @@ struct relocation {
 
 /* Steps through the dynamic relocations, the PLT's too. `*cursor` starts at 0. */
 bool elf_next_relocation(struct elf_file *file, size_t *cursor, struct relocation *relocation);
+/* The link-time address that a pointer in the file's data starts out with; 0 if it leads to another file. */
+uint64_t elf_pointer_at(struct elf_file *file, uint64_t slot);

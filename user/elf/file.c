@@ -274,7 +274,15 @@ bool elf_is_code(const struct elf_file *file, uint64_t address)
 {
 	const GElf_Phdr *segment = elf_segment_at(file, address);
 
-	return segment && (segment->p_flags & PF_X) && address - segment->p_vaddr < segment->p_filesz;
+	if (!segment || !(segment->p_flags & PF_X) || address - segment->p_vaddr >= segment->p_filesz)
+		return false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    address - header.sh_addr < header.sh_size)
+			return true;
+	return !elf_nextscn(file->elf, NULL);
 }
 
 Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)

@@ -53,6 +53,7 @@ Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_S
 const char *elf_string_at(const struct elf_file *file, uint64_t address);
 /* Copies exactly `size` bytes. */
 bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
+/* In an executable segment and, as those can hold headers and constants too, in an executable section. */
 bool elf_is_code(const struct elf_file *file, uint64_t address);
 /* The first segment of a type, such as PT_TLS. */
 const GElf_Phdr *elf_segment_of_type(const struct elf_file *file, uint32_t type);

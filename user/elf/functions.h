@@ -14,7 +14,7 @@ struct function_match {
 typedef VEC(struct function_match) function_match_list;
 
 /*
- * Appends the entry points that a name or glob matches, by address: all overloads, template instances, statics,
+ * Appends the entry points that a name or glob matches: all overloads, template instances, statics,
  * versions (or the one in name@VERSION) and clones. An address comes once for each `name` that it has.
  */
 void elf_find_functions(struct elf_file *file, const char *pattern, struct arena *arena, function_match_list *found);
@@ -23,10 +23,12 @@ void elf_offer_functions(struct elf_file *file, struct arena *arena, struct near
 
 enum language {
 	LANGUAGE_C,
-	LANGUAGE_CXX, /* or anything else that throws or catches exceptions */
+	LANGUAGE_CXX,
 	LANGUAGE_RUST,
 	LANGUAGE_GO,
 };
 
 /* Of a mixed file, the last in that list. */
 enum language elf_language(struct elf_file *file);
+/* Cheaper than asking for the language. */
+bool elf_is_go(const struct elf_file *file);

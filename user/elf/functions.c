@@ -1,0 +1,266 @@
+/*
+ * One function in the source can be many symbols. Besides overloads, statics and versions, the optimiser makes
+ * clones (work.constprop.0), which callers enter in its place, and splits off pieces (work.cold, work.part.0), which
+ * are reached from inside it. Counting calls means probing every clone and no piece.
+ */
+#include "elf/functions.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "elf/demangle.h"
+
+/* The last that applies to a symbol counts. */
+enum role {
+	ROLE_FUNCTION,
+	ROLE_CLONE,
+	ROLE_PART, /* an entry only where the rest of the function was inlined into every caller */
+	ROLE_COLD,
+};
+
+struct search {
+	const char *pattern, *version;
+	const char *unspaced_pattern; /* set if it has parameters */
+	const char *needle;	      /* a mangled name without this cannot match */
+	bool is_glob, is_go;
+	struct arena *arena;
+	function_match_list entries, parts;
+};
+
+static bool is_function(const struct symbol *symbol)
+{
+	return symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC;
+}
+
+/* Gives where the compiler's suffixes start, or the name's end. */
+static const char *find_suffix(const char *name, enum role *role)
+{
+	static const struct {
+		const char *text;
+		enum role role;
+	} suffixes[] = {
+		{ ".constprop.", ROLE_CLONE }, { ".isra.", ROLE_CLONE },	{ ".lto_priv.", ROLE_CLONE },
+		{ ".clone.", ROLE_CLONE },     { ".specialized.", ROLE_CLONE }, { ".argprom", ROLE_CLONE },
+		{ ".llvm.", ROLE_FUNCTION },   { ".__uniq.", ROLE_FUNCTION },	{ ".localalias", ROLE_FUNCTION },
+		{ ".part.", ROLE_PART },       { ".cold", ROLE_COLD },
+	};
+	const char *first = NULL;
+
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		/* Rust spells "::" as "..". */
+		if (dot == name || dot[-1] == '.')
+			continue;
+		for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+			if (!text_starts_with(dot, suffixes[i].text))
+				continue;
+			first = first ? first : dot;
+			*role = suffixes[i].role > *role ? suffixes[i].role : *role;
+		}
+	}
+	return first ? first : name + strlen(name);
+}
+
+static const char *stem_of(const char *name, bool is_go, enum role *role, struct arena *arena)
+{
+	*role = ROLE_FUNCTION;
+	const char *suffix = is_go ? "" : find_suffix(name, role);
+
+	return *suffix ? arena_strndup(arena, name, suffix - name) : name;
+}
+
+static const char *without_spaces(const char *text, struct arena *arena)
+{
+	char *copy = arena_strdup(arena, text), *end = copy;
+
+	for (; *text; text++)
+		if (*text != ' ')
+			*end++ = *text;
+	*end = '\0';
+	return copy;
+}
+
+/* Without template arguments and ABI tags: std::vector::push_back. */
+static const char *base_name(const char *name, struct arena *arena)
+{
+	char *copy = arena_strdup(arena, name), *end = copy;
+	size_t depth = 0;
+
+	for (const char *next = name; *next; next++) {
+		if (!depth && text_starts_with(next, "operator") && ispunct((unsigned char)next[strlen("operator")])) {
+			size_t length = strlen("operator") + strspn(next + strlen("operator"), "<>=-");
+
+			end = mempcpy(end, next, length);
+			next += length - 1;
+		} else if ((*next == '<' && next != name) || text_starts_with(next, "[abi:")) {
+			depth++;
+		} else if (!depth) {
+			*end++ = *next;
+		} else if (*next == '>' || *next == ']') {
+			depth--;
+		} else if (*next == '[') {
+			depth++;
+		}
+	}
+	*end = '\0';
+	/* Rust writes work::<u8>, and C++ "operator< <int>". */
+	while (end > copy && (end[-1] == ':' || end[-1] == ' '))
+		*--end = '\0';
+	return copy;
+}
+
+static bool fits(const struct search *search, const char *pattern, const char *text)
+{
+	return search->is_glob ? glob_matches(pattern, text) : text_equals(pattern, text);
+}
+
+static bool signature_fits(const struct search *search, const char *stem, struct arena *scratch)
+{
+	const char *signature = without_spaces(demangle(stem, DEMANGLE_SIGNATURE, scratch), scratch);
+	const char *last = strrchr(signature, ')');
+
+	/* A method's trailing const may be left out. */
+	return fits(search, search->unspaced_pattern, signature) ||
+	       (last &&
+		fits(search, search->unspaced_pattern, arena_strndup(scratch, signature, last + 1 - signature)));
+}
+
+static bool stem_fits(const struct search *search, const char *stem, struct arena *scratch)
+{
+	if (fits(search, search->pattern, stem))
+		return true;
+	if (!is_mangled(stem) || !strstr(stem, search->needle))
+		return false;
+	const char *name = demangle(stem, DEMANGLE_NAME, scratch);
+
+	return fits(search, search->pattern, name) || fits(search, search->pattern, base_name(name, scratch)) ||
+	       (search->unspaced_pattern && signature_fits(search, stem, scratch));
+}
+
+static void add_match(struct search *search, const struct symbol *symbol, bool is_named_exactly)
+{
+	struct arena *arena = search->arena;
+	enum role role;
+	const char *stem = stem_of(symbol->name, search->is_go, &role, arena);
+	struct function_match match = { demangle(stem, DEMANGLE_NAME, arena), demangle(stem, DEMANGLE_SIGNATURE, arena),
+					symbol, role != ROLE_FUNCTION };
+
+	if (is_named_exactly && stem != symbol->name) {
+		match.name = arena_printf(arena, "%s%s", match.name, symbol->name + strlen(stem));
+		match.signature = arena_printf(arena, "%s%s", match.signature, symbol->name + strlen(stem));
+	}
+	vec_push(arena, role == ROLE_PART && !is_named_exactly ? &search->parts : &search->entries, match);
+}
+
+static void consider(struct search *search, const struct symbol *symbol)
+{
+	struct arena scratch = { 0 };
+	enum role role;
+
+	if (search->version && !(symbol->version && glob_matches(search->version, symbol->version)))
+		return;
+	const char *stem = stem_of(symbol->name, search->is_go, &role, &scratch);
+
+	if (text_equals(search->pattern, symbol->name))
+		add_match(search, symbol, true);
+	else if (role != ROLE_COLD && (stem_fits(search, stem, &scratch) ||
+				       (role == ROLE_CLONE && fits(search, search->pattern, symbol->name))))
+		add_match(search, symbol, false);
+	arena_free(&scratch);
+}
+
+/* The last identifier of a plain path is spelled out in its mangled form, unless that has a code for it. */
+static const char *needle_of(const char *pattern, struct arena *arena)
+{
+	size_t end = strcspn(pattern, "(<["), start = end;
+
+	if (text_starts_with(pattern, "std::") || strstr(pattern, "operator") || strchr(pattern, '{'))
+		return "";
+	while (start && (isalnum((unsigned char)pattern[start - 1]) || pattern[start - 1] == '_'))
+		start--;
+	return arena_strndup(arena, pattern + start, end - start);
+}
+
+static bool search_once(struct elf_file *file, struct search *search, bool is_glob)
+{
+	search->is_glob = is_glob;
+	search->needle = is_glob ? "" : needle_of(search->pattern, search->arena);
+	vec_each(symbol, elf_symbols(file))
+		if (is_function(symbol) && symbol->address)
+			consider(search, symbol);
+	return search->entries.count || search->parts.count;
+}
+
+/* In f(char*), operator* and Go's (*T).Run the star is first taken as itself. */
+static bool search_for(struct elf_file *file, struct search *search, const char *pattern)
+{
+	bool has_wildcard = glob_has_wildcard(pattern);
+	bool may_be_literal = !has_wildcard || strpbrk(pattern, "(<[") || strstr(pattern, "operator");
+
+	search->pattern = pattern;
+	search->unspaced_pattern = strchr(pattern, '(') ? without_spaces(pattern, search->arena) : NULL;
+	return (may_be_literal && search_once(file, search, false)) ||
+	       (has_wildcard && search_once(file, search, true));
+}
+
+static bool is_new(struct map *seen, const char *key)
+{
+	void **slot = map_slot(seen, key, strlen(key));
+	bool was_absent = !*slot;
+
+	*slot = seen;
+	return was_absent;
+}
+
+static void add_lone_parts(struct search *search)
+{
+	struct map entered = { 0 };
+
+	if (!search->parts.count)
+		return;
+	vec_each(entry, &search->entries)
+		is_new(&entered, entry->signature);
+	vec_each(part, &search->parts)
+		if (!map_get(&entered, part->signature, strlen(part->signature)))
+			vec_push(search->arena, &search->entries, *part);
+	map_free(&entered);
+}
+
+void elf_find_functions(struct elf_file *file, const char *pattern, struct arena *arena, function_match_list *found)
+{
+	struct search search = { .arena = arena, .is_go = elf_is_go(file) };
+	const char *at = strchr(pattern, '@');
+	struct map seen = { 0 };
+
+	if (!search_for(file, &search, pattern) && at) {
+		search.version = at + strspn(at, "@");
+		search_for(file, &search, arena_strndup(arena, pattern, at - pattern));
+	}
+	add_lone_parts(&search);
+	vec_each(match, &search.entries)
+		if (is_new(&seen,
+			   arena_printf(arena, "%llx %s", (unsigned long long)match->symbol->address, match->name)))
+			vec_push(arena, found, *match);
+	map_free(&seen);
+}
+
+void elf_offer_functions(struct elf_file *file, struct arena *arena, struct near_matches *near)
+{
+	bool is_go = elf_is_go(file);
+
+	vec_each(symbol, elf_symbols(file)) {
+		struct arena scratch = { 0 };
+		enum role role;
+
+		if (!is_function(symbol))
+			continue;
+		const char *name = demangle(stem_of(symbol->name, is_go, &role, &scratch), DEMANGLE_NAME, &scratch);
+
+		near_matches_offer(near, name);
+		for (size_t i = 0; i < near->count; i++)
+			if (near->names[i] == name)
+				near->names[i] = arena_strdup(arena, name);
+		arena_free(&scratch);
+	}
+}
