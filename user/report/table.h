@@ -26,6 +26,12 @@ struct row {
 	struct histogram hist;
 };
 
+/* False if there were hits, and not one had a value to add. */
+static inline bool row_has_sum(const struct row *row)
+{
+	return !row->count || row->sum_unreadable < row->count;
+}
+
 /* What table_keep_top() left out. */
 struct omitted {
 	uint64_t rows, count;

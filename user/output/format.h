@@ -1,0 +1,35 @@
+/* What a format implements. It appends to the writer's buffer, and need not care whether writing fails. */
+#pragma once
+
+#include "output/output.h"
+#include "output/writer.h"
+
+/* A hook may be NULL if the format has nothing to do there, or if `shows` rules it out. */
+struct format {
+	const char *name;
+	unsigned shows; /* of enum output_content */
+	size_t state_size;
+	void (*begin)(struct output *output);
+	void (*event)(struct output *output, const struct event *event);
+	void (*call_tree)(struct output *output, const struct call_tree *tree);
+	void (*table)(struct output *output, const struct table *table, const struct period *period);
+	void (*profile)(struct output *output, const struct profile *profile, const struct period *period);
+	/* Stands for both of those in a format that draws stacks. `profile` is NULL for plain totals. */
+	void (*paths)(struct output *output, const struct table *table, const struct profile *profile);
+	void (*listed_probe)(struct output *output, const struct listed_probe *probe, bool is_verbose);
+	void (*summary)(struct output *output, const struct summary *summary);
+	void (*end)(struct output *output);
+};
+
+struct output {
+	const struct format *format;
+	void *state; /* the format's own: `state_size` bytes, zeroed at first */
+	char *title;
+	uint64_t start_unix_ns;
+	bool is_quiet;
+	uint64_t other_hits; /* in the other rows so far */
+	struct writer writer;
+};
+
+extern const struct format text_format, json_format, folded_format, flame_format, pprof_format, perfetto_format,
+	prometheus_format;

@@ -1,0 +1,77 @@
+#include "output/json_values.h"
+
+#include <math.h>
+
+#include "output/losses.h"
+
+#define SCHEMA_VERSION 1
+
+static void put_stack(struct buffer *buffer, const struct stack *stack)
+{
+	put_char(buffer, '[');
+	for (size_t i = 0; i < stack->count; i++) {
+		put(buffer, i ? ",\"" : "\"");
+		put_frame_name(buffer, &stack->frames[i], ESCAPE_JSON);
+		put_char(buffer, '"');
+	}
+	put_char(buffer, ']');
+}
+
+static void put_cell(struct buffer *buffer, const struct cell *cell)
+{
+	if (cell->kind == CELL_INTEGER && !cell->text) {
+		put_integer(buffer, cell->integer);
+	} else if (cell->kind == CELL_INTEGER || cell->kind == CELL_TEXT) {
+		put_char(buffer, '"');
+		put_escaped(buffer, cell->text, cell_text_length(cell), ESCAPE_JSON);
+		put_char(buffer, '"');
+	} else if (cell->kind == CELL_REAL && isfinite(cell->real)) {
+		put_real(buffer, cell->real, cell->style == PROBEKIT_FLOAT);
+	} else if (cell->kind == CELL_REAL) {
+		json_put_string(buffer, isnan(cell->real) ? "NaN" : cell->real < 0 ? "-Infinity" : "Infinity");
+	} else if (cell->kind == CELL_STACK) {
+		put_stack(buffer, cell->stack);
+	} else {
+		put(buffer, "null");
+	}
+}
+
+void json_put_cells(struct buffer *buffer, const char *const *names, const struct cell *cells, size_t count)
+{
+	put_char(buffer, '{');
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			put_char(buffer, ',');
+		json_put_string(buffer, names[i]);
+		put_char(buffer, ':');
+		put_cell(buffer, &cells[i]);
+	}
+	put_char(buffer, '}');
+}
+
+void json_put_truncated(struct buffer *buffer, const char *const *names, const struct cell *cells, size_t count)
+{
+	bool has_any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (cells[i].kind == CELL_STACK ? cells[i].stack->is_cut
+						: cells[i].kind == CELL_TEXT && cells[i].is_cut) {
+			put(buffer, has_any ? "," : ",\"truncated\":[");
+			json_put_string(buffer, names[i]);
+			has_any = true;
+		}
+	}
+	if (has_any)
+		put_char(buffer, ']');
+}
+
+void json_put_summary(struct buffer *buffer, const struct summary *summary)
+{
+	put(buffer, "{\"type\":\"summary\"");
+	json_put_number(buffer, "schema", SCHEMA_VERSION);
+	json_put_number(buffer, "events", summary->events);
+	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++)
+		json_put_number(buffer, loss->name, loss_value(loss, summary));
+	json_put_number(buffer, "elapsed_ns", summary->elapsed_ns);
+	put_char(buffer, '}');
+}

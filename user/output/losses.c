@@ -1,0 +1,45 @@
+#include "output/losses.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+#define LOSS(field, meaning, remedy)                                                                                   \
+	{                                                                                                              \
+#field, meaning, remedy, offsetof(struct summary, field)                                               \
+	}
+
+const struct loss losses[LOSS_COUNT] = {
+	LOSS(lost, "events that passed the filter but found no room",
+	     "raise --buffer SIZE, narrow the trace with -f, or count with -c"),
+	LOSS(unfinished, "spans whose end was never seen",
+	     "they failed, were still open, or found no room, for which raise --max-spans N"),
+	LOSS(missed, "hits that were skipped before the filter, as when one probe fires inside another",
+	     "trace fewer functions at once"),
+	LOSS(undecided, "hits that the filter rejected because a value was unreadable",
+	     "use --print in place of -f to see which"),
+	LOSS(untracked, "gate, mark or phase changes that found no room", "raise --max-spans N"),
+	LOSS(stacks_lost, "hits counted without their stack, as the stack table was full", "raise --max-keys N"),
+	LOSS(stacks_degraded, "stacks walked by frame pointer, which may be short, as there was no room to copy them",
+	     "raise --buffer SIZE"),
+	LOSS(unbucketed, "values missing from their histogram's buckets, which leaves it without percentiles",
+	     "raise --max-keys N"),
+	LOSS(calls_dropped, "calls left out of call trees that grew too large",
+	     "trace fewer functions, or give --within a shorter one"),
+};
+
+uint64_t loss_value(const struct loss *loss, const struct summary *summary)
+{
+	return *(const uint64_t *)((const char *)summary + loss->offset);
+}
+
+void warn_of_losses(const struct summary *summary)
+{
+	struct summary apart = *summary;
+
+	apart.lost -= apart.calls_dropped < apart.lost ? apart.calls_dropped : apart.lost;
+	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++)
+		if (loss_value(loss, &apart))
+			log_warning("%s: %" PRIu64 " (%s); %s", loss->name, loss_value(loss, &apart), loss->meaning,
+				    loss->remedy);
+}

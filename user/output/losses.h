@@ -1,0 +1,20 @@
+/* The summary's counters of what went unrecorded, described once for every format. */
+#pragma once
+
+#include "report/model.h"
+
+struct loss {
+	const char *name; /* in JSON and in metrics */
+	const char *meaning;
+	const char *remedy;
+	size_t offset;
+};
+
+#define LOSS_COUNT 9
+
+/* "lost" and "unfinished" come first. */
+extern const struct loss losses[LOSS_COUNT];
+
+uint64_t loss_value(const struct loss *loss, const struct summary *summary);
+/* One warning on standard error for each counter that is not zero. */
+void warn_of_losses(const struct summary *summary);

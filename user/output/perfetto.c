@@ -1,0 +1,129 @@
+/* Chrome's trace event JSON, which ui.perfetto.dev opens. Times are in microseconds. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "output/format.h"
+#include "output/json_values.h"
+
+/* Past this many, names are forgotten and said again, which keeps memory flat. */
+#define MAX_NAMED_THREADS 16384
+
+struct trace {
+	struct map thread_names;
+	bool has_entries, has_summary;
+};
+
+static void forget_thread_names(struct trace *trace)
+{
+	map_each(entry, &trace->thread_names)
+		free(entry->value);
+	map_free(&trace->thread_names);
+}
+
+static void begin(struct output *output)
+{
+	put(&output->writer.buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+}
+
+/* Commas lead, and the first entry is always a name, so the writer can drop any event and leave valid JSON. */
+static void begin_entry(struct output *output, const char *phase, const char *name, const struct event *event)
+{
+	struct buffer *buffer = &output->writer.buffer;
+	struct trace *trace = output->state;
+
+	put(buffer, trace->has_entries ? ",{\"ph\":" : "{\"ph\":");
+	trace->has_entries = true;
+	json_put_string(buffer, phase);
+	put(buffer, ",\"name\":");
+	json_put_string(buffer, name);
+	json_put_number(buffer, "pid", event->pid);
+	json_put_number(buffer, "tid", event->tid);
+}
+
+static void write_name(struct output *output, const char *kind, const struct event *event)
+{
+	begin_entry(output, "M", kind, event);
+	put(&output->writer.buffer, ",\"args\":{\"name\":");
+	json_put_string(&output->writer.buffer, event->comm);
+	put(&output->writer.buffer, "}}\n");
+}
+
+static void name_thread(struct output *output, const struct event *event)
+{
+	struct trace *trace = output->state;
+	uint32_t thread[] = { event->pid, event->tid };
+	const char *comm = event->comm ?: "";
+
+	if (trace->thread_names.count >= MAX_NAMED_THREADS)
+		forget_thread_names(trace);
+	void **known = map_slot(&trace->thread_names, thread, sizeof(thread));
+
+	if (*known && text_equals(*known, comm))
+		return;
+	free(*known);
+	*known = xstrdup(comm);
+	write_name(output, "thread_name", event);
+	if (event->pid == event->tid)
+		write_name(output, "process_name", event);
+}
+
+static void write_event(struct output *output, const struct event *event)
+{
+	struct buffer *buffer = &output->writer.buffer;
+
+	name_thread(output, event);
+	size_t start = buffer->used;
+
+	begin_entry(output, event->is_span ? "X" : "i", event->probe, event);
+	put(buffer, ",\"cat\":\"probekit\",\"ts\":");
+	put_fixed(buffer, event->time_ns, 3);
+	if (event->is_span) {
+		put(buffer, ",\"dur\":");
+		put_fixed(buffer, event->duration_ns, 3);
+	} else {
+		put(buffer, ",\"s\":\"t\"");
+	}
+	put(buffer, ",\"args\":");
+	json_put_cells(buffer, event->names, event->values, event->value_count);
+	/* Viewers show only what is inside "args", so reopen it. */
+	buffer->used--;
+	json_put_truncated(buffer, event->names, event->values, event->value_count);
+	put(buffer, "}}\n");
+	writer_end_event(&output->writer, start);
+}
+
+static void write_call_tree(struct output *output, const struct call_tree *tree)
+{
+	for (size_t i = 0; i < tree->count; i++)
+		write_event(output, tree->calls[i].event);
+}
+
+static void write_summary(struct output *output, const struct summary *summary)
+{
+	struct trace *trace = output->state;
+
+	put(&output->writer.buffer, "],\"metadata\":");
+	json_put_summary(&output->writer.buffer, summary);
+	put(&output->writer.buffer, "}\n");
+	trace->has_summary = true;
+}
+
+static void end(struct output *output)
+{
+	struct trace *trace = output->state;
+
+	if (!trace->has_summary)
+		put(&output->writer.buffer, "]}\n");
+	forget_thread_names(trace);
+}
+
+const struct format perfetto_format = {
+	.name = "perfetto",
+	.shows = OUTPUT_EVENTS | OUTPUT_SPANS | OUTPUT_CALL_TREES,
+	.state_size = sizeof(struct trace),
+	.begin = begin,
+	.event = write_event,
+	.call_tree = write_call_tree,
+	.summary = write_summary,
+	.end = end,
+};

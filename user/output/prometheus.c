@@ -1,0 +1,306 @@
+/*
+ * Prometheus's text format. Metric names are fixed, and what was traced is in labels, so that one query covers many
+ * traces. Every series of one trace must differ in its labels, or the whole file is refused.
+ */
+#include <ctype.h>
+
+#include "base/text.h"
+#include "output/escape.h"
+#include "output/format.h"
+#include "output/losses.h"
+
+/* Bounds are 2^N - 1, where buckets end, whatever the data: from 255 ns to 18 minutes, or from 0 to a trillion. */
+#define FIRST_TIME_POWER 8
+#define LAST_POWER 40
+#define NS_DECIMALS 9
+
+struct metrics {
+	struct output *output;
+	struct buffer *buffer;
+	string_list label_names; /* ours, and then one for each key */
+	size_t key_count;
+	struct buffer labels; /* of the row at hand, with no braces */
+	struct buffer scratch;
+	struct arena arena;
+};
+
+/* The last four have a meaning to Prometheus. */
+static const char *const reserved_labels[] = { "trace", "probe", "measure", "le", "quantile", "job", "instance" };
+
+static bool is_label_taken(const struct metrics *metrics, const char *name)
+{
+	vec_each(taken, &metrics->label_names)
+		if (text_equals(*taken, name))
+			return true;
+	return false;
+}
+
+/* "str(arg0)" becomes "str_arg0", and "file->f_flags" becomes "file_f_flags". */
+static void add_label_name(struct metrics *metrics, const char *key_name)
+{
+	char *stem = arena_strdup(&metrics->arena, key_name), *end = stem;
+
+	for (const char *at = key_name; *at; at++) {
+		if (isascii(*at) && isalnum((unsigned char)*at))
+			*end++ = (char)tolower((unsigned char)*at);
+		else if (end > stem && end[-1] != '_')
+			*end++ = '_';
+	}
+	end[end > stem && end[-1] == '_' ? -1 : 0] = '\0';
+	if (!isalpha((unsigned char)*stem))
+		stem = arena_printf(&metrics->arena, "key%s", stem);
+	const char *name = stem;
+
+	for (int copy = 2; is_label_taken(metrics, name); copy++)
+		name = arena_printf(&metrics->arena, "%s_%d", stem, copy);
+	vec_push(&metrics->arena, &metrics->label_names, name);
+}
+
+static void metrics_init(struct metrics *metrics, struct output *output, const char *const *key_names, size_t key_count)
+{
+	*metrics = (struct metrics){ .output = output, .buffer = &output->writer.buffer, .key_count = key_count };
+	for (size_t i = 0; i < COUNT_OF(reserved_labels); i++)
+		vec_push(&metrics->arena, &metrics->label_names, reserved_labels[i]);
+	for (size_t i = 0; i < key_count; i++)
+		add_label_name(metrics, key_names[i]);
+}
+
+static void metrics_free(struct metrics *metrics)
+{
+	buffer_free(&metrics->labels);
+	buffer_free(&metrics->scratch);
+	arena_free(&metrics->arena);
+}
+
+/* Its value is what is in `scratch`. */
+static void add_label(struct metrics *metrics, const char *name)
+{
+	put_format(&metrics->labels, "%s%s=\"", metrics->labels.used ? "," : "", name);
+	for (size_t i = 0; i < metrics->scratch.used; i++) {
+		char character = metrics->scratch.data[i];
+
+		if (character == '"' || character == '\\')
+			put_char(&metrics->labels, '\\');
+		put_char(&metrics->labels, character);
+	}
+	put_char(&metrics->labels, '"');
+	metrics->scratch.used = 0;
+}
+
+static void add_text_label(struct metrics *metrics, const char *name, const char *text)
+{
+	put_name(&metrics->scratch, text, ESCAPE_BARE);
+	add_label(metrics, name);
+}
+
+/* `row` and `measure` may be NULL. */
+static void set_labels(struct metrics *metrics, const struct row *row, const struct measure *measure)
+{
+	metrics->labels.used = 0;
+	add_text_label(metrics, "trace", metrics->output->title);
+	if (!row)
+		return;
+	add_text_label(metrics, "probe", row->probe);
+	for (size_t i = 0; (row->keys || row->is_other) && i < metrics->key_count; i++) {
+		put_label(&metrics->scratch, row->keys ? &row->keys[i] : NULL, ESCAPE_BARE);
+		add_label(metrics, metrics->label_names.items[COUNT_OF(reserved_labels) + i]);
+	}
+	if (row->is_other && !metrics->key_count)
+		add_text_label(metrics, "other", "true");
+	if (measure)
+		add_text_label(metrics, "measure", measure->name);
+}
+
+static void put_family(struct metrics *metrics, const char *name, const char *type, const char *help)
+{
+	put_format(metrics->buffer, "# HELP probekit_%s %s\n# TYPE probekit_%s %s\n", name, help, name, type);
+}
+
+static void put_number(struct buffer *buffer, wide_int number, bool is_time)
+{
+	if (is_time)
+		put_fixed(buffer, number, NS_DECIMALS);
+	else
+		put_integer(buffer, number);
+}
+
+static void put_sample(struct metrics *metrics, const char *name, const char *suffix, wide_int value, bool is_time)
+{
+	put(metrics->buffer, "probekit_");
+	put(metrics->buffer, name);
+	put(metrics->buffer, suffix);
+	put_char(metrics->buffer, '{');
+	put_bytes(metrics->buffer, metrics->labels.data, metrics->labels.used);
+	put(metrics->buffer, "} ");
+	put_number(metrics->buffer, value, is_time);
+	put_char(metrics->buffer, '\n');
+	writer_flush_if_full(&metrics->output->writer);
+}
+
+/* A NULL bound is infinity. */
+static void put_bucket(struct metrics *metrics, const char *name, const wide_int *bound, bool is_time, uint64_t count)
+{
+	size_t row_labels = metrics->labels.used;
+
+	put(&metrics->labels, ",le=\"");
+	if (bound)
+		put_number(&metrics->labels, *bound, is_time);
+	else
+		put(&metrics->labels, "+Inf");
+	put_char(&metrics->labels, '"');
+	put_sample(metrics, name, "_bucket", count, false);
+	metrics->labels.used = row_labels;
+}
+
+static void put_histogram(struct metrics *metrics, const char *name, const struct row *row, bool is_time)
+{
+	const struct histogram *hist = &row->hist;
+	uint64_t total = histogram_readable(hist, row->count), seen = 0;
+	size_t at = 0;
+
+	/* A bucket that was read after its row can be ahead of the row's count. */
+	if (histogram_bucketed(hist) > total)
+		total = histogram_bucketed(hist);
+	for (int power = is_time ? FIRST_TIME_POWER : -1; power <= LAST_POWER; power++) {
+		wide_int bound = power < 0 ? -1 : ((wide_int)1 << power) - 1;
+
+		for (; at < hist->bucket_count && bucket_high(hist->buckets[at].number) <= bound; at++)
+			seen += hist->buckets[at].count;
+		put_bucket(metrics, name, &bound, is_time, seen);
+	}
+	put_bucket(metrics, name, NULL, is_time, total);
+	put_sample(metrics, name, "_sum", hist->sum, is_time);
+	put_sample(metrics, name, "_count", total, false);
+}
+
+static void put_histograms(struct metrics *metrics, const struct table *table)
+{
+	bool is_time = table->shape.hist.style == PROBEKIT_NANOSECONDS;
+	const char *name = is_time ? "duration_seconds" : "value";
+
+	put_family(metrics, name, "histogram", "The distribution of the --hist value.");
+	vec_each(row, &table->rows) {
+		set_labels(metrics, *row, &table->shape.hist);
+		put_histogram(metrics, name, *row, is_time);
+	}
+	put_family(metrics, "hist_unreadable_total", "counter", "Hits whose --hist value could not be read.");
+	vec_each(row, &table->rows) {
+		set_labels(metrics, *row, &table->shape.hist);
+		put_sample(metrics, "hist_unreadable_total", "", (*row)->hist.unreadable, false);
+	}
+}
+
+static void put_sums(struct metrics *metrics, const struct table *table)
+{
+	/* Only a duration is sure never to be negative. */
+	bool is_time = table->shape.sum.style == PROBEKIT_NANOSECONDS;
+	const char *name = is_time ? "summed_seconds_total" : "summed";
+
+	put_family(metrics, name, is_time ? "counter" : "gauge", "The total of the --sum value.");
+	vec_each(row, &table->rows) {
+		set_labels(metrics, *row, &table->shape.sum);
+		put_sample(metrics, name, "", (*row)->sum, is_time);
+	}
+	put_family(metrics, "sum_unreadable_total", "counter", "Hits whose --sum value could not be read.");
+	vec_each(row, &table->rows) {
+		set_labels(metrics, *row, &table->shape.sum);
+		put_sample(metrics, "sum_unreadable_total", "", (*row)->sum_unreadable, false);
+	}
+}
+
+static void put_single(struct metrics *metrics, const char *name, const char *type, const char *help, wide_int value)
+{
+	put_family(metrics, name, type, help);
+	set_labels(metrics, NULL, NULL);
+	put_sample(metrics, name, "", value, text_ends_with(name, "_seconds"));
+}
+
+static void put_omitted(struct metrics *metrics, const struct omitted *omitted)
+{
+	if (omitted->rows)
+		put_single(metrics, "omitted_hits", "gauge", "Hits in the rows that --top left out.", omitted->count);
+}
+
+static void write_table(struct output *output, const struct table *table, const struct period *period)
+{
+	struct metrics metrics;
+
+	(void)period;
+	metrics_init(&metrics, output, table->shape.key_names, table->shape.key_count);
+	put_family(&metrics, "hits_total", "counter", "Hits that passed the filter.");
+	vec_each(row, &table->rows) {
+		set_labels(&metrics, *row, NULL);
+		put_sample(&metrics, "hits_total", "", (*row)->count, false);
+	}
+	if (table->shape.sum.name)
+		put_sums(&metrics, table);
+	if (table->shape.hist.name)
+		put_histograms(&metrics, table);
+	put_omitted(&metrics, &table->omitted);
+	metrics_free(&metrics);
+}
+
+static void write_profile(struct output *output, const struct profile *profile, const struct period *period)
+{
+	const struct {
+		const char *name, *help;
+		bool is_shown;
+	} families[] = {
+		{ "samples_total", "Samples taken in the state.", true },
+		{ "cpu_seconds_total", "Time on the CPU in the state, estimated from samples.", profile->is_clock },
+		{ "estimated_events_total", "Events in the state, estimated from samples.", !profile->is_clock },
+		{ "off_cpu_seconds_total", "Time off the CPU in the state.", profile->has_off_cpu },
+		{ "off_cpu_waits_total", "Times that a thread left the CPU in the state.", profile->has_off_cpu },
+	};
+	struct profile_groups result;
+	struct metrics metrics;
+
+	(void)period;
+	profile_group(profile, &result);
+	metrics_init(&metrics, output, profile->table->shape.key_names, result.key_count);
+	for (size_t i = 0; i < COUNT_OF(families); i++) {
+		if (!families[i].is_shown)
+			continue;
+		put_family(&metrics, families[i].name, "counter", families[i].help);
+		vec_each(group, &result.groups) {
+			const struct profile_weight *weight = &group->weight;
+			wide_int values[] = { weight->samples, weight->amount, weight->amount, weight->off_cpu_ns,
+					      weight->off_cpu_count };
+			struct row row = { .probe = profile->event, .is_other = !group->keys, .keys = group->keys };
+
+			set_labels(&metrics, &row, NULL);
+			put_sample(&metrics, families[i].name, "", values[i],
+				   text_ends_with(families[i].name, "_seconds_total"));
+		}
+	}
+	put_omitted(&metrics, &result.omitted);
+	metrics_free(&metrics);
+	profile_groups_free(&result);
+}
+
+static void write_summary(struct output *output, const struct summary *summary)
+{
+	struct metrics metrics;
+
+	metrics_init(&metrics, output, NULL, 0);
+	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++) {
+		/* Spans that are open now are among the unfinished, so that number goes down again. */
+		bool is_gauge = loss->offset == offsetof(struct summary, unfinished);
+
+		put_single(&metrics, arena_printf(&metrics.arena, "%s%s", loss->name, is_gauge ? "" : "_total"),
+			   is_gauge ? "gauge" : "counter",
+			   arena_printf(&metrics.arena, "The number of %s.", loss->meaning), loss_value(loss, summary));
+	}
+	if (output->start_unix_ns)
+		put_single(&metrics, "start_time_seconds", "gauge", "When the trace began, in Unix time.",
+			   output->start_unix_ns);
+	metrics_free(&metrics);
+}
+
+const struct format prometheus_format = {
+	.name = "prometheus",
+	.shows = OUTPUT_TOTALS | OUTPUT_TOTALS_BY_STACK | OUTPUT_PROFILE,
+	.table = write_table,
+	.profile = write_profile,
+	.summary = write_summary,
+};

@@ -1,0 +1,262 @@
+/* Text for people: events as `perf script` prints them, call trees, and lists of probes. */
+#include "output/text.h"
+
+#include "base/text.h"
+
+#define MAX_ERRNO 4095
+#define DURATION_WIDTH 10
+#define SPELLING_WIDTH 48
+
+/* A system call returns these to a tracer, though never to the program. */
+static const char *restart_name(int number)
+{
+	switch (number) {
+	case 512:
+		return "ERESTARTSYS";
+	case 513:
+		return "ERESTARTNOINTR";
+	case 514:
+		return "ERESTARTNOHAND";
+	case 516:
+		return "ERESTART_RESTARTBLOCK";
+	default:
+		return NULL;
+	}
+}
+
+static void put_errno_name(struct buffer *buffer, int number)
+{
+	const char *name = strerrorname_np(number) ?: restart_name(number);
+
+	if (name) {
+		put(buffer, " (");
+		put(buffer, name);
+		put_char(buffer, ')');
+	}
+}
+
+void text_put_integer(struct buffer *buffer, wide_int number, enum probekit_style style)
+{
+	if (style == PROBEKIT_HEX)
+		put_hex(buffer, (uint64_t)number);
+	else if (style == PROBEKIT_NANOSECONDS)
+		put_duration(buffer, number);
+	else
+		put_integer(buffer, number);
+	if (style == PROBEKIT_ERRNO && number < 0 && number >= -MAX_ERRNO)
+		put_errno_name(buffer, (int)-number);
+}
+
+void text_put_cell(struct buffer *buffer, const struct cell *cell)
+{
+	if (cell->kind == CELL_INTEGER && cell->text) {
+		put_escaped(buffer, cell->text, cell_text_length(cell), ESCAPE_BARE);
+	} else if (cell->kind == CELL_INTEGER) {
+		text_put_integer(buffer, cell->integer, cell->style);
+	} else if (cell->kind == CELL_TEXT) {
+		put_char(buffer, '"');
+		put_escaped(buffer, cell->text, cell->length, ESCAPE_QUOTED);
+		put_char(buffer, '"');
+		if (cell->is_cut)
+			put(buffer, "...");
+	} else if (cell->kind == CELL_REAL) {
+		put_real(buffer, cell->real, cell->style == PROBEKIT_FLOAT);
+	} else {
+		put_char(buffer, '?');
+	}
+}
+
+static void put_frame(struct buffer *buffer, const struct frame *frame, bool shows_offsets)
+{
+	put_char(buffer, '\t');
+	put_frame_name(buffer, frame, ESCAPE_BARE);
+	if (frame->function && shows_offsets) {
+		put_char(buffer, '+');
+		put_hex(buffer, frame->offset);
+	}
+	if (frame->function && frame->file) {
+		put(buffer, " (");
+		put_name(buffer, path_basename(frame->file), ESCAPE_BARE);
+		put_char(buffer, ')');
+	}
+	put_char(buffer, '\n');
+}
+
+bool text_put_stacks(struct buffer *buffer, const struct cell *cells, size_t count, bool shows_offsets)
+{
+	bool has_any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (cells[i].kind != CELL_STACK)
+			continue;
+		const struct stack *stack = cells[i].stack;
+
+		for (size_t depth = 0; depth < stack->count; depth++)
+			put_frame(buffer, &stack->frames[depth], shows_offsets);
+		if (stack->is_cut || !stack->count)
+			put(buffer, stack->is_cut ? "\t" LABEL_CUT_STACK "\n" : "\t" LABEL_NO_STACK "\n");
+		has_any = true;
+	}
+	return has_any;
+}
+
+static void put_origin(struct buffer *buffer, const struct event *event)
+{
+	uint64_t microseconds = event->time_ns / 1000;
+
+	put_name(buffer, event->comm, ESCAPE_BARE);
+	put_char(buffer, ' ');
+	put_padded(buffer, event->tid, 1);
+	put(buffer, " [");
+	put_padded(buffer, event->cpu, 3);
+	put(buffer, "] ");
+	put_padded(buffer, microseconds / 1000000, 1);
+	put_char(buffer, '.');
+	put_padded(buffer, microseconds % 1000000, 6);
+	put_char(buffer, ':');
+}
+
+static const struct cell *value_named(const struct event *event, const char *name)
+{
+	for (size_t i = 0; i < event->value_count; i++)
+		if (text_equals(event->names[i], name))
+			return &event->values[i];
+	return NULL;
+}
+
+static void put_value(struct buffer *buffer, const struct event *event, size_t index)
+{
+	put_name(buffer, event->names[index], ESCAPE_BARE);
+	put_char(buffer, '=');
+	text_put_cell(buffer, &event->values[index]);
+}
+
+static void write_event(struct output *output, const struct event *event)
+{
+	struct buffer *buffer = &output->writer.buffer;
+	size_t start = buffer->used;
+	bool has_stack = false;
+
+	put_origin(buffer, event);
+	put_char(buffer, ' ');
+	put_name(buffer, event->probe, ESCAPE_BARE);
+	put_char(buffer, ':');
+	if (event->is_span && !value_named(event, "duration")) {
+		put(buffer, " duration=");
+		put_duration(buffer, event->duration_ns);
+	}
+	for (size_t i = 0; i < event->value_count; i++) {
+		if (event->values[i].kind == CELL_STACK) {
+			has_stack = true;
+			continue;
+		}
+		put_char(buffer, ' ');
+		put_value(buffer, event, i);
+	}
+	put_char(buffer, '\n');
+	if (has_stack) {
+		text_put_stacks(buffer, event->values, event->value_count, true);
+		put_char(buffer, '\n');
+	}
+	writer_end_event(&output->writer, start);
+}
+
+/* `  12.5us    name(arg=1, other=2) = 0` */
+static void put_call(struct buffer *buffer, const struct call *call)
+{
+	const struct event *event = call->event;
+	const struct cell *retval = value_named(event, "retval"), *duration = value_named(event, "duration");
+	size_t start = buffer->used, shown = 0;
+
+	put_duration(buffer, event->duration_ns);
+	buffer_align_right(buffer, start, DURATION_WIDTH);
+	put_spaces(buffer, 2 + 2 * (size_t)call->depth);
+	put_name(buffer, event->probe, ESCAPE_BARE);
+	put_char(buffer, '(');
+	for (size_t i = 0; i < event->value_count; i++) {
+		const struct cell *cell = &event->values[i];
+
+		if (cell != retval && cell != duration && cell->kind != CELL_STACK) {
+			put(buffer, shown++ ? ", " : "");
+			put_value(buffer, event, i);
+		}
+	}
+	put_char(buffer, ')');
+	if (retval) {
+		put(buffer, " = ");
+		text_put_cell(buffer, retval);
+	}
+	put_char(buffer, '\n');
+	text_put_stacks(buffer, event->values, event->value_count, true);
+}
+
+static void write_call_tree(struct output *output, const struct call_tree *tree)
+{
+	struct buffer *buffer = &output->writer.buffer;
+
+	for (size_t i = 0; i < tree->count; i++) {
+		size_t start = buffer->used;
+
+		if (i == 0) {
+			put_origin(buffer, tree->calls[0].event);
+			if (tree->dropped)
+				put_format(buffer, " (incomplete: %llu calls are missing, so depths may be too small)",
+					   (unsigned long long)tree->dropped);
+			put_char(buffer, '\n');
+		}
+		put_call(buffer, &tree->calls[i]);
+		if (i + 1 == tree->count)
+			put_char(buffer, '\n');
+		writer_end_event(&output->writer, start);
+	}
+}
+
+static void put_probe_details(struct buffer *buffer, const struct listed_probe *probe)
+{
+	put_format(buffer, "    %zu site%s, %s\n", probe->sites, probe->sites == 1 ? "" : "s",
+		   probe->has_semaphore ? "with a semaphore" : "no semaphore");
+	for (size_t i = 0; i < probe->argument_count; i++) {
+		const struct listed_argument *argument = &probe->arguments[i];
+
+		put_spaces(buffer, 4);
+		put_name(buffer, argument->name, ESCAPE_BARE);
+		if (argument->type) {
+			put(buffer, ": ");
+			put_name(buffer, argument->type, ESCAPE_BARE);
+		}
+		if (argument->location) {
+			put(buffer, " at ");
+			put_name(buffer, argument->location, ESCAPE_BARE);
+		}
+		put_char(buffer, '\n');
+	}
+}
+
+static void write_listed_probe(struct output *output, const struct listed_probe *probe, bool is_verbose)
+{
+	struct buffer *buffer = &output->writer.buffer;
+	const char *const columns[] = { probe->prototype, probe->file };
+	size_t start = buffer->used;
+
+	put_name(buffer, probe->spelling, ESCAPE_BARE);
+	for (size_t i = 0; i < COUNT_OF(columns); i++) {
+		if (columns[i]) {
+			buffer_align_left(buffer, start, SPELLING_WIDTH);
+			put_spaces(buffer, 2);
+			put_name(buffer, columns[i], ESCAPE_BARE);
+		}
+	}
+	put_char(buffer, '\n');
+	if (is_verbose)
+		put_probe_details(buffer, probe);
+}
+
+const struct format text_format = {
+	.name = "text",
+	.shows = ~0U,
+	.event = write_event,
+	.call_tree = write_call_tree,
+	.table = text_write_table,
+	.profile = text_write_profile,
+	.listed_probe = write_listed_probe,
+};

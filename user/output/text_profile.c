@@ -1,0 +1,155 @@
+/* stateprof's report: a table of states, and then where each spends its samples. */
+#include "base/text.h"
+#include "output/text.h"
+
+#define BAR_WIDTH 20
+#define TOP_FUNCTIONS 5
+#define STATES_WITH_FUNCTIONS 16
+/* A display that is redrawn has to fit a screen. */
+#define LIVE_TOP_FUNCTIONS 3
+#define LIVE_STATES_WITH_FUNCTIONS 4
+#define CLEAR_SCREEN "\033[H\033[J"
+
+struct report {
+	const struct profile *profile;
+	struct profile_groups result;
+	struct table_shape shape;
+	struct writer *writer;
+	bool is_live;
+};
+
+static void put_share(struct grid *grid, wide_int part, wide_int whole)
+{
+	put_format(grid->buffer, "%.1f%%", whole > 0 ? 100 * (double)part / (double)whole : 0);
+	grid_right(grid);
+}
+
+static void put_title(struct grid *grid, const char *title)
+{
+	put_name(grid->buffer, title, ESCAPE_BARE);
+	grid_right(grid);
+}
+
+static void put_heading(struct grid *grid, const struct report *report)
+{
+	grid_begin_line(grid);
+	text_put_key_names(grid, &report->shape);
+	put_title(grid, "share");
+	grid_left(grid);
+	put_title(grid, "samples");
+	put_title(grid, report->profile->is_clock ? "CPU time" : report->profile->event);
+	if (report->profile->has_off_cpu) {
+		put_title(grid, "off-CPU");
+		put_title(grid, "share");
+		put_title(grid, "waits");
+	}
+	grid_end_line(grid);
+}
+
+static void put_group(struct grid *grid, const struct report *report, const struct profile_group *group)
+{
+	const struct profile_weight *weight = &group->weight, *total = &report->result.total;
+	struct buffer *buffer = grid->buffer;
+
+	grid_begin_line(grid);
+	text_put_keys(grid, &report->shape, group->keys, LABEL_OTHER);
+	put_share(grid, weight->amount, total->amount);
+	put_bar(buffer, weight->amount, total->amount, BAR_WIDTH);
+	grid_left(grid);
+	put_integer(buffer, weight->samples);
+	grid_right(grid);
+	text_put_integer(buffer, weight->amount, report->profile->is_clock ? PROBEKIT_NANOSECONDS : PROBEKIT_DECIMAL);
+	grid_right(grid);
+	if (report->profile->has_off_cpu) {
+		put_duration(buffer, weight->off_cpu_ns);
+		grid_right(grid);
+		put_share(grid, weight->off_cpu_ns, total->off_cpu_ns);
+		put_integer(buffer, weight->off_cpu_count);
+		grid_right(grid);
+	}
+	grid_end_line(grid);
+	if (grid->is_printing && group->keys && text_put_stacks(buffer, group->keys, report->shape.key_count, false))
+		put_char(buffer, '\n');
+}
+
+static void put_function(struct buffer *buffer, const struct frame *frame)
+{
+	if (!frame) {
+		put(buffer, LABEL_NO_STACK);
+		return;
+	}
+	put_name(buffer, frame->function ?: "[no symbol]", ESCAPE_BARE);
+	if (frame->file) {
+		put(buffer, " (");
+		put_name(buffer, path_basename(frame->file), ESCAPE_BARE);
+		put_char(buffer, ')');
+	}
+}
+
+static void put_functions(struct grid *grid, const struct report *report, const struct profile_group *group)
+{
+	size_t limit = report->is_live ? LIVE_TOP_FUNCTIONS : TOP_FUNCTIONS;
+
+	for (size_t i = 0; i < group->functions.count && i < limit; i++) {
+		grid_begin_line(grid);
+		text_put_keys(grid, &report->shape, i ? NULL : group->keys, "");
+		put_share(grid, group->functions.items[i].samples, group->weight.samples);
+		put_function(grid->buffer, group->functions.items[i].frame);
+		grid_end_line(grid);
+	}
+}
+
+static void put_top_functions(const struct report *report)
+{
+	struct grid grid = { .buffer = &report->writer->buffer };
+	size_t limit = report->is_live ? LIVE_STATES_WITH_FUNCTIONS : STATES_WITH_FUNCTIONS;
+	size_t count = report->result.groups.count;
+
+	if (!report->result.groups.items[0].functions.count)
+		return;
+	if (count > limit)
+		put_format(grid.buffer, "\nTop functions of the first %zu rows, by share of their samples:\n", limit);
+	else
+		put(grid.buffer, "\nTop functions, by share of each state's samples:\n");
+	while (grid_pass(&grid))
+		for (size_t i = 0; i < count && i < limit; i++)
+			put_functions(&grid, report, &report->result.groups.items[i]);
+}
+
+static void put_groups(const struct report *report)
+{
+	struct grid grid = { .buffer = &report->writer->buffer };
+
+	while (grid_pass(&grid)) {
+		put_heading(&grid, report);
+		vec_each(group, &report->result.groups) {
+			put_group(&grid, report, group);
+			writer_flush_if_full(report->writer);
+		}
+	}
+	text_put_omitted(grid.buffer, &report->result.omitted, "sample");
+}
+
+void text_write_profile(struct output *output, const struct profile *profile, const struct period *period)
+{
+	struct buffer *buffer = &output->writer.buffer;
+	bool is_interval = period && !period->is_total;
+	struct report report = { .profile = profile, .writer = &output->writer };
+
+	report.is_live = is_interval && output->writer.is_terminal;
+	profile_group(profile, &report.result);
+	report.shape = (struct table_shape){ .key_count = report.result.key_count,
+					     .key_names = profile->table->shape.key_names };
+	if (period && output->writer.is_terminal)
+		put(buffer, CLEAR_SCREEN);
+	text_put_period(buffer, period);
+	if (report.result.groups.count) {
+		put_groups(&report);
+		put_top_functions(&report);
+	} else {
+		put(buffer, "0 samples\n");
+	}
+	if (is_interval)
+		put_char(buffer, '\n');
+	profile_groups_free(&report.result);
+}
