@@ -15,6 +15,8 @@
 
 /* For a caller that never lets anything be forgotten. */
 #define MAX_REPLACED_REGIONS 65536
+/* A thread that has reported its exit may seem alive for a while yet. */
+#define EXIT_CHECKS 4
 
 struct region_array {
 	struct region *items;
@@ -32,7 +34,8 @@ struct address_space {
 	uid_t user;
 	uint64_t start_ns; /* 0 if it was found running */
 	uint64_t read_ns;  /* when /proc was last read for it */
-	uint64_t exit_ns;  /* of the last thread seen to exit */
+	uint64_t gone_ns;  /* when it was found to have exited */
+	unsigned exit_checks;
 	uint64_t generation;
 	struct layout *layout;
 	struct region_array replaced; /* by `until_ns` */
@@ -173,8 +176,8 @@ static void read_from_proc(struct address_spaces *spaces, struct address_space *
 	space->read_ns = monotonic_ns();
 	process_identity(space->pid, &inner_pid, &space->user);
 	/* No exit will be reported for one that has gone, yet it must come to be forgotten. */
-	if (mappings_read(space->pid, &arena, &mappings) < 0 && !space->exit_ns)
-		space->exit_ns = space->read_ns;
+	if (mappings_read(space->pid, &arena, &mappings) < 0)
+		space->exit_checks = EXIT_CHECKS;
 	vec_each(mapping, &mappings)
 		if (mapping->is_code)
 			add_mapping(spaces, space, mapping, 0);
@@ -248,21 +251,26 @@ void address_spaces_apply(struct address_spaces *spaces, const struct sideband_r
 		break;
 	case SIDEBAND_EXIT:
 		if (space)
-			space->exit_ns = record->time_ns;
+			space->exit_checks = EXIT_CHECKS;
 		break;
 	}
+}
+
+static void check_for_exit(struct address_space *space)
+{
+	space->exit_checks -= space->exit_checks > 0;
+	if (process_live_thread(space->pid) < 0)
+		space->gone_ns = monotonic_ns();
 }
 
 /* Whether anything of the pid is left to keep. */
 static bool trim(struct address_space *space, uint64_t time_ns, uint64_t generation)
 {
+	if (space->gone_ns && space->gone_ns < time_ns)
+		return false;
 	/* Exits come a thread at a time, and a process in doubt may have had one that was missed. */
-	if (space->exit_ns ? space->exit_ns < time_ns : space->generation != generation) {
-		bool was_seen_to_exit = space->exit_ns != 0;
-		space->exit_ns = process_live_thread(space->pid) < 0 ? monotonic_ns() : 0;
-		if (space->exit_ns && was_seen_to_exit)
-			return false;
-	}
+	if (!space->gone_ns && (space->exit_checks || space->generation != generation))
+		check_for_exit(space);
 	while (space->older && space->start_ns > time_ns)
 		space = space->older;
 	free_space(space->older);

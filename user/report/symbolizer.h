@@ -26,7 +26,10 @@ void symbolizer_add_process(struct symbolizer *symbolizer, pid_t pid);
 /* Call symbolizer_poll() when this is readable, so that files are opened while they are there. It may be -1. */
 int symbolizer_descriptor(const struct symbolizer *symbolizer);
 void symbolizer_poll(struct symbolizer *symbolizer);
-/* A promise that no stack from before `time_ns` is still to come: frees what only those would need. */
+/*
+ * A promise that no stack from before `time_ns` is still to come: frees what only those would need.
+ * Call it about once a second.
+ */
 void symbolizer_forget_before(struct symbolizer *symbolizer, uint64_t time_ns);
 
 /*
