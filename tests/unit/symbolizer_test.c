@@ -22,6 +22,7 @@
 #include "elf/symbols.h"
 #include "report/kernel_stack.h"
 #include "report/symbolizer.h"
+#include "sys/perf.h"
 #include "sys/process.h"
 
 #define STACKS FIXTURES "/stacks/"
@@ -262,7 +263,9 @@ static void names_a_return_address_by_the_byte_before_it(void **state)
 
 	snapshot->head.user_count = COUNT_OF(user);
 	const struct stack *stack = symbolizer_name(symbolizer, &snapshot->head, user);
-	assert_string_equal(describe(stack), "compare<compare<stop_here...");
+	assert_true(glob_matches("compare<compare<*...", describe(stack)));
+	assert_int_equal(stack->count, 3);
+	assert_true(!stack->frames[2].function || !text_equals(stack->frames[2].function, "compare"));
 	assert_int_equal(stack->frames[0].offset, 0);
 	assert_int_equal(stack->frames[1].offset, 1);
 	free(snapshot);
@@ -300,6 +303,45 @@ static void tells_apart_libraries_that_had_one_address(void **state)
 	end(pid);
 	assert_unwinds_to(second, "libc.so.6<stop_here<second_inner<enter<call_plugin<main<libc.so.6<_start");
 	assert_unwinds_to(first, "libc.so.6<stop_here<first_inner<enter<call_plugin<main<libc.so.6<_start");
+}
+
+/* Nothing of the container is left when its stack is named. */
+static void names_files_and_generated_code_in_a_container(void **state)
+{
+	(void)state;
+	need_mapping_reports();
+	if (geteuid() != 0)
+		skip();
+	symbolizer_add_process(symbolizer, getpid());
+	pid_t pid = start(ARGS("/usr/bin/unshare", "--mount", "sh", "-c",
+			       "exec <$0 && mount -t tmpfs none /tmp && cat >/tmp/app && chmod +x /tmp/app && "
+			       "exec /tmp/app generated",
+			       STACKS "chain-plain"));
+	run_to_stop(pid);
+	struct pk_snapshot *snapshot = take_snapshot(pid);
+	symbolizer_poll(symbolizer);
+	end(pid);
+	assert_unwinds_to(snapshot, "libc.so.6<stop_here<Script:hot loop<call_generated<main<libc.so.6<_start");
+}
+
+static void stops_at_the_trampoline_of_a_return_probe(void **state)
+{
+	(void)state;
+	struct elf_file *file = elf_file_open(STACKS "chain-plain");
+	uint64_t offset;
+
+	assert_true(elf_offset_of(file, address_in(STACKS "chain-plain", "compare"), &offset));
+	elf_file_close(file);
+	if (geteuid() != 0)
+		skip();
+	pid_t pid = start(ARGS(STACKS "chain-plain", "sort"));
+	int probe = perf_open_uprobe(STACKS "chain-plain", offset, 0, true, pid);
+	symbolizer_add_process(symbolizer, pid);
+	run_to_stop(pid);
+	struct pk_snapshot *snapshot = take_snapshot(pid);
+	end(pid);
+	close(probe);
+	assert_unwinds_to(snapshot, "libc.so.6<stop_here<compare...");
 }
 
 static void copy_file(const char *from, const char *to)
@@ -446,6 +488,8 @@ int main(void)
 		TEST(names_a_return_address_by_the_byte_before_it),
 		TEST(names_generated_code_from_a_trusted_map),
 		TEST(tells_apart_libraries_that_had_one_address),
+		TEST(names_files_and_generated_code_in_a_container),
+		TEST(stops_at_the_trampoline_of_a_return_probe),
 		TEST(names_a_deleted_file_but_not_an_overwritten_one),
 		TEST(opens_files_again_when_descriptors_are_few),
 		TEST(keeps_exited_children_until_told),

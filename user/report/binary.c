@@ -27,6 +27,7 @@
 #define MAX_OPEN_BINARIES 2048
 #define DESCRIPTOR_SHARE 8 /* they take one in this many of those allowed, and as many again for debug files */
 #define MAX_VDSO_SIZE ((size_t)1 << 20)
+#define X86_RET 0xc3
 #define LOADER_ENTRY_SIZE 64 /* _start and _dl_start_user in ld.so */
 
 /* Changes when a file is written in place, and when its inode number passes to another. */
@@ -306,11 +307,25 @@ static bool is_in_plt(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
-/* Go starts goroutines and threads in these. */
+/* At x86's `ret`, or at the `mov (%esp), REGISTER` before it with which i386 code learns its own address. */
+static bool is_about_to_return(const struct elf_file *file, uint64_t address)
+{
+	size_t size;
+	const uint8_t *code = elf_bytes_at(file, address, &size);
+
+	if (!code || file->machine == MACHINE_ARM64)
+		return false;
+	return code[0] == X86_RET ||
+	       (size >= 4 && code[0] == 0x8b && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == X86_RET);
+}
+
+/* Where programs start, and Go's goroutines and threads. */
 static bool has_no_caller(const char *function)
 {
-	static const char *const names[] = { "runtime.goexit",	    "runtime.goexit.abi0", "runtime.mstart",
-					     "runtime.mstart.abi0", "runtime.rt0_go",	   "runtime.rt0_go.abi0" };
+	static const char *const names[] = {
+		"_start",	  "runtime.goexit",	"runtime.goexit.abi0", "runtime.mstart", "runtime.mstart.abi0",
+		"runtime.rt0_go", "runtime.rt0_go.abi0"
+	};
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (text_equals(function, names[i]))
@@ -340,10 +355,9 @@ static void find_rule(struct binaries *binaries, struct binary *binary, uint64_t
 	if (site->rule)
 		return;
 	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */
-	site->is_entry |= is_in_plt(file, address);
-	site->is_outermost |= file->header.e_entry && address - file->header.e_entry < LOADER_ENTRY_SIZE &&
-			      (!site->function || text_starts_with(site->function, "_start") ||
-			       text_starts_with(site->function, "_dl_start_user"));
+	site->is_entry |= is_in_plt(file, address) || is_about_to_return(file, address);
+	site->is_outermost |= text_starts_with(path_basename(file->path), "ld-") &&
+			      address - file->header.e_entry < LOADER_ENTRY_SIZE;
 }
 
 const struct code_site *binary_code_at(struct binaries *binaries, struct binary *binary, uint64_t offset,

@@ -9,6 +9,9 @@
 
 /* Compilers write ten at most. */
 #define MAX_EXPRESSION_OPS 64
+/* From the stack pointer, as a signal handler returns. */
+#define I386_SIGNAL_CONTEXT 4
+#define I386_REALTIME_SIGNAL_CONTEXT 160
 
 static struct unwind_expression copy_expression(const Dwarf_Op *ops, size_t count, struct arena *arena)
 {
@@ -95,6 +98,49 @@ static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables, struct elf_file *
 	return tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
 }
 
+/* Where a signal's struct sigcontext is from the stack pointer, if the address is in a trampoline, or just before. */
+static bool find_i386_signal_context(const struct elf_file *file, uint64_t address, int32_t *offset)
+{
+	/* pop %eax; mov $SYS_sigreturn, %eax; int $0x80. And the same for rt_sigreturn, which pops nothing. */
+	static const uint8_t plain[] = { 0x58, 0xb8, 0x77, 0, 0, 0, 0xcd, 0x80 };
+	static const uint8_t realtime[] = { 0xb8, 0xad, 0, 0, 0, 0xcd, 0x80 };
+	uint8_t code[sizeof(plain)];
+
+	for (int done = -1; done <= (int)sizeof(code); done++) {
+		if (!elf_read(file, address - done, code, sizeof(code)))
+			continue;
+		if (memcmp(code, plain, sizeof(plain)) == 0) {
+			*offset = done > 0 ? 0 : I386_SIGNAL_CONTEXT;
+			return true;
+		}
+		if (memcmp(code, realtime, sizeof(realtime)) == 0) {
+			*offset = I386_REALTIME_SIGNAL_CONTEXT;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The 32-bit vDSO of newer kernels has no rules for its signal trampolines. */
+static const struct unwind_rule *i386_signal_rule(const struct elf_file *file, uint64_t address, struct arena *arena)
+{
+	/* In struct sigcontext, by DWARF number: eax, ecx, edx, ebx, esp, ebp, esi, edi, eip. */
+	static const int32_t slots[] = { 44, 40, 36, 32, 28, 24, 20, 16, 56 };
+	static const Dwarf_Op stack_pointer = { .atom = DW_OP_breg4 };
+	int32_t context;
+
+	if (file->machine != MACHINE_I386 || !find_i386_signal_context(file, address, &context))
+		return NULL;
+	struct unwind_rule *rule = arena_array(arena, 1, sizeof(*rule) + COUNT_OF(slots) * sizeof(*rule->saved));
+	*rule = (struct unwind_rule){ .cfa = { &stack_pointer, 1 },
+				      .return_register = COUNT_OF(slots) - 1,
+				      .is_signal_frame = true,
+				      .saved_count = COUNT_OF(slots) };
+	for (uint32_t number = 0; number < COUNT_OF(slots); number++)
+		rule->saved[number] = (struct saved_register){ .number = number, .offset = context + slots[number] };
+	return rule;
+}
+
 const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct elf_file *file, uint64_t address,
 					 struct arena *arena)
 {
@@ -103,6 +149,8 @@ const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct el
 		tables->eh_frame = dwarf_getcfi_elf(file->elf);
 	}
 	const struct unwind_rule *rule = rule_from(tables->eh_frame, file->machine, address, arena);
+	if (!rule)
+		rule = i386_signal_rule(file, address, arena);
 	return rule ? rule : rule_from(debug_frame_of(tables, file), file->machine, address, arena);
 }
 

@@ -221,12 +221,34 @@ __attribute__((format(printf, 2, 3))) static int open_if_same(const struct mappe
 	return -1;
 }
 
+static int open_mapping(const struct mapped_file *file, pid_t tid, uint64_t start, uint64_t end)
+{
+	return open_if_same(file, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, start, end);
+}
+
+/* map_files knows a mapping only by its exact bounds, which change when a part of it is remapped or protected. */
+static int open_by_present_bounds(const struct mapped_file *file, pid_t tid)
+{
+	struct arena arena = { 0 };
+	mapping_list mappings = { 0 };
+	int fd = -1;
+
+	mappings_read(tid, &arena, &mappings);
+	vec_each(mapping, &mappings)
+		if (fd < 0 && mapping->id.inode == file->id.inode)
+			fd = open_mapping(file, tid, mapping->start, mapping->end);
+	arena_free(&arena);
+	return fd;
+}
+
 int mapped_file_open(const struct mapped_file *file)
 {
 	pid_t tid = process_live_thread(file->pid);
-	int fd = open_if_same(file, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, file->start, file->end);
+	int fd = open_mapping(file, tid, file->start, file->end);
 	bool is_forbidden = fd < 0 && (errno == EPERM || errno == EACCES);
 
+	if (fd < 0 && tid > 0 && !is_forbidden)
+		fd = open_by_present_bounds(file, tid);
 	if (fd < 0)
 		fd = open_if_same(file, "/proc/%d/exe", tid);
 	if (fd < 0)
