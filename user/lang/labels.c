@@ -207,6 +207,8 @@ static void read_row(struct row *row, struct arena *scratch)
 /* Lines that carry nothing: a spreadsheet's empty rows, rules, include guards, and the braces of an enum. */
 static bool is_filler(const char *text)
 {
+	if (text_starts_with(text + (*text == '"'), "sep=") && !is_name_character(text[4 + (*text == '"')]))
+		return true;
 	if (!text[strspn(text, BLANKS ",;|\"-=+:{")] || *text == '}' || text_ends_with(text, "{"))
 		return true;
 	if (*text == '#')
@@ -240,16 +242,45 @@ static int read_rows(const char *path, char *text, struct arena *arena, row_list
 	return is_in_comment ? fail_input("%s: a /* comment is never closed", path) : 0;
 }
 
+static bool is_header(const struct row *row)
+{
+	static const char *const words[] = { "value", "name", "label", "id", "code", "number", "key", "hex", "state" };
+
+	for (size_t i = 0; i < COUNT_OF(words) && row->problem && row->may_be_title; i++) {
+		const char *found = strcasestr(row->text, words[i]);
+
+		if (found && !isalpha((unsigned char)found[strlen(words[i])]))
+			return true;
+	}
+	return false;
+}
+
 /* "States of release 15" reads as a label too, but not as one of the shape that the file's last has. */
-static bool is_title(const char *path, const struct row *row, const struct row *last)
+static bool is_title(const struct row *row, const struct row *last)
 {
 	if (row->problem)
 		return row->may_be_title;
-	if (row->is_value_first || last->problem || (row->separator == last->separator && !last->is_value_first) ||
-	    !strchr(row->label.name, ' '))
-		return false;
-	log_warning("%s:%u: taking '%s' for a title, not a label", path, row->line, row->text);
-	return true;
+	return !row->is_value_first && !last->problem && strchr(row->label.name, ' ') &&
+	       (row->separator != last->separator || last->is_value_first);
+}
+
+/* After the header, a row of the labels' own shape is a label, however broken. */
+static size_t count_titles(const char *path, const row_list *rows)
+{
+	bool follows_header = false;
+	size_t count = 0;
+
+	for (; count < rows->count; count++) {
+		const struct row *row = &rows->items[count], *last = &rows->items[rows->count - 1];
+		bool has_shape = row->separator == last->separator;
+
+		if (!is_title(row, last) || (follows_header && has_shape && !is_header(row)))
+			break;
+		follows_header = has_shape && is_header(row);
+		if (!last->problem && (!row->problem || (has_shape && !follows_header)))
+			log_warning("%s:%u: taking '%.100s' for a title, not a label", path, row->line, row->text);
+	}
+	return count;
 }
 
 static int add_label(const char *path, struct row *row, struct map *seen, struct arena *arena, label_list *labels)
@@ -273,11 +304,9 @@ static int add_label(const char *path, struct row *row, struct map *seen, struct
 static int add_labels(const char *path, const row_list *rows, struct arena *arena, label_list *labels)
 {
 	struct map seen = { 0 };
-	size_t first = 0;
+	size_t first = count_titles(path, rows);
 	int result = 0;
 
-	while (first < rows->count && is_title(path, &rows->items[first], &rows->items[rows->count - 1]))
-		first++;
 	if (first == rows->count)
 		return fail_input_hint(FORM, "%s holds no labels", path);
 	for (size_t i = first; i < rows->count && !result; i++) {

@@ -86,15 +86,14 @@ static int open_given_btf(struct kernel_catalogue *catalogue)
 			       errno == ENOENT || errno == EACCES ? strerror(errno) : "it holds none, or is damaged");
 }
 
-/* The wrappers of a call without parameters are aliases of one function, and BTF has just one of the names. */
+/* The wrappers of a call without parameters are aliases of one function, and BTF has only its own name. */
 static uint32_t find_wrapper_alias(struct kernel_catalogue *catalogue, struct btf_file *btf, int syscall_number)
 {
 	const struct syscall *call = syscall_numbered(syscall_number);
 
 	if (!call || *call->parameters)
 		return 0;
-	return btf_file_function(btf, arena_printf(&catalogue->arena, "__do_sys_%s", call->kernel_name))
-		       ?: btf_file_function(btf, arena_printf(&catalogue->arena, "__ia32_sys_%s", call->kernel_name));
+	return btf_file_function(btf, arena_printf(&catalogue->arena, "__do_sys_%s", call->kernel_name));
 }
 
 static const char *find_fentry_target(struct kernel_catalogue *catalogue, struct kernel_function *function)

@@ -34,7 +34,7 @@ provider postgresql {
 	probe lock__wait__done(LOCK_TAG, unsigned int lock_type, int mode);
 	probe deadlock__found();
 
-	/* From 16 on, extending a relation has markers of its own, and reads have no `extend`. */
+	/* From 16 on, reads lack `extend` and so get no names here; extending has markers of its own. */
 	probe buffer__read__start(BLOCK, int backend, bool extend);
 	probe buffer__read__done(BLOCK, int backend, bool extend, bool found);
 	probe buffer__extend__start(int fork, Oid tablespace, Oid database, Oid relation, int backend, unsigned int blocks);
