@@ -30,10 +30,13 @@ $(LINT)/%.cc.tidy: TIDY_FLAGS = -Iinclude -std=gnu++17
 $(LINT)/%.bpf.c.tidy: TIDY_FLAGS = $(BPF_FLAGS)
 $(filter $(LINT)/tests/fixtures/%.tidy,$(LINT_STAMPS)): | $(FIXTURE_HEADERS)
 
+# The analyser's default budget of paths takes many seconds a file.
+ANALYSER_DEPTH ?= -Xclang -analyzer-config -Xclang max-nodes=30000
+
 $(LINT)/%.tidy: % .clang-tidy | $(GENERATED)
 	@echo "clang-tidy $<"
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics $(ANALYSER_DEPTH)
 	@$(CLANG) $(TIDY_FLAGS) -w -MM -MP -MT $@ -MF $@.d $<
 	@touch $@
 
@@ -52,7 +55,8 @@ lint-layers:
 lint-compilers: lint-with/gcc-12 lint-with/clang-14 lint-with/clang-19
 lint-with/%:
 	@echo "build with $*"
-	@$(MAKE) -s BUILD=$(LINT)/$* CC=$* WERROR=1 $(if $(filter clang%,$*),CLANG=$* CFLAGS=-O0,CFLAGS=-O2) all unit-tests
+	@$(MAKE) -s BUILD=$(LINT)/$* CC=$* WERROR=1 $(if $(filter clang%,$*),CLANG=$* CFLAGS=-O0,CFLAGS=-O2) \
+		$(LINT)/$*/libprobekit.a all unit-tests
 
 lint-arm64:
 	@$(MAKE) -s BUILD=$(LINT)/arm64 ARCH=arm64 WERROR=1 bpf
