@@ -4,7 +4,8 @@ ELF_MARKED := $(addprefix $(ELF_OUT)/marked-,bfd lld mold fixed i386 static-pie 
 ELF_CHOOSERS := $(addprefix $(ELF_OUT)/chooser-,pie fixed i386)
 
 .PHONY: fixtures
-fixtures: $(ELF_MARKED) $(ELF_CHOOSERS) $(addprefix $(ELF_OUT)/,marked-arm64 twins twins-stripped twins-linked names needy)
+fixtures: $(ELF_MARKED) $(ELF_CHOOSERS) $(addprefix $(ELF_OUT)/,marked-arm64 twins twins-stripped twins-linked names needy \
+	till-stripped)
 
 $(ELF_OUT):
 	mkdir -p $@
@@ -48,3 +49,7 @@ $(ELF_OUT)/names: $(ELF_IN)/names.cc | $(ELF_OUT)
 
 $(ELF_OUT)/needy: $(ELF_IN)/names.cc $(ELF_OUT)/marked-library
 	g++ -O0 -Wl,--no-as-needed,-rpath,'$$ORIGIN' $^ -o $@
+
+$(ELF_OUT)/till-stripped: $(ELF_IN)/till.go | $(ELF_OUT)
+	GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 go build -o $(ELF_OUT)/till $<
+	strip $(ELF_OUT)/till -o $@

@@ -72,6 +72,17 @@ static void languages_are_recognised(void **state)
 	assert_int_equal(elf_language(elf_test_open(ELF_FIXTURES "marked-static-pie")), LANGUAGE_C);
 }
 
+static void stripped_go_keeps_its_function_names(void **state)
+{
+	struct elf_file *file = elf_test_open(ELF_FIXTURES "till-stripped");
+	function_match_list found = find(file, "main.(*till).add");
+
+	(void)state;
+	assert_int_equal(elf_language(file), LANGUAGE_GO);
+	assert_int_equal(found.count, 1);
+	assert_int_equal(found.items->symbol->address, elf_test_nm(ELF_FIXTURES "till", "main.(.till).add"));
+}
+
 static address_list candidates_of(struct elf_file *file, const char *name)
 {
 	function_match_list found = find(file, name);
@@ -137,8 +148,11 @@ static void libc_agrees_with_the_loader(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		elf_test(names_give_their_entry_points), elf_test(a_mistyped_name_gets_the_right_one),
-		elf_test(languages_are_recognised),	 elf_test(a_resolver_gives_exactly_its_choices),
+		elf_test(names_give_their_entry_points),
+		elf_test(a_mistyped_name_gets_the_right_one),
+		elf_test(languages_are_recognised),
+		elf_test(stripped_go_keeps_its_function_names),
+		elf_test(a_resolver_gives_exactly_its_choices),
 		elf_test(libc_agrees_with_the_loader),
 	};
 

@@ -1,5 +1,8 @@
 #include "elf/demangle.h"
 
+/* Keeps out the rest of libiberty, which has an xcalloc() and an xstrdup() of its own. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>

@@ -170,22 +170,29 @@ static void consider(struct search *search, const struct symbol *symbol)
 	arena_free(&scratch);
 }
 
-/* The last identifier of a plain path is spelled out in its mangled form, unless that has a code for it. */
-static const char *needle_of(const char *pattern, struct arena *arena)
+/* An identifier that any mangled name that matches must spell out: the last one, or in a glob the last scope. */
+static const char *needle_of(const char *pattern, bool is_glob, struct arena *arena)
 {
-	size_t end = strcspn(pattern, "(<["), start = end;
+	static const char abbreviated[] = "std allocator basic_string basic_istream basic_ostream basic_iostream";
+	size_t end = strcspn(pattern, "(<[{ ");
 
-	if (text_starts_with(pattern, "std::") || strstr(pattern, "operator") || strchr(pattern, '{'))
+	if (strstr(pattern, "operator") || pattern[end] == ' ')
 		return "";
+	while (is_glob && end && !text_starts_with(pattern + end, "::"))
+		end--;
+	size_t start = end;
+
 	while (start && (isalnum((unsigned char)pattern[start - 1]) || pattern[start - 1] == '_'))
 		start--;
-	return arena_strndup(arena, pattern + start, end - start);
+	const char *needle = arena_strndup(arena, pattern + start, end - start);
+
+	return strstr(abbreviated, needle) ? "" : needle;
 }
 
 static bool search_once(struct elf_file *file, struct search *search, bool is_glob)
 {
 	search->is_glob = is_glob;
-	search->needle = is_glob ? "" : needle_of(search->pattern, search->arena);
+	search->needle = needle_of(search->pattern, is_glob, search->arena);
 	vec_each(symbol, elf_symbols(file))
 		if (is_function(symbol) && symbol->address)
 			consider(search, symbol);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "elf/debug_file.h"
 #include "elf/dynamic.h"
+#include "elf/go_symbols.h"
 
 /* How far back to look for a function that encloses smaller symbols. */
 #define MAX_NESTED_SYMBOLS 64
@@ -147,6 +148,8 @@ const symbol_list *elf_symbols(struct elf_file *file)
 	list->items = arena_array(&file->arena, list->capacity, sizeof(*list->items));
 	add_symbols(file, dynamic, list);
 	add_symbols(file, fullest, list);
+	if (!fullest->count)
+		go_symbols_add(file, list);
 	sort_without_repeats(list);
 	return list;
 }
