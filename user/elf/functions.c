@@ -93,14 +93,12 @@ static const char *base_name(const char *name, struct arena *arena)
 
 			end = mempcpy(end, next, length);
 			next += length - 1;
-		} else if ((*next == '<' && next != name) || text_starts_with(next, "[abi:")) {
+		} else if ((*next == '<' && next != name) || text_starts_with(next, depth ? "[" : "[abi:")) {
 			depth++;
 		} else if (!depth) {
 			*end++ = *next;
 		} else if (*next == '>' || *next == ']') {
 			depth--;
-		} else if (*next == '[') {
-			depth++;
 		}
 	}
 	*end = '\0';

@@ -252,6 +252,15 @@ static string_list expand_folders(string_list folders, const char *path, struct 
 	return folders;
 }
 
+static const char *find_by_rpath(const struct loader *loader, const struct loaded_object *object, const char *name)
+{
+	const char *path = NULL;
+
+	for (; object && !path; object = object->needed_by)
+		path = find_in(loader, &object->rpath, name);
+	return path;
+}
+
 static const char *locate(const struct loader *loader, const struct loaded_object *needed_by, const char *name)
 {
 	const char *path = NULL;
@@ -261,9 +270,8 @@ static const char *locate(const struct loader *loader, const struct loaded_objec
 		return is_loadable(path, loader->machine) ? path : NULL;
 	}
 	/* RPATH is inherited and comes before the environment; RUNPATH replaces it, and is neither. */
-	for (const struct loaded_object *object = needed_by; object && !path && !needed_by->runpath.count;
-	     object = object->needed_by)
-		path = find_in(loader, &object->rpath, name);
+	if (!needed_by->runpath.count)
+		path = find_by_rpath(loader, needed_by, name);
 	if (!path)
 		path = find_in(loader, &loader->library_path, name);
 	if (!path)
