@@ -64,7 +64,7 @@ bool abi_may_pass_in(struct elf_file *file, uint8_t word)
 	if (file->machine == MACHINE_ARM64)
 		return word < ARM64_GO_INTEGER_REGISTERS;
 	if (word == X86_BX)
-		return elf_language(file) == LANGUAGE_GO;
+		return elf_is_go(file);
 	if (file->machine == MACHINE_I386)
 		return word == X86_AX || word == X86_CX || word == X86_DX;
 	return word >= X86_R11 && word <= X86_DI;
@@ -228,7 +228,7 @@ struct argument abi_argument(struct elf_file *file, uint64_t entry, unsigned ind
 	struct argument argument = { .type = type_integer(word_size(file->machine), true) };
 	struct abi_call call = { .machine = file->machine };
 
-	if (elf_language(file) == LANGUAGE_GO) {
+	if (elf_is_go(file)) {
 		const struct symbol *function = elf_function_at(file, entry);
 
 		/* A name without a package is that of a C function, linked in by cgo. */

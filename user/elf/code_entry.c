@@ -9,6 +9,7 @@
 
 #define MAX_STACK_CHECK_INSTRUCTIONS 12
 #define MAX_PASSED_INSTRUCTIONS 16
+#define NEIGHBOURHOOD 4096UL
 #define MAX_STACK_GROWTH (1 << 20)
 
 /* Go's call of morestack spills the argument registers, calls, reloads them, and jumps back to the entry. */
@@ -173,14 +174,43 @@ static void note_cold_parts(struct inflow *inflow, const struct body *body, stru
 	}
 }
 
-/* Assembly can give a function a second entry, with a symbol of its own. */
-static void stay_before_inner_symbol(struct inflow *inflow, struct cheaper_entry *move)
+/* Where the bytes at `code` would jump to, if they were a jump; else 0. Six bytes can be read. */
+static uint64_t apparent_target(const uint8_t *code, uint64_t address)
 {
-	const struct symbol *symbol = elf_function_at(inflow->file, move->address);
+	unsigned opcode_size = code[0] == 0xe9 ? 1 : code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 2 : 0;
+	int32_t distance;
 
-	if (symbol && symbol->address != inflow->entry)
-		*move = (struct cheaper_entry){ .address = inflow->entry,
-						.entry_is_loop_target = inflow->entry_is_target };
+	if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
+		return address + 2 + (int8_t)code[1];
+	memcpy(&distance, code + opcode_size, sizeof(distance));
+	return opcode_size ? address + opcode_size + sizeof(distance) + distance : 0;
+}
+
+/*
+ * Assembly enters a function of the same source file past its entry, as glibc's mempcpy does with memmove. Only a
+ * neighbour with bytes that look like such a jump is decoded.
+ */
+static bool is_entered_from_nearby(struct elf_file *file, uint64_t entry, uint64_t moved, struct arena *scratch)
+{
+	uint64_t lowest = elf_segment_at(file, entry)->p_vaddr;
+	uint64_t start = entry - lowest > NEIGHBOURHOOD ? entry - NEIGHBOURHOOD : lowest;
+	const struct symbol *symbol = elf_function_at(file, moved);
+	size_t size;
+	const uint8_t *code = elf_bytes_at(file, start, &size);
+	struct body body = { 0 };
+
+	for (size_t i = 0; code && i + 6 <= size && i < 2 * NEIGHBOURHOOD; i++) {
+		uint64_t target = apparent_target(code + i, start + i);
+
+		if (target <= entry || target > moved ||
+		    (!body_holds(&body, start + i) && !body_at(file, start + i, scratch, &body)))
+			continue;
+		const struct instruction *jump = body_instruction_at(&body, start + i);
+
+		if (!jump || jump->target == target)
+			return true;
+	}
+	return symbol && symbol->address != entry;
 }
 
 struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, uint64_t needed_registers)
@@ -197,7 +227,9 @@ struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, u
 		move.entry_is_loop_target = inflow.entry_is_target;
 		if (file->machine != MACHINE_ARM64)
 			move_forward(file, inflow.first_target, needed_registers, &move);
-		stay_before_inner_symbol(&inflow, &move);
+		if (move.address != entry && is_entered_from_nearby(file, entry, move.address, &scratch))
+			move = (struct cheaper_entry){ .address = entry,
+						       .entry_is_loop_target = inflow.entry_is_target };
 	}
 	arena_free(&scratch);
 	return move;

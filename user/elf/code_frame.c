@@ -67,7 +67,7 @@ struct frame_layout code_frame_at(struct elf_file *file, uint64_t address)
 		*saved = (struct frame_slot){ FRAME_IN_REGISTER, 0 };
 	/* Go's records never mention the frame pointer, which a function with a frame saves below its return address.
 	 */
-	if (saved->place == FRAME_IN_REGISTER && file->machine == MACHINE_X86_64 && elf_language(file) == LANGUAGE_GO &&
+	if (saved->place == FRAME_IN_REGISTER && file->machine == MACHINE_X86_64 && elf_is_go(file) &&
 	    layout.return_address.offset > 0)
 		*saved = (struct frame_slot){ FRAME_UNKNOWN, 0 };
 	free(frame);
@@ -89,7 +89,7 @@ bool code_keeps_frame_pointers(struct elf_file *file)
 	unsigned with = 0, without = 0;
 	struct code_range range;
 
-	if (elf_language(file) == LANGUAGE_GO)
+	if (elf_is_go(file))
 		return file->machine != MACHINE_I386;
 	for (size_t i = 0; i < count && code_range_numbered(file, i, &range); i += step) {
 		bool has_frame = false, has_record = false;

@@ -204,6 +204,14 @@ static bool was_spilled_on_i386(const struct function *function, const struct ar
 	       argument->type->size == 4 && argument->type->kind == TYPE_INTEGER;
 }
 
+/* On i386 clang passes a small struct as its fields, each of which can go unused. */
+static bool is_unused(const struct function *function, Dwarf_Die *parameter, const struct type *type)
+{
+	if (function->info->file->machine == MACHINE_I386)
+		return die_is_dropped(parameter, type);
+	return !dwarf_hasattr(parameter, DW_AT_location);
+}
+
 static void apply_convention(struct function *function, struct argument *arguments, struct arena *arena)
 {
 	struct abi_call call = { .machine = function->info->file->machine };
@@ -221,7 +229,8 @@ static void apply_convention(struct function *function, struct argument *argumen
 			is_contradicted |= contradicts(&arguments[i].location, &places[i]) ||
 					   (!optimised && was_spilled_on_i386(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
-		if (call.is_lost || (function->is_from_clang && optimised && !dwarf_hasattr(die, DW_AT_location)))
+		if (call.is_lost ||
+		    (function->is_from_clang && optimised && is_unused(function, die, arguments[i].type)))
 			places[i] = arguments[i].location;
 	}
 	for (size_t i = 0; i < function->parameters.count; i++)

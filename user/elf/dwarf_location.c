@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "elf/abi.h"
+#include "elf/code_body.h"
 #include "elf/dwarf_type.h"
 #include "elf/registers.h"
 
@@ -184,7 +185,7 @@ static struct location evaluate(const struct code_point *point, Dwarf_Attribute 
 	return sum;
 }
 
-/* Whether the caller put the value there, so that it needs no prologue. */
+/* Whether the caller put the value there, so that it needs no prologue. ms_abi's prologue fills the caller's frame. */
 static bool is_incoming(const struct code_point *point, const struct location *location)
 {
 	struct location frame = canonical_frame_address(point);
@@ -192,8 +193,20 @@ static bool is_incoming(const struct code_point *point, const struct location *l
 	if (location->base == NO_REGISTER)
 		return true;
 	if (location->kind == LOCATION_MEMORY && location->base == frame.base)
-		return location->offset >= frame.offset;
+		return location->offset >= frame.offset && (point->is_entry || point->file->machine != MACHINE_X86_64);
 	return abi_may_pass_in(point->file, location->base);
+}
+
+/* A tail call's own arguments overwrite those that came on the stack, and compilers do not record that. */
+static bool is_preparing_tail_call(const struct code_point *point)
+{
+	struct instruction instruction;
+
+	for (uint64_t at = point->address;
+	     dwarf_haspc(point->function, at) > 0 && code_decode(point->file, at, &instruction); at += instruction.size)
+		if (instruction.flow != FLOW_NEXT)
+			return instruction.flow == FLOW_JUMP && dwarf_haspc(point->function, instruction.target) == 0;
+	return false;
 }
 
 static bool is_single(const Dwarf_Attribute *attribute)
@@ -221,6 +234,11 @@ struct location die_location(const struct code_point *point, Dwarf_Die *paramete
 		if (location.kind != LOCATION_UNAVAILABLE && (is_single(&attribute) || point->is_entry) &&
 		    !is_incoming(point, &location) && !is_past_prologue(point))
 			return location_unavailable(NOT_STORED_YET);
+		if (!point->is_entry && location.kind == LOCATION_MEMORY && is_preparing_tail_call(point))
+			return location_unavailable("a tail call may have overwritten it");
+		/* gcc goes on naming a register for the whole struct when it holds only the first field. */
+		if (!point->is_entry && type->kind == TYPE_STRUCT && location.kind == LOCATION_COMPUTED)
+			return location_unavailable("a struct in a register is only known at the function's entry");
 		return location;
 	}
 	return location_unavailable(OPTIMISED_OUT);
@@ -235,4 +253,25 @@ bool die_lives_in_frame(Dwarf_Die *parameter)
 	return dwarf_attr(parameter, DW_AT_location, &attribute) && is_single(&attribute) &&
 	       dwarf_getlocation(&attribute, &ops, &count) == 0 && count > 0 &&
 	       (ops->atom == DW_OP_fbreg || (ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31));
+}
+
+bool die_is_dropped(Dwarf_Die *parameter, const struct type *type)
+{
+	Dwarf_Addr base, start, end;
+	Dwarf_Attribute attribute;
+	uint64_t located = 0;
+	ptrdiff_t at = 0;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
+		return true;
+	while (located < type->size &&
+	       (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0) {
+		located = count && ops[count - 1].atom != DW_OP_piece ? type->size : 0;
+		for (size_t i = 1; i < count; i++)
+			if (ops[i].atom == DW_OP_piece && ops[i - 1].atom != DW_OP_piece)
+				located += ops[i].number;
+	}
+	return located < type->size;
 }

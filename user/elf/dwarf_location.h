@@ -16,3 +16,5 @@ struct code_point {
 struct location die_location(const struct code_point *point, Dwarf_Die *parameter, const struct type *type);
 /* Whether the parameter has one place in the frame throughout, as all have in code that is not optimised. */
 bool die_lives_in_frame(Dwarf_Die *parameter);
+/* Whether DWARF nowhere has all of the parameter: the function does without it, or without a field. */
+bool die_is_dropped(Dwarf_Die *parameter, const struct type *type);

@@ -299,13 +299,27 @@ static void expand_array(struct type *type)
 	};
 }
 
+/* libdw cannot size an array in one of dwz's partial units, which name no language. */
+static uint64_t size_of(struct debug_info *info, Dwarf_Die type)
+{
+	uint64_t elements = 1, length;
+	Dwarf_Word size;
+
+	for (int depth = 0; dwarf_tag(&type) == DW_TAG_array_type; depth++) {
+		for (unsigned i = 0; i < MAX_DIE_DEPTH && array_length(&type, i, &length); i++)
+			elements *= length;
+		if (depth == MAX_DIE_DEPTH || !array_length(&type, 0, &length) || !die_plain_type(info, &type, &type))
+			return 0;
+	}
+	return dwarf_aggregate_size(&type, &size) == 0 ? elements * size : 0;
+}
+
 static void describe(struct debug_info *info, struct type *type, Dwarf_Die *die)
 {
 	unsigned word = elf_word_size(info->file);
 	Dwarf_Die member;
 
-	if (dwarf_aggregate_size(die, &type->size) != 0)
-		type->size = 0;
+	type->size = size_of(info, *die);
 	switch (dwarf_tag(die)) {
 	case DW_TAG_base_type:
 		describe_base(type, die);

@@ -21,6 +21,8 @@ struct candidate {
 	const char *name;	 /* with its scopes: app::work::count */
 	const char *source_file; /* or NULL */
 	Dwarf_Die die;		 /* its address is NULL until DWARF describes it */
+	Dwarf_Die
+		declaration; /* serves where no DIE has the address, as for a program's copy of a library's variable */
 };
 
 struct search {
@@ -30,7 +32,6 @@ struct search {
 	VEC(struct candidate) candidates;
 	struct map by_address;
 	size_t described;
-	Dwarf_Die declaration; /* all that a program says of a library's variable that it has a copy of */
 };
 
 static bool is_variable(const struct symbol *symbol)
@@ -145,6 +146,26 @@ static const char *enclosing_function(const struct scope *scope)
 	return NULL;
 }
 
+/* libdw's dwarf_decl_file() takes file number 0 for none, but in DWARF 5 clang gives it to the unit's own file. */
+static const char *declaring_file(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die unit;
+
+	if (die_number(die, DW_AT_decl_file, 1) != 0)
+		return dwarf_decl_file(die);
+	dwarf_attr_integrate(die, DW_AT_decl_file, &attribute);
+	return dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ? dwarf_diename(&unit) : NULL;
+}
+
+static bool declares_symbol(Dwarf_Die *die, const struct symbol *symbol)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+
+	return text_equals(name ? name : dwarf_diename(die), symbol->name) && die_flag(die, DW_AT_external);
+}
+
 static bool describe_candidate(struct scope *scope, void *context)
 {
 	struct search *search = context;
@@ -153,9 +174,10 @@ static bool describe_candidate(struct scope *scope, void *context)
 
 	if (!name)
 		return true;
-	if (!search->declaration.addr && !scope->outer->outer && text_equals(name, search->name) &&
-	    die_flag(die, DW_AT_external))
-		search->declaration = *die;
+	if (strstr(search->identifier, name))
+		vec_each(other, &search->candidates)
+			if (!other->declaration.addr && declares_symbol(die, other->symbol))
+				other->declaration = *die;
 	struct candidate *candidate = candidate_for(search, die);
 
 	/* A dropped thread-local is left at offset 0, which is also the first real one's. */
@@ -166,7 +188,7 @@ static bool describe_candidate(struct scope *scope, void *context)
 	const char *function = enclosing_function(scope);
 
 	candidate->die = *die;
-	candidate->source_file = dwarf_decl_file(die);
+	candidate->source_file = declaring_file(die);
 	if (function && !strchr(candidate->name, ':'))
 		candidate->name = arena_printf(&search->arena, "%s::%s", function, candidate->name);
 	return ++search->described < search->candidates.count;
@@ -254,7 +276,7 @@ static enum variable_search describe(struct search *search, struct arena *arena,
 {
 	struct candidate *chosen = search->candidates.items;
 	const struct symbol *symbol = chosen->symbol;
-	Dwarf_Die *die = chosen->die.addr || symbol->is_local ? &chosen->die : &search->declaration;
+	Dwarf_Die *die = chosen->die.addr ? &chosen->die : &chosen->declaration;
 	struct type *type = die->addr ? die_type(search->file->debug_info, die) : NULL;
 	bool is_typed = type && type->size;
 
