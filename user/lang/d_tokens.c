@@ -148,12 +148,13 @@ static int follow_conditional(struct lexer *lexer, const d_token_list *line)
 {
 	const char *word = word_at(line, 1);
 	bool opens = text_starts_with(word, "if");
+	unsigned number = lexer->line - (lexer->at[-1] == '\n');
 
 	if (opens && lexer->depth == MAX_CONDITIONAL_DEPTH)
-		return fail_input("%s:%u: conditionals nest more than %d deep", lexer->path, line->items[0].line,
+		return fail_input("%s:%u: conditionals nest more than %d deep", lexer->path, number,
 				  MAX_CONDITIONAL_DEPTH);
 	if (!opens && !lexer->depth)
-		return fail_input("%s:%u: #%s has no #if", lexer->path, line->items[0].line, word);
+		return fail_input("%s:%u: #%s has no #if", lexer->path, number, word);
 	if (text_equals(word, "endif")) {
 		lexer->depth--;
 		return 0;

@@ -46,11 +46,15 @@ static const char *quote_end(const char *open)
 	return end;
 }
 
+static bool starts_define(const char *text)
+{
+	return text_starts_with(text, "#define") && is_one_of(text[strlen("#define")], " \t");
+}
+
 static bool starts_line_comment(const char *line, const char *at)
 {
 	if (is_one_of(*at, "#/-") && at == skip_blanks(line))
-		return (*at == '#' && !text_starts_with(at, "#define")) || text_starts_with(at, "//") ||
-		       text_starts_with(at, "--");
+		return (*at == '#' && !starts_define(at)) || text_starts_with(at, "//") || text_starts_with(at, "--");
 	if (*at == '#')
 		return is_one_of(at[-1], " \t") && !is_digit(at[1]);
 	return text_starts_with(at, "//") && at[-1] != ':';
@@ -176,7 +180,7 @@ static bool is_assignment(const string_list *fields)
 static void read_row(struct row *row, struct arena *scratch)
 {
 	const char *text = row->text;
-	bool is_define = text_starts_with(text, "#define");
+	bool is_define = starts_define(text);
 
 	if (is_define)
 		text += strlen("#define");
