@@ -197,6 +197,7 @@ enum unwind_result unwind_by_rule(struct unwinder *unwinder, const struct unwind
 		return UNWIND_OUTERMOST;
 	if (!evaluate(&callee, &rule->cfa, 0, &cfa))
 		return UNWIND_LOST;
+	unwinder->is_on_chain = false;
 	set_register(unwinder, unwinder->machine->sp, cfa);
 	for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
 		if (restore(&callee, saved, cfa, &value))
@@ -217,9 +218,13 @@ enum unwind_result unwind_by_frame_pointer(struct unwinder *unwinder)
 	const struct unwind_machine *machine = unwinder->machine;
 	uint64_t fp, callers_fp, return_address;
 
+	/* A chain of frame pointers ends with zero. Elsewhere, a zero may be any other use of the register. */
+	if (unwinder->is_on_chain && !unwinder->registers[machine->fp])
+		return UNWIND_OUTERMOST;
 	if (!get_register(unwinder, machine->fp, &fp) || fp < stack_pointer(unwinder) || fp % machine->word_size ||
 	    !read_word(unwinder, fp, &callers_fp) || !read_word(unwinder, fp + machine->word_size, &return_address))
 		return UNWIND_LOST;
+	unwinder->is_on_chain = true;
 	unwinder->known = 0;
 	set_register(unwinder, machine->fp, callers_fp);
 	set_register(unwinder, machine->return_register, return_address);

@@ -9,7 +9,8 @@ struct unwinder {
 	const struct unwind_machine *machine;
 	uint64_t pc;
 	uint64_t registers[UNWIND_REGISTERS];
-	uint32_t known; /* a bit for each register */
+	uint32_t known;	  /* a bit for each register */
+	bool is_on_chain; /* the last step was by frame pointer */
 };
 
 enum unwind_result {
