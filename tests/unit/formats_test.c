@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -273,6 +275,30 @@ static void a_refusal_names_what_would_work(void **state)
 	assert_int_equal(output_check("xml", OUTPUT_EVENTS), -1);
 }
 
+static void losses_and_the_other_row_are_warned_of(void **state)
+{
+	(void)state;
+	struct table *table = sample_table();
+	struct output *output = output_open(&(struct output_options){ .path = "/dev/null" });
+	int errors = memfd_create("errors", 0), saved = dup(STDERR_FILENO);
+	char text[2048] = "";
+
+	table_add(table, &(struct row){ .probe = "io", .is_other = true, .count = 9 });
+	dup2(errors, STDERR_FILENO);
+	output_table(output, table, NULL);
+	output_summary(output, &(struct summary){ .events = 13, .lost = 2 });
+	dup2(saved, STDERR_FILENO);
+	assert_true(pread(errors, text, sizeof(text) - 1, 0) > 0);
+	assert_has_text(text, "13 events, 2 lost, 0 unfinished\n");
+	assert_has_text(text, "raise --buffer SIZE");
+	assert_has_text(text, "other: 9 (");
+	assert_null(strstr(text, "--max-spans"));
+	close(errors);
+	close(saved);
+	output_close(output);
+	table_free(table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -290,6 +316,7 @@ int main(void)
 		cmocka_unit_test(metric_labels_stay_distinct),
 		cmocka_unit_test(probes_are_listed),
 		cmocka_unit_test(a_refusal_names_what_would_work),
+		cmocka_unit_test(losses_and_the_other_row_are_warned_of),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,9 +26,9 @@ enum output_content {
  * Formats are "text" (also NULL), "json", "folded", "flame", "pprof", "perfetto" and "prometheus".
  * Fails, naming what would work, unless the format exists and can show all of `content`.
  */
-int output_check(const char *format, unsigned content);
+int output_check(const char *name, unsigned content);
 /* Whether the format draws whole stacks of a profile. The others need only the innermost frame. */
-bool output_wants_stacks(const char *format);
+bool output_wants_stacks(const char *name);
 
 struct output_options {
 	const char *format;
