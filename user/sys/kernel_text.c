@@ -93,7 +93,8 @@ static bool add_line(struct kernel_text *text, char *line)
 	if (!module && (text_equals(name, "_etext") || text_equals(name, "_einittext"))) {
 		text->is_outside_functions = true;
 		symbol.region = REGION_END;
-	} else if (!strchr("tTwW", type[1]) || is_padding_or_label(name)) {
+	} else if (!strchr("tTwW", type[1]) || is_padding_or_label(name) ||
+		   (!module && follow_section_label(text, name, symbol.address))) {
 		return false;
 	} else if (module) {
 		module += 2;
@@ -101,8 +102,6 @@ static bool add_line(struct kernel_text *text, char *line)
 		symbol.module = module_number(text, module);
 		if (text_equals(module, "bpf") || text_starts_with(module, "__builtin__"))
 			symbol.region = REGION_NOT_FUNCTIONS;
-	} else if (follow_section_label(text, name, symbol.address)) {
-		return false;
 	} else {
 		symbol.region = current_region(text);
 	}
