@@ -187,7 +187,7 @@ static bool may_follow_convention(struct function *function)
 	return !is_optimised(function);
 }
 
-/* gcc does not record ms_abi or regparm, so they show only as a location that the convention would not give. */
+/* regparm and gcc's ms_abi are not recorded, and show only as a location that the convention would not give. */
 static bool contradicts(const struct location *location, const struct location *by_convention)
 {
 	if (location->kind == LOCATION_UNAVAILABLE || by_convention->kind == LOCATION_UNAVAILABLE)
@@ -225,9 +225,10 @@ static void apply_convention(struct function *function, struct argument *argumen
 
 		shape = die_shape(function->info, die);
 		places[i] = abi_place_argument(&call, &shape);
-		if (!function->is_from_clang)
-			is_contradicted |= contradicts(&arguments[i].location, &places[i]) ||
-					   (!optimised && was_spilled_on_i386(function, &arguments[i]));
+		if (!function->is_from_clang || call.machine == MACHINE_I386)
+			is_contradicted |= contradicts(&arguments[i].location, &places[i]);
+		if (!function->is_from_clang && !optimised)
+			is_contradicted |= was_spilled_on_i386(function, &arguments[i]);
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
 		if (call.is_lost ||
 		    (function->is_from_clang && optimised && is_unused(function, die, arguments[i].type)))
