@@ -101,7 +101,7 @@ static void c_parameters_are_true_at_every_instruction(void **state)
 		check_call(&tracee, "hidden", is_lto ? "?+" : "++");
 		check_call(&tracee, "changes", "++");
 		check_call(&tracee, "pruned", strstr(builds[i], "clang-32") ? "????" : is_optimised ? "??++" : "++++");
-		check_call(&tracee, "foreign", is_optimised ? "++" : "??");
+		check_call(&tracee, "foreign", is_optimised && !strstr(builds[i], "clang-32") ? "++" : "??");
 		tracee_end(&tracee);
 	}
 }

@@ -225,10 +225,11 @@ static void apply_convention(struct function *function, struct argument *argumen
 
 		shape = die_shape(function->info, die);
 		places[i] = abi_place_argument(&call, &shape);
-		if (!function->is_from_clang || call.machine == MACHINE_I386)
-			is_contradicted |= contradicts(&arguments[i].location, &places[i]);
-		if (!function->is_from_clang && !optimised)
-			is_contradicted |= was_spilled_on_i386(function, &arguments[i]);
+		if (function->is_from_clang)
+			is_contradicted |= call.machine == MACHINE_I386 && die_starts_in_register(die);
+		else
+			is_contradicted |= contradicts(&arguments[i].location, &places[i]) ||
+					   (!optimised && was_spilled_on_i386(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
 		if (call.is_lost ||
 		    (function->is_from_clang && optimised && is_unused(function, die, arguments[i].type)))

@@ -275,3 +275,16 @@ bool die_is_dropped(Dwarf_Die *parameter, const struct type *type)
 	}
 	return located < type->size;
 }
+
+bool die_starts_in_register(Dwarf_Die *parameter)
+{
+	Dwarf_Addr base, start, end;
+	Dwarf_Attribute attribute;
+	unsigned dwarf_register;
+	Dwarf_Op *ops;
+	size_t count;
+
+	return dwarf_attr(parameter, DW_AT_location, &attribute) &&
+	       dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) > 0 && count == 1 &&
+	       names_register(ops, &dwarf_register);
+}

@@ -18,3 +18,5 @@ struct location die_location(const struct code_point *point, Dwarf_Die *paramete
 bool die_lives_in_frame(Dwarf_Die *parameter);
 /* Whether DWARF nowhere has all of the parameter: the function does without it, or without a field. */
 bool die_is_dropped(Dwarf_Die *parameter, const struct type *type);
+/* Whether the first place that DWARF has for the parameter is a register, wherever in the function that is. */
+bool die_starts_in_register(Dwarf_Die *parameter);
