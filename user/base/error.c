@@ -35,6 +35,12 @@ void error_hint(const char *format, ...)
 	snprintf(message + used, sizeof(message) - used, "\n  %s", line);
 }
 
+void error_restore(enum exit_status status, const char *text)
+{
+	snprintf(message, sizeof(message), "%s", text);
+	message_status = status;
+}
+
 const char *error_text(void)
 {
 	return message;

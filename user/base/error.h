@@ -24,6 +24,9 @@ void error_hint(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define fail_input_hint(hint, ...) (error_set(STATUS_BAD_INPUT, __VA_ARGS__), fail_hint("%s", hint))
 #define fail_system_hint(hint, ...) (error_set(STATUS_REFUSED, __VA_ARGS__), fail_hint("%s", hint))
 
+/* Makes an earlier error_text() the error again. */
+void error_restore(enum exit_status status, const char *text);
+
 /* The message with its hints, without a final newline. */
 const char *error_text(void);
 enum exit_status error_status(void);

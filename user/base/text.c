@@ -23,6 +23,19 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && text_equals(text + length - suffix_length, suffix);
 }
 
+int first_line_length(const char *text)
+{
+	return (int)strcspn(text, "\n");
+}
+
+int errno_named(const char *name)
+{
+	for (int number = 1; number <= UINT8_MAX; number++)
+		if (strerrorname_np(number) && text_equals(strerrorname_np(number), name))
+			return number;
+	return 0;
+}
+
 const char *path_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -9,6 +9,10 @@
 bool text_equals(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* For "%.*s". */
+int first_line_length(const char *text);
+/* The number of "ENOENT"; 0 if no error has that name. */
+int errno_named(const char *name);
 /* What follows the last '/'. */
 const char *path_basename(const char *path);
 
