@@ -1,0 +1,121 @@
+/* The filter: a table of comparisons, each of which names the next one to make or the verdict. */
+#pragma once
+
+#include "frame.h"
+
+#define MAX_MATCH_STEPS (1 << 23) /* the most that bpf_loop allows */
+
+struct match {
+	struct frame *frame;
+	struct pk_event *event;
+	const struct pk_test *test;
+};
+
+enum match_cursor {
+	AT_BYTE,
+	AT_TOKEN,
+	RETRY_BYTE,
+	RETRY_TOKEN, /* the one after the last star; 0 before any */
+};
+
+/* Going back only to the last star is enough for a glob. The outcome is left in frame->value. */
+static long match_step(__u32 step __attribute__((unused)), struct match *match)
+{
+	__u64 *cursor = match->frame->cursor;
+	__u64 text = *slot_in(match->event, match->test->left_slot);
+	bool text_is_over = cursor[AT_BYTE] >= PK_TEXT_LENGTH(text);
+
+	if (cursor[AT_TOKEN] < match->test->token_count) {
+		const struct pk_token *token = element(&tokens, match->test->first_token + cursor[AT_TOKEN]);
+		__u8 byte = *text_at(match->event, PK_TEXT_OFFSET(text) + cursor[AT_BYTE]);
+
+		if (!token)
+			return 1;
+		if (token->is_star) {
+			cursor[RETRY_TOKEN] = ++cursor[AT_TOKEN];
+			cursor[RETRY_BYTE] = cursor[AT_BYTE];
+			return 0;
+		}
+		if (!text_is_over && has_bit(token->bytes[byte / 64], byte)) {
+			cursor[AT_BYTE]++;
+			cursor[AT_TOKEN]++;
+			return 0;
+		}
+	} else if (text_is_over || (cursor[RETRY_TOKEN] && cursor[RETRY_TOKEN] == cursor[AT_TOKEN])) {
+		match->frame->value = true;
+		return 1;
+	}
+	if (text_is_over || !cursor[RETRY_TOKEN])
+		return 1;
+	cursor[AT_BYTE] = ++cursor[RETRY_BYTE];
+	cursor[AT_TOKEN] = cursor[RETRY_TOKEN];
+	return 0;
+}
+
+static __always_inline bool text_passes(struct frame *frame, struct pk_event *event, const struct pk_test *test)
+{
+	struct match match = { frame, event, test };
+	__u64 text = *slot_in(event, test->left_slot);
+
+	if (test->needs_whole_text && (PK_TEXT_IS_CUT(text) || PK_TEXT_LENGTH(text) != test->token_count))
+		return false;
+	__builtin_memset(frame->cursor, 0, sizeof(frame->cursor));
+	frame->value = false;
+	bpf_loop(MAX_MATCH_STEPS, match_step, &match, 0);
+	return frame->value;
+}
+
+/* Order is that of the numbers themselves, whatever their types. Equality is of their 64 bits, as in C. */
+static __always_inline bool number_passes(struct pk_event *event, const struct pk_test *test)
+{
+	bool has_slot = test->right_slot != PK_NO_SLOT;
+	__u64 left = *slot_in(event, test->left_slot);
+	__u64 right = has_slot ? *slot_in(event, test->right_slot) : test->operand;
+	__u64 left_is_negative = has_bit(event->negative, test->left_slot);
+	__u64 right_is_negative = has_slot ? has_bit(event->negative, test->right_slot) : test->operand_is_negative;
+
+	switch (test->op) {
+	case PK_EQUAL:
+		return left == right;
+	case PK_LESS:
+		return left_is_negative != right_is_negative ? left_is_negative : left < right;
+	case PK_GREATER:
+		return left_is_negative != right_is_negative ? right_is_negative : left > right;
+	default:
+		return left & right;
+	}
+}
+
+/* Gives the next row. */
+STAGE int pk_test(struct frame *frame, __u32 row)
+{
+	if (!frame || !settings.test_count)
+		return PK_REJECT;
+	const struct pk_test *test = element(&tests, row);
+	struct pk_event *event = event_of(frame);
+
+	if (!test || !event)
+		return PK_REJECT;
+	if (settings.has_patterns && has_bit(event->is_text, test->left_slot))
+		return text_passes(frame, event, test) ? test->if_true : test->if_false;
+	if (!has_bit(event->readable, test->left_slot) ||
+	    (test->right_slot != PK_NO_SLOT && !has_bit(event->readable, test->right_slot))) {
+		frame->met_unreadable = true;
+		return test->if_unreadable;
+	}
+	return number_passes(event, test) ? test->if_true : test->if_false;
+}
+
+STAGE int pk_passes_filter(struct frame *frame)
+{
+	__u32 row = 0;
+
+	if (!frame || !settings.test_count)
+		return true;
+	frame->met_unreadable = false;
+	for (__u32 i = 0; i < settings.test_count && row < PK_ACCEPT; i++)
+		row = pk_test(frame, row);
+	if (row != PK_ACCEPT && frame->met_unreadable)
+		COUNT(undecided);
+	return row == PK_ACCEPT;
+}

@@ -1,0 +1,109 @@
+/* Forks, execs and exits: they move the scope, and end what was remembered about a thread or a process. */
+#pragma once
+
+#include "span.h"
+
+static __always_inline void tell_user_space(enum pk_notice_kind kind, struct ids ids, __u32 parent)
+{
+	if (control.wants_process_notices)
+		notify((struct pk_notice){ kind, ids.pid, ids.tid, .parent = parent });
+}
+
+static __always_inline void forget_process(__u32 pid)
+{
+	if (settings.has_images)
+		bpf_map_delete_elem(&image_biases, &pid);
+	if (settings.gate_reach == PK_GATE_PROCESS)
+		bpf_map_delete_elem(&process_gates, &pid);
+}
+
+/* Runs in the parent, before the child can. */
+static __always_inline void follow_fork(struct task_struct *task)
+{
+	struct ids parent = current_ids(), child = { pid_of(task), tid_of(task) };
+
+	if (settings.scope == PK_SCOPE_THREADS)
+		scope_set(child.tid, false);
+	if (child.pid != child.tid || !child.pid)
+		return;
+	if (settings.scope == PK_SCOPE_PROCESSES)
+		scope_set(child.pid,
+			  settings.follows_children && parent.pid != control.tracer_pid && scope_has(parent.pid));
+	/* A killed tracer leaves a pinned trace running, and its pid to be reused. */
+	if (child.pid == control.tracer_pid)
+		control.tracer_pid = -1;
+	forget_process(child.pid);
+	const void *biases = settings.has_images ? bpf_map_lookup_elem(&image_biases, &parent.pid) : NULL;
+
+	if (biases)
+		bpf_map_update_elem(&image_biases, &child.pid, biases, BPF_ANY);
+	if (in_scope(child))
+		tell_user_space(PK_NOTICE_FORK, child, parent.pid);
+}
+
+static __always_inline void drop_spans(struct ids ids, bool is_exec)
+{
+	struct frame *frame = settings.has_spans ? claim_frame(0, ids) : NULL;
+
+	if (frame) {
+		pk_drop_thread_spans(frame, is_exec);
+		release_frame(frame);
+	}
+}
+
+/* The old program's state is gone, but a gate that a kernel probe opened is about the task, and stays. */
+static __always_inline void reset_thread(struct thread *thread, __u32 pid)
+{
+	if (!thread->within_is_kernel)
+		leave_within(thread, pid);
+	if (!thread->switched_by_kernel)
+		thread->gate.is_flipped = false;
+	thread->phase_count = thread->phases_dropped = 0;
+	for (int i = 0; i < PK_MAX_MARKS; i++)
+		thread->marks[i].state = MARK_NONE;
+}
+
+static __always_inline void follow_exec(void)
+{
+	struct ids ids = current_ids();
+	struct thread *thread = tracks_threads() ? known_thread() : NULL;
+
+	if (ids.pid && ids.pid == control.launched_pid) {
+		control.launched_pid = 0;
+		scope_set(ids.pid, true);
+		return;
+	}
+	if (thread)
+		reset_thread(thread, ids.pid);
+	if (settings.has_images)
+		bpf_map_delete_elem(&image_biases, &ids.pid);
+	if (!in_scope(ids))
+		return;
+	drop_spans(ids, true);
+	tell_user_space(PK_NOTICE_EXEC, ids, 0);
+}
+
+static __always_inline void follow_exit(void)
+{
+	struct ids ids = current_ids();
+	struct thread *thread = tracks_threads() ? known_thread() : NULL;
+	struct task_struct *task = current_task();
+	bool is_last = BPF_CORE_READ(task, signal, live.counter) == 0;
+
+	if (thread) {
+		__u64 key = (__u64)task;
+
+		leave_within(thread, ids.pid);
+		bpf_map_delete_elem(&threads, &key);
+	}
+	if (is_last)
+		forget_process(ids.pid);
+	if (settings.scope != PK_SCOPE_THREADS && !in_scope(ids))
+		return;
+	drop_spans(ids, false);
+	if (is_last)
+		tell_user_space(PK_NOTICE_EXIT, ids, 0);
+	else if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) &&
+		 task_has_flag(BPF_CORE_READ(task, group_leader), PF_EXITING))
+		tell_user_space(PK_NOTICE_THREAD_EXIT, ids, 0);
+}

@@ -1,0 +1,137 @@
+/* The stages in order: scope, gate, values, state, span, filter, sink. Every entry point runs these. */
+#pragma once
+
+#include "off_cpu.h"
+#include "stack.h"
+#include "state.h"
+
+static __always_inline bool needs_depth(void)
+{
+	return settings.has_spans || settings.has_within || settings.has_phases;
+}
+
+/* A goroutine's record starts with the bounds of its stack. */
+static __always_inline void measure_go_depth(struct frame *frame)
+{
+	frame->depth += GO_DEPTH_BASE - user_word(frame->registers[REG_GOROUTINE] + sizeof(__u64), sizeof(__u64));
+}
+
+/* What a hit does besides being an event. */
+static __always_inline void play_side_roles(struct frame *frame, struct pk_site *site, struct pk_event *event)
+{
+	frame->ends_root = false;
+	if (needs_depth() && (site->flags & PK_SITE_GO))
+		measure_go_depth(frame);
+	if (settings.has_images && (site->roles & PK_ROLE_IMAGE_LOADED))
+		note_image(frame, site);
+	if ((settings.has_switch || settings.has_within) && (site->roles & PK_GATE_ROLES))
+		pk_move_gates(frame, site);
+	if (settings.has_spans && (site->roles & PK_ROLE_SPAN_END)) {
+		__u64 now = bpf_ktime_get_ns();
+
+		clear_event(event);
+		if (pk_take_span(frame, site)) {
+			COUNT(spans_finished);
+			pk_finish_span(frame, site, now);
+		}
+	}
+	if (settings.has_phases && (site->roles & PK_ROLE_PHASE_END))
+		pk_end_phase(frame, site->ended_phase, site->flags & PK_SITE_SHARED_RETURN);
+	if (settings.has_phases && (site->roles & PK_ROLE_PHASE_START))
+		pk_start_phase(frame, site->started_phase);
+	if (settings.has_marks && (site->roles & PK_ROLE_MARK))
+		pk_set_mark(frame, site);
+}
+
+/* The stages before the stack is taken. Gives whether the hit goes on. */
+STAGE int pk_admit(struct frame *frame, struct pk_site *site)
+{
+	if (!frame || !site || settings.only_counts)
+		return false;
+	struct pk_event *event = event_of(frame);
+
+	if (!event)
+		return false;
+	play_side_roles(frame, site, event);
+	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)))
+		return false;
+	if ((settings.has_switch || settings.has_within) && !pk_gate_is_open(frame->pid))
+		return false;
+	clear_event(event);
+	event->probe = site->probe;
+	event->view = site->view;
+	if (settings.max_fetches)
+		pk_fill_slots(frame, site->values.first, site->values.count);
+	if (settings.part_count)
+		pk_fill_state(frame);
+	return !settings.test_count || (site->roles & PK_ROLE_SPAN_START) || pk_passes_filter(frame);
+}
+
+/* The stages after it. */
+STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
+{
+	if (!frame || !site || settings.only_counts)
+		return 0;
+	struct pk_event *event = event_of(frame);
+
+	if (!event)
+		return 0;
+	if (settings.stacks != PK_STACKS_NONE)
+		pk_fill_stack(frame);
+	if (settings.streams) {
+		event->pid = frame->pid;
+		event->tid = frame->tid;
+		event->cpu = bpf_get_smp_processor_id();
+		bpf_get_current_comm(event->comm, sizeof(event->comm));
+	}
+	if (settings.has_off_cpu && (site->flags & PK_SITE_OFF_CPU)) {
+		start_wait(frame);
+		return 0;
+	}
+	if (settings.has_spans && (site->roles & PK_ROLE_SPAN_START))
+		return pk_start_span(frame, site);
+	if (settings.streams)
+		event->time_ns = bpf_ktime_get_ns();
+	return pk_sink(frame);
+}
+
+struct hit {
+	struct ids ids;
+	struct pk_site *site;
+	struct frame *frame;
+};
+
+/* Gives whether the entry point should now fill in the frame's registers, and then call finish_hit(). */
+static __always_inline bool begin_hit(struct hit *hit, __u64 cookie)
+{
+	__u32 only_pid = cookie >> 32;
+
+	if (!control.is_live)
+		return false;
+	hit->ids = current_ids();
+	/* A link for one process also fires in a vfork child, which may have a link of its own. */
+	if ((only_pid && only_pid != hit->ids.pid) || !in_scope(hit->ids))
+		return false;
+	hit->site = element(&sites, (__u32)cookie);
+	if (!hit->site)
+		return false;
+	if (settings.only_counts) {
+		struct probekit_total *total = element(&totals, hit->site->probe);
+
+		if (total)
+			__sync_fetch_and_add(&total->count, 1);
+		return false;
+	}
+	hit->frame = claim_frame((__u32)cookie, hit->ids);
+	return hit->frame != NULL;
+}
+
+static __always_inline void finish_hit(struct hit *hit, void *context, bool wants_kernel_frames)
+{
+	if (pk_admit(hit->frame, hit->site)) {
+		if (settings.stacks != PK_STACKS_NONE)
+			walk_in_kernel(context, hit->frame, wants_kernel_frames);
+		pk_deliver(hit->frame, hit->site);
+	}
+	release_frame(hit->frame);
+}

@@ -1,0 +1,101 @@
+/*
+ * Whose hits count. The scope is a bitmap over pids as the tracer's namespace numbers them. Every fork rewrites its
+ * child's bit, so it has no capacity to run out of, needs no cleaning, and a reused pid never inherits a place in it.
+ */
+#pragma once
+
+#include "task.h"
+
+#define MAX_CGROUP_DEPTH 32
+
+/* 0 if the tracer's namespace cannot see the task. The helper for this fails in nested namespaces. */
+STAGE int pk_visible_id(__u64 task_address)
+{
+	if (!settings.pid_namespace)
+		return 0;
+	struct task_struct *task = (struct task_struct *)task_address;
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 deepest = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(struct pid, numbers);
+
+	for (__u32 level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
+		struct upid *number = (struct upid *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static __always_inline __u32 tid_of(struct task_struct *task)
+{
+	return settings.pid_namespace ? pk_visible_id((__u64)task) : BPF_CORE_READ(task, pid);
+}
+
+static __always_inline __u32 pid_of(struct task_struct *task)
+{
+	return settings.pid_namespace ? pk_visible_id((__u64)BPF_CORE_READ(task, group_leader))
+				      : BPF_CORE_READ(task, tgid);
+}
+
+struct ids {
+	__u32 pid, tid;
+};
+
+static __always_inline struct ids current_ids(void)
+{
+	if (settings.pid_namespace)
+		return (struct ids){ pid_of(current_task()), tid_of(current_task()) };
+	__u64 both = bpf_get_current_pid_tgid();
+
+	return (struct ids){ both >> 32, (__u32)both };
+}
+
+static __always_inline __u64 *scope_word(__u32 id)
+{
+	struct pk_scope_bits *bits = element(&scope, 0);
+
+	return bits ? &bits->words[at_most(id / 64, PK_PID_LIMIT / 64 - 1)] : NULL;
+}
+
+static __always_inline bool scope_has(__u32 id)
+{
+	__u64 *word = scope_word(id);
+
+	return word && (*word >> id % 64 & 1);
+}
+
+static __always_inline void scope_set(__u32 id, bool is_member)
+{
+	__u64 *word = scope_word(id);
+
+	if (!word || !id)
+		return;
+	if (is_member)
+		__sync_fetch_and_or(word, 1ULL << id % 64);
+	else
+		__sync_fetch_and_and(word, ~(1ULL << id % 64));
+}
+
+STAGE int pk_in_cgroup(void)
+{
+	if (!settings.cgroup_id)
+		return true;
+	/* In a cgroup namespace the tracer cannot know how deep its group lies. */
+	for (int level = 0; level < MAX_CGROUP_DEPTH; level++) {
+		__u64 id = bpf_get_current_ancestor_cgroup_id(level);
+
+		if (!id || id == settings.cgroup_id)
+			return id != 0;
+	}
+	return false;
+}
+
+static __always_inline bool in_scope(struct ids ids)
+{
+	if (ids.pid == control.tracer_pid)
+		return false;
+	if (settings.scope != PK_SCOPE_ALL && !scope_has(settings.scope == PK_SCOPE_THREADS ? ids.tid : ids.pid))
+		return false;
+	return !settings.cgroup_id || pk_in_cgroup();
+}

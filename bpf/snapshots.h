@@ -1,0 +1,62 @@
+/* Copies a thread's registers and stack to user space, which can unwind code that has no frame pointers. */
+#pragma once
+
+#include "ring.h"
+
+#define MAX_STACK_SIZE (64ULL << 20)
+#define RED_ZONE 128
+
+/* The main thread's stack ends where the kernel began it; any other's ends at its thread pointer. */
+static __always_inline __u64 stack_top(__u64 sp, bool is_32_bit)
+{
+	struct task_struct *task = current_task();
+	__u64 main_reach = BPF_CORE_READ(task, mm, start_stack) + 2 * sizeof(__u64) - sp;
+	__u64 thread_reach = thread_pointer(is_32_bit) - sp;
+
+	return sp + at_most(main_reach < thread_reach ? main_reach : thread_reach, MAX_STACK_SIZE);
+}
+
+static __always_inline bool send_pages(const struct probekit_stack_head *head, __u64 id, __u64 address, __u64 used,
+				       const __u32 pages)
+{
+	struct pk_snapshot *snapshot = bpf_ringbuf_reserve(&events, sizeof(*snapshot) + (__u64)pages * PK_PAGE_SIZE, 0);
+
+	if (!snapshot)
+		return false;
+	snapshot->kind = PK_RECORD_SNAPSHOT;
+	snapshot->is_32_bit = runs_32_bit_code();
+	snapshot->id = id;
+	snapshot->returned_from = 0;
+	snapshot->address = address;
+	snapshot->size = at_most(used, pages) * PK_PAGE_SIZE;
+	bpf_probe_read_kernel(&snapshot->head, sizeof(*head), head);
+	bpf_probe_read_kernel(snapshot->registers, sizeof(__u64[REGISTER_WORDS]), user_registers());
+	for (__u64 page = 0; page < pages && page < used; page++)
+		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE,
+				    (const void *)(address + page * PK_PAGE_SIZE));
+	bpf_ringbuf_submit(snapshot, wakeup_flag());
+	return true;
+}
+
+/* Leaves the snapshot's number in frame->value. */
+STAGE int pk_send_snapshot(struct frame *frame)
+{
+	if (!frame || settings.stacks != PK_STACKS_SNAPSHOT)
+		return false;
+	struct pk_walked_stack *stack = element(&frame_stacks, frame->number);
+
+	/* The rest of the ring is kept for the events that these snapshots belong to. */
+	if (!stack || ring_backlog() > settings.ring_size / 4 * 3)
+		return false;
+	__u64 sp = kernel_word(user_registers() + REG_SP);
+	__u64 address = (sp - RED_ZONE) & -(__u64)PK_PAGE_SIZE;
+	__u64 used = (stack_top(sp, runs_32_bit_code()) - address + PK_PAGE_SIZE - 1) / PK_PAGE_SIZE;
+
+	frame->value = PK_SNAPSHOT_ID | __sync_fetch_and_add(&control.last_snapshot, 1);
+	/* A reservation's size must be a constant. */
+	if (used <= 2)
+		return send_pages(&stack->head, frame->value, address, used, 2);
+	if (used <= 6)
+		return send_pages(&stack->head, frame->value, address, used, 6);
+	return send_pages(&stack->head, frame->value, address, used, PK_MAX_SNAPSHOT_PAGES);
+}

@@ -1,0 +1,251 @@
+/*
+ * Spans. A start stores its event; the end takes it back, adds the duration, and sends it on to the filter.
+ *
+ * Spans that never end are normal, so nothing here waits for one. The stack pointer tells a nested start from one that
+ * follows an abandoned span, the table evicts its oldest entry when full, and "unfinished" is started less finished.
+ */
+#pragma once
+
+#include "filter.h"
+#include "gate.h"
+#include "sink.h"
+#include "values.h"
+
+MAP(spans, LRU_HASH, sizeof(struct pk_span_key), sizeof(struct pk_span), 0);
+/* A --match key is sought in its own process first, as forked workers reuse keys. This finds it in another. */
+MAP(match_pids, LRU_HASH, sizeof(__u64), sizeof(__u32), 0);
+
+enum span_cursor {
+	LEVELS_OPEN,
+	LEVEL_FOUND, /* plus one */
+};
+
+struct span_walk {
+	struct frame *frame;
+	__u64 is_kernel;
+};
+
+static __always_inline struct pk_span *span_at(struct frame *frame, __u64 level)
+{
+	frame->span.level = level;
+	return bpf_map_lookup_elem(&spans, &frame->span);
+}
+
+static __always_inline __u64 count_levels(struct frame *frame)
+{
+	const struct pk_span *outermost = span_at(frame, 0);
+
+	return frame->cursor[LEVELS_OPEN] = outermost ? outermost->levels : 0;
+}
+
+static __always_inline void store_levels(struct frame *frame, __u32 levels)
+{
+	struct pk_span *outermost = span_at(frame, 0);
+
+	if (outermost)
+		outermost->levels = levels;
+}
+
+static long drop_innermost(__u32 step __attribute__((unused)), struct span_walk *walk)
+{
+	walk->frame->span.level = --walk->frame->cursor[LEVELS_OPEN];
+	bpf_map_delete_elem(&spans, &walk->frame->span);
+	return 0;
+}
+
+struct text_hash {
+	struct frame *frame;
+	struct pk_event *event;
+};
+
+static long hash_byte(__u32 index, struct text_hash *hash)
+{
+	hash->frame->value = mix(hash->frame->value, (__u8)*text_at(hash->event, hash->event->size + index));
+	return 0;
+}
+
+/* Leaves the --match value, or its text's hash, in frame->value. */
+STAGE int pk_fetch_match(struct frame *frame, __u32 index)
+{
+	if (!frame || !settings.has_match)
+		return false;
+	struct text_hash hash = { frame, event_of(frame) };
+	struct pk_fetch *fetch = element(&fetches, index);
+
+	if (!hash.event || !fetch)
+		return false;
+	pk_fill_slots(frame, index - 1, fetch->length_slot != PK_NO_SLOT);
+	int length = pk_fetch(frame, fetch);
+
+	/* Two keys that differ only after a cut would pair the wrong ends. */
+	if (length < 0 || frame->is_cut)
+		return false;
+	if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT)) {
+		frame->value = length;
+		bpf_loop(length, hash_byte, &hash, 0);
+	}
+	return true;
+}
+
+static __always_inline bool make_span_key(struct frame *frame, const struct pk_site *site, __u32 pair, __u32 match)
+{
+	frame->span.pid = frame->pid;
+	frame->span.pair = pair;
+	frame->span.owner = site->flags & PK_SITE_GO ? frame->registers[REG_GOROUTINE] : bpf_get_current_task();
+	if (!settings.has_match)
+		return true;
+	bool is_readable = pk_fetch_match(frame, match);
+
+	frame->span.owner = frame->value;
+	return is_readable;
+}
+
+static long drop_if_abandoned(__u32 step, struct span_walk *walk)
+{
+	struct frame *frame = walk->frame;
+	const struct pk_span *span = span_at(frame, frame->cursor[LEVELS_OPEN] - 1);
+
+	if (span && (walk->is_kernel ? span->depth != frame->depth : span->depth > frame->depth))
+		return 1;
+	drop_innermost(step, walk);
+	return 0;
+}
+
+STAGE int pk_start_span(struct frame *frame, struct pk_site *site)
+{
+	if (!frame || !site || !settings.has_spans)
+		return 0;
+	struct span_walk walk = { frame, site->flags & PK_SITE_KERNEL };
+	struct pk_span *span = element(&frame_spans, frame->number);
+
+	COUNT(spans_started);
+	if (!span || !make_span_key(frame, site, site->started_pair, site->start_match))
+		return 0;
+	frame->cursor[LEVELS_OPEN] = 0;
+	if (settings.has_match) {
+		__u64 key = mix(frame->span.owner, frame->span.pair);
+
+		bpf_map_update_elem(&match_pids, &key, &frame->pid, BPF_ANY);
+	} else if (count_levels(frame)) {
+		bpf_loop(frame->cursor[LEVELS_OPEN], drop_if_abandoned, &walk, 0);
+	}
+	__u64 level = frame->cursor[LEVELS_OPEN];
+
+	if (level)
+		store_levels(frame, level + 1);
+	*span = (struct pk_span){ .depth = frame->depth, .levels = 1, .is_kernel = walk.is_kernel };
+	frame->span.level = level;
+	/* Taken last, so that the duration holds as little of our own work as it can. */
+	event_in(span)->time_ns = bpf_ktime_get_ns();
+	bpf_map_update_elem(&spans, &frame->span, span, BPF_ANY);
+	return 0;
+}
+
+static long find_same_frame(__u32 step, struct span_walk *walk)
+{
+	struct frame *frame = walk->frame;
+	const struct pk_span *span = span_at(frame, frame->cursor[LEVELS_OPEN] - 1 - step);
+
+	if (!span)
+		return 0;
+	if (frame->depth - span->depth <= CALLEE_POPPED) {
+		frame->cursor[LEVEL_FOUND] = frame->span.level + 1;
+		return 1;
+	}
+	return !walk->is_kernel && span->depth > frame->depth ? 1 : 0;
+}
+
+static __always_inline void find_matched_process(struct frame *frame)
+{
+	__u64 key = mix(frame->span.owner, frame->span.pair);
+	const __u32 *pid = span_at(frame, 0) ? NULL : bpf_map_lookup_elem(&match_pids, &key);
+
+	if (pid)
+		frame->span.pid = *pid;
+}
+
+static __always_inline bool restore_event(struct frame *frame, struct pk_span *span)
+{
+	struct pk_event *event = event_of(frame), *stored = event_in(span);
+
+	return event && stored && !bpf_probe_read_kernel(event, at_most(stored->size, settings.record_size), stored);
+}
+
+/* Moves the event of the span that this hit ends into the frame. Those nested in it were abandoned. */
+STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
+{
+	if (!frame || !site || !settings.has_spans)
+		return false;
+	struct span_walk walk = { frame, site->flags & PK_SITE_KERNEL };
+
+	if (!make_span_key(frame, site, site->ended_pair, site->end_match))
+		return false;
+	if (settings.has_match)
+		find_matched_process(frame);
+	if (!count_levels(frame))
+		return false;
+	frame->cursor[LEVEL_FOUND] = site->flags & PK_SITE_ENDS_OWN_CALL ? 0 : frame->cursor[LEVELS_OPEN];
+	if (!settings.has_match)
+		bpf_loop(frame->cursor[LEVELS_OPEN], find_same_frame, &walk, 0);
+	__u64 found = frame->cursor[LEVEL_FOUND];
+
+	if (!found)
+		return false;
+	bpf_loop(frame->cursor[LEVELS_OPEN] - found, drop_innermost, &walk, 0);
+	if (found > 1)
+		store_levels(frame, found - 1);
+	/* Of two threads that end one key at once, only one can delete it. */
+	return restore_event(frame, span_at(frame, found - 1)) && bpf_map_delete_elem(&spans, &frame->span) == 0;
+}
+
+/* Sends on the event of a span that has ended. */
+STAGE int pk_finish_span(struct frame *frame, struct pk_site *site, __u64 end_ns)
+{
+	if (!frame || !site || (!settings.has_spans && !settings.has_off_cpu))
+		return 0;
+	struct pk_event *event = event_of(frame);
+
+	if (!event)
+		return 0;
+	event->duration_ns = end_ns > event->time_ns ? end_ns - event->time_ns : 0;
+	event->flags |= PK_EVENT_SPAN;
+	pk_fill_slots(frame, site->end_values.first, site->end_values.count);
+	if (settings.has_graph) {
+		/* Only the root is put to the filter, and its verdict goes for the calls under it. */
+		if (frame->ends_root)
+			event->flags |= pk_passes_filter(frame) ? PK_EVENT_ROOT : PK_EVENT_ROOT | PK_EVENT_REJECTED;
+	} else if (!pk_passes_filter(frame)) {
+		return 0;
+	}
+	return pk_sink(frame);
+}
+
+struct span_sweep {
+	struct frame *frame;
+	__u64 keeps_kernel_spans;
+};
+
+static long drop_pair(__u32 pair, struct span_sweep *sweep)
+{
+	struct span_walk walk = { sweep->frame, false };
+
+	sweep->frame->span.pair = pair;
+	const struct pk_span *outermost = span_at(sweep->frame, 0);
+
+	if (outermost && !(outermost->is_kernel && sweep->keeps_kernel_spans))
+		bpf_loop(count_levels(sweep->frame), drop_innermost, &walk, 0);
+	return 0;
+}
+
+/* At a thread's exit, and at its exec, which the system call's own span outlives. */
+STAGE int pk_drop_thread_spans(struct frame *frame, __u32 is_exec)
+{
+	if (!frame || !settings.has_spans || settings.has_match)
+		return 0;
+	struct span_sweep sweep = { frame, is_exec };
+
+	frame->span.owner = bpf_get_current_task();
+	frame->span.pid = frame->pid;
+	bpf_loop(control.pair_count, drop_pair, &sweep, 0);
+	return 0;
+}

@@ -1,0 +1,158 @@
+/* Stacks. Each distinct one is stored once, under a 64-bit hash that events and keys then carry. */
+#pragma once
+
+#include "snapshots.h"
+
+struct stack_walk {
+	struct frame *frame;
+	struct pk_walked_stack *stack;
+	__u64 word_size;
+};
+
+enum stack_cursor {
+	NEXT_FRAME,
+	STACK_HASH,
+};
+
+static __always_inline __u64 user_word(__u64 address, __u64 size)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, at_most(size, sizeof(word)), (const void *)address);
+	return word;
+}
+
+static __always_inline void add_user_frame(struct pk_walked_stack *stack, __u64 address)
+{
+	stack->user[at_most(stack->head.user_count++, PK_MAX_WALKED_FRAMES - 1)] = address;
+}
+
+static long follow_frame_pointer(__u32 step __attribute__((unused)), struct stack_walk *walk)
+{
+	__u64 frame_pointer = walk->frame->cursor[NEXT_FRAME];
+	__u64 caller = user_word(frame_pointer + walk->word_size, walk->word_size);
+
+	if (caller < PK_PAGE_SIZE)
+		return 1;
+	add_user_frame(walk->stack, caller);
+	walk->frame->cursor[NEXT_FRAME] = user_word(frame_pointer, walk->word_size);
+	return walk->frame->cursor[NEXT_FRAME] <= frame_pointer ? 1 : 0;
+}
+
+/* At a function's entry, and in a leaf, the frame pointer is still the caller's, and would skip it. */
+static __always_inline void add_direct_caller(struct stack_walk *walk, const struct pk_site *site, __u64 sp)
+{
+#ifdef REG_LR
+	if (site->return_at == PK_FRAME_RULE_LINK_REGISTER)
+		add_user_frame(walk->stack, kernel_word(user_registers() + REG_LR));
+#endif
+	if (site->return_at >= 0)
+		add_user_frame(walk->stack, user_word(sp + site->return_at, walk->word_size));
+	if (site->saved_fp_at >= 0)
+		walk->frame->cursor[NEXT_FRAME] = user_word(sp + site->saved_fp_at, walk->word_size);
+}
+
+STAGE int pk_walk_user_stack(struct frame *frame)
+{
+	if (!frame || settings.stacks == PK_STACKS_NONE || settings.stacks == PK_STACKS_BUILD_ID)
+		return 0;
+	struct stack_walk walk = { frame, element(&frame_stacks, frame->number), runs_32_bit_code() ? 4 : 8 };
+	const struct pk_site *site = element(&sites, frame->site);
+	__u64 sp = kernel_word(user_registers() + REG_SP);
+
+	if (!walk.stack || !site)
+		return 0;
+	add_user_frame(walk.stack, kernel_word(user_registers() + REG_IP));
+	if (settings.stacks == PK_STACKS_LEAF)
+		return 0;
+	frame->cursor[NEXT_FRAME] = kernel_word(user_registers() + REG_FP);
+	add_direct_caller(&walk, site, sp);
+	if (frame->cursor[NEXT_FRAME] >= sp)
+		bpf_loop(PK_MAX_WALKED_FRAMES - walk.stack->head.user_count, follow_frame_pointer, &walk, 0);
+	return 0;
+}
+
+static __always_inline __u64 words_in_user_frame(void)
+{
+	return settings.stacks == PK_STACKS_BUILD_ID ? sizeof(struct probekit_frame) / sizeof(__u64) : 1;
+}
+
+/* The kernel frames in use, then the user frames in use. */
+static long hash_word(__u32 index, struct stack_walk *walk)
+{
+	__u64 user_words = settings.stacks == PK_STACKS_BUILD_ID ? PROBEKIT_MAX_FRAMES * words_in_user_frame()
+								 : PK_MAX_WALKED_FRAMES;
+	__u64 kernel_count = walk->stack->head.kernel_count;
+	__u64 place = index < kernel_count ? index : index - kernel_count + PROBEKIT_MAX_KERNEL_FRAMES;
+	const __u64 *words = (const __u64 *)((char *)walk->stack + offsetof(struct probekit_stack_head, kernel));
+	__u64 *hash = &walk->frame->cursor[STACK_HASH];
+
+	*hash = mix(*hash, words[at_most(place, PROBEKIT_MAX_KERNEL_FRAMES + user_words - 1)]);
+	return 0;
+}
+
+/* Leaves the stack's number in frame->value. */
+static __always_inline bool store_stack(struct frame *frame, struct pk_walked_stack *stack)
+{
+	struct stack_walk walk = { frame, stack, 0 };
+	struct task_struct *task = current_task();
+
+	/* An address means something only in one process, between two of its execs. A build ID holds anywhere. */
+	frame->cursor[STACK_HASH] =
+		settings.stacks == PK_STACKS_BUILD_ID ? 1 : mix(frame->pid, (__u64)BPF_CORE_READ(task, mm));
+	bpf_loop(stack->head.kernel_count + stack->head.user_count * words_in_user_frame(), hash_word, &walk, 0);
+	__u64 id = frame->cursor[STACK_HASH] & ~PK_SNAPSHOT_ID;
+
+	frame->value = id;
+	if (bpf_map_lookup_elem(&stacks, &id))
+		return true;
+	long error = bpf_map_update_elem(&stacks, &id, stack, BPF_NOEXIST);
+
+	return !error || (int)error == -EEXIST;
+}
+
+STAGE int pk_fill_stack(struct frame *frame)
+{
+	if (!frame || settings.stacks == PK_STACKS_NONE)
+		return 0;
+	struct pk_walked_stack *stack = element(&frame_stacks, frame->number);
+	struct pk_event *event = event_of(frame);
+
+	if (!stack || !event)
+		return 0;
+	bool has_user_stack = !task_has_flag(current_task(), PF_KTHREAD) && kernel_word(user_registers() + REG_IP);
+
+	stack->head.time_ns = bpf_ktime_get_ns();
+	stack->head.pid = frame->pid;
+	if (settings.stacks == PK_STACKS_SNAPSHOT && has_user_stack) {
+		if (pk_send_snapshot(frame)) {
+			set_slot(event, settings.stack_slot, frame->value, false, false);
+			return 0;
+		}
+		COUNT(stacks_degraded);
+	}
+	if (has_user_stack && !(settings.stacks == PK_STACKS_LEAF && stack->head.kernel_count))
+		pk_walk_user_stack(frame);
+	if (store_stack(frame, stack))
+		set_slot(event, settings.stack_slot, frame->value, false, false);
+	else
+		COUNT(stacks_lost);
+	return 0;
+}
+
+/* The kernel's own walkers need the program's context, which cannot be passed to a stage. */
+static __always_inline void walk_in_kernel(void *context, const struct frame *frame, bool wants_kernel_frames)
+{
+	struct probekit_stack *stack = element(&frame_stacks, frame->number);
+	__u64 size = settings.stacks == PK_STACKS_LEAF ? sizeof(__u64) : sizeof(stack->head.kernel);
+
+	if (!stack)
+		return;
+	long used = wants_kernel_frames ? bpf_get_stack(context, stack->head.kernel, size, 0) : 0;
+
+	stack->head.kernel_count = used > 0 ? used / sizeof(__u64) : 0;
+	used = settings.stacks != PK_STACKS_BUILD_ID ? 0
+						     : bpf_get_stack(context, stack->user, sizeof(stack->user),
+								     BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
+	stack->head.user_count = used > 0 ? used / sizeof(struct probekit_frame) : 0;
+}

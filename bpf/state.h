@@ -1,0 +1,154 @@
+/*
+ * The application's state, written out as text. From here on it is a string like any other, so filters and totals
+ * need to know nothing of its sources, and any reader of a pinned map sees names.
+ */
+#pragma once
+
+#include "marks.h"
+
+#define MAX_DIGITS 20
+
+static __always_inline void append(struct pk_event *event, const char *text)
+{
+	if (event->size + PK_LABEL_SIZE > settings.record_size)
+		return;
+	long copied = bpf_probe_read_kernel_str(text_at(event, event->size), PK_LABEL_SIZE, text);
+
+	if (copied > 0)
+		event->size += copied - 1;
+}
+
+static __always_inline void append_word(struct pk_event *event, bool is_unknown)
+{
+	__builtin_memcpy(text_at(event, event->size), is_unknown ? "unknown" : "none\0\0\0", sizeof("unknown"));
+	event->size += is_unknown ? sizeof("unknown") - 1 : sizeof("none") - 1;
+}
+
+STAGE int pk_append_number(struct frame *frame, __u32 label_set)
+{
+	if (!frame || !settings.part_count)
+		return 0;
+	struct pk_label_key key = { label_set, frame->value };
+	const char *label = bpf_map_lookup_elem(&labels, &key);
+	struct pk_event *event = event_of(frame);
+	char digits[MAX_DIGITS + 4] = { 0 };
+	int first = MAX_DIGITS + 1;
+
+	if (!event)
+		return 0;
+	if (label) {
+		append(event, label);
+		return 0;
+	}
+	__u64 magnitude = frame->is_negative ? -frame->value : frame->value;
+
+	do {
+		digits[--first] = (char)('0' + magnitude % 10);
+		magnitude /= 10;
+	} while (magnitude && first > 1);
+	if (frame->is_negative)
+		digits[--first] = '-';
+	append(event, digits + first);
+	return 0;
+}
+
+static __always_inline void append_cut_mark(struct pk_event *event)
+{
+	__builtin_memcpy(text_at(event, event->size), "...", sizeof("..."));
+	event->size += sizeof("...") - 1;
+}
+
+static __always_inline void append_mark(struct frame *frame, struct pk_event *event, const struct pk_part *part)
+{
+	struct thread *thread = known_thread();
+	const struct mark *mark = thread ? &thread->marks[part->mark % PK_MAX_MARKS] : NULL;
+
+	if (!mark || mark->state <= MARK_UNREADABLE) {
+		append_word(event, mark && mark->state == MARK_UNREADABLE);
+	} else if (mark->state == MARK_TEXT) {
+		append(event, mark->text);
+		if (mark->is_cut)
+			append_cut_mark(event);
+	} else {
+		frame->value = mark->value;
+		frame->is_negative = mark->is_negative;
+		pk_append_number(frame, part->label_set);
+	}
+}
+
+static __always_inline void append_phase(struct frame *frame, struct pk_event *event, const struct pk_part *part)
+{
+	struct thread *thread = known_thread();
+
+	if (!thread || !thread->phase_count || thread->phases_dropped) {
+		append_word(event, thread && thread->phases_dropped);
+		return;
+	}
+	frame->value = phase_at(thread, thread->phase_count - 1)->id;
+	frame->is_negative = false;
+	pk_append_number(frame, part->label_set);
+}
+
+/* Gives the number of parts to skip. */
+static __always_inline int append_watch(struct frame *frame, struct pk_event *event, const struct pk_part *part)
+{
+	struct pk_fetch *fetch = element(&fetches, part->fetch);
+	__u16 start = event->size;
+
+	if (!fetch)
+		return 0;
+	append(event, part->field);
+	int length = pk_fetch(frame, fetch);
+
+	if (length < 0) {
+		if (part->later_fields)
+			event->size = start;
+		append_word(event, true);
+		return part->later_fields;
+	}
+	if (!(fetch->flags & PK_FETCH_TEXT))
+		return pk_append_number(frame, part->label_set);
+	event->size += length;
+	if (frame->is_cut)
+		append_cut_mark(event);
+	return 0;
+}
+
+/* Gives the next part to append. */
+STAGE int pk_append_part(struct frame *frame, __u32 index)
+{
+	if (!frame || !settings.part_count)
+		return 0;
+	struct pk_part *part = element(&parts, index);
+	struct pk_event *event = event_of(frame);
+	int next = (int)index + 1;
+
+	if (!part || !event)
+		return next;
+	if (part->joiner)
+		*text_at(event, event->size++) = part->joiner;
+	if (settings.has_marks && part->kind == PK_PART_MARK)
+		append_mark(frame, event, part);
+	else if (settings.has_phases && part->kind == PK_PART_PHASE)
+		append_phase(frame, event, part);
+	else
+		next += append_watch(frame, event, part);
+	return next;
+}
+
+STAGE int pk_fill_state(struct frame *frame)
+{
+	if (!frame || !settings.part_count)
+		return 0;
+	struct pk_event *event = event_of(frame);
+	__u32 next = 0;
+
+	if (!event)
+		return 0;
+	__u16 start = event->size;
+
+	for (__u32 i = 0; i < settings.part_count && next < settings.part_count; i++)
+		next = pk_append_part(frame, next);
+	set_slot(event, settings.state_slot, PK_TEXT(start, (__u16)(event->size - start), false), false, true);
+	return 0;
+}

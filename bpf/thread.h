@@ -1,0 +1,63 @@
+/* What is remembered about a thread between hits: its gates, marks and phases. */
+#pragma once
+
+#include "frame.h"
+
+enum mark_state {
+	MARK_NONE,
+	MARK_UNREADABLE,
+	MARK_NUMBER,
+	MARK_TEXT,
+};
+
+struct mark {
+	__u64 value;
+	__u16 state, is_negative, is_cut;
+	char text[PK_MARK_TEXT_SIZE + 2];
+};
+
+struct phase {
+	__u64 depth;
+	__u64 id;
+};
+
+struct thread {
+	struct pk_gate gate;
+	__u64 within_depth; /* of the outermost call; 0 when outside */
+	__u8 within_is_kernel, switched_by_kernel;
+	__u16 phase_count;
+	__u32 phases_dropped; /* open, but nested too deeply to be kept */
+	struct mark marks[PK_MAX_MARKS];
+	struct phase phases[PK_MAX_OPEN_PHASES];
+};
+
+/* Keyed by the task's address: a tid can change at exec, and is 0 for every idle task. */
+HASH(threads, __u64, struct thread);
+
+static __always_inline bool tracks_threads(void)
+{
+	return settings.has_switch || settings.has_within || settings.has_marks || settings.has_phases;
+}
+
+static __always_inline struct thread *known_thread(void)
+{
+	__u64 task = bpf_get_current_task();
+
+	return bpf_map_lookup_elem(&threads, &task);
+}
+
+static __always_inline struct thread *tracked_thread(void)
+{
+	struct thread *thread = known_thread();
+	__u64 task = bpf_get_current_task();
+	void *empty = element(&zeros, 0);
+
+	/* Nothing would remove the record of a task that is already past its exit. */
+	if (thread || !empty || task_has_flag(current_task(), PF_EXITING))
+		return thread;
+	bpf_map_update_elem(&threads, &task, empty, BPF_NOEXIST);
+	thread = known_thread();
+	if (!thread)
+		COUNT(untracked);
+	return thread;
+}

@@ -1,0 +1,113 @@
+/* What BPF and user space pass each other while a trace runs. */
+#pragma once
+
+#include "snapshot.h"
+#include "tables.h"
+
+enum pk_record_kind {
+	PK_RECORD_EVENT,
+	PK_RECORD_SNAPSHOT,
+};
+
+enum pk_event_flag {
+	PK_EVENT_TO_SHOW = 1 << 0,
+	PK_EVENT_TO_TOTAL = 1 << 1, /* its key holds a stack that only user space can unwind */
+	PK_EVENT_SPAN = 1 << 2,
+	PK_EVENT_ROOT = 1 << 3,
+	PK_EVENT_REJECTED = 1 << 4,
+	PK_EVENT_GOES_ON = 1 << 5, /* a piece of a wait that is not over */
+};
+
+/* A stack's number has this bit if it is a snapshot's; otherwise it is a key of the stack table. */
+#define PK_SNAPSHOT_ID (1ULL << 63)
+
+/* The slot of a text holds where it is in the record, its length, and whether it was cut. */
+#define PK_TEXT(offset, length, is_cut) ((__u64)(offset) | (__u64)(length) << 16 | (__u64)(is_cut) << 32)
+#define PK_TEXT_OFFSET(word) ((word)&0xffff)
+#define PK_TEXT_LENGTH(word) ((word) >> 16 & 0xffff)
+#define PK_TEXT_IS_CUT(word) ((word) >> 32 & 1)
+#define PK_MAX_RECORD_SIZE 0xff00
+#define PK_COMM_SIZE 16
+
+struct pk_event {
+	__u32 kind;
+	__u16 flags, size;
+	__u64 time_ns, duration_ns;
+	__u32 probe, view;
+	__u32 pid, tid, cpu, padding;
+	char comm[PK_COMM_SIZE];
+	__u64 readable, negative, is_text; /* a bit for each slot */
+	__u64 slots[];			   /* the texts follow */
+};
+
+#define PK_OFF_CPU_PAIR 0xffffffffU
+
+struct pk_span_key {
+	__u64 owner; /* a task, a goroutine, a --match value, or the tid of a thread that is off the CPU */
+	__u32 pid, pair;
+	__u64 level; /* of nesting */
+};
+
+/* The event as it stood at the start follows this. */
+struct pk_span {
+	__u64 depth;  /* the stack pointer at the start */
+	__u32 levels; /* at level 0: how many are open */
+	__u32 is_kernel;
+};
+
+#define PK_MAX_WALKED_FRAMES 180
+
+struct pk_walked_stack {
+	struct probekit_stack_head head;
+	__u64 user[PK_MAX_WALKED_FRAMES];
+};
+
+struct pk_extremes_key {
+	__u64 row, interval;
+};
+
+struct pk_extremes {
+	struct probekit_range from_zero, below_zero;
+};
+
+enum pk_notice_kind {
+	PK_NOTICE_FORK,
+	PK_NOTICE_EXEC,
+	PK_NOTICE_EXIT,
+	PK_NOTICE_THREAD_EXIT, /* of the main thread, or of any after it, while the process goes on */
+	PK_NOTICE_HOLD,
+	PK_NOTICE_LIMIT,
+};
+
+struct pk_notice {
+	__u32 kind, pid, tid;
+	__u32 parent;	    /* of a fork */
+	__u32 ticket, site; /* of a hold */
+};
+
+#define PK_HOLD_SLOTS 256
+#define PK_SPARE_FRAMES 1024
+
+struct pk_gate {
+	__u32 is_flipped; /* from how it stood at the start */
+	__u32 threads_within;
+};
+
+/* Memory that both sides change. What is read at every hit comes first, apart from what hits write. */
+struct pk_control {
+	__u32 is_live;
+	__u32 tracer_pid;   /* never in scope; -1 once the tracer has gone, as its pid will be reused */
+	__u32 launched_pid; /* joins the scope at its exec */
+	__u32 wants_process_notices;
+	__u32 reader_is_asleep;
+	__u64 slowest_floor_ns;
+	__u64 interval;
+	struct pk_gate gate;
+	__u32 holds_are_off;
+	__u32 pair_count;
+	__u32 padding[19];
+
+	__u64 passed, rows, last_row, last_snapshot;
+	__u32 notices_lost, holds_expired, last_ticket;
+	__u32 released_tickets[PK_HOLD_SLOTS];
+};

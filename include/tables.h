@@ -1,0 +1,239 @@
+/* The plan as BPF reads it: settings that are fixed at load, and tables that say what to do at each site. */
+#pragma once
+
+#include "probekit/pinned.h"
+
+#define PK_MAX_SLOTS 64
+#define PK_NO_SLOT 0xff
+#define PK_MAX_LOADS 8
+#define PK_MAX_IMAGES 8
+#define PK_MAX_MARKS 4
+#define PK_MARK_TEXT_SIZE 64
+#define PK_LABEL_SIZE 128
+#define PK_MAX_OPEN_PHASES 32
+#define PK_MAX_SYSCALLS 1024
+#define PK_MAX_SITES_PER_SYSCALL 4
+
+/* At a kernel function, every back end puts argument N in register N, and the result here. */
+#define PK_KERNEL_ARGUMENTS 12
+#define PK_KERNEL_RESULT 12
+
+enum pk_source {
+	PK_FROM_NOWHERE, /* always unreadable */
+	PK_FROM_LOCATION,
+	PK_FROM_PID,
+	PK_FROM_TID,
+	PK_FROM_CPU,
+	PK_FROM_UID,
+	PK_FROM_COMM,
+	PK_FROM_DURATION,
+	PK_FROM_WEIGHT, /* what a sample stands for, in its event's unit */
+};
+
+enum pk_anchor {
+	PK_ANCHOR_NONE,
+	PK_ANCHOR_SITE,	 /* the load bias of the probed file */
+	PK_ANCHOR_IMAGE, /* the load bias of file `image` */
+	PK_ANCHOR_THREAD,
+	PK_ANCHOR_TLS_GOT_OFFSET,
+	PK_ANCHOR_TLS_GOT_MODULE,
+};
+
+enum pk_fetch_flag {
+	PK_FETCH_SIGNED = 1 << 0,
+	PK_FETCH_TEXT = 1 << 1,
+	PK_FETCH_COUNTED = 1 << 2, /* the text has at most `length` bytes, or as many as `length_slot` says */
+	PK_FETCH_32_BIT = 1 << 3,  /* addresses wrap at 32 bits */
+	PK_FETCH_INDEX_32_BIT = 1 << 4,
+	PK_FETCH_INDEX_SIGNED = 1 << 5,
+	PK_FETCH_IN_IMAGE = 1 << 6, /* unreadable in a process that has not loaded `image` */
+	PK_FETCH_KERNEL = 1 << 7,   /* may read kernel addresses, which a traced program must never steer us to */
+};
+
+/*
+ * How to get one value. Start with anchor + base + index * scale + offset; then `loads` times read from that
+ * address and add the next of `hops`. The outcome is a text's address, or a number in `bits` bits from bit `shift`.
+ */
+struct pk_fetch {
+	__s64 offset;
+	__u64 got_address;
+	__s32 hops[PK_MAX_LOADS];
+	__u32 length;
+	__u32 max_length; /* longer text is cut */
+	__u8 source, slot, flags;
+	__u8 anchor, image, base, index, scale;
+	__u8 loads, pointer_size, last_load_size;
+	__u8 shift, bits;
+	__u8 length_slot;
+	__u8 padding[2];
+};
+
+/* What a hit does. A site can have several roles, each once. */
+enum pk_role {
+	PK_ROLE_EVENT = 1 << 0,
+	PK_ROLE_SPAN_START = 1 << 1,
+	PK_ROLE_SPAN_END = 1 << 2,
+	PK_ROLE_GATE_START = 1 << 3,
+	PK_ROLE_GATE_STOP = 1 << 4,
+	PK_ROLE_WITHIN_ENTER = 1 << 5,
+	PK_ROLE_WITHIN_LEAVE = 1 << 6,
+	PK_ROLE_MARK = 1 << 7,
+	PK_ROLE_PHASE_START = 1 << 8,
+	PK_ROLE_PHASE_END = 1 << 9,
+	PK_ROLE_IMAGE_LOADED = 1 << 10, /* note where this file is in the process */
+	PK_ROLE_HOLD = 1 << 11,		/* wait until user space has looked at the process */
+};
+
+#define PK_GATE_ROLES (PK_ROLE_GATE_START | PK_ROLE_GATE_STOP | PK_ROLE_WITHIN_ENTER | PK_ROLE_WITHIN_LEAVE)
+
+enum pk_site_flag {
+	PK_SITE_KERNEL = 1 << 0,
+	PK_SITE_RETURN = 1 << 1,
+	PK_SITE_SYSCALL_WRAPPER = 1 << 2, /* its one argument points to the caller's registers */
+	PK_SITE_FORKS = 1 << 3,		  /* a system call that also returns in the new task */
+	PK_SITE_GO = 1 << 4,
+	PK_SITE_ENDS_OWN_CALL = 1 << 5, /* ends only the span that began in the same stack frame */
+	PK_SITE_OFF_CPU = 1 << 6,
+	PK_SITE_SHARED_RETURN = 1 << 7, /* in a tail-called function, so other calls end here too */
+};
+
+#define PK_FRAME_RULE_NONE (-1)
+#define PK_FRAME_RULE_LINK_REGISTER (-2)
+
+struct pk_fetches {
+	__u32 first, count;
+};
+
+/* The cookie of every link holds its site's index, and above that the one pid that it is for, or 0. */
+struct pk_site {
+	__u64 address; /* at link time */
+	__u32 roles, flags;
+	__u32 probe, view;
+	struct pk_fetches values, end_values;
+	__u32 started_pair, ended_pair;
+	__u32 start_match, end_match, mark_value; /* fetches */
+	__u32 started_phase, ended_phase;
+	__u8 mark, image;
+	__s16 sp_shift;		      /* added to sp, gives its value at the function's entry */
+	__s32 return_at, saved_fp_at; /* offsets from sp where the frame pointer does not lead to the caller */
+};
+
+/* Sites are stored plus one, so that 0 ends a list. */
+struct pk_syscall {
+	__u32 entries[PK_MAX_SITES_PER_SYSCALL], exits[PK_MAX_SITES_PER_SYSCALL];
+};
+
+enum pk_operator {
+	PK_EQUAL, /* for text: matches the pattern */
+	PK_LESS,
+	PK_GREATER,
+	PK_SHARES_BITS,
+};
+
+#define PK_ACCEPT 0xfe
+#define PK_REJECT 0xff
+
+/* A row of the filter. Its outcome picks a later row, or the verdict. */
+struct pk_test {
+	__u64 operand;
+	__u32 first_token, token_count;
+	__u8 op, left_slot;
+	__u8 right_slot; /* PK_NO_SLOT: use `operand` */
+	__u8 operand_is_negative;
+	__u8 needs_whole_text; /* equality: a text that was cut is longer than the pattern */
+	__u8 if_true, if_false, if_unreadable;
+};
+
+/* A step of a pattern: any run of bytes, or one byte of a set. */
+struct pk_token {
+	__u64 bytes[4];
+	__u64 is_star;
+};
+
+enum pk_part_kind {
+	PK_PART_WATCH,
+	PK_PART_MARK,
+	PK_PART_PHASE,
+};
+
+/* The state is text, made of parts: one for each source, or for each field of a watched struct. */
+struct pk_part {
+	__u32 fetch;
+	__u32 label_set;
+	__u8 kind, mark;
+	__u8 later_fields; /* in a struct's first field: the parts to skip if it cannot be read */
+	char joiner;	   /* 0 in the first part */
+	char field[60];	   /* "name=", or empty */
+};
+
+struct pk_label_key {
+	__u64 set, value;
+};
+
+/* How to tell that a process runs this file as its executable, where the kernel itself knows the load address. */
+struct pk_image {
+	__u64 code_start, code_size, data_reach, file_size;
+};
+
+struct pk_image_biases {
+	__u64 known; /* a bit for each image */
+	__u64 biases[PK_MAX_IMAGES];
+};
+
+enum pk_scope {
+	PK_SCOPE_ALL,
+	PK_SCOPE_PROCESSES,
+	PK_SCOPE_THREADS,
+};
+
+/* The scope is a bitmap over every pid that Linux can give out. */
+#define PK_PID_LIMIT (4 * 1024 * 1024)
+
+struct pk_scope_bits {
+	__u64 words[PK_PID_LIMIT / 64];
+};
+
+enum pk_gate_reach {
+	PK_GATE_THREAD,
+	PK_GATE_PROCESS,
+	PK_GATE_GLOBAL,
+};
+
+enum pk_stacks {
+	PK_STACKS_NONE,
+	PK_STACKS_LEAF,
+	PK_STACKS_FRAME_POINTER,
+	PK_STACKS_SNAPSHOT,
+	PK_STACKS_BUILD_ID,
+};
+
+struct pk_key_column {
+	__u16 slot, offset, size;
+};
+
+/* These are constants to the verifier, which drops each stage that they leave unused. */
+struct pk_settings {
+	__u64 cgroup_id; /* 0: any */
+	__u64 event_limit;
+	__u32 pid_namespace; /* its inode; 0 for the initial one */
+	__u8 scope, follows_children;
+
+	__u8 only_counts; /* every site just adds one to its probe's row */
+	__u8 has_switch, switch_starts_open, has_within, gate_reach;
+	__u8 has_spans, has_match, has_graph, has_off_cpu;
+	__u8 has_marks, has_phases, has_images, has_holds;
+	__u8 reads_memory, reads_text, uses_anchors, has_patterns;
+	__u8 stacks;
+	__u8 streams, streams_slowest;
+	__u8 totals, totals_by_probe_only, has_interval_extremes;
+	__u8 drops_stack_when_full; /* a profile would rather lose a sample's stack than its state */
+
+	__u8 state_slot, stack_slot, sum_slot, hist_slot, stack_key;
+	__u32 max_fetches, max_loads, kernel_arguments, sites_per_syscall;
+	__u32 slot_count, record_size, max_text;
+	__u32 part_count, test_count;
+	__u32 key_count, key_size, max_rows;
+	struct pk_key_column keys[PROBEKIT_MAX_KEYS];
+	__u32 cpu_count, ring_size;
+	__u32 sample_site, off_cpu_site;
+};
