@@ -1,0 +1,42 @@
+/* How to read the totals. A running trace has it from its plan, and a pinned one from its meta map. */
+#pragma once
+
+#include "base/type.h"
+#include "probekit/pinned.h"
+
+/* How a value is shown. One value can have another type at each probe. */
+struct column {
+	bool is_known;
+	enum probekit_style style;
+	label_list labels;
+};
+
+struct schema_key {
+	const char *name;
+	uint32_t offset, size;
+};
+
+struct schema_measure {
+	const char *name; /* NULL if it was not asked for */
+	enum probekit_style style;
+};
+
+struct schema_probe {
+	const char *name;
+	bool is_skipped; /* it could not be attached, so a count of 0 would be false */
+	struct column keys[PROBEKIT_MAX_KEYS];
+};
+
+struct schema_profile {
+	const char *event; /* NULL unless the totals are a profile */
+	bool is_clock, has_off_cpu, has_stack, is_by_stack;
+	uint64_t sample_ns;
+};
+
+struct schema {
+	VEC(struct schema_probe) probes;
+	struct schema_key keys[PROBEKIT_MAX_KEYS];
+	uint32_t key_count, key_size;
+	struct schema_measure sum, hist;
+	struct schema_profile profile;
+};

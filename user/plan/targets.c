@@ -1,0 +1,304 @@
+#include "plan/targets.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "elf/dynamic.h"
+#include "sys/libraries.h"
+
+#ifdef __aarch64__
+#define NATIVE_MACHINE MACHINE_ARM64
+#else
+#define NATIVE_MACHINE MACHINE_X86_64
+#endif
+
+static void add_once(struct arena *arena, file_list *files, struct target_file *file)
+{
+	vec_each(known, files)
+		if (*known == file)
+			return;
+	vec_push(arena, files, file);
+}
+
+static int list_processes(struct targets *targets, pid_list *pids)
+{
+	const struct request *request = targets->request;
+
+	vec_each(pid, &request->pids) {
+		if (process_check(*pid))
+			return -1;
+		vec_push(targets->arena, pids, *pid);
+		if (!request->no_follow)
+			process_descendants(*pid, targets->arena, pids);
+	}
+	vec_each(tid, &request->tids) {
+		pid_t pid = process_of_thread(*tid);
+
+		if (pid < 0)
+			return -1;
+		vec_push(targets->arena, pids, pid);
+	}
+	if (request->cgroup && !request_names_processes(request))
+		cgroup_processes(&targets->cgroup, targets->arena, pids);
+	return 0;
+}
+
+int targets_init(struct targets *targets, const struct request *request, struct arena *arena)
+{
+	struct map seen = { 0 };
+	pid_list pids = { 0 };
+
+	*targets = (struct targets){ .arena = arena, .request = request };
+	if (request->cgroup && cgroup_find(request->cgroup, arena, &targets->cgroup))
+		return -1;
+	if (list_processes(targets, &pids))
+		return -1;
+	vec_each(pid, &pids) {
+		void **slot = map_slot(&seen, pid, sizeof(*pid));
+
+		if (!*slot && *pid != getpid())
+			vec_push(arena, &targets->processes, *pid);
+		*slot = pid;
+	}
+	map_free(&seen);
+	return 0;
+}
+
+void targets_free(struct targets *targets)
+{
+	vec_each(file, &targets->opened)
+		elf_file_close((*file)->elf);
+	map_free(&targets->by_inode);
+	map_free(&targets->by_mapping);
+}
+
+/* A file that was reached by two ways must be one file here, or its hits would count twice. */
+static struct target_file *adopt(struct targets *targets, struct elf_file *elf)
+{
+	struct stat status = { 0 };
+
+	if (!elf)
+		return NULL;
+	fstat(elf->fd, &status);
+	struct file_id id = { status.st_dev, status.st_ino };
+	void **slot = map_slot(&targets->by_inode, &id, sizeof(id));
+
+	if (*slot) {
+		elf_file_close(elf);
+		return *slot;
+	}
+	struct target_file *file = arena_new(targets->arena, struct target_file);
+
+	file->elf = elf;
+	file->is_library = elf_is_library(elf);
+	vec_push(targets->arena, &targets->opened, file);
+	return *slot = file;
+}
+
+struct target_file *targets_mapped(struct targets *targets, const struct mapped_file *mapped)
+{
+	struct target_file *file = map_get(&targets->by_mapping, &mapped->id, sizeof(mapped->id));
+
+	if (file)
+		return file;
+	int fd = mapped_file_open(mapped);
+
+	file = fd < 0 ? NULL : adopt(targets, elf_file_adopt(fd, mapped->path, mapped->root));
+	if (!file)
+		return NULL;
+	file->first = *mapped;
+	file->first.path = arena_strdup(targets->arena, mapped->path);
+	file->first.root = arena_strdup(targets->arena, mapped->root);
+	return *map_slot(&targets->by_mapping, &mapped->id, sizeof(mapped->id)) = file;
+}
+
+static void add_in_scope(struct targets *targets, struct target_file *file)
+{
+	if (!file->is_in_scope)
+		vec_push(targets->arena, &targets->in_scope, file);
+	file->is_in_scope = true;
+}
+
+static bool was_named(const struct request *request, pid_t pid)
+{
+	vec_each(named, &request->pids)
+		if (*named == pid)
+			return true;
+	return request->tids.count;
+}
+
+/* A descendant may go at any moment, and any file with code may be something other than ELF. */
+static int list_process_files(struct targets *targets, pid_t pid)
+{
+	struct arena scratch = { 0 };
+	mapped_file_list mapped = { 0 };
+	int failed = mapped_files_read(pid, &scratch, &mapped);
+
+	vec_each(entry, &mapped) {
+		struct target_file *file = targets_mapped(targets, entry);
+
+		if (file) {
+			add_in_scope(targets, file);
+		} else if (entry->is_executable) {
+			failed = -1;
+			break;
+		} else {
+			log_verbose("not searched: %s", error_text());
+		}
+	}
+	arena_free(&scratch);
+	return was_named(targets->request, pid) ? failed : 0;
+}
+
+void targets_libraries_of(struct targets *targets, const struct target_file *file, file_list *files)
+{
+	string_list paths = { 0 };
+
+	list_libraries(file->elf, targets->arena, &paths);
+	vec_each(path, &paths) {
+		struct target_file *library = adopt(targets, elf_file_open(*path));
+
+		if (library)
+			add_once(targets->arena, files, library);
+	}
+}
+
+static int list_command_files(struct targets *targets)
+{
+	const char *path = find_command(targets->request->command[0], targets->arena);
+	struct target_file *program = path ? adopt(targets, elf_file_open(path)) : NULL;
+	file_list libraries = { 0 };
+
+	if (!program)
+		return -1;
+	add_in_scope(targets, program);
+	targets_libraries_of(targets, program, &libraries);
+	vec_each(library, &libraries)
+		add_in_scope(targets, *library);
+	return 0;
+}
+
+int targets_in_scope(struct targets *targets, const file_list **files)
+{
+	*files = &targets->in_scope;
+	if (targets->in_scope_is_listed)
+		return 0;
+	targets->in_scope_is_listed = true;
+	vec_each(pid, &targets->processes)
+		if (list_process_files(targets, *pid))
+			return -1;
+	return targets->request->command ? list_command_files(targets) : 0;
+}
+
+static bool file_goes_by(const struct target_file *file, const char *name, const char *real_path)
+{
+	const char *path = file->first.pid ? file->first.path : file->elf->path;
+
+	if (text_equals(path, name) || (real_path && text_equals(path, real_path)))
+		return true;
+	return !real_path && !strchr(name, '/') &&
+	       (text_equals(path_basename(path), name) ||
+		(file->is_library && library_name_matches(name, path_basename(path))));
+}
+
+/* The path as the first process in scope sees it, which in a container is not our own view. */
+static const char *path_in_target(const struct targets *targets, const char *path)
+{
+	if (path[0] != '/' || !targets->in_scope.count || !targets->in_scope.items[0]->first.pid)
+		return path;
+	const char *inner = arena_printf(targets->arena, "%s%s", targets->in_scope.items[0]->first.root, path);
+	struct stat ours, theirs;
+
+	if (stat(inner, &theirs) ||
+	    (!stat(path, &ours) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino))
+		return path;
+	return inner;
+}
+
+static const char *path_of_name(struct targets *targets, const char *name)
+{
+	if (strchr(name, '/') || access(name, F_OK) == 0)
+		return path_in_target(targets, name);
+	enum machine machine = targets->in_scope.count ? targets->in_scope.items[0]->elf->machine : NATIVE_MACHINE;
+	const char *path = text_starts_with(name, "lib") ? NULL : find_command(name, targets->arena);
+
+	if (!path)
+		path = find_library(name, machine, targets->arena);
+	if (!path)
+		path = find_command(name, targets->arena);
+	if (!path) {
+		error_set(STATUS_BAD_INPUT, "no file, library or command is named %s", name);
+		error_hint("give its path");
+	}
+	return path;
+}
+
+int targets_named(struct targets *targets, const char *name, file_list *files)
+{
+	char buffer[PATH_MAX];
+	const char *real_path = realpath(name, buffer);
+	const file_list *in_scope;
+	bool is_mapped = false, is_current = false;
+
+	/* A script with an interpreter that is not ELF may still start the named file. */
+	if (targets_in_scope(targets, &in_scope) && !targets->request->command)
+		return -1;
+	/* What a process runs is the truth, even after the path was deleted or has come to name a newer file. */
+	vec_each(file, in_scope) {
+		if (file_goes_by(*file, name, real_path)) {
+			add_once(targets->arena, files, *file);
+			is_mapped = true;
+			is_current |= !(*file)->first.is_deleted;
+		}
+	}
+	if (is_current || (is_mapped && !real_path))
+		return 0;
+	const char *path = path_of_name(targets, name);
+	struct target_file *file = path ? adopt(targets, elf_file_open(path)) : NULL;
+
+	if (!file)
+		return is_mapped ? 0 : -1;
+	if (!is_mapped && !file->is_in_scope && targets->request->pids.count && !targets->request->waits)
+		log_warning("no process in scope has loaded %s yet", file->elf->path);
+	add_once(targets->arena, files, file);
+	return 0;
+}
+
+int targets_searched(struct targets *targets, file_list *files)
+{
+	const file_list *in_scope;
+
+	vec_each(name, &targets->request->files)
+		if (targets_named(targets, *name, files))
+			return -1;
+	if (files->count)
+		return 0;
+	if (targets_in_scope(targets, &in_scope))
+		return -1;
+	vec_each(file, in_scope)
+		vec_push(targets->arena, files, *file);
+	return 0;
+}
+
+const char *targets_describe(const struct targets *targets, const file_list *files, const char **list_option)
+{
+	char comm[COMM_SIZE];
+
+	if (targets->processes.count && (files->count > 1 || !files->count || !files->items[0]->is_library) &&
+	    files->count == targets->in_scope.count) {
+		pid_t pid = targets->processes.items[0];
+
+		*list_option = arena_printf(targets->arena, "-p %d", pid);
+		return arena_printf(targets->arena, "process %d (%s)", pid, process_comm(pid, comm));
+	}
+	const char *path = files->count ? files->items[0]->elf->path : "FILE";
+
+	*list_option = arena_printf(targets->arena, "-x %s", path);
+	return files->count > 1 ? arena_printf(targets->arena, "%s or the files with it", path) : path;
+}
