@@ -23,8 +23,7 @@ COMMANDS := $(MAIN_SOURCES:user/cli/%_main.c=$(BUILD)/bin/%)
 LIBRARY := $(BUILD)/libprobekit.a
 
 .DELETE_ON_ERROR:
-.SECONDARY:
-.PHONY: all clean
+.PHONY: all clean FORCE
 all: $(COMMANDS)
 
 # mk/generate-*.mk add headers to GENERATED, and may add to OBJECTS and LIBS.
@@ -34,11 +33,16 @@ $(BUILD)/%.o: %.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(PK_CPPFLAGS) $(PK_CFLAGS) -MD -MP -c $< -o $@
 
-$(LIBRARY): $(OBJECTS)
-	@rm -f $@
-	@$(AR) qcs $@ $^
+# A source that is removed leaves no newer file behind, so the library also depends on the list of its members.
+$(BUILD)/members: FORCE
+	@mkdir -p $(@D)
+	@echo $(OBJECTS:$(BUILD)/%=%) | cmp -s - $@ || echo $(OBJECTS:$(BUILD)/%=%) >$@
 
-$(BUILD)/bin/%: $(BUILD)/user/cli/%_main.o $(LIBRARY)
+$(LIBRARY): $(OBJECTS) $(BUILD)/members
+	@rm -f $@
+	@$(AR) qcs $@ $(OBJECTS)
+
+$(COMMANDS): $(BUILD)/bin/%: $(BUILD)/user/cli/%_main.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(PK_CFLAGS) $(PK_LDFLAGS) $^ $(LIBS) -o $@
 

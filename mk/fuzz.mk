@@ -1,7 +1,8 @@
 # Each tests/fuzz/NAME_fuzz.c is a libFuzzer target, built with ASan and UBSan in a folder of its own.
 #   make fuzz [FUZZ=NAME] [FUZZ_SECONDS=300]   the corpus grows in build/fuzz/corpus, and findings go to build/fuzz/found
 #   make fuzz-short                            a fixed seed and number of runs, from the seeds alone
-FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+EVERY_FUZZ := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ ?= $(EVERY_FUZZ)
 FUZZ_SECONDS ?= 300
 FUZZ_RUNS ?= 20000
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -25,7 +26,7 @@ fuzz-one/%: $(BUILD)/tests/fuzz/%_fuzz
 		{ tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $(BUILD)/$*.log)"
 
-$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
+$(EVERY_FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz): %: %.o $(LIBRARY)
 	$(CC) $(PK_CFLAGS) -fsanitize=fuzzer $(PK_LDFLAGS) $^ $(LIBS) -o $@
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

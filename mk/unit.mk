@@ -8,7 +8,7 @@ unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/tests/unit/%.o: PK_CPPFLAGS += -DFIXTURES='"$(abspath $(BUILD))/fixtures"'
 
-$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)
+$(UNIT_TESTS): $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)
 	$(CC) $(PK_CFLAGS) $(PK_LDFLAGS) $^ $(LIBS) -lcmocka -ljson-c -o $@
 
 -include $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)
