@@ -3,12 +3,15 @@
 
 #include <bpf/btf.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "lang_support.h"
+#include "sys/kernel_match.h"
 #include "sys/kernel_symbols.h"
 #include "sys/syscalls.h"
 
@@ -118,6 +121,41 @@ static void globs_give_each_system_call_once(void **state)
 		closes += function->syscall_number == SYS_close;
 	}
 	assert_int_equal(closes, 1);
+}
+
+/* What a glob prints on standard error for a symbol table. */
+static const char *warnings_about(const char *pattern, FILE *symbols)
+{
+	static char printed[4096];
+	struct kernel_text text = { .file = symbols };
+	int saved = dup(STDERR_FILENO), capture = memfd_create("stderr", 0);
+
+	dup2(capture, STDERR_FILENO);
+	int result = kernel_text_match(&text, NULL, pattern, &arena, &(kernel_function_list){ 0 });
+
+	dup2(saved, STDERR_FILENO);
+	memset(printed, 0, sizeof(printed));
+	assert_true(pread(capture, printed, sizeof(printed) - 1, 0) >= 0);
+	close(capture);
+	close(saved);
+	kernel_text_free(&text);
+	assert_succeeded(result);
+	return printed;
+}
+
+static void a_glob_tells_of_calls_newer_than_the_table(void **state)
+{
+	char symbols[] = "10 T " SYSCALL_WRAPPER_PREFIX "close\n20 T " SYSCALL_WRAPPER_PREFIX "chown16\n"
+			 "30 W " SYSCALL_WRAPPER_PREFIX "spu_run\n40 T " SYSCALL_WRAPPER_PREFIX "novel\n";
+	static const char *const patterns[] = { "sys_*", "*o*" };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+		const char *printed = warnings_about(patterns[i], fmemopen(symbols, strlen(symbols), "r"));
+
+		assert_non_null(strstr(printed, "warning: sys_novel is left out"));
+		assert_string_equal(strchr(printed, '\n'), "\n");
+	}
 }
 
 static void system_calls_have_their_real_parameters(void **state)
@@ -239,6 +277,7 @@ int main(void)
 		cmocka_unit_test(a_system_call_has_each_of_its_names),
 		cmocka_unit_test(fentry_reaches_a_wrapper_through_its_alias),
 		cmocka_unit_test(globs_give_each_system_call_once),
+		cmocka_unit_test(a_glob_tells_of_calls_newer_than_the_table),
 		cmocka_unit_test(system_calls_have_their_real_parameters),
 		cmocka_unit_test(types_come_from_btf),
 		cmocka_unit_test(a_struct_passed_by_value_takes_two_slots),

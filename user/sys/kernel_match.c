@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/match.h"
 #include "base/text.h"
@@ -119,6 +120,20 @@ static const struct syscall *syscall_wrapped_by(const char *symbol)
 	return call && text_equals(call->kernel_name, name) ? call : NULL;
 }
 
+/* A weak wrapper is a stub. Without its number, a real one cannot be traced as a system call. */
+static void warn_of_unknown_syscall(const struct search *search, const struct text_symbol *symbol)
+{
+	const char *full_name = text_symbol_name(search->text, symbol),
+		   *name = after(full_name, SYSCALL_WRAPPER_PREFIX);
+	char shown[MAX_NAME];
+
+	if (name && symbol->is_global && !strchr(name, '.') && module_matches(search, NULL) &&
+	    matches_as_syscall(search->pattern, name, shown) && syscall_is_unknown(name))
+		log_warning(
+			"%s is left out: it is newer than this program. Where fentry or kprobes work, trace it as %s",
+			shown, full_name);
+}
+
 static void offer_symbol(struct search *search, const struct text_symbol *symbol)
 {
 	const char *full_name = text_symbol_name(search->text, symbol);
@@ -129,6 +144,7 @@ static void offer_symbol(struct search *search, const struct text_symbol *symbol
 		offer_syscall(search, symbol, call);
 		return;
 	}
+	warn_of_unknown_syscall(search, symbol);
 	const char *name = strchr(search->pattern, '.') ? full_name : without_suffix(full_name, buffer);
 
 	if (!glob_matches(search->pattern, name) ||

@@ -379,6 +379,7 @@ const struct syscall syscall_table[] = {
 		"unsigned int at_flags"),
 	NEWER(470, listns, "const struct ns_id_req *req, u64 *ns_ids, size_t nr_ns_ids, unsigned int flags"),
 	NEWER(471, rseq_slice_yield, ""),
+	NEWER(472, fchroot, "int fd, unsigned int flags"),
 
 #ifdef __aarch64__
 	CALL(clone, "unsigned long clone_flags, unsigned long newsp, int *parent_tidptr, unsigned long tls, "

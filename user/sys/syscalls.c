@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/match.h"
 #include "base/text.h"
 #include "lang/c_types.h"
 #include "lang/list.h"
@@ -20,6 +21,23 @@ const struct syscall *syscall_numbered(int number)
 		if (syscall_table[i].number == number)
 			return &syscall_table[i];
 	return NULL;
+}
+
+bool syscall_is_unknown(const char *kernel_name)
+{
+	/* The kernel makes native wrappers for 32-bit programs' calls too, and for its own trampolines' calls. */
+	static const char *const not_native[] = {
+		"*16",	      "*32",	      "ia32_*",	     "old*",	   "*statfs64", "?et_thread_area",
+		"s?etmask",   "fadvise64_64", "gethostname", "ipc",	   "llseek",	"lookup_dcookie",
+		"mmap_pgoff", "ni_syscall",   "nice",	     "recv",	   "send",	"signal",
+		"sigpending", "sigprocmask",  "sigsuspend",  "socketcall", "stime",	"sync_file_range2",
+		"uprobe",     "uretprobe",    "uselib",	     "waitpid",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(not_native); i++)
+		if (glob_matches(not_native[i], kernel_name))
+			return false;
+	return !syscall_named(kernel_name);
 }
 
 static const char *without_const(const char *name)
