@@ -16,7 +16,7 @@ static void put_random_text(struct buffer *buffer, uint64_t *seed)
 					      ";",
 					      "</script>",
 					      "\xef\xbf\xbd",
-					      "\xe2\x80\xae",
+					      "\xe2\x80\xae\xe2\x80\xac",
 					      "é",
 					      "\xed\xa0\x80",
 					      "\xc2\x9b",

@@ -25,4 +25,19 @@ void *vec_with_room(struct arena *arena, void *items, size_t count, size_t *capa
 #define vec_each(item, vec)                                                                                            \
 	for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
+/* Of items sorted by a field, how many have it at or below `limit`. */
+#define vec_count_up_to(vec, field, limit) array_count_up_to((vec)->items, (vec)->count, field, limit)
+#define array_count_up_to(array, length, field, limit)                                                                 \
+	({                                                                                                             \
+		size_t search_low = 0, search_high = (length);                                                         \
+		while (search_low < search_high) {                                                                     \
+			size_t search_middle = search_low + (search_high - search_low) / 2;                            \
+			if ((array)[search_middle].field <= (limit))                                                   \
+				search_low = search_middle + 1;                                                        \
+			else                                                                                           \
+				search_high = search_middle;                                                           \
+		}                                                                                                      \
+		search_low;                                                                                            \
+	})
+
 typedef VEC(const char *) string_list;

@@ -23,17 +23,6 @@ struct record {
 	uint32_t size;
 };
 
-static bool read_at(const struct elf_file *file, uint64_t address, void *out, size_t size)
-{
-	size_t available;
-	const uint8_t *bytes = elf_bytes_at(file, address, &available);
-
-	if (!bytes || available < size)
-		return false;
-	memcpy(out, bytes, size);
-	return true;
-}
-
 static uint64_t table_address(const struct elf_file *file)
 {
 	const GElf_Phdr *segment = elf_segment_of_type(file, PT_GNU_EH_FRAME);
@@ -46,7 +35,7 @@ size_t code_range_count(const struct elf_file *file)
 	uint64_t table = table_address(file);
 	struct table_header header;
 
-	if (!table || !read_at(file, table, &header, sizeof(header)) || header.version != 1 ||
+	if (!table || !elf_read(file, table, &header, sizeof(header)) || header.version != 1 ||
 	    header.pointer_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) || header.count_encoding != DW_EH_PE_udata4 ||
 	    header.row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return 0;
@@ -57,7 +46,7 @@ static bool read_record(const struct elf_file *file, uint64_t address, struct co
 {
 	struct record record;
 
-	if (!read_at(file, address, &record, sizeof(record)) || !record.length || !record.common_record)
+	if (!elf_read(file, address, &record, sizeof(record)) || !record.length || !record.common_record)
 		return false;
 	range->start = address + offsetof(struct record, start) + record.start;
 	range->end = range->start + record.size;
@@ -70,7 +59,7 @@ bool code_range_numbered(const struct elf_file *file, size_t index, struct code_
 	uint64_t table = table_address(file);
 	struct table_row row;
 
-	return read_at(file, table + sizeof(struct table_header) + index * sizeof(row), &row, sizeof(row)) &&
+	return elf_read(file, table + sizeof(struct table_header) + index * sizeof(row), &row, sizeof(row)) &&
 	       read_record(file, table + row.record, range) && range->start == table + row.start;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "elf/debug_file.h"
@@ -264,17 +265,9 @@ static struct unit_range *unit_at(struct debug_info *info, uint64_t address)
 {
 	if (!info->units_are_listed)
 		list_units(info);
-	size_t low = 0, high = info->units.count;
+	size_t count = vec_count_up_to(&info->units, start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (info->units.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < info->units.items[low - 1].end ? &info->units.items[low - 1] : NULL;
+	return count && address < info->units.items[count - 1].end ? &info->units.items[count - 1] : NULL;
 }
 
 /* A function in two parts has no entry address; its first range is the one with the entry. */

@@ -9,31 +9,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "elf/debug_info.h"
-
-int open_regular_file(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-		return fail_input("%s is %s, not a regular file", path,
-				  S_ISDIR(status.st_mode) ? "a directory" : "a pipe, socket or device");
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-
-	if (fd < 0) {
-		bool is_path_wrong = errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
-
-		error_set(is_path_wrong ? STATUS_BAD_INPUT : STATUS_REFUSED, "cannot open %s: %s", path,
-			  strerror(errno));
-		return -1;
-	}
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
-		close(fd);
-		return fail_input("%s is not a regular file", path);
-	}
-	return fd;
-}
 
 bool has_elf_magic(int fd)
 {

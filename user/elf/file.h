@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/file.h"
 #include "base/vec.h"
 
 #define MAX_BUILD_ID_SIZE 64
@@ -64,8 +65,6 @@ const char *elf_interpreter(const struct elf_file *file);
 
 /* elf_file_adopt() for a separate debug file, whose segments describe bytes that it does not hold. */
 struct elf_file *elf_file_adopt_debug(int fd, const char *path, const char *root);
-/* Opens a regular file for reading, and nothing else: a FIFO would block, and opening a device can act on it. */
-int open_regular_file(const char *path);
 /* Whether the open file starts with ELF's magic number. */
 bool has_elf_magic(int fd);
 /* `text` has room for 2 * size + 1 bytes. */

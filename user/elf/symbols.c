@@ -161,26 +161,11 @@ static uint64_t obscurity(const struct symbol *symbol)
 	       (uint64_t)strspn(symbol->name, "_") << 32 | (uint64_t)symbol->is_weak << 31 | strlen(symbol->name);
 }
 
-static size_t count_up_to(const symbol_list *list, uint64_t address)
-{
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 const struct symbol *elf_function_at(struct elf_file *file, uint64_t address)
 {
 	const symbol_list *list = elf_symbols(file);
 	const struct symbol *best = NULL;
-	size_t end = count_up_to(list, address);
+	size_t end = vec_count_up_to(list, address, address);
 
 	for (size_t i = end; i-- > 0;) {
 		const struct symbol *symbol = &list->items[i];

@@ -93,13 +93,16 @@ static void add_text_label(struct metrics *metrics, const char *name, const char
 	add_label(metrics, name);
 }
 
-/* `row` and `measure` may be NULL. */
-static void set_labels(struct metrics *metrics, const struct row *row, const struct measure *measure)
+static void set_trace_label(struct metrics *metrics)
 {
 	metrics->labels.used = 0;
 	add_text_label(metrics, "trace", metrics->output->title);
-	if (!row)
-		return;
+}
+
+/* `measure` may be NULL. */
+static void set_labels(struct metrics *metrics, const struct row *row, const struct measure *measure)
+{
+	set_trace_label(metrics);
 	add_text_label(metrics, "probe", row->probe);
 	for (size_t i = 0; (row->keys || row->is_other) && i < metrics->key_count; i++) {
 		put_label(&metrics->scratch, row->keys ? &row->keys[i] : NULL, ESCAPE_BARE);
@@ -211,7 +214,7 @@ static void put_sums(struct metrics *metrics, const struct table *table)
 static void put_single(struct metrics *metrics, const char *name, const char *type, const char *help, wide_int value)
 {
 	put_family(metrics, name, type, help);
-	set_labels(metrics, NULL, NULL);
+	set_trace_label(metrics);
 	put_sample(metrics, name, "", value, text_ends_with(name, "_seconds"));
 }
 

@@ -63,16 +63,7 @@ static void replace_range(struct region_array *array, size_t first, size_t remov
 
 static size_t first_ending_after(const struct region_array *array, uint64_t address)
 {
-	size_t low = 0, high = array->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (array->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_count_up_to(array, end, address);
 }
 
 static struct region_array *own_regions(struct address_space *space)

@@ -18,8 +18,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "elf/code_ranges.h"
 #include "elf/demangle.h"
 #include "elf/symbols.h"
 #include "sys/process.h"
@@ -296,17 +298,6 @@ static bool code_address(const struct elf_file *file, uint64_t offset, uint64_t 
 	return elf_address_of(file, offset, address);
 }
 
-static bool is_in_plt(const struct elf_file *file, uint64_t address)
-{
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (elf_section_named(file, names[i], &header) && address - header.sh_addr < header.sh_size)
-			return true;
-	return false;
-}
-
 /* At x86's `ret`, or at the `mov (%esp), REGISTER` before it with which i386 code learns its own address. */
 static bool is_about_to_return(const struct elf_file *file, uint64_t address)
 {
@@ -355,7 +346,7 @@ static void find_rule(struct binaries *binaries, struct binary *binary, uint64_t
 	if (site->rule)
 		return;
 	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */
-	site->is_entry |= is_in_plt(file, address) || is_about_to_return(file, address);
+	site->is_entry |= code_in_plt(file, address) || is_about_to_return(file, address);
 	site->is_outermost |= text_starts_with(path_basename(file->path), "ld-") &&
 			      address - file->header.e_entry < LOADER_ENTRY_SIZE;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "elf/debug_file.h"
 #include "sys/process.h"
 

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -42,11 +43,10 @@ struct type_source {
 
 static struct type *convert(struct btf_file *file, uint32_t id, struct arena *arena);
 
-/* libbpf reads a file into one buffer and copies it to another. Mapping it, where the kernel allows, saves the first.
- */
+/* libbpf reads a file into one buffer and copies it to another. Mapping it, where that works, saves the first. */
 static struct btf *parse_mapped(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = regular_file_open(AT_FDCWD, path, 0);
 	struct btf *btf = NULL;
 	struct stat status;
 

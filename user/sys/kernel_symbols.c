@@ -42,21 +42,6 @@ static int preference(const struct kernel_text *text, const struct text_symbol *
 	return text_starts_with(text_symbol_name(text, symbol), SYSCALL_WRAPPER_PREFIX) ? 3 : 1 + symbol->is_global;
 }
 
-static size_t count_up_to(const struct kernel_text *text, uint64_t address)
-{
-	size_t low = 0, high = text->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (text->symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struct kernel_symbol *symbol)
 {
 	struct kernel_text *text = &symbols->text;
@@ -66,7 +51,7 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struc
 		if (text->count)
 			qsort(text->symbols, text->count, sizeof(*text->symbols), compare_addresses);
 	}
-	size_t count = count_up_to(text, address);
+	size_t count = array_count_up_to(text->symbols, text->count, address, address);
 
 	if (!count || !text->symbols[count - 1].address)
 		return false;

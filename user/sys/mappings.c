@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "sys/process.h"
@@ -184,25 +185,6 @@ int mapped_files_read(pid_t pid, struct arena *arena, mapped_file_list *files)
 	map_free(&seen);
 	arena_free(&scratch);
 	return tid < 0 ? -1 : 0;
-}
-
-int regular_file_open(int folder, const char *path, int flags)
-{
-	int handle = openat(folder, path, O_PATH | O_CLOEXEC | flags), fd = -1, cause = ENODEV;
-	struct stat status;
-	char again[64];
-
-	if (handle < 0)
-		return -1;
-	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
-		snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-		/* A lease on the file would make a blocking open wait. */
-		fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-		cause = errno;
-	}
-	close(handle);
-	errno = cause;
-	return fd;
 }
 
 __attribute__((format(printf, 2, 3))) static int open_if_same(const struct mapped_file *file, const char *format, ...)

@@ -46,6 +46,3 @@ int mapped_files_read(pid_t pid, struct arena *arena, mapped_file_list *files);
 int mapped_file_open(const struct mapped_file *file);
 /* What to add to the link-time addresses of `elf`, which is that file, to get the process's. */
 bool mapped_file_load_bias(const struct mapped_file *file, const struct elf_file *elf, uint64_t *bias);
-
-/* Opens a path that someone else controls, for reading. Anything but a regular file gives -1, and is never opened. */
-int regular_file_open(int folder, const char *path, int flags);
