@@ -145,15 +145,16 @@ static const char *warnings_about(const char *pattern, FILE *symbols)
 
 static void a_glob_tells_of_calls_newer_than_the_table(void **state)
 {
-	char symbols[] = "10 T " SYSCALL_WRAPPER_PREFIX "close\n20 T " SYSCALL_WRAPPER_PREFIX "chown16\n"
-			 "30 W " SYSCALL_WRAPPER_PREFIX "spu_run\n40 T " SYSCALL_WRAPPER_PREFIX "novel\n";
-	static const char *const patterns[] = { "sys_*", "*o*" };
+	static const char *const cases[][2] = { { "sys_*", "novel" }, { "*o*", "other" } };
 
 	(void)state;
-	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-		const char *printed = warnings_about(patterns[i], fmemopen(symbols, strlen(symbols), "r"));
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		char *symbols =
+			arena_printf(&arena, "10 T %1$sclose\n20 T %1$schown16\n30 W %1$sspu_run\n40 T %1$s%2$s\n",
+				     SYSCALL_WRAPPER_PREFIX, cases[i][1]);
+		const char *printed = warnings_about(cases[i][0], fmemopen(symbols, strlen(symbols), "r"));
 
-		assert_non_null(strstr(printed, "warning: sys_novel is left out"));
+		assert_non_null(strstr(printed, arena_printf(&arena, "warning: sys_%s is left out", cases[i][1])));
 		assert_string_equal(strchr(printed, '\n'), "\n");
 	}
 }
