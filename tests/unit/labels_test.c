@@ -27,11 +27,15 @@ static void every_style_gives_the_same_labels(void **state)
 		"#ifndef S_H\n#define S_H\n#define IDLE 0 /* a\nb */\n#define BUSY (020UL)\n#endif\n",
 		"typedef enum {\n\tIDLE = 0,\n\tBUSY = 0x10\n} state_t;\n",
 		"| value | name |\n|---|---|\n| 0 | IDLE |\n| 16 | BUSY |\n",
+		"```ini\nIDLE = (0)\nBUSY = (16)\n```\n",
 		"id,name\n0,IDLE\nid,name\n0,IDLE\n16,BUSY\n",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 		assert_string_equal(describe(files[i], strlen(files[i]), *state), "0=IDLE;16=BUSY;");
+	const char *numbered = "idle,1\nphase 2,100\n";
+
+	assert_string_equal(describe(numbered, strlen(numbered), *state), "1=idle;100=phase 2;");
 }
 
 static void other_encodings_become_utf8(void **state)
@@ -83,6 +87,14 @@ static void doubtful_lines_are_errors_with_their_number(void **state)
 		{ "A = 1,\nB = A + 1,\n", "states:2:" },
 		{ "99999999999999999999,BIG\n", "64 bits" },
 		{ "1,IDLE\n0x1,BUSY\n", "states:2: 1 is BUSY here, but IDLE on line 1" },
+		{ "value,name\n,IDLE\n1,BUSY\n", "states:2:" },
+		{ "0,IDLE\n#N/A,BUSY\n", "states:2:" },
+		{ "IDLE,0\nBUSY,1\nWAIT\t#REF!\n", "states:3:" },
+		{ "0,IDLE\n(1),BUSY\n", "states:2: '(1),BUSY' has a number in brackets" },
+		{ "BUSY\t1\nWAIT\t2,000\n", "states:2: 'WAIT\\x092,000' has a comma between digits" },
+		{ "WAIT=2,000\nBUSY=1\n", "states:1: 'WAIT=2,000' has a comma between digits" },
+		{ "1 BUSY\n2,000 WAIT\n", "states:2: '2,000 WAIT' has a comma between digits" },
+		{ "\"IDLE\nor new\",0\nBUSY,1\n", "states:1: '\"IDLE' has a quote" },
 		{ "value,name\n", "holds no labels" },
 	};
 

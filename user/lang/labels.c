@@ -17,6 +17,7 @@
 #include "lang/text_file.h"
 
 #define FORM "write one label a line, as VALUE,NAME or NAME=VALUE, and quote a name that holds a number or a separator"
+#define DIGITS "0123456789"
 #define MAX_LINE_LENGTH 4096
 
 struct row {
@@ -26,6 +27,7 @@ struct row {
 	bool may_be_title;
 	char separator;
 	bool is_value_first;
+	bool may_group_digits; /* its separating comma could be the one in 2,000 */
 	struct label label;
 };
 
@@ -51,8 +53,21 @@ static bool starts_define(const char *text)
 	return text_starts_with(text, "#define") && is_one_of(text[strlen("#define")], " \t");
 }
 
+/* What a spreadsheet writes for a formula that failed. */
+static bool starts_cell_error(const char *text)
+{
+	static const char *const errors[] = { "#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!" };
+
+	for (size_t i = 0; i < COUNT_OF(errors); i++)
+		if (text_starts_with(text, errors[i]))
+			return true;
+	return false;
+}
+
 static bool starts_line_comment(const char *line, const char *at)
 {
+	if (*at == '#' && starts_cell_error(at))
+		return false;
 	if (is_one_of(*at, "#/-") && at == skip_blanks(line))
 		return (*at == '#' && !starts_define(at)) || text_starts_with(at, "//") || text_starts_with(at, "--");
 	if (*at == '#')
@@ -165,8 +180,12 @@ static void read_fields(struct row *row, const string_list *fields, bool is_c, s
 		row->may_be_title = !looks_like_value(first) && !looks_like_value(second) && !is_c;
 		return;
 	}
-	if (scan_value(row->is_value_first ? first : second, is_c, &row->label.value) != NUMBER_OK)
+	const char *value = row->is_value_first ? first : second;
+
+	if (scan_value(value, is_c, &row->label.value) != NUMBER_OK)
 		row->problem = "has a number that is malformed, or does not fit in 64 bits";
+	else if (*value == '(' && !is_c && row->separator != '=')
+		row->problem = "has a number in brackets, which may or may not be negative";
 	row->label.name = unquoted(join_fields(fields, row->is_value_first, other, scratch), scratch);
 	if (!*row->label.name)
 		row->problem = "has an empty name";
@@ -175,6 +194,17 @@ static void read_fields(struct row *row, const string_list *fields, bool is_c, s
 static bool is_assignment(const string_list *fields)
 {
 	return fields->count == 2 && (is_value(fields->items[0]) || is_value(fields->items[1]));
+}
+
+static bool groups_digits(const char *line)
+{
+	const char *comma = strchr(line, ','), *start = comma;
+
+	if (!comma || strspn(comma + 1, DIGITS) != 3 || is_name_character(comma[4]))
+		return false;
+	while (start > line && is_name_character(start[-1]))
+		start--;
+	return start < comma && comma - start <= 3 && start + strspn(start, DIGITS) == comma;
 }
 
 static void read_row(struct row *row, struct arena *scratch)
@@ -188,6 +218,10 @@ static void read_row(struct row *row, struct arena *scratch)
 	size_t length = strlen(line);
 	bool is_c = is_define || (strchr(line, '=') && text_ends_with(line, ","));
 
+	if (*line == '"' && !starts_quote(line, line)) {
+		row->problem = "has a quote that is not closed on its line";
+		return;
+	}
 	while (length && is_one_of(line[length - 1], ",; \t"))
 		line[--length] = '\0';
 	for (const char *separator = is_define ? " " : "=\t;|,: "; *separator; separator++) {
@@ -196,6 +230,7 @@ static void read_row(struct row *row, struct arena *scratch)
 		if (fields.count < 2 || (is_one_of(*separator, "=:") && !is_assignment(&fields)))
 			continue;
 		row->separator = *separator;
+		row->may_group_digits = *separator == ',' && groups_digits(line);
 		if (*separator == ' ' && fields.count > 2 && (is_define || strchr(line, '=')))
 			break;
 		read_fields(row, &fields, is_c, scratch);
@@ -208,12 +243,15 @@ static void read_row(struct row *row, struct arena *scratch)
 	row->may_be_title = !looks_like_value(line) && !is_c;
 }
 
-/* Lines that carry nothing: a spreadsheet's empty rows, rules, include guards, and the braces of an enum. */
+/* Lines that carry nothing: a spreadsheet's empty rows, rules, code fences, include guards, and the braces of an enum.
+ */
 static bool is_filler(const char *text)
 {
 	if (text_starts_with(text + (*text == '"'), "sep=") && !is_name_character(text[4 + (*text == '"')]))
 		return true;
 	if (!text[strspn(text, BLANKS ",;|\"-=+:{")] || *text == '}' || text_ends_with(text, "{"))
+		return true;
+	if (text_starts_with(text, "```"))
 		return true;
 	if (*text == '#')
 		return !*skip_name(skip_blanks(skip_name(skip_blanks(text + 1))));
@@ -277,11 +315,13 @@ static size_t count_titles(const char *path, const row_list *rows)
 	for (; count < rows->count; count++) {
 		const struct row *row = &rows->items[count], *last = &rows->items[rows->count - 1];
 		bool has_shape = row->separator == last->separator;
+		/* A label that has lost its value is one word, perhaps beside an empty cell. */
+		bool is_bare_name = !row->separator && !is_header(row);
 
-		if (!is_title(row, last) || (follows_header && has_shape && !is_header(row)))
+		if (!is_title(row, last) || (follows_header && (has_shape || is_bare_name) && !is_header(row)))
 			break;
 		follows_header = has_shape && is_header(row);
-		if (!last->problem && (!row->problem || (has_shape && !follows_header)))
+		if (!last->problem && (!row->problem || is_bare_name || (has_shape && !follows_header)))
 			log_warning("%s:%u: taking '%.100s' for a title, not a label", path, row->line, row->text);
 	}
 	return count;
@@ -305,8 +345,20 @@ static int add_label(const char *path, struct row *row, struct map *seen, struct
 	return 0;
 }
 
+/* `WAIT 2,000` also splits into a name and 000, which is believed only in a file that plainly uses commas. */
+static void doubt_grouped_digits(const row_list *rows)
+{
+	vec_each(row, rows)
+		if (row->separator == ',' && !row->may_group_digits && (!row->problem || is_header(row)))
+			return;
+	vec_each(row, rows)
+		if (row->may_group_digits && !row->problem)
+			row->problem = "has a comma between digits: write its number without one";
+}
+
 static int add_labels(const char *path, const row_list *rows, struct arena *arena, label_list *labels)
 {
+	doubt_grouped_digits(rows);
 	struct map seen = { 0 };
 	size_t first = count_titles(path, rows);
 	int result = 0;
