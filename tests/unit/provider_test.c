@@ -90,6 +90,7 @@ static void errors_give_the_line(void **state)
 	static const char *const cases[][2] = {
 		{ "provider a {\n probe b(int;\n};", "app.d:2: expected ',' or ')', not ';'" },
 		{ "provider a {\n probe b();\n", "app.d:2: expected 'probe' or '}', but the file ends" },
+		{ "provider a { probe b(int caf\u00e9); };", "not '\u00e9'" },
 		{ "\n\n/* open", "app.d:3: this comment" },
 		{ "#endif", "app.d:1: #endif has no #if" },
 		{ "probe b();", "app.d:1: this probe is outside" },

@@ -42,7 +42,11 @@ static const char *token_end(const char *start)
 
 		return end + (*end == '"');
 	}
-	return is_name_character(*start) ? skip_name(start) : start + 1;
+	if (is_name_character(*start))
+		return skip_name(start);
+	uint32_t character;
+
+	return start + (utf8_decode(start, strnlen(start, 4), &character) ?: 1);
 }
 
 /* Reads one line, with those that a backslash or a comment joins to it. */
