@@ -28,6 +28,8 @@ all: $(COMMANDS)
 
 # mk/generate-*.mk add headers to GENERATED, and may add to OBJECTS and LIBS.
 include $(wildcard mk/generate-*.mk)
+# Make would delete, as intermediate, a file that only pattern rules name.
+$(GENERATED):
 
 $(BUILD)/%.o: %.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
