@@ -1,0 +1,211 @@
+#include <bpf/bpf.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/parts.h"
+
+#define NOTICES_AT_ONCE 64
+#define LONGEST_HIT_NS NS_PER_SECOND
+#define SETTLING_US 200
+
+static size_t map_entries(int map)
+{
+	struct bpf_map_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	bpf_obj_get_info_by_fd(map, &info, &size);
+	return info.max_entries;
+}
+
+static int open_rings(struct engine *engine)
+{
+	engine->notices = ring_open(engine->maps.notices, map_entries(engine->maps.notices));
+	if (!engine->notices || !engine->plan->settings.ring_size)
+		return engine->notices ? 0 : -1;
+	engine->events = ring_open(engine->maps.events, map_entries(engine->maps.events));
+	return engine->events ? 0 : -1;
+}
+
+struct engine *engine_load(struct plan *plan, pid_t launched)
+{
+	struct engine *engine = xcalloc(1, sizeof(*engine));
+
+	*engine = (struct engine){ .plan = plan,
+				   .request = plan->request,
+				   .launched = launched,
+				   .programs.arena = &engine->arena,
+				   .closer = closer_new() };
+	if (object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
+		return engine;
+	engine_close(engine);
+	return NULL;
+}
+
+int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
+{
+	pid_list members = { 0 };
+
+	engine->progress = (struct progress){ stopping, monotonic_ns() + NS_PER_SECOND };
+	if (kernel_probes_attach(engine) || (engine->request->sampled && sampling_attach(engine)) ||
+	    scope_attach(engine, &members) || processes_attach(engine, &members) || engine_follow(engine))
+		return -1;
+	return *stopping ? 0 : settle_skipped_probes(engine);
+}
+
+void engine_start(struct engine *engine)
+{
+	engine->control->is_live = true;
+}
+
+static void note_if_claimed(void *is_busy, const void *key __attribute__((unused)), const void *frame)
+{
+	*(bool *)is_busy |= *(const uint64_t *)frame != 0;
+}
+
+void engine_stop(struct engine *engine)
+{
+	uint64_t deadline = monotonic_ns() + LONGEST_HIT_NS;
+	bool is_busy = true;
+
+	engine->control->is_live = false;
+	/* A hit holds a frame, whose first word says so, until it has been recorded. */
+	while (is_busy && monotonic_ns() < deadline) {
+		usleep(SETTLING_US);
+		is_busy = false;
+		(void)result_map_visit(engine->maps.frames, note_if_claimed, &is_busy);
+	}
+	engine_flush_waits(engine);
+}
+
+void engine_close(struct engine *engine)
+{
+	if (!engine)
+		return;
+	processes_give_up_links(engine);
+	vec_each(link, &engine->links)
+		closer_add(engine->closer, *link);
+	ring_close(engine->events);
+	ring_close(engine->notices);
+	scope_close(engine);
+	object_close(engine);
+	closer_finish(engine->closer);
+	map_free(&engine->skipped_sites);
+	map_free(&engine->attached_files);
+	map_free(&engine->refused_instructions);
+	arena_free(&engine->arena);
+	free(engine);
+}
+
+const char *engine_describe_backends(struct engine *engine)
+{
+	static const char *const names[] = { "uprobes", "fentry",	       "kprobe_multi",
+					     "kprobes", "syscall tracepoints", "perf events" };
+	const char *text = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (engine->backends >> i & 1)
+			text = text ? arena_printf(&engine->arena, "%s and %s", text, names[i]) : names[i];
+	return text ?: names[0];
+}
+
+int engine_notice_descriptor(const struct engine *engine)
+{
+	return ring_descriptor(engine->notices);
+}
+
+struct following {
+	struct engine *engine;
+	int failed;
+};
+
+static void take_notice(void *context, const void *record, size_t size __attribute__((unused)))
+{
+	struct following *following = context;
+	volatile struct pk_control *control = following->engine->control;
+	const struct pk_notice *notice = record;
+
+	if (!following->failed)
+		following->failed = processes_take_notice(following->engine, notice);
+	if (notice->kind == PK_NOTICE_HOLD) {
+		control->released_tickets[notice->ticket % PK_HOLD_SLOTS] = notice->ticket;
+		control->holds_are_off = false;
+	}
+}
+
+int engine_follow(struct engine *engine)
+{
+	struct following following = { engine, 0 };
+
+	engine->has_notices_left =
+		ring_read(engine->notices, NOTICES_AT_ONCE, take_notice, &following) == NOTICES_AT_ONCE;
+	return following.failed;
+}
+
+bool engine_is_behind(const struct engine *engine)
+{
+	return engine->has_notices_left;
+}
+
+bool engine_reached_limit(const struct engine *engine)
+{
+	return engine->request->event_limit && engine->control->passed >= engine->request->event_limit;
+}
+
+struct ring *engine_events(struct engine *engine)
+{
+	return engine->events;
+}
+
+void engine_set_reader_asleep(struct engine *engine, bool is_asleep)
+{
+	engine->control->reader_is_asleep = is_asleep;
+}
+
+void engine_set_slowest_floor(struct engine *engine, uint64_t duration_ns)
+{
+	if (engine->control->slowest_floor_ns != duration_ns)
+		engine->control->slowest_floor_ns = duration_ns;
+}
+
+struct result_maps engine_result_maps(const struct engine *engine)
+{
+	const struct pk_settings *settings = &engine->plan->settings;
+
+	return (struct result_maps){
+		.meta = engine->maps.meta,
+		.totals = settings->totals ? engine->maps.totals : -1,
+		.buckets = settings->hist_slot != PK_NO_SLOT ? engine->maps.buckets : -1,
+		.extremes = settings->has_interval_extremes ? engine->maps.extremes : -1,
+		.stacks = settings->stacks != PK_STACKS_NONE ? engine->maps.stacks : -1,
+		.totals_are_by_probe = settings->totals_by_probe_only,
+	};
+}
+
+uint64_t engine_next_interval(struct engine *engine)
+{
+	return engine->control->interval++;
+}
+
+uint64_t engine_missed(const struct engine *engine)
+{
+	return programs_recursion_misses(&engine->programs) + kernel_probes_missed(engine);
+}
+
+void engine_warn_of_gaps(const struct engine *engine)
+{
+	if (engine->processes_untraced)
+		log_warning("%" PRIu64 " processes could not be probed, so their hits are missing; --exact needs no "
+			    "probe for each",
+			    engine->processes_untraced);
+	if (engine->control->notices_lost)
+		log_warning("%u forks, exits or loads came too fast to follow, so hits in libraries may be missing; "
+			    "name the file with -x, and add --exact",
+			    engine->control->notices_lost);
+	if (engine->control->holds_expired)
+		log_warning("%u times a process went on before its new code was probed, so its first hits may be "
+			    "missing; name the file with -x",
+			    engine->control->holds_expired);
+}

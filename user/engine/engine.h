@@ -1,0 +1,52 @@
+/*
+ * A plan at work in the kernel: load it, attach it, start it, stop it, close it.
+ * All that it holds is descriptors, so the kernel undoes everything if the tracer is killed.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "engine/result_maps.h"
+#include "engine/ring.h"
+#include "plan/plan.h"
+
+struct engine;
+
+/* `launched` is a child that has yet to exec, or 0. NULL, with an error. */
+struct engine *engine_load(struct plan *plan, pid_t launched);
+/* Nothing is counted yet. Gives up early, with no error, once `stopping` is set. */
+int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping);
+/* All probes go live together. */
+void engine_start(struct engine *engine);
+/* Returns once the hits that were under way have been recorded. The probes stay attached, as detaching is slow. */
+void engine_stop(struct engine *engine);
+/* Detaches and frees. Takes NULL too. */
+void engine_close(struct engine *engine);
+
+/* "uprobes", "fentry and syscall tracepoints" */
+const char *engine_describe_backends(struct engine *engine);
+
+/* When this is readable, engine_follow() has work: processes to attach to, and threads that wait for that. */
+int engine_notice_descriptor(const struct engine *engine);
+/* Fails if a file that was loaded later cannot be traced. */
+int engine_follow(struct engine *engine);
+/* Whether that has more to do at once. */
+bool engine_is_behind(const struct engine *engine);
+bool engine_reached_limit(const struct engine *engine);
+
+/* NULL unless the plan sends events. */
+struct ring *engine_events(struct engine *engine);
+/* While the reader sleeps, BPF wakes it when the ring starts to fill. */
+void engine_set_reader_asleep(struct engine *engine, bool is_asleep);
+/* Shorter spans are no longer sent. */
+void engine_set_slowest_floor(struct engine *engine, uint64_t duration_ns);
+
+struct result_maps engine_result_maps(const struct engine *engine);
+/* Gives the number of the interval that this ends. */
+uint64_t engine_next_interval(struct engine *engine);
+/* Adds the time so far of each thread that is off the CPU. */
+void engine_flush_waits(struct engine *engine);
+/* The hits that the kernel did not run our programs for. */
+uint64_t engine_missed(const struct engine *engine);
+/* Warns of each way in which following the target has fallen short. */
+void engine_warn_of_gaps(const struct engine *engine);

@@ -1,0 +1,18 @@
+/* What this kernel lets this user do, found by trying. Unless it says otherwise, each gives 0 or -errno. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Fails, with an error that names the privilege, unless tracing programs can be loaded. */
+int features_check_permission(void);
+
+int feature_bpf(void);
+int feature_btf(void);
+int feature_uprobes(void);
+int feature_uprobe_multi(void);
+/* Before Linux 6.10, a uprobe_multi link for one process fired in only one of its threads. */
+bool feature_uprobe_multi_covers_threads(void);
+int feature_fentry(void);
+int feature_kprobes(void);
+int feature_kprobe_multi(void);
+int feature_tracepoint(const char *name);

@@ -1,0 +1,109 @@
+/* What the parts of the engine share. Nothing outside user/engine includes this. */
+#pragma once
+
+#include "engine/closer.h"
+#include "engine/engine.h"
+#include "engine/programs.h"
+#include "records.h"
+
+enum backend_in_use {
+	USES_UPROBES = 1 << 0,
+	USES_FENTRY = 1 << 1,
+	USES_KPROBE_MULTI = 1 << 2,
+	USES_KPROBES = 1 << 3,
+	USES_SYSCALL_TRACEPOINTS = 1 << 4,
+	USES_PERF_EVENTS = 1 << 5,
+};
+
+/* The descriptors of the maps that user space touches after the load. */
+struct maps {
+	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
+	int meta, totals, buckets, extremes, stacks, events, notices;
+	int frames, spans, image_biases;
+};
+
+struct progress {
+	const volatile sig_atomic_t *stopping;
+	uint64_t next_report_ns;
+};
+
+struct engine {
+	struct arena arena;
+	struct plan *plan;
+	const struct request *request;
+	pid_t launched;
+
+	struct probekit_bpf *skeleton;
+	volatile struct pk_control *control;
+	struct programs programs;
+	struct maps maps;
+	size_t site_room, fetch_room, probe_room;
+	size_t sites_stored, fetches_stored, labels_stored;
+	struct pk_scope_bits *scope;
+	struct ring *events, *notices;
+
+	descriptor_list links;	      /* all but those for one process */
+	descriptor_list kprobe_links; /* those of `links` that count their own misses */
+	struct closer *closer;
+	unsigned backends;
+	struct progress progress;
+	struct map skipped_sites;
+	const char *first_skip;
+	size_t skips_reported;
+
+	struct map processes;	   /* by pid */
+	struct map attached_files; /* those whose probes are for any process */
+	struct map refused_instructions;
+	bool has_told_of_late_children, has_notices_left;
+	uint64_t processes_untraced;
+};
+
+/* object.c: the BPF object */
+int object_load(struct engine *engine);
+void object_close(struct engine *engine);
+
+/* tables.c: the plan's tables in their maps */
+/* Stores what has been added since the last call. */
+int tables_store(struct engine *engine);
+
+/* attach.c: what every kind of probe needs while it is attached */
+int attach_tracepoint(struct engine *engine, enum program_kind kind, const char *name);
+/* Takes over `event`, which may be -errno. Gives the link, or -errno. */
+int attach_to_perf_event(int program, int event, uint64_t cookie);
+/* For a refusal that is not about one probe. */
+int fail_to_attach(const char *what, int cause);
+/* Shows progress once attaching has become slow. False if the user has asked to stop. */
+bool attach_goes_on(struct engine *engine, size_t done, size_t count);
+/* The error says why the site cannot be attached. Fails unless the trace makes sense without it. */
+int skip_site(struct engine *engine, uint32_t site, bool is_reported);
+/* Marks the probes that have no site left, and fails if that is all of them. */
+int settle_skipped_probes(struct engine *engine);
+
+/* scope.c: which processes count */
+int scope_attach(struct engine *engine, pid_list *members);
+void scope_close(struct engine *engine);
+
+/* uprobes.c: the probes of one file */
+struct uprobe_target {
+	struct target_file *file;
+	pid_t pid;    /* 0 for any process */
+	pid_t anchor; /* a live thread of it */
+};
+
+/* Appends the links. A process that has gone is no error. */
+int uprobes_attach(struct engine *engine, struct uprobe_target target, const uprobe_list *uprobes, struct arena *arena,
+		   descriptor_list *links);
+
+/* processes.c: which files are probed in which processes */
+bool processes_need_notices(const struct engine *engine);
+int processes_attach(struct engine *engine, const pid_list *members);
+int processes_take_notice(struct engine *engine, const struct pk_notice *notice);
+/* Moves their links to the engine's own. */
+void processes_give_up_links(struct engine *engine);
+
+/* kernel_probes.c and kernel_links.c */
+int kernel_probes_attach(struct engine *engine);
+uint64_t kernel_probes_missed(const struct engine *engine);
+
+/* sampling.c */
+int sampling_attach(struct engine *engine);

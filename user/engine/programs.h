@@ -1,0 +1,55 @@
+/* The BPF programs, each loaded when it is first needed, with the type that its attachment calls for. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+/* BPF_TRACE_UPROBE_MULTI, which is newer than the headers that we build with. */
+#define ATTACH_UPROBE_MULTI 48
+
+enum program_kind {
+	PROGRAM_UPROBE,
+	PROGRAM_UPROBE_MULTI,
+	PROGRAM_KPROBE,
+	PROGRAM_KPROBE_MULTI,
+	PROGRAM_FENTRY,
+	PROGRAM_FEXIT,
+	PROGRAM_SYS_ENTER,
+	PROGRAM_SYS_EXIT,
+	PROGRAM_SAMPLE,
+	PROGRAM_SWITCH,
+	PROGRAM_FLUSH_WAIT,
+	PROGRAM_FORK,
+	PROGRAM_EXEC,
+	PROGRAM_EXIT,
+	PROGRAM_KINDS,
+};
+
+struct bpf_object_skeleton;
+
+/* Set `arena`, and leave the rest zero. */
+struct programs {
+	struct arena *arena;
+	VEC(struct blueprint) blueprints;
+	int btf;
+	int shared[PROGRAM_KINDS];
+	VEC(int) loaded;
+};
+
+/* Call it before opening the object. */
+void programs_claim_section(void);
+/* Loads the object's maps, and keeps the code of the programs whose bits are in `kinds`. Gives 0 or -errno. */
+int programs_load_object(struct programs *programs, struct bpf_object_skeleton *skeleton, unsigned kinds);
+void programs_close(struct programs *programs);
+
+/* A descriptor that `programs` owns; or -1, with an error. */
+int programs_get(struct programs *programs, enum program_kind kind);
+/* A copy for one kernel function; `module_btf` is 0 in the kernel proper. Gives -errno, and sets no error. */
+int programs_load_for_function(struct programs *programs, enum program_kind kind, uint32_t btf_id, int module_btf);
+/* How often the kernel skipped a program because it was running already. */
+uint64_t programs_recursion_misses(const struct programs *programs);
+
+/* A program that does nothing, to try a feature with. The caller closes it. Gives -errno. */
+int program_load_empty(enum program_kind kind, uint32_t btf_id);

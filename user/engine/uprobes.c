@@ -1,0 +1,138 @@
+/* Attaches the probes of one file, for one process or for any: in one link where the kernel can, else one by one. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "elf/symbols.h"
+#include "engine/features.h"
+#include "engine/parts.h"
+#include "engine/uprobe_multi.h"
+
+/* The kernel's own ENOTSUPP, which leaks out of it. */
+#define KERNEL_ENOTSUPP 524
+
+struct attachment {
+	struct engine *engine;
+	struct uprobe_target target;
+	char path[32];
+	int program;
+	bool uses_multi, is_return;
+	VEC(uint64_t) offsets, semaphore_offsets, cookies;
+	struct arena *arena;
+	descriptor_list *links;
+};
+
+static bool is_about_one_instruction(int cause)
+{
+	return cause == KERNEL_ENOTSUPP || cause == ENOEXEC || cause == EINVAL || cause == EILSEQ;
+}
+
+static bool was_refused(struct engine *engine, const struct target_file *file, uint64_t offset, bool marks)
+{
+	const uint64_t key[] = { (uintptr_t)file, offset };
+	bool was = map_get(&engine->refused_instructions, key, sizeof(key));
+
+	if (marks)
+		*map_slot(&engine->refused_instructions, key, sizeof(key)) = engine;
+	return was;
+}
+
+static int skip_instruction(struct attachment *attachment, size_t index, int cause)
+{
+	struct elf_file *elf = attachment->target.file->elf;
+	uint64_t address = 0;
+
+	elf_address_of(elf, attachment->offsets.items[index], &address);
+	const struct symbol *function = elf_function_at(elf, address);
+	bool was_known = was_refused(attachment->engine, attachment->target.file, attachment->offsets.items[index], true);
+
+	error_set(STATUS_REFUSED, "the kernel cannot probe %#" PRIx64 " (%s) in %s: %s", address,
+		  function ? function->name : "no symbol", elf->path,
+		  cause == EINVAL ? "another tracer may have a probe there, with a different semaphore"
+				  : "it does not support that instruction");
+	error_hint(cause == EINVAL ? "stop the other tracer" : "probe a later instruction with FUNC+OFFSET");
+	return skip_site(attachment->engine, (uint32_t)attachment->cookies.items[index], !was_known);
+}
+
+static int make_link(const struct attachment *attachment, size_t first, size_t count)
+{
+	struct uprobe_batch batch = {
+		.path = attachment->path,
+		.offsets = attachment->offsets.items + first,
+		.semaphore_offsets = attachment->semaphore_offsets.items + first,
+		.cookies = attachment->cookies.items + first,
+		.count = (uint32_t)count,
+		.is_return = attachment->is_return,
+		.pid = attachment->target.pid,
+	};
+
+	if (attachment->uses_multi)
+		return uprobe_multi_link(attachment->program, &batch);
+	int event = perf_open_uprobe(batch.path, *batch.offsets, *batch.semaphore_offsets, batch.is_return,
+				     batch.pid ? attachment->target.anchor : -1);
+
+	return attach_to_perf_event(attachment->program, event, *batch.cookies);
+}
+
+/* One instruction that the kernel refuses fails its whole link, so it is found by halving. */
+static int attach_range(struct attachment *attachment, size_t first, size_t count)
+{
+	int link = make_link(attachment, first, count);
+
+	if (link >= 0)
+		vec_push(attachment->arena, attachment->links, link);
+	if (link >= 0 || (link == -ESRCH && attachment->target.pid))
+		return 0;
+	if (!is_about_one_instruction(-link))
+		return fail_to_attach(attachment->target.file->elf->path, -link);
+	if (count == 1)
+		return skip_instruction(attachment, first, -link);
+	if (attach_range(attachment, first, count / 2))
+		return -1;
+	return attach_range(attachment, first + count / 2, count - count / 2);
+}
+
+static int attach_side(struct attachment attachment, const uprobe_list *uprobes, bool is_return)
+{
+	struct arena scratch = { 0 };
+	int failed = 0;
+
+	attachment.is_return = is_return;
+	/* At one instruction the kernel runs the newest probe first, and sites are to run in their order. */
+	for (size_t i = uprobes->count; i-- > 0;) {
+		const struct uprobe *uprobe = &uprobes->items[i];
+
+		if (uprobe->is_return != is_return ||
+		    was_refused(attachment.engine, attachment.target.file, uprobe->offset, false))
+			continue;
+		vec_push(&scratch, &attachment.offsets, uprobe->offset);
+		vec_push(&scratch, &attachment.semaphore_offsets, uprobe->semaphore_offset);
+		vec_push(&scratch, &attachment.cookies, (uint64_t)attachment.target.pid << 32 | uprobe->site);
+	}
+	size_t count = attachment.offsets.count, step = attachment.uses_multi ? count : 1;
+
+	for (size_t i = 0; i < count && !failed && attach_goes_on(attachment.engine, i, count); i += step)
+		failed = attach_range(&attachment, i, step);
+	arena_free(&scratch);
+	return failed;
+}
+
+int uprobes_attach(struct engine *engine, struct uprobe_target target, const uprobe_list *uprobes, struct arena *arena,
+		   descriptor_list *links)
+{
+	struct attachment attachment = { .engine = engine, .target = target, .arena = arena, .links = links };
+
+	/* A uprobe_multi link finds a process's memory through its main thread. */
+	attachment.uses_multi = target.pid ? target.anchor == target.pid && feature_uprobe_multi_covers_threads()
+					   : feature_uprobe_multi() == 0;
+	attachment.program =
+		programs_get(&engine->programs, attachment.uses_multi ? PROGRAM_UPROBE_MULTI : PROGRAM_UPROBE);
+	if (attachment.program < 0)
+		return -1;
+	/* The very file that was read, whatever has become of its name. */
+	snprintf(attachment.path, sizeof(attachment.path), "/proc/self/fd/%d", target.file->elf->fd);
+	engine->backends |= USES_UPROBES;
+	return attach_side(attachment, uprobes, true) || attach_side(attachment, uprobes, false) ? -1 : 0;
+}
