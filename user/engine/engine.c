@@ -55,9 +55,10 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 	return *stopping ? 0 : settle_skipped_probes(engine);
 }
 
-void engine_start(struct engine *engine)
+int engine_start(struct engine *engine)
 {
 	engine->control->is_live = true;
+	return processes_look_again(engine);
 }
 
 static void note_if_claimed(void *is_busy, const void *key __attribute__((unused)), const void *frame)
@@ -101,8 +102,8 @@ void engine_close(struct engine *engine)
 
 const char *engine_describe_backends(struct engine *engine)
 {
-	static const char *const names[] = { "uprobes", "fentry",	       "kprobe_multi",
-					     "kprobes", "syscall tracepoints", "perf events" };
+	static const char *const names[] = { "uprobes",	   "fentry", "kprobe_multi", "kprobes", "syscall tracepoints",
+					     "perf events" };
 	const char *text = NULL;
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -17,7 +17,7 @@ struct engine *engine_load(struct plan *plan, pid_t launched);
 /* Nothing is counted yet. Gives up early, with no error, once `stopping` is set. */
 int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping);
 /* All probes go live together. */
-void engine_start(struct engine *engine);
+int engine_start(struct engine *engine);
 /* Returns once the hits that were under way have been recorded. The probes stay attached, as detaching is slow. */
 void engine_stop(struct engine *engine);
 /* Detaches and frees. Takes NULL too. */

@@ -3,7 +3,9 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <string.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -36,8 +38,9 @@ int features_check_permission(void)
 	if (cause != EPERM && cause != EACCES)
 		return 0;
 	if (geteuid() == 0)
-		return fail_system_hint("in a container, it needs CAP_BPF and CAP_PERFMON, and no seccomp rule against bpf()",
-					"not permitted to load BPF programs, even as root");
+		return fail_system_hint(
+			"in a container, it needs CAP_BPF and CAP_PERFMON, and no seccomp rule against bpf()",
+			"not permitted to load BPF programs, even as root");
 	return fail_system_hint("run it with sudo, or with CAP_BPF and CAP_PERFMON",
 				"not permitted to load BPF programs");
 }
@@ -133,4 +136,21 @@ int feature_tracepoint(const char *name)
 
 	close(program);
 	return result;
+}
+
+int feature_counter(const char *name)
+{
+	const struct perf_counter *counter = perf_counter_named(name);
+	struct perf_event_attr attributes = {
+		.type = counter->type, .config = counter->config, .sample_freq = 1, .freq = true, .disabled = true
+	};
+
+	return close_if_open(perf_open_on_cpu(&attributes, sched_getcpu()));
+}
+
+int feature_bpffs(void)
+{
+	struct statfs mounted;
+
+	return statfs("/sys/fs/bpf", &mounted) == 0 && mounted.f_type == BPF_FS_MAGIC ? 0 : -ENODEV;
 }

@@ -16,3 +16,5 @@ int feature_fentry(void);
 int feature_kprobes(void);
 int feature_kprobe_multi(void);
 int feature_tracepoint(const char *name);
+int feature_counter(const char *name);
+int feature_bpffs(void);

@@ -66,8 +66,9 @@ int link_with_fentry(struct engine *engine, const struct kernel_target *target)
 		result = programs_load_for_function(&engine->programs, is_exit ? PROGRAM_FEXIT : PROGRAM_FENTRY,
 						    target->function->btf_id, module_btf);
 		if (result >= 0)
-			result = add_link(engine, bpf_link_create(result, 0, is_exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY,
-								  &options));
+			result = add_link(
+				engine,
+				bpf_link_create(result, 0, is_exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY, &options));
 	}
 	if (module_btf > 0)
 		close(module_btf);

@@ -123,8 +123,8 @@ static int attach_one(struct choice *choice, const struct kernel_target *target)
 			return 0;
 		if (cause == EMFILE || cause == ENOMEM)
 			return fail_to_attach(target->function->name, cause);
-		reasons = arena_printf(&choice->engine->arena, "%s%s%s: %s", reasons, *reasons ? "; " : "", ways[i].name,
-				       reason);
+		reasons = arena_printf(&choice->engine->arena, "%s%s%s: %s", reasons, *reasons ? "; " : "",
+				       ways[i].name, reason);
 	}
 	if (is_syscall(target) && allows(choice, BACKEND_SYSCALL)) {
 		log_verbose("%s is traced through the syscall tracepoints (%s)", target->function->name, reasons);
@@ -134,7 +134,8 @@ static int attach_one(struct choice *choice, const struct kernel_target *target)
 	if (choice->wish != BACKEND_AUTO)
 		error_hint("leave out --backend, or see what this kernel can do with --check");
 	else if (has_no_backend(choice))
-		error_hint("only system calls, such as sys_read, can be traced here; --check says what would change that");
+		error_hint(
+			"only system calls, such as sys_read, can be traced here; --check says what would change that");
 	else
 		error_hint("trace its caller, or a function that it calls");
 	/* Where nothing else can be traced either, one error says so better than a list. */
@@ -170,9 +171,10 @@ static int attach_together(struct choice *choice, const struct kernel_target *co
 static int fail_too_many(const struct choice *choice, uint64_t limit)
 {
 	if (choice->wish == BACKEND_AUTO && feature_fentry() && feature_kprobes())
-		return fail_system_hint("only system calls, such as sys_read, can be traced here; see --check",
-					"cannot trace %zu kernel functions: this kernel offers neither fentry nor kprobes",
-					choice->count);
+		return fail_system_hint(
+			"only system calls, such as sys_read, can be traced here; see --check",
+			"cannot trace %zu kernel functions: this kernel offers neither fentry nor kprobes",
+			choice->count);
 	error_set(STATUS_BAD_INPUT, "%zu functions are too many to attach one by one: the limit is %" PRIu64,
 		  choice->count, limit);
 	return fail_hint("narrow the pattern, or allow the wait (about 0.1 s for each) with --max-functions %zu",
@@ -210,7 +212,8 @@ static int sort_out(struct choice *choice, const struct kernel_target *target, b
 	    (prefers_tracepoints || target->function->skip_reason))
 		return use_tracepoints(choice, target);
 	if (choice->wish == BACKEND_SYSCALL)
-		return fail_input_hint("leave out --backend", "--backend syscall cannot trace %s: it is not a system call",
+		return fail_input_hint("leave out --backend",
+				       "--backend syscall cannot trace %s: it is not a system call",
 				       target->function->name);
 	if (target->function->skip_reason)
 		return attach_one(choice, target);

@@ -77,12 +77,12 @@ static void size_results(struct engine *engine)
 		set_entries(object->maps.totals, rows);
 	}
 	if (settings->hist_slot != PK_NO_SLOT)
-		set_entries(object->maps.buckets,
-			    MAX(rows * BUCKETS_PER_ROW, MIN(rows, 128) * 2 * PROBEKIT_BUCKETS));
+		set_entries(object->maps.buckets, MAX(rows * BUCKETS_PER_ROW, MIN(rows, 128) * 2 * PROBEKIT_BUCKETS));
 	if (settings->has_interval_extremes)
 		set_entries(object->maps.extremes, 2 * rows);
 	if (settings->stacks != PK_STACKS_NONE)
-		set_values(object->maps.stacks, MAX(engine->request->max_keys ?: DEFAULT_MAX_STACKS, settings->max_rows),
+		set_values(object->maps.stacks,
+			   MAX(engine->request->max_keys ?: DEFAULT_MAX_STACKS, settings->max_rows),
 			   settings->stacks == PK_STACKS_BUILD_ID ? sizeof(struct probekit_stack)
 								  : sizeof(struct pk_walked_stack));
 	set_entries(object->maps.events, MAX(settings->ring_size, (size_t)getpagesize()));
@@ -175,8 +175,9 @@ static int fail_to_load(const struct engine *engine, int cause)
 		return fail_system_hint("lower --max-keys, --max-spans, --buffer or --strlen",
 					"the kernel has no memory for maps of this size");
 	if (cause == ESRCH && !engine->request->btf_path)
-		return fail_system_hint("use a kernel built with CONFIG_DEBUG_INFO_BTF, or give its BTF with --btf FILE",
-					"this kernel has no BTF");
+		return fail_system_hint(
+			"use a kernel built with CONFIG_DEBUG_INFO_BTF, or give its BTF with --btf FILE",
+			"this kernel has no BTF");
 	return fail_system_hint("--check shows what this kernel and user can do, and -v the details",
 				"cannot load BPF: %s", strerror(cause));
 }

@@ -97,6 +97,8 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 /* processes.c: which files are probed in which processes */
 bool processes_need_notices(const struct engine *engine);
 int processes_attach(struct engine *engine, const pid_list *members);
+/* For the files that were loaded after the plan was made, while no thread was held yet. */
+int processes_look_again(struct engine *engine);
 int processes_take_notice(struct engine *engine, const struct pk_notice *notice);
 /* Moves their links to the engine's own. */
 void processes_give_up_links(struct engine *engine);

@@ -249,6 +249,14 @@ static int look_for_new_files(struct engine *engine, pid_t pid)
 	return plan->sites.count > engine->sites_stored && (tables_store(engine) || attach_new_files(engine)) ? -1 : 0;
 }
 
+int processes_look_again(struct engine *engine)
+{
+	vec_each(pid, &engine->plan->finder.targets.processes)
+		if (look_for_new_files(engine, *pid))
+			return -1;
+	return 0;
+}
+
 static int attach_to_child(struct engine *engine, pid_t pid, pid_t parent_pid)
 {
 	const struct process *parent = known_process(engine, parent_pid);

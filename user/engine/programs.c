@@ -21,8 +21,7 @@
 #define VERIFIER_LOG_SIZE (16U << 20)
 #define VERIFIER_LOG_SHOWN 8192
 
-struct blueprint
-{
+struct blueprint {
 	const char *name;
 	struct bpf_insn *code;
 	size_t length;
@@ -75,7 +74,7 @@ static void make_page_faults_fail(struct blueprint *blueprint)
 }
 
 static int keep_blueprint(struct bpf_program *program, struct bpf_prog_load_opts *options,
-			 long cookie __attribute__((unused)))
+			  long cookie __attribute__((unused)))
 {
 	struct blueprint blueprint = {
 		.name = bpf_program__name(program),
@@ -87,7 +86,7 @@ static int keep_blueprint(struct bpf_program *program, struct bpf_prog_load_opts
 	blueprint.code =
 		arena_copy(receiver->arena, bpf_program__insns(program), blueprint.length * sizeof(struct bpf_insn));
 	blueprint.functions = arena_copy(receiver->arena, options->func_info,
-					(size_t) blueprint.function_count * blueprint.function_size);
+					 (size_t)blueprint.function_count * blueprint.function_size);
 	if (!may_sleep(blueprint.name))
 		make_page_faults_fail(&blueprint);
 	vec_push(receiver->arena, &receiver->blueprints, blueprint);
@@ -109,8 +108,7 @@ int programs_load_object(struct programs *programs, struct bpf_object_skeleton *
 	struct bpf_object *object = *skeleton->obj;
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(program, false);
+	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
 	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
 		if (kinds >> kind & 1)
 			bpf_program__set_autoload(bpf_object__find_program_by_name(object, variants[kind].blueprint),
@@ -119,8 +117,7 @@ int programs_load_object(struct programs *programs, struct bpf_object_skeleton *
 	int result = bpf_object__load_skeleton(skeleton);
 
 	receiver = NULL;
-	bpf_object__for_each_program(program, object)
-		bpf_program__unload(program);
+	bpf_object__for_each_program(program, object) bpf_program__unload(program);
 	return result;
 }
 
@@ -144,8 +141,8 @@ static void show_verifier_log(enum program_kind kind, const struct blueprint *bl
 	options.log_level = 1;
 	options.log_size = VERIFIER_LOG_SIZE;
 	options.log_buf = xcalloc(1, VERIFIER_LOG_SIZE);
-	int program =
-		bpf_prog_load(variants[kind].type, blueprint->name, LICENSE, blueprint->code, blueprint->length, &options);
+	int program = bpf_prog_load(variants[kind].type, blueprint->name, LICENSE, blueprint->code, blueprint->length,
+				    &options);
 	size_t length = strlen(options.log_buf);
 
 	fputs(options.log_buf + (length > VERIFIER_LOG_SHOWN ? length - VERIFIER_LOG_SHOWN : 0), stderr);

@@ -86,8 +86,8 @@ size_t ring_read(struct ring *ring, size_t limit, ring_receiver *receive, void *
 	unsigned long position = *ring->consumed, end = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
 
 	while (position < end && count < limit) {
-		uint32_t header =
-			__atomic_load_n((const uint32_t *)(ring->data + (position & (ring->size - 1))), __ATOMIC_ACQUIRE);
+		uint32_t header = __atomic_load_n((const uint32_t *)(ring->data + (position & (ring->size - 1))),
+						  __ATOMIC_ACQUIRE);
 		size_t size = header & ~(BPF_RINGBUF_BUSY_BIT | BPF_RINGBUF_DISCARD_BIT);
 
 		if (header & BPF_RINGBUF_BUSY_BIT)

@@ -46,7 +46,8 @@ static int skip_instruction(struct attachment *attachment, size_t index, int cau
 
 	elf_address_of(elf, attachment->offsets.items[index], &address);
 	const struct symbol *function = elf_function_at(elf, address);
-	bool was_known = was_refused(attachment->engine, attachment->target.file, attachment->offsets.items[index], true);
+	bool was_known =
+		was_refused(attachment->engine, attachment->target.file, attachment->offsets.items[index], true);
 
 	error_set(STATUS_REFUSED, "the kernel cannot probe %#" PRIx64 " (%s) in %s: %s", address,
 		  function ? function->name : "no symbol", elf->path,

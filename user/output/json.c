@@ -219,6 +219,8 @@ static void write_listed_probe(struct output *output, const struct listed_probe 
 	put_char(buffer, ']');
 	if (probe->prototype)
 		put_optional(buffer, ",\"prototype\":", probe->prototype);
+	if (probe->obstacle)
+		put_optional(buffer, ",\"not_traced\":", probe->obstacle);
 	put(buffer, "}\n");
 }
 

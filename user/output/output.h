@@ -53,6 +53,11 @@ struct listed_argument {
 	const char *name, *type, *location; /* type and location may be NULL */
 };
 
+struct listed_site {
+	uint64_t address, semaphore_address;
+	const char *operands; /* of a marker; else NULL */
+};
+
 struct listed_probe {
 	const char *name;      /* as output names it: "python:gc__start" */
 	const char *spelling;  /* as it is typed to trace it: "usdt:python:gc__start" */
@@ -62,6 +67,8 @@ struct listed_probe {
 	bool has_semaphore;
 	const struct listed_argument *arguments;
 	size_t argument_count;
+	const struct listed_site *places; /* one for each site; may be NULL */
+	const char *obstacle;		  /* why it cannot be traced, or NULL */
 };
 
 struct output;

@@ -215,6 +215,18 @@ static void put_probe_details(struct buffer *buffer, const struct listed_probe *
 {
 	put_format(buffer, "    %zu site%s, %s\n", probe->sites, probe->sites == 1 ? "" : "s",
 		   probe->has_semaphore ? "with a semaphore" : "no semaphore");
+	for (size_t i = 0; probe->places && i < probe->sites; i++) {
+		const struct listed_site *site = &probe->places[i];
+
+		put_format(buffer, "    site %#" PRIx64, site->address);
+		if (site->semaphore_address)
+			put_format(buffer, ", semaphore %#" PRIx64, site->semaphore_address);
+		if (site->operands && *site->operands) {
+			put(buffer, ", operands ");
+			put_name(buffer, site->operands, ESCAPE_BARE);
+		}
+		put_char(buffer, '\n');
+	}
 	for (size_t i = 0; i < probe->argument_count; i++) {
 		const struct listed_argument *argument = &probe->arguments[i];
 
@@ -246,6 +258,8 @@ static void write_listed_probe(struct output *output, const struct listed_probe 
 			put_name(buffer, columns[i], ESCAPE_BARE);
 		}
 	}
+	if (probe->obstacle)
+		put_format(buffer, "  (not traced: %s)", probe->obstacle);
 	put_char(buffer, '\n');
 	if (is_verbose)
 		put_probe_details(buffer, probe);

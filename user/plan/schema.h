@@ -4,6 +4,9 @@
 #include "base/type.h"
 #include "probekit/pinned.h"
 
+/* Rows of this probe are time off the CPU: `sum` is in nanoseconds, and `count` is the number of waits. */
+#define OFF_CPU_PROBE "off-cpu"
+
 /* How a value is shown. One value can have another type at each probe. */
 struct column {
 	bool is_known;

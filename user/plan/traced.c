@@ -8,7 +8,6 @@
 
 #define EVENT_ROLES (PK_ROLE_EVENT | PK_ROLE_SPAN_START)
 #define MAX_LISTED_SKIPS 20
-#define OFF_CPU_PROBE_NAME "off-cpu"
 
 /* Tags of planner->traced_points. */
 #define AS_START(probe) ((probe)*2)
@@ -238,7 +237,7 @@ int plan_sampling(struct planner *planner)
 	const struct request *request = planner->request;
 	struct plan *plan = planner->plan;
 	struct point sample = { .kind = POINT_SAMPLE, .name = request->sampled->name };
-	struct point wait = { .kind = POINT_OFF_CPU, .name = OFF_CPU_PROBE_NAME };
+	struct point wait = { .kind = POINT_OFF_CPU, .name = OFF_CPU_PROBE };
 
 	plan->schema.profile.event = request->sampled->name;
 	plan->schema.profile.is_clock = request->sampled->is_clock;

@@ -1,10 +1,8 @@
 /* stateprof's view of a table. */
 #pragma once
 
+#include "plan/schema.h"
 #include "report/table.h"
-
-/* Rows of this probe are time off the CPU: `sum` is in nanoseconds, and `count` is the number of waits. */
-#define OFF_CPU_PROBE "off-cpu"
 
 /*
  * The table's first key is the state, as text. Any --by keys follow, and the last key may be a stack. Rows of any probe

@@ -173,7 +173,7 @@ struct row *table_add(struct table *table, const struct row *row)
 struct row *table_add_hit(struct table *table, const char *probe, const struct cell *keys, const struct cell *sum,
 			  const struct cell *hist)
 {
-	struct row row = { .probe = probe, .keys = keys, .count = 1 };
+	struct row row = { .probe = probe, .is_other = !keys && table->shape.key_count, .keys = keys, .count = 1 };
 	struct bucket bucket = { .count = 1 };
 
 	if (sum && sum->kind == CELL_INTEGER)

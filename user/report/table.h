@@ -57,7 +57,8 @@ void table_free(struct table *table);
  * the same names. Returns that row, whose address holds for the table's life.
  */
 struct row *table_add(struct table *table, const struct row *row);
-/* Adds one hit. `sum` and `hist` are integers or unreadable, and may be NULL where the shape has none. */
+/* Adds one hit; with no `keys`, to the other row. `sum` and `hist` are integers or unreadable, and may be NULL where
+ * the shape has none. */
 struct row *table_add_hit(struct table *table, const char *probe, const struct cell *keys, const struct cell *sum,
 			  const struct cell *hist);
 /* If the probe has no row by the time of table_sort(), it gets one with a count of 0. */

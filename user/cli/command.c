@@ -1,0 +1,96 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/check.h"
+#include "cli/listing.h"
+#include "cli/session.h"
+#include "sys/launch.h"
+#include "sys/marker_cache.h"
+
+static const char scope_help[] =
+	"Scope    -p PID,...  -- COMMAND  all threads and descendants (not with --no-follow)\n"
+	"         -t TID  --cgroup PATH  -a (default)   end with Ctrl-C, -d 10s or -n EVENTS\n"
+	"Filter   -f 'arg0 > 5 && comm ~ \"my*\"'   == != < <= > >= & ~ && || ! ( )\n"
+	"Gates    --start PROBE  --stop PROBE  --within FUNCTION  --gate thread|process|global\n"
+	"State    --watch VARIABLE  --mark VALUE@PROBE  --labels FILE\n"
+	"         --phase NAME=START,END  --phases PROVIDER\n";
+
+static const char probe_help[] =
+	"Values   arg0..arg11 NAME str(V) retval duration pid tid cpu uid comm ip state stack\n"
+	"Events   --print VALUE,...  --strlen N  -g (adds the stack)  --unwind auto|fp|dwarf\n"
+	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s\n"
+	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE  --graph\n";
+
+static const char output_help[] = "Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
+				  "         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"
+				  "Room     --buffer SIZE  --max-keys N  --max-spans N\n"
+				  "Other    --dry-run  --check  -v  --version\n";
+
+static int show_help(const struct command *command)
+{
+	printf("%s%s%s%s\nEach option is explained in: man %s\n", command->help, command->samples ? "" : probe_help,
+	       scope_help, output_help, command->name);
+	return 0;
+}
+
+static int scan(const struct invocation *invocation)
+{
+	struct scan_totals totals;
+
+	if (!invocation->operands.count)
+		return fail_input_hint("for example: --scan /usr/bin /usr/lib", "--scan needs a file or a folder");
+	if (marker_cache_scan(&invocation->operands, &totals))
+		return -1;
+	log_line("Recorded %zu marker%s in %zu file%s.", totals.markers, totals.markers == 1 ? "" : "s", totals.files,
+		 totals.files == 1 ? "" : "s");
+	return 0;
+}
+
+static int answer_without_tracing(struct invocation *invocation)
+{
+	const char *mode = invocation->lists ? "-l" : invocation->scans ? "--scan" : "--check";
+
+	if (invocation->lists + invocation->scans + invocation->checks > 1)
+		return fail_input_hint("run them one after the other", "-l, --scan and --check cannot go together");
+	if (invocation->tracing_option)
+		return fail_input_hint("leave one out", "%s does not trace, so it cannot go with %s", mode,
+				       invocation->tracing_option);
+	if (invocation->launched)
+		return fail_input_hint("name the program with -x FILE", "%s does not run a command", mode);
+	if (invocation->lists)
+		return list_probes(invocation);
+	return invocation->scans ? scan(invocation) : check_machine(invocation);
+}
+
+/* Gives the exit status, or -1 with an error. */
+static int run(struct invocation *invocation, int argc, char **argv)
+{
+	if (options_parse(invocation, argc, argv))
+		return -1;
+	log_set_verbose(invocation->is_verbose);
+	if (invocation->wants_help)
+		return show_help(invocation->command);
+	if (invocation->wants_version) {
+		printf("%s (Probekit) %s\n", invocation->command->name, PROBEKIT_VERSION);
+		return 0;
+	}
+	if (invocation->lists || invocation->scans || invocation->checks)
+		return answer_without_tracing(invocation);
+	if (invocation_settle(invocation))
+		return -1;
+	return invocation->is_dry_run ? list_plan(invocation) : session_run(invocation);
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+	struct invocation invocation = { .command = command, .request.string_length = DEFAULT_STRING_LENGTH };
+
+	launch_prepare_tracer();
+	int status = run(&invocation, argc, argv);
+
+	arena_free(&invocation.arena);
+	return status < 0 ? error_report() : status;
+}

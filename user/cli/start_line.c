@@ -1,0 +1,51 @@
+#include "cli/start_line.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+
+const char *describe_probes(const struct plan *plan, struct arena *arena)
+{
+	const char *names[2] = { NULL };
+	size_t count = 0;
+
+	if (plan->request->sampled)
+		return plan->request->sampled->name;
+	vec_each(probe, &plan->schema.probes)
+		if (!probe->is_skipped && count++ < COUNT_OF(names))
+			names[count - 1] = probe->name;
+	if (!count)
+		return arena_printf(arena, "%s, once it is loaded,", plan->request->probes.items[0].text);
+	if (count > COUNT_OF(names))
+		return arena_printf(arena, "%zu probes", count);
+	return count == 1 ? names[0] : arena_printf(arena, "%s and %s", names[0], names[1]);
+}
+
+static const char *describe_scope(const struct request *request, struct arena *arena)
+{
+	char comm[COMM_SIZE];
+
+	if (request->tids.count == 1)
+		return arena_printf(arena, "in thread %d", request->tids.items[0]);
+	if (request->tids.count)
+		return arena_printf(arena, "in %zu threads", request->tids.count);
+	if (request->pids.count + (request->command != NULL) > 1)
+		return arena_printf(arena, "in %zu processes", request->pids.count + (request->command != NULL));
+	if (request->pids.count)
+		return arena_printf(arena, "in process %d (%s)", request->pids.items[0],
+				    process_comm(request->pids.items[0], comm));
+	if (request->command)
+		return arena_printf(arena, "in %s", request->command[0]);
+	return request->cgroup ? arena_printf(arena, "in cgroup %s", request->cgroup) : "on the whole machine";
+}
+
+void show_start_line(struct invocation *invocation, const struct plan *plan, const char *backends)
+{
+	const struct request *request = plan->request;
+	struct arena *arena = &invocation->arena;
+	bool ends_itself = invocation->launched || invocation->duration_ns || request->detaches;
+
+	log_line("Tracing %s%s %s with %s.%s", describe_probes(plan, arena),
+		 request->frequency ? arena_printf(arena, " at %" PRIu64 " Hz", request->frequency) : "",
+		 describe_scope(request, arena), backends, ends_itself ? "" : " Ctrl-C ends.");
+}

@@ -1,0 +1,12 @@
+#include "cli/tables.h"
+
+#include "report/totals.h"
+
+int show_totals(struct output *output, const struct schema *schema, struct table *table, size_t top,
+		const struct period *period)
+{
+	struct profile profile = totals_as_profile(schema, table, top);
+
+	table_keep_top(table, profile.event ? 0 : top);
+	return profile.event ? output_profile(output, &profile, period) : output_table(output, table, period);
+}

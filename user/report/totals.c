@@ -1,0 +1,242 @@
+#include "report/totals.h"
+
+#include <string.h>
+
+#include "records.h"
+
+typedef VEC(struct bucket) bucket_list;
+
+struct reading {
+	const struct totals_source *source;
+	struct table *table;
+	struct arena arena;
+	struct map by_row; /* of bucket lists, or of extremes */
+	bool buckets_hold_all;
+	uint64_t interval;
+	VEC(struct pk_extremes_key) spent;
+};
+
+struct table *totals_new_table(const struct schema *schema)
+{
+	const char *names[PROBEKIT_MAX_KEYS];
+
+	for (uint32_t i = 0; i < schema->key_count; i++)
+		names[i] = schema->keys[i].name;
+	return table_new(&(struct table_shape){ schema->key_count,
+						names,
+						{ schema->sum.name, schema->sum.style },
+						{ schema->hist.name, schema->hist.style } });
+}
+
+static struct cell key_cell(const struct totals_source *source, const struct probekit_key_head *key, unsigned column)
+{
+	const struct schema_key *place = &source->schema->keys[column];
+	const struct column *type = &source->schema->probes.items[key->probe].keys[column];
+	const char *field = (const char *)key + place->offset;
+	uint64_t word;
+
+	if (key->unreadable >> column & 1)
+		return (struct cell){ .kind = CELL_UNREADABLE };
+	if (type->style == PROBEKIT_TEXT)
+		return cell_from_text(field, strnlen(field, place->size), key->cut >> column & 1);
+	memcpy(&word, field, sizeof(word));
+	return cell_from_word(type, word, key->negative >> column & 1, source->stacks);
+}
+
+/* Fills in what tells the row from others. False for a key that the schema does not explain. */
+static bool identify_row(const struct totals_source *source, const void *key, struct cell *cells, struct row *row)
+{
+	const struct probekit_key_head *head = key;
+
+	if (head->probe >= source->schema->probes.count)
+		return false;
+	*row = (struct row){ .probe = source->schema->probes.items[head->probe].name };
+	if (source->maps.totals_are_by_probe)
+		return true;
+	row->is_other = head->other;
+	for (uint32_t i = 0; i < source->schema->key_count && !head->other; i++)
+		cells[i] = key_cell(source, head, i);
+	row->keys = head->other ? NULL : cells;
+	return true;
+}
+
+static wide_int widen(int64_t sum, int64_t wraps)
+{
+	return sum + (wide_int)wraps * ((wide_int)1 << 64);
+}
+
+static void take_bucket(void *context, const void *key, const void *count)
+{
+	struct reading *reading = context;
+	const struct probekit_bucket_key *place = key;
+	struct bucket bucket = { (int32_t)place->bucket, *(const uint64_t *)count };
+	void **list = map_slot(&reading->by_row, &place->row, sizeof(place->row));
+
+	if (!*list)
+		*list = arena_new(&reading->arena, bucket_list);
+	if (bucket.count && place->bucket > -PROBEKIT_BUCKETS && place->bucket < PROBEKIT_BUCKETS)
+		vec_push(&reading->arena, (bucket_list *)*list, bucket);
+}
+
+static void add_histogram(const struct reading *reading, const struct probekit_total *total, struct row *row)
+{
+	const bucket_list *buckets = map_get(&reading->by_row, &total->row, sizeof(total->row));
+
+	row->hist.sum = widen(total->hist_sum, total->hist_sum_wraps);
+	row->hist.unreadable = total->hist_unreadable;
+	row->hist.buckets = buckets ? buckets->items : NULL;
+	row->hist.bucket_count = buckets ? buckets->count : 0;
+	histogram_set_range(&row->hist, &total->from_zero, &total->below_zero);
+	/* Hits go on while we read. Those that came after the buckets were read are left for the next reading. */
+	if (reading->buckets_hold_all)
+		row->count = histogram_bucketed(&row->hist) + row->hist.unreadable;
+}
+
+static void take_row(void *context, const void *key, const void *value)
+{
+	struct reading *reading = context;
+	const struct probekit_total *total = value;
+	struct cell cells[PROBEKIT_MAX_KEYS];
+	struct row row;
+
+	if (!total->count || !identify_row(reading->source, key, cells, &row))
+		return;
+	row.count = total->count;
+	row.sum = widen(total->sum, total->sum_wraps);
+	row.sum_unreadable = total->sum_unreadable;
+	if (reading->source->maps.buckets >= 0)
+		add_histogram(reading, total, &row);
+	if (row.count)
+		table_add(reading->table, &row);
+}
+
+static void end_reading(struct reading *reading)
+{
+	map_free(&reading->by_row);
+	arena_free(&reading->arena);
+}
+
+static int read_buckets(struct reading *reading)
+{
+	const struct result_maps *maps = &reading->source->maps;
+	struct probekit_counters counters;
+
+	if (maps->buckets < 0)
+		return 0;
+	if (result_map_visit(maps->buckets, take_bucket, reading) || result_maps_counters(maps, &counters))
+		return -1;
+	reading->buckets_hold_all = !counters.unbucketed;
+	return 0;
+}
+
+struct table *totals_read(const struct totals_source *source)
+{
+	struct reading reading = { source, .table = totals_new_table(source->schema) };
+	int failed = read_buckets(&reading) || result_map_visit(source->maps.totals, take_row, &reading);
+
+	end_reading(&reading);
+	if (failed) {
+		table_free(reading.table);
+		return NULL;
+	}
+	vec_each(probe, &source->schema->probes)
+		if (!probe->is_skipped)
+			table_expect_probe(reading.table, probe->name);
+	return reading.table;
+}
+
+static void take_extremes(void *context, const void *key, const void *extremes)
+{
+	struct reading *reading = context;
+	const struct pk_extremes_key *place = key;
+
+	if (place->interval == reading->interval)
+		*map_slot(&reading->by_row, &place->row, sizeof(place->row)) =
+			arena_copy(&reading->arena, extremes, sizeof(struct pk_extremes));
+	if (place->interval <= reading->interval)
+		vec_push(&reading->arena, &reading->spent, *place);
+}
+
+/* A hit that falls between the end of an interval and the reading is in one's buckets and the next one's extremes. */
+static void give_extremes(void *context, const void *key, const void *total)
+{
+	struct reading *reading = context;
+	const struct pk_extremes *extremes =
+		map_get(&reading->by_row, &((const struct probekit_total *)total)->row, sizeof(uint64_t));
+	struct cell cells[PROBEKIT_MAX_KEYS];
+	struct histogram range = { 0 };
+	struct row like;
+	struct row *row =
+		extremes && identify_row(reading->source, key, cells, &like) ? table_find(reading->table, &like) : NULL;
+
+	if (!row || !row->hist.bucket_count)
+		return;
+	histogram_set_range(&range, &extremes->from_zero, &extremes->below_zero);
+	if (range.has_min && bucket_of(range.min) == row->hist.buckets[0].number &&
+	    (!row->hist.has_min || range.min < row->hist.min)) {
+		row->hist.has_min = true;
+		row->hist.min = range.min;
+	}
+	if (range.has_max && bucket_of(range.max) == row->hist.buckets[row->hist.bucket_count - 1].number &&
+	    (!row->hist.has_max || range.max > row->hist.max)) {
+		row->hist.has_max = true;
+		row->hist.max = range.max;
+	}
+}
+
+void totals_take_extremes(const struct totals_source *source, uint64_t interval, struct table *change)
+{
+	struct reading reading = { source, change, .interval = interval };
+
+	if (source->maps.extremes < 0)
+		return;
+	if (result_map_visit(source->maps.extremes, take_extremes, &reading) == 0)
+		(void)result_map_visit(source->maps.totals, give_extremes, &reading);
+	vec_each(key, &reading.spent)
+		result_map_remove(source->maps.extremes, key);
+	end_reading(&reading);
+}
+
+uint64_t totals_count_hits(const struct table *table)
+{
+	uint64_t hits = 0;
+
+	vec_each(row, &table->rows)
+		hits += (*row)->count;
+	return hits;
+}
+
+int totals_read_counters(const struct result_maps *maps, struct summary *summary)
+{
+	struct probekit_counters counters;
+
+	if (result_maps_counters(maps, &counters))
+		return -1;
+	*summary = (struct summary){
+		.lost = counters.lost,
+		.unfinished = counters.spans_started > counters.spans_finished
+				      ? counters.spans_started - counters.spans_finished
+				      : 0,
+		.missed = counters.missed,
+		.undecided = counters.undecided,
+		.untracked = counters.untracked,
+		.stacks_lost = counters.stacks_lost,
+		.stacks_degraded = counters.stacks_degraded,
+		.unbucketed = counters.unbucketed,
+	};
+	return 0;
+}
+
+struct profile totals_as_profile(const struct schema *schema, const struct table *table, size_t top)
+{
+	const struct schema_profile *facts = &schema->profile;
+
+	return (struct profile){ .table = table,
+				 .event = facts->event,
+				 .is_clock = facts->is_clock,
+				 .has_off_cpu = facts->has_off_cpu,
+				 .has_stack = facts->has_stack,
+				 .is_by_stack = facts->is_by_stack,
+				 .sample_ns = facts->sample_ns,
+				 .top = top };
+}
