@@ -1,6 +1,8 @@
 /* Text for people: events as `perf script` prints them, call trees, and lists of probes. */
 #include "output/text.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 #define MAX_ERRNO 4095
