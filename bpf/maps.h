@@ -15,6 +15,7 @@
 /*
  * A stage is a global function, so the verifier checks it once, not once for each path that reaches it. In return it
  * must test its pointers for NULL, and must test its own setting: older kernels check it even if nothing calls it.
+ * Calls nest at most eight deep, and the longest chains here are that deep.
  */
 #define STAGE __noinline
 

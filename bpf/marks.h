@@ -17,7 +17,8 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 	struct mark *mark = &thread->marks[site->mark % PK_MAX_MARKS];
 
 	clear_event(event);
-	pk_fill_slots(frame, site->mark_value - 1, fetch->length_slot != PK_NO_SLOT);
+	if (fetch->length_slot != PK_NO_SLOT)
+		pk_fill_slot(frame, site->mark_value - 1);
 	int length = pk_fetch(frame, fetch);
 
 	if (length < 0) {

@@ -25,10 +25,20 @@ struct span_walk {
 	__u64 is_kernel;
 };
 
+/* Linux 6.1 takes a key from the stack, but not from memory that a stage was given. */
 static __always_inline struct pk_span *span_at(struct frame *frame, __u64 level)
 {
 	frame->span.level = level;
-	return bpf_map_lookup_elem(&spans, &frame->span);
+	struct pk_span_key key = frame->span;
+
+	return bpf_map_lookup_elem(&spans, &key);
+}
+
+static __always_inline bool delete_span(const struct frame *frame)
+{
+	struct pk_span_key key = frame->span;
+
+	return bpf_map_delete_elem(&spans, &key) == 0;
 }
 
 static __always_inline __u64 count_levels(struct frame *frame)
@@ -49,7 +59,7 @@ static __always_inline void store_levels(struct frame *frame, __u32 levels)
 static long drop_innermost(__u32 step __attribute__((unused)), struct span_walk *walk)
 {
 	walk->frame->span.level = --walk->frame->cursor[LEVELS_OPEN];
-	bpf_map_delete_elem(&spans, &walk->frame->span);
+	delete_span(walk->frame);
 	return 0;
 }
 
@@ -74,7 +84,8 @@ STAGE int pk_fetch_match(struct frame *frame, __u32 index)
 
 	if (!hash.event || !fetch)
 		return false;
-	pk_fill_slots(frame, index - 1, fetch->length_slot != PK_NO_SLOT);
+	if (fetch->length_slot != PK_NO_SLOT)
+		pk_fill_slot(frame, index - 1);
 	int length = pk_fetch(frame, fetch);
 
 	/* Two keys that differ only after a cut would pair the wrong ends. */
@@ -124,8 +135,9 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site)
 	frame->cursor[LEVELS_OPEN] = 0;
 	if (settings.has_match) {
 		__u64 key = mix(frame->span.owner, frame->span.pair);
+		__u32 pid = frame->pid;
 
-		bpf_map_update_elem(&match_pids, &key, &frame->pid, BPF_ANY);
+		bpf_map_update_elem(&match_pids, &key, &pid, BPF_ANY);
 	} else if (count_levels(frame)) {
 		bpf_loop(frame->cursor[LEVELS_OPEN], drop_if_abandoned, &walk, 0);
 	}
@@ -134,10 +146,11 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site)
 	if (level)
 		store_levels(frame, level + 1);
 	*span = (struct pk_span){ .depth = frame->depth, .levels = 1, .is_kernel = walk.is_kernel };
-	frame->span.level = level;
+	struct pk_span_key key = { frame->span.owner, frame->span.pid, frame->span.pair, level };
+
 	/* Taken last, so that the duration holds as little of our own work as it can. */
 	event_in(span)->time_ns = bpf_ktime_get_ns();
-	bpf_map_update_elem(&spans, &frame->span, span, BPF_ANY);
+	bpf_map_update_elem(&spans, &key, span, BPF_ANY);
 	return 0;
 }
 
@@ -195,7 +208,7 @@ STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
 	if (found > 1)
 		store_levels(frame, found - 1);
 	/* Of two threads that end one key at once, only one can delete it. */
-	return restore_event(frame, span_at(frame, found - 1)) && bpf_map_delete_elem(&spans, &frame->span) == 0;
+	return restore_event(frame, span_at(frame, found - 1)) && delete_span(frame);
 }
 
 /* Sends on the event of a span that has ended. */

@@ -24,10 +24,8 @@ static __always_inline bool is_user_address(const struct pk_fetch *fetch, __u64 
 }
 
 /* Leaves a number's word, or a text's address, in frame->value. */
-STAGE int pk_follow(struct frame *frame, struct pk_fetch *fetch)
+static __always_inline bool follow(struct frame *frame, struct pk_fetch *fetch)
 {
-	if (!frame || !fetch || !settings.max_fetches)
-		return false;
 	frame->value = 0;
 	if (settings.uses_anchors && fetch->anchor && !pk_find_anchor(frame, fetch))
 		return false;
@@ -93,7 +91,7 @@ STAGE int pk_fetch(struct frame *frame, struct pk_fetch *fetch)
 		return -1;
 	frame->is_negative = frame->is_cut = 0;
 	if (fetch->source == PK_FROM_LOCATION) {
-		if (!pk_follow(frame, fetch))
+		if (!follow(frame, fetch))
 			return -1;
 		if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT))
 			return fetch_text(frame, event, fetch);
