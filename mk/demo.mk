@@ -1,12 +1,15 @@
 # `make demo` traces a toy database that has MySQL's markers.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo
-demo: all $(BUILD)/examples/demo
+.PHONY: demo examples
+examples: $(BUILD)/examples/demo $(BUILD)/examples/annotated
+fixtures: examples
+
+demo: all examples
 	$(AS_ROOT) $(BUILD)/bin/sdttrace usdt:mysql:update__start usdt:mysql:update__done -- $(BUILD)/examples/demo
 	$(AS_ROOT) $(BUILD)/bin/sdttrace usdt:mysql:query__start --span --slowest 3 -- $(BUILD)/examples/demo
 	$(AS_ROOT) $(BUILD)/bin/functrace --ip sys_close -c -- $(BUILD)/examples/demo
 
-$(BUILD)/examples/demo: examples/demo.c
+$(BUILD)/examples/demo $(BUILD)/examples/annotated: $(BUILD)/examples/%: examples/%.c include/probekit/state.h
 	@mkdir -p $(@D)
-	$(CC) -O2 -g $(WARNINGS) $< -o $@
+	$(CC) -O2 -g $(WARNINGS) -Iinclude $< -o $@

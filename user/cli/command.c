@@ -31,7 +31,7 @@ static const char output_help[] = "Output   -o FILE  --format text|json|folded|f
 
 static int show_help(const struct command *command)
 {
-	printf("%s%s%s%s\nEach option is explained in: man %s\n", command->help, command->samples ? "" : probe_help,
+	printf("%s%s%s%s\nMore in: man %s, man probekit\n", command->help, command->samples ? "" : probe_help,
 	       scope_help, output_help, command->name);
 	return 0;
 }

@@ -1,0 +1,180 @@
+probekit(7)
+
+# NAME
+
+probekit - the options that sdttrace, functrace and stateprof share
+
+# DESCRIPTION
+
+The three commands run one eBPF engine, which filters and totals in the kernel. They need Linux 6.1 or later with BTF,
+and root or CAP_BPF and CAP_PERFMON.
+
+Results go to standard output, and all else to standard error. Once every probe is live, and before a launched command
+runs, standard error gets one line that starts with "Tracing".
+
+# SCOPE
+
+*-p*, *--pid* _PID_[,_PID_], *--* _COMMAND_
+	These processes, with all their threads and descendants, present and future. A command is traced from its exec.
+
+*--no-follow*
+	Leave out the descendants.
+
+*-t*, *--tid* _TID_[,_TID_]
+	Only these threads.
+
+*--cgroup* _PATH_
+	Only this cgroup v2 group, and those below it.
+
+*-a*, *--all*
+	Everything but the tracer, which is the default. With this, *-t* or *--cgroup*, a command only sets the length of
+	the trace.
+
+*-d*, *--duration* _TIME_
+	End after this long, such as 500ms or 10s.
+
+*-n*, *--limit* _EVENTS_
+	End after this many events.
+
+# VALUES
+
+A _VALUE_ is *arg0* to *arg11*, an argument's name, *str(*_V_*)*, *str(*_V_,_LENGTH_*)*, *retval*, *duration*, *pid*, *tid*,
+*cpu*, *uid*, *comm*, *ip*, *state* or *stack*. With type information it may go on with ->_field_, ._field_ or [_index_].
+One that cannot be read is ? in text and null in JSON.
+
+*--print* _VALUE_[,_VALUE_]
+	Show these with each event, in place of the probe's arguments.
+
+*--strlen* _N_
+	Read up to _N_ bytes of a string: 256 by default, and at most 8192. A cut is marked.
+
+*-g*, *--stack*
+	Add the stack to each event, or to the keys of totals.
+
+*--unwind* auto|fp|dwarf
+	Walk frame pointers in the kernel, or copy the stack and unwind it in the tracer.
+
+*-f*, *--filter* _EXPRESSION_
+	Keep only what passes, as in 'fd > 2 && comm ~ "post\*"'. The operators are == != < <= > >= & ~ && || ! and
+	brackets. Several filters must all pass.
+
+# GATES
+
+*--start* _PROBE_, *--stop* _PROBE_
+	Count only between the two. The gates themselves are not counted.
+
+*--within* _FUNCTION_
+	Count only from this function's entry to its return.
+
+*--gate* thread|process|global
+	Whom a gate opens for. The default is the thread that hit it.
+
+# SPANS
+
+*--span*
+	Pair a function with its return, and X\_\_start with X\_\_done or X\_\_end. Arguments are those of the start.
+
+*--end* _PROBE_
+	End each span here.
+
+*--match* _VALUE_
+	Pair starts and ends by this value, not by thread.
+
+*--latency*
+	The same as *--span --hist duration*.
+
+*--slowest* _N_
+	Show the _N_ longest spans at the end.
+
+*--graph*
+	Show each thread's calls as a tree, rooted by *--within*. The filter applies to the root.
+
+# TOTALS
+
+*-c*, *--count*
+	Count the hits of each probe. Each of the options below implies this.
+
+*--by* _VALUE_[,_VALUE_]
+	Keep a row for each combination of up to eight values.
+
+*--sum* _VALUE_, *--hist* _VALUE_
+	Add it up, or show its distribution.
+
+*--top* _N_
+	Show only the largest _N_ rows.
+
+*-i*, *--interval* _TIME_
+	Report each interval, and the total at the end.
+
+# STATE
+
+These define the value *state*. Several sources are joined with a slash.
+
+*--watch* _VARIABLE_
+	A variable of the program: _name_, \*_name_, _name_._field_, _name_->_field_ or 0x_ADDR_. Without DWARF, add a type
+	from :u8 to :s64, or :str.
+
+*--mark* _VALUE_@_PROBE_
+	Each hit of the probe sets its thread's state to the value.
+
+*--phase* _NAME_=_START_,_END_
+	A thread is in this phase between the two probes. The state is the innermost open phase.
+
+*--phases* _PROVIDER_
+	A phase for each pair of the provider's markers.
+
+*--labels* _FILE_
+	Names for values, a pair to a line.
+
+# OUTPUT
+
+*-o*, *--output* _FILE_
+	Write the results here.
+
+*--format* text|json|folded|flame|pprof|perfetto|prometheus
+	A format that cannot show what was asked for is refused before anything is attached.
+
+*--pin* _DIR_
+	Keep the totals in a folder of a BPF file system, for *tracepin*(1) and other readers.
+
+*--detach*
+	Pin the probes too, and return. The trace goes on until *tracepin remove*.
+
+*--share*
+	Let other users read the pinned totals.
+
+# ROOM
+
+Whatever finds no room is counted, and a warning names the option to raise.
+
+*--buffer* _SIZE_
+	For events on their way to the tracer, from 16K to 1G.
+
+*--max-keys* _N_
+	Rows of totals, and distinct stacks. Later keys go to a row named [other].
+
+*--max-spans* _N_
+	Open spans, and threads with a gate or a state.
+
+# OTHER OPTIONS
+
+*--dry-run*
+	Resolve everything and show the probes, but attach and launch nothing.
+
+*--check*
+	Show what this kernel and user can do, and what would enable the rest.
+
+*-v*, *--verbose*
+	Show the tracer's choices, and the logs of libbpf and the verifier.
+
+*-h*, *--help*, *-V*, *--version*
+	Show a summary of the options, or the version.
+
+# EXIT STATUS
+
+A launched command's own, or 128+N if signal N ended it. Otherwise 0; 2 for a bad option, probe, expression or file; 1
+when the kernel or the system refuses; 126 or 127 for a command that cannot be run or was not found.
+
+# SEE ALSO
+
+*sdttrace*(1), *functrace*(1), *stateprof*(1), *tracepin*(1), and the pages in share/doc/probekit/docs.

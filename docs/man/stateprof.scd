@@ -1,0 +1,42 @@
+stateprof(1)
+
+# NAME
+
+stateprof - profile a program by its own state
+
+# SYNOPSIS
+
+*stateprof* [_OPTION_...] [*--* _COMMAND_...]
+
+# EXAMPLES
+
+```
+stateprof -p PID --watch conn_state -d 10s
+stateprof -p PID --phases postgresql --format flame -o pg.html
+stateprof -p PID --wall --watch '*my_wait_event_info:u32'
+```
+
+# DESCRIPTION
+
+At each sample, BPF reads the program's state, and totals by state and stack. The state comes from *--watch*, *--mark*,
+*--phase* or *--phases*; without those, from the annotations that the program declares with <probekit/state.h>. It is
+*none* before any is set, and *unknown* where it cannot be read.
+
+# OPTIONS
+
+Those for state, scope, filters, gates, totals and output are in *probekit*(7). *-x* _FILE_ names the file that has a
+variable or a marker.
+
+*-F*, *--frequency* _HZ_
+	Take this many samples a second on each CPU. The default is 99.
+
+*--event* _NAME_
+	Sample by this event, as perf names it: page-faults, context-switches, cycles, instructions, cache-misses. Without
+	*-F*, every one of the kernel's own events is taken.
+
+*--wall*
+	Add time off the CPU, shown apart from time on it.
+
+# SEE ALSO
+
+*probekit*(7), *sdttrace*(1), *functrace*(1), *tracepin*(1)
