@@ -49,7 +49,7 @@ run_recipes() {
 @test "the recipes for Python and the JVM run" {
 	start_target "$FX/python3.11" -c 'print("READY", flush=True); input()'
 	run_recipes Python "$TARGET"
-	TARGET_OUTPUT=other start_target "$FX/jdk/bin/java" -cp "$FX" Collect
+	TARGET_OUTPUT=other start_target "$FX/jdk/bin/java" -XX:-UsePerfData -cp "$FX" Collect wait
 	run_recipes 'The JVM' "$TARGET"
 }
 
