@@ -8,7 +8,7 @@ SCRIPTS = $(shell grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' $(LINT_TREE) /dev/nul
 FILES ?= $(sort $(LINT_TREE) $(SCRIPTS))
 
 C_FILES := $(filter %.c %.cc %.h,$(FILES))
-SHELL_FILES := $(filter %.bash %.bats %.sh $(SCRIPTS),$(FILES))
+SHELL_FILES := $(filter %bash-completion %.bash %.bats %.sh $(SCRIPTS),$(FILES))
 LINT_STAMPS := $(C_FILES:%=$(LINT)/%.format) $(patsubst %,$(LINT)/%.tidy,$(filter-out %.h,$(C_FILES))) \
 	$(SHELL_FILES:%=$(LINT)/%.shellcheck) $(patsubst %,$(LINT)/%.tsc,$(filter user/%.js,$(FILES)))
 
