@@ -244,14 +244,15 @@ static void metric_labels_stay_distinct(void **state)
 static void probes_are_listed(void **state)
 {
 	(void)state;
-	const struct listed_probe probe = { "app:hit",
-					    "usdt:app:hit",
-					    NULL,
-					    "/bin/app",
-					    2,
-					    true,
-					    &(struct listed_argument){ "size", "int", "-4@%edi" },
-					    1 };
+	const struct listed_probe probe = {
+		.name = "app:hit",
+		.spelling = "usdt:app:hit",
+		.file = "/bin/app",
+		.sites = 2,
+		.has_semaphore = true,
+		.arguments = &(struct listed_argument){ "size", "int", "-4@%edi" },
+		.argument_count = 1,
+	};
 	struct output *output = capture_begin("json");
 
 	output_listed_probe(output, &probe, false);
