@@ -10,9 +10,12 @@ $(BPF_OBJECT): bpf/probekit.bpf.c mk/generate-bpf.mk
 	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full
 
+# clang-tidy takes it that no function in a system header frees memory, and so sees a leak in the skeleton.
 $(SKELETON): $(BPF_OBJECT)
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name probekit_bpf >$@
+	@echo '/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */' >$@
+	$(BPFTOOL) gen skeleton $< name probekit_bpf >>$@
+	@echo '/* NOLINTEND(clang-analyzer-unix.Malloc) */' >>$@
 
 .PHONY: bpf
 bpf: $(BPF_OBJECT)
