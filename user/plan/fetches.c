@@ -124,7 +124,7 @@ static int read_ip(struct planner *planner, const struct point *point, struct re
 
 	if (!point->file && !point->function)
 		return fail_input_hint("use --by ip, or --within FUNCTION", "a sample's ip cannot be compared");
-	if (point->kind == POINT_MARKER) {
+	if (point->file && point->kind == POINT_MARKER) {
 		const struct symbol *symbol = elf_function_at(point->file->elf, point->address);
 
 		label.name = symbol ? arena_printf(planner->arena, "%s+%#" PRIx64,
