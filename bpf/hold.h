@@ -21,7 +21,8 @@ static __always_inline bool is_released(const struct hold *hold)
 {
 	const volatile struct pk_control *shared = &control;
 
-	return !shared->is_live || (__s32)(shared->released_tickets[hold->ticket % PK_HOLD_SLOTS] - hold->ticket) >= 0;
+	return !shared->is_live || shared->is_detached ||
+	       (__s32)(shared->released_tickets[hold->ticket % PK_HOLD_SLOTS] - hold->ticket) >= 0;
 }
 
 static long wait_a_little(__u32 step __attribute__((unused)), struct hold *hold)
@@ -39,6 +40,10 @@ static __always_inline void hold_thread(struct ids ids, __u32 site, __u64 stack_
 			     __sync_fetch_and_add(&control.last_ticket, 1) + 1 };
 	struct pk_notice notice = { PK_NOTICE_HOLD, ids.pid, ids.tid, .ticket = hold.ticket, .site = site };
 
+	if (control.is_detached) {
+		COUNT(unprepared);
+		return;
+	}
 	if (notify(notice) && !control.holds_are_off)
 		for (int round = 0; round < MAX_HOLD_ROUNDS; round++)
 			if (bpf_loop(MAX_HOLD_STEPS, wait_a_little, &hold, 0) < MAX_HOLD_STEPS)

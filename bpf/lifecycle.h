@@ -29,9 +29,9 @@ static __always_inline void follow_fork(struct task_struct *task)
 	if (settings.scope == PK_SCOPE_PROCESSES)
 		scope_set(child.pid,
 			  settings.follows_children && parent.pid != control.tracer_pid && scope_has(parent.pid));
-	/* A killed tracer leaves a pinned trace running, and its pid to be reused. */
-	if (child.pid == control.tracer_pid)
-		control.tracer_pid = -1;
+	/* A pinned trace can outlive a command that was killed before its exec, whose pid is then reused. */
+	if (child.pid == control.launched_pid)
+		control.launched_pid = 0;
 	forget_process(child.pid);
 	const void *biases = settings.has_images ? bpf_map_lookup_elem(&image_biases, &parent.pid) : NULL;
 
@@ -83,6 +83,14 @@ static __always_inline void follow_exec(void)
 	tell_user_space(PK_NOTICE_EXEC, ids, 0);
 }
 
+/* A pinned trace goes on, however its tracer ends. Until here, the tracer's own last calls stay out of scope. */
+static __always_inline void outlive_tracer(void)
+{
+	control.is_detached = true;
+	control.wants_process_notices = false;
+	control.tracer_pid = -1;
+}
+
 static __always_inline void follow_exit(void)
 {
 	struct ids ids = current_ids();
@@ -98,6 +106,8 @@ static __always_inline void follow_exit(void)
 	}
 	if (is_last)
 		forget_process(ids.pid);
+	if (is_last && ids.pid == control.tracer_pid)
+		outlive_tracer();
 	if (settings.scope != PK_SCOPE_THREADS && !in_scope(ids))
 		return;
 	drop_spans(ids, false);

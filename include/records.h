@@ -105,7 +105,8 @@ struct pk_control {
 	struct pk_gate gate;
 	__u32 holds_are_off;
 	__u32 pair_count;
-	__u32 padding[19];
+	__u32 is_detached; /* no tracer will answer a notice again */
+	__u32 padding[18];
 
 	__u64 passed, rows, last_row, last_snapshot;
 	__u32 notices_lost, holds_expired, last_ticket;

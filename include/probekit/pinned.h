@@ -26,7 +26,8 @@ struct probekit_counters {
 	__u64 stacks_lost;     /* counted with an unreadable stack, as the stack table was full */
 	__u64 stacks_degraded; /* walked by frame pointer, as there was no room for a copy to unwind */
 	__u64 unbucketed;      /* counted in their row, but in none of its histogram's buckets */
-	__u64 reserved[7];
+	__u64 unprepared;      /* processes that loaded a file whose semaphores only a tracer can raise */
+	__u64 reserved[6];
 };
 
 /* The start of DIR/meta's one value. The magic and the version keep their places in every layout. */
@@ -36,6 +37,85 @@ struct probekit_meta_head {
 	__u32 flags;
 	struct probekit_counters counters;
 };
+
+/* Where the records of one kind are in meta's value. Each ends in a name, so their size varies between traces. */
+struct probekit_table {
+	__u32 offset, stride;
+	__u32 count, room;
+};
+
+enum probekit_status {
+	PROBEKIT_STARTING, /* the totals mean nothing yet */
+	PROBEKIT_ATTACHED, /* it counts for as long as its tracer lives */
+	PROBEKIT_DETACHED, /* it counts until it is removed */
+	PROBEKIT_STOPPED,
+};
+
+/* The bits of `flags`. */
+enum probekit_flag {
+	PROBEKIT_CAN_MISS = 1 << 0,	  /* the kernel counts hits that it skipped, outside these maps */
+	PROBEKIT_SAMPLES_TIME = 1 << 1,	  /* a profile's sums are nanoseconds */
+	PROBEKIT_HAS_OFF_CPU = 1 << 2,	  /* the probe "off-cpu" has waits, not samples */
+	PROBEKIT_ENDS_IN_STACK = 1 << 3,  /* a profile's last key is the stack */
+	PROBEKIT_SHOWN_BY_STACK = 1 << 4, /* and the user asked for it */
+};
+
+#define PROBEKIT_NAME_SIZE 256
+
+/* The start of DIR/meta's one value; the tables follow. */
+struct probekit_meta {
+	struct probekit_meta_head head;
+	__u32 status;
+	__u32 revision; /* odd while the tables are being written */
+	__u64 start_unix_ns;
+	__u64 start_ns, last_seen_ns; /* on CLOCK_MONOTONIC; the latter is when it stopped, once it has */
+	__u64 kernel_missed;	      /* as of last_seen_ns; it adds to counters.missed */
+	__u64 sample_ns;	      /* between a profile's samples; 0 if every event is taken */
+	__u32 tracer_pid;
+	__u32 key_size;
+	__u32 sum_style, hist_style;
+	struct probekit_table keys, probes, labels, states, files;
+	/* Each is empty where there is none. */
+	char sum[PROBEKIT_NAME_SIZE], hist[PROBEKIT_NAME_SIZE], sampled_event[PROBEKIT_NAME_SIZE];
+	char scope[PROBEKIT_NAME_SIZE];
+};
+
+/* A --by value, and its place in a key of DIR/totals. */
+struct probekit_key {
+	__u32 offset, size;
+	char name[];
+};
+
+struct probekit_probe {
+	__u8 key_styles[PROBEKIT_MAX_KEYS];
+	__u32 is_skipped; /* it could not be attached, so its lack of hits means nothing */
+	char name[];
+};
+
+/* The name of one value of a key at a probe. */
+struct probekit_label {
+	__u64 value;
+	__u32 probe, key;
+	char name[];
+};
+
+/* A name that a state can have. Keys hold the name itself. */
+struct probekit_state {
+	__u64 value, set;
+	char name[];
+};
+
+/* Where a file with this build ID was when the trace began. */
+struct probekit_file {
+	__u8 build_id[PROBEKIT_BUILD_ID_SIZE];
+	char path[];
+};
+
+static inline const void *probekit_record(const struct probekit_meta *meta, const struct probekit_table *table,
+					  __u32 index)
+{
+	return (const char *)meta + table->offset + (__u64)index * table->stride;
+}
 
 /* How a key's bytes are to be read. Numbers take 8 bytes. */
 enum probekit_style {

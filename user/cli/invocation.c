@@ -112,9 +112,13 @@ static int settle_pins(const struct invocation *invocation)
 		  "add -c, --by, --sum, --hist or --latency" },
 		{ request->pin_folder && request->unwind == UNWIND_DWARF,
 		  "a pinned trace has no process to unwind its stacks", "leave out --unwind dwarf" },
-		{ request->detaches && (invocation->duration_ns || request->interval_ns || invocation->output_path),
-		  "-d, -i and -o need the tracer to stay, so they cannot go with --detach",
+		{ request->detaches && (invocation->duration_ns || request->event_limit || request->interval_ns ||
+					invocation->output_path),
+		  "-d, -n, -i and -o need the tracer to stay, so they cannot go with --detach",
 		  "read the trace with tracepin show, and end it with tracepin remove" },
+		{ request->detaches && invocation->launched && !request->command,
+		  "with -a, -t or --cgroup a command only times the trace, so it cannot go with --detach",
+		  "leave out the command, and end the trace with tracepin remove" },
 		{ request->detaches && request->waits, "--wait needs the tracer to stay, so it cannot go with --detach",
 		  "name the library with -x FILE" },
 	};

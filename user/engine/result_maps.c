@@ -34,7 +34,8 @@ int result_map_visit(int map, map_visitor *visit, void *context)
 	if (describe(map, &info))
 		return -1;
 	size_t copies = info.type == BPF_MAP_TYPE_PERCPU_ARRAY ? (size_t)MAX(libbpf_num_possible_cpus(), 1) : 1;
-	uint32_t room = MAX(BATCH_BYTES / (info.key_size + copies * info.value_size), LEAST_BATCH), place = 0;
+	uint32_t least = MIN(LEAST_BATCH, info.max_entries), place = 0;
+	uint32_t room = MAX(BATCH_BYTES / (info.key_size + copies * info.value_size), least);
 	char *keys = xcalloc(room, info.key_size), *values = xcalloc(room * copies, info.value_size);
 	int result = 0;
 

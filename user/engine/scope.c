@@ -16,12 +16,13 @@ static int attach_lifecycle(struct engine *engine)
 	bool remembers = engine->control->wants_process_notices || settings->has_spans || settings->has_images ||
 			 settings->has_switch || settings->has_within || settings->has_marks || settings->has_phases;
 
-	if ((remembers || settings->scope != PK_SCOPE_ALL || engine->request->pin_folder) &&
+	if ((remembers || settings->scope != PK_SCOPE_ALL) &&
 	    attach_tracepoint(engine, PROGRAM_FORK, "sched_process_fork"))
 		return -1;
 	if ((remembers || engine->launched) && attach_tracepoint(engine, PROGRAM_EXEC, "sched_process_exec"))
 		return -1;
-	return remembers ? attach_tracepoint(engine, PROGRAM_EXIT, "sched_process_exit") : 0;
+	return remembers || engine->request->detaches ? attach_tracepoint(engine, PROGRAM_EXIT, "sched_process_exit")
+						      : 0;
 }
 
 /* Says whether it is new. */

@@ -10,7 +10,7 @@ struct loss {
 	size_t offset;
 };
 
-#define LOSS_COUNT 9
+#define LOSS_COUNT 10
 
 /* "lost" and "unfinished" come first. */
 extern const struct loss losses[LOSS_COUNT];

@@ -71,8 +71,10 @@ struct summary {
 	uint64_t unfinished;
 	uint64_t missed; /* hits that never reached the filter: skipped by the kernel, or without working space */
 	uint64_t undecided, untracked, stacks_lost, stacks_degraded, unbucketed; /* as in struct probekit_counters */
+	uint64_t unprepared;							 /* likewise */
 	uint64_t calls_dropped; /* left out of call trees for want of room; also counted in `lost` */
 	uint64_t elapsed_ns;
+	bool is_pinned, has_stopped; /* for tracepin */
 };
 
 /* The length of `text`, where an enumerator may leave `length` at 0. */

@@ -223,6 +223,7 @@ int totals_read_counters(const struct result_maps *maps, struct summary *summary
 		.stacks_lost = counters.stacks_lost,
 		.stacks_degraded = counters.stacks_degraded,
 		.unbucketed = counters.unbucketed,
+		.unprepared = counters.unprepared,
 	};
 	return 0;
 }
