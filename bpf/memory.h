@@ -33,8 +33,10 @@ STAGE int pk_load(struct frame *frame, __u64 address, __u32 size, __u32 is_user)
 static __always_inline long copy_string(char *to, __u64 size, __u64 address, bool is_user)
 {
 	size = at_most(size, settings.max_text + 2);
-	return is_user ? bpf_probe_read_user_str(to, size, (const void *)address)
-		       : bpf_probe_read_kernel_str(to, size, (const void *)address);
+	if (!is_user)
+		return bpf_probe_read_kernel_str(to, size, (const void *)address);
+	/* Linux 6.1 and 6.12 leave the terminator out of the count when the string is empty. */
+	return bpf_probe_read_user_str(to, size, (const void *)address) ?: 1;
 }
 
 /* Counted text can end at the very end of its mapping, where looking for a terminator fails. */
