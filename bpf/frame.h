@@ -11,8 +11,9 @@
 struct frame {
 	__u64 is_claimed;
 	__u64 registers[PK_REGISTERS];
-	__u64 depth;  /* the stack pointer, comparable between a function's entry and its return */
-	__u64 weight; /* of a sample */
+	__u64 depth;	     /* the stack pointer, comparable between a function's entry and its return */
+	__u64 weight;	     /* of a sample */
+	__u64 returned_from; /* at a return probe */
 	__u32 number, site, pid, tid;
 
 	/* The outcome of the last fetch. */
@@ -23,7 +24,7 @@ struct frame {
 	/* Loops keep what they change here, where the verifier does not try to track it. */
 	__u64 cursor[4];
 	struct pk_span_key span;
-	__u64 padding[9]; /* keeps the next CPU's frame off this one's cache lines */
+	__u64 padding[8]; /* keeps the next CPU's frame off this one's cache lines */
 };
 
 ARRAY(frames, struct frame);
@@ -65,6 +66,8 @@ static __always_inline struct frame *claim_frame(__u32 site, struct ids ids)
 		frame->site = site;
 		frame->pid = ids.pid;
 		frame->tid = ids.tid;
+		if (settings.stacks != PK_STACKS_NONE)
+			frame->returned_from = 0;
 	}
 	return frame;
 }

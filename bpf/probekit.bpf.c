@@ -22,6 +22,8 @@ ENTRY int pk_uprobe(__u64 *registers)
 	for (int i = 0; i < REGISTER_WORDS; i++)
 		hit.frame->registers[i] = ((volatile __u64 *)registers)[i];
 	hit.frame->depth = hit.frame->registers[REG_SP] += hit.site->sp_shift;
+	if (settings.stacks != PK_STACKS_NONE && is_return_probe(hit.site))
+		hit.frame->returned_from = function_that_returned(registers);
 	finish_hit(&hit, registers, false);
 	if (settings.has_holds && (hit.site->roles & PK_ROLE_HOLD))
 		hold_thread(hit.ids, bpf_get_attach_cookie(registers), registers[REG_SP]);

@@ -1,6 +1,7 @@
 /* Copies a thread's registers and stack to user space, which can unwind code that has no frame pointers. */
 #pragma once
 
+#include "pending_returns.h"
 #include "ring.h"
 
 #define MAX_STACK_SIZE (64ULL << 20)
@@ -16,8 +17,8 @@ static __always_inline __u64 stack_top(__u64 sp, bool is_32_bit)
 	return sp + at_most(main_reach < thread_reach ? main_reach : thread_reach, MAX_STACK_SIZE);
 }
 
-static __always_inline bool send_pages(const struct probekit_stack_head *head, __u64 id, __u64 address, __u64 used,
-				       const __u32 pages)
+static __always_inline bool send_pages(const struct frame *frame, const struct pk_walked_stack *stack, __u64 address,
+				       __u64 used, const __u32 pages)
 {
 	struct pk_snapshot *snapshot = bpf_ringbuf_reserve(&events, sizeof(*snapshot) + (__u64)pages * PK_PAGE_SIZE, 0);
 
@@ -25,11 +26,12 @@ static __always_inline bool send_pages(const struct probekit_stack_head *head, _
 		return false;
 	snapshot->kind = PK_RECORD_SNAPSHOT;
 	snapshot->is_32_bit = runs_32_bit_code();
-	snapshot->id = id;
-	snapshot->returned_from = 0;
+	snapshot->id = frame->value;
+	snapshot->returned_from = frame->returned_from;
 	snapshot->address = address;
 	snapshot->size = at_most(used, pages) * PK_PAGE_SIZE;
-	bpf_probe_read_kernel(&snapshot->head, sizeof(*head), head);
+	bpf_probe_read_kernel(&snapshot->head, sizeof(stack->head), &stack->head);
+	bpf_probe_read_kernel(&snapshot->pending, sizeof(snapshot->pending), stack->user);
 	bpf_probe_read_kernel(snapshot->registers, sizeof(__u64[REGISTER_WORDS]), user_registers());
 	for (__u64 page = 0; page < pages && page < used; page++)
 		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE,
@@ -52,11 +54,14 @@ STAGE int pk_send_snapshot(struct frame *frame)
 	__u64 address = (sp - RED_ZONE) & -(__u64)PK_PAGE_SIZE;
 	__u64 used = (stack_top(sp, runs_32_bit_code()) - address + PK_PAGE_SIZE - 1) / PK_PAGE_SIZE;
 
+	/* A snapshot has no walked frames, so the list is gathered in their place. */
+	_Static_assert(sizeof(struct pk_pending_returns) <= sizeof(stack->user), "no room for the pending returns");
+	pk_list_pending_returns((struct pk_pending_returns *)stack->user);
 	frame->value = PK_SNAPSHOT_ID | __sync_fetch_and_add(&control.last_snapshot, 1);
 	/* A reservation's size must be a constant. */
 	if (used <= 2)
-		return send_pages(&stack->head, frame->value, address, used, 2);
+		return send_pages(frame, stack, address, used, 2);
 	if (used <= 6)
-		return send_pages(&stack->head, frame->value, address, used, 6);
-	return send_pages(&stack->head, frame->value, address, used, PK_MAX_SNAPSHOT_PAGES);
+		return send_pages(frame, stack, address, used, 6);
+	return send_pages(frame, stack, address, used, PK_MAX_SNAPSHOT_PAGES);
 }

@@ -12,6 +12,7 @@ struct stack_walk {
 enum stack_cursor {
 	NEXT_FRAME,
 	STACK_HASH,
+	TRAMPOLINE,
 };
 
 static __always_inline __u64 user_word(__u64 address, __u64 size)
@@ -27,6 +28,15 @@ static __always_inline void add_user_frame(struct pk_walked_stack *stack, __u64 
 	stack->user[at_most(stack->head.user_count++, PK_MAX_WALKED_FRAMES - 1)] = address;
 }
 
+/* `slot` is where on the stack the return address was found. */
+static __always_inline void add_caller(struct stack_walk *walk, __u64 address, __u64 slot)
+{
+	walk->frame->value = address;
+	if (address == walk->frame->cursor[TRAMPOLINE])
+		pk_find_true_return(walk->frame, slot);
+	add_user_frame(walk->stack, walk->frame->value);
+}
+
 static long follow_frame_pointer(__u32 step __attribute__((unused)), struct stack_walk *walk)
 {
 	__u64 frame_pointer = walk->frame->cursor[NEXT_FRAME];
@@ -34,7 +44,7 @@ static long follow_frame_pointer(__u32 step __attribute__((unused)), struct stac
 
 	if (caller < PK_PAGE_SIZE)
 		return 1;
-	add_user_frame(walk->stack, caller);
+	add_caller(walk, caller, frame_pointer + walk->word_size);
 	walk->frame->cursor[NEXT_FRAME] = user_word(frame_pointer, walk->word_size);
 	return walk->frame->cursor[NEXT_FRAME] <= frame_pointer ? 1 : 0;
 }
@@ -44,10 +54,10 @@ static __always_inline void add_direct_caller(struct stack_walk *walk, const str
 {
 #ifdef REG_LR
 	if (site->return_at == PK_FRAME_RULE_LINK_REGISTER)
-		add_user_frame(walk->stack, kernel_word(user_registers() + REG_LR));
+		add_caller(walk, kernel_word(user_registers() + REG_LR), sp);
 #endif
 	if (site->return_at >= 0)
-		add_user_frame(walk->stack, user_word(sp + site->return_at, walk->word_size));
+		add_caller(walk, user_word(sp + site->return_at, walk->word_size), sp + site->return_at);
 	if (site->saved_fp_at >= 0)
 		walk->frame->cursor[NEXT_FRAME] = user_word(sp + site->saved_fp_at, walk->word_size);
 }
@@ -62,9 +72,12 @@ STAGE int pk_walk_user_stack(struct frame *frame)
 
 	if (!walk.stack || !site)
 		return 0;
+	if (frame->returned_from)
+		add_user_frame(walk.stack, frame->returned_from);
 	add_user_frame(walk.stack, kernel_word(user_registers() + REG_IP));
 	if (settings.stacks == PK_STACKS_LEAF)
 		return 0;
+	frame->cursor[TRAMPOLINE] = return_trampoline();
 	frame->cursor[NEXT_FRAME] = kernel_word(user_registers() + REG_FP);
 	add_direct_caller(&walk, site, sp);
 	if (frame->cursor[NEXT_FRAME] >= sp)

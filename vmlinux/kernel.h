@@ -42,9 +42,27 @@ struct file {
 	struct inode *f_inode;
 } RELOCATED;
 
+struct xol_area {
+	unsigned long vaddr;
+} RELOCATED;
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+} RELOCATED;
+
+struct return_instance {
+	unsigned long func, stack, orig_ret_vaddr;
+	struct return_instance *next;
+} RELOCATED;
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+} RELOCATED;
+
 struct mm_struct {
 	unsigned long start_code, end_code, end_data, start_stack;
 	struct file *exe_file;
+	struct uprobes_state uprobes_state;
 } RELOCATED;
 
 struct signal_struct {
@@ -60,5 +78,6 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 } RELOCATED;

@@ -262,7 +262,7 @@ static bool add_unwound_frames(struct walk *walk, struct unwinder *unwinder, boo
 
 	for (size_t depth = 0; depth < MAX_UNWOUND_FRAMES; depth++) {
 		const struct region *region = region_at(walk, unwinder->pc, is_return);
-		/* Only the kernel knows the return address that a return probe has replaced. */
+		/* A trampoline that is still here is one whose true return address was not found. */
 		if (depth > 0 && (!region || region->kind == REGION_UPROBES))
 			return false;
 		const struct code_site *site = add_user_frame(walk, region, unwinder->pc, is_return);

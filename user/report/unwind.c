@@ -180,11 +180,22 @@ static bool restore(const struct unwinder *callee, const struct saved_register *
 	       get_register(callee, saved->number, value);
 }
 
+/* Where a return probe has put its trampoline, the call is the innermost one that began at this frame or above. */
+static uint64_t true_return_address(const struct unwinder *unwinder, uint64_t address)
+{
+	const struct pk_pending_returns *pending = &unwinder->snapshot->pending;
+
+	for (size_t i = 0; address == pending->trampoline && i < pending->count && i < PK_MAX_PENDING_RETURNS; i++)
+		if (pending->returns[i].stack + unwinder->machine->word_size >= stack_pointer(unwinder))
+			return pending->returns[i].address;
+	return address;
+}
+
 static enum unwind_result return_to(struct unwinder *unwinder, unsigned return_register)
 {
 	if (!get_register(unwinder, return_register, &unwinder->pc))
 		return UNWIND_LOST;
-	unwinder->pc &= unwinder->machine->pc_mask;
+	unwinder->pc = true_return_address(unwinder, unwinder->pc) & unwinder->machine->pc_mask;
 	return UNWIND_STEPPED;
 }
 
