@@ -1,6 +1,7 @@
 /* Gates. A hit counts while the switch (--start, --stop) is open and a thread is within the --within function. */
 #pragma once
 
+#include "pending_returns.h"
 #include "thread.h"
 
 /* Farther than this, a stack pointer is taken to be on another stack: a signal handler's or a coroutine's. */
@@ -48,6 +49,16 @@ static __always_inline void flip_switch(struct pk_gate *gate, __u32 roles)
 	gate->is_flipped = opens != settings.switch_starts_open;
 }
 
+/* 0 if it cannot be read, as for Go, whose depth is no address, and where a call pushes nothing. */
+static __always_inline __u32 return_address_at(__u64 depth)
+{
+	__u32 low_half = 0;
+
+	if (RETURN_ADDRESS_SIZE && depth < GO_DEPTH_BASE / 2)
+		bpf_probe_read_user(&low_half, sizeof(low_half), (const void *)depth);
+	return low_half;
+}
+
 /* Only the outermost call matters, so recursion needs no count, and a skipped return cannot unbalance one. */
 static __always_inline void pass_within(struct frame *frame, const struct pk_site *site, struct thread *thread,
 					struct pk_gate *gate)
@@ -65,6 +76,7 @@ static __always_inline void pass_within(struct frame *frame, const struct pk_sit
 		if (!thread->within_depth)
 			__sync_fetch_and_add(&gate->threads_within, 1);
 		thread->within_depth = frame->depth;
+		thread->within_return = is_kernel ? 0 : return_address_at(frame->depth);
 		thread->within_is_kernel = is_kernel;
 	}
 }
@@ -87,14 +99,30 @@ STAGE int pk_move_gates(struct frame *frame, struct pk_site *site)
 	return 0;
 }
 
-/* A longjmp or an exception leaves the function without returning, and then the stack is shallower than its frame. */
+/* The trampoline's own code writes over the return address, just before the return is seen. */
+static __always_inline bool has_lost_return_address(const struct thread *thread)
+{
+	__u32 found = return_address_at(thread->within_depth);
+
+	if (!thread->within_return || !found || found == thread->within_return)
+		return false;
+	__u64 trampoline = return_trampoline();
+
+	return found != (__u32)trampoline && kernel_word(user_registers() + REG_IP) - trampoline >= PK_PAGE_SIZE;
+}
+
+/*
+ * A longjmp or an exception leaves the function without returning. Then the stack is shallower than its frame, or a
+ * later call has put another return address there.
+ */
 static __always_inline bool has_escaped(const struct thread *thread)
 {
 	if (!thread->within_depth || thread->within_is_kernel)
 		return false;
 	__u64 above = kernel_word(user_registers() + REG_SP) - thread->within_depth;
 
-	return above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH;
+	return (above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH) ||
+	       has_lost_return_address(thread);
 }
 
 STAGE int pk_gate_is_open(__u32 pid)

@@ -55,9 +55,12 @@ STAGE int pk_admit(struct frame *frame, struct pk_site *site)
 	play_side_roles(frame, site, event);
 	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)))
 		return false;
-	if ((settings.has_switch || settings.has_within) && !pk_gate_is_open(frame->pid))
-		return false;
 	clear_event(event);
+	if ((settings.has_switch || settings.has_within) && !pk_gate_is_open(frame->pid)) {
+		if (settings.has_spans && (site->roles & PK_ROLE_SPAN_START) && !(site->flags & PK_SITE_OFF_CPU))
+			pk_start_span(frame, site, true);
+		return false;
+	}
 	event->probe = site->probe;
 	event->view = site->view;
 	if (settings.max_fetches)
@@ -89,7 +92,7 @@ STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
 		return 0;
 	}
 	if (settings.has_spans && (site->roles & PK_ROLE_SPAN_START))
-		return pk_start_span(frame, site);
+		return pk_start_span(frame, site, false);
 	if (settings.streams)
 		event->time_ns = bpf_ktime_get_ns();
 	return pk_sink(frame);

@@ -122,18 +122,26 @@ static long drop_if_abandoned(__u32 step, struct span_walk *walk)
 	return 0;
 }
 
-STAGE int pk_start_span(struct frame *frame, struct pk_site *site)
+/* A start that does not count is muted. It still ends what was abandoned, whose span its own end would otherwise take.
+ */
+STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_muted)
 {
 	if (!frame || !site || !settings.has_spans)
 		return 0;
 	struct span_walk walk = { frame, site->flags & PK_SITE_KERNEL };
 	struct pk_span *span = element(&frame_spans, frame->number);
 
-	COUNT(spans_started);
+	if (settings.event_limit && control.passed >= settings.event_limit)
+		is_muted = true;
+	if (!is_muted)
+		COUNT(spans_started);
 	if (!span || !make_span_key(frame, site, site->started_pair, site->start_match))
 		return 0;
 	frame->cursor[LEVELS_OPEN] = 0;
-	if (settings.has_match) {
+	if (settings.has_match && is_muted) {
+		frame->span.level = 0;
+		delete_span(frame);
+	} else if (settings.has_match) {
 		__u64 key = mix(frame->span.owner, frame->span.pair);
 		__u32 pid = frame->pid;
 
@@ -145,7 +153,11 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site)
 
 	if (level)
 		store_levels(frame, level + 1);
-	*span = (struct pk_span){ .depth = frame->depth, .levels = 1, .is_kernel = walk.is_kernel };
+	else if (is_muted)
+		return 0;
+	*span = (struct pk_span){
+		.depth = frame->depth, .levels = 1, .is_kernel = walk.is_kernel, .is_muted = is_muted
+	};
 	struct pk_span_key key = { frame->span.owner, frame->span.pid, frame->span.pair, level };
 
 	/* Taken last, so that the duration holds as little of our own work as it can. */
@@ -207,8 +219,11 @@ STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
 	bpf_loop(frame->cursor[LEVELS_OPEN] - found, drop_innermost, &walk, 0);
 	if (found > 1)
 		store_levels(frame, found - 1);
+	struct pk_span *span = span_at(frame, found - 1);
+	bool is_restored = span && !span->is_muted && restore_event(frame, span);
+
 	/* Of two threads that end one key at once, only one can delete it. */
-	return restore_event(frame, span_at(frame, found - 1)) && delete_span(frame);
+	return delete_span(frame) && is_restored;
 }
 
 /* Sends on the event of a span that has ended. */

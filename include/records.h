@@ -52,7 +52,8 @@ struct pk_span_key {
 struct pk_span {
 	__u64 depth;  /* the stack pointer at the start */
 	__u32 levels; /* at level 0: how many are open */
-	__u32 is_kernel;
+	__u16 is_kernel;
+	__u16 is_muted; /* it began behind a closed gate, and only keeps its end from closing another span */
 };
 
 #define PK_MAX_WALKED_FRAMES 180

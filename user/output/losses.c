@@ -12,8 +12,8 @@
 const struct loss losses[LOSS_COUNT] = {
 	LOSS(lost, "events that passed the filter but found no room",
 	     "raise --buffer SIZE, narrow the trace with -f, or count with -c"),
-	LOSS(unfinished, "spans whose end was never seen",
-	     "they failed, were still open, or found no room, for which raise --max-spans N"),
+	LOSS(unfinished, "spans that began but were not seen to end",
+	     "that is normal after an error or at the end of a trace; for very many open at once, raise --max-spans N"),
 	LOSS(missed, "hits that were skipped before the filter, as when one probe fires inside another",
 	     "trace fewer functions at once"),
 	LOSS(undecided, "hits that the filter rejected because a value was unreadable",
