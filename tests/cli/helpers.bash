@@ -183,6 +183,15 @@ finish() {
 	await "$TRACER"
 }
 
+# The same, with the tracer stopped while the target runs, so that nothing empties the ring.
+finish_unread() {
+	kill -STOP "$TRACER"
+	release_target
+	await "$TARGET"
+	kill -CONT "$TRACER"
+	await "$TRACER"
+}
+
 # trace_target TRACER OPTION...: traces $TARGET to its end, in JSON.
 trace_target() {
 	start_tracer "$1" -p "$TARGET" --format json "${@:2}"

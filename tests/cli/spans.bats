@@ -1,0 +1,126 @@
+#!/usr/bin/env bats
+# Spans that nest, overlap and never end.
+
+load helpers
+
+SPANS=$BUILD/fixtures/queries/spans
+
+# The spans are the fixture's jobs, in the order they ended, each within the bounds that it measured.
+expect_jobs() {
+	local found index=0 word name least most its_name duration
+	mapfile -t found < <(records event values duration_ns)
+	while read -r word name least most; do
+		[ "$word" = TRUTH ] || continue
+		read -r its_name duration <<<"${found[index++]}"
+		expect_equal "$its_name" "$name"
+		((least <= duration && duration <= most)) || fail "$name took $duration ns, not $least to $most"
+	done <"$T/target"
+	expect_equal "${#found[@]}" "$index"
+}
+
+@test "markers nest, keep their start's text, and outlive a longjmp and a thread's exit" {
+	trace_command sdttrace usdt:span:job__start --span --print 'str(arg0)' -- "$SPANS" markers
+	expect_jobs
+	expect_records summary 'events unfinished' '6 7'
+	expect_text err 'unfinished: 7'
+}
+
+@test "the end of a span that began behind a closed gate ends no other" {
+	trace_command sdttrace usdt:span:job__start --span --print 'str(arg0)' --start usdt:span:open --stop usdt:span:shut \
+		-- "$SPANS" gated
+	expect_jobs
+	expect_records summary 'events unfinished' '1 1'
+}
+
+@test "calls pair with their returns past a longjmp, and past the kernel's 64 return probes" {
+	trace_command sdttrace uprobe:descend --span --returns kernel --print level,retval -- "$SPANS" calls
+	expect_same_lines "$(records event values)" "$(sed -n 's/^TRUTH shallow //p' target)"
+	expect_records summary 'events unfinished' '67 9'
+}
+
+# bats test_tags=host
+@test "return instructions have no such limit" {
+	trace_command sdttrace uprobe:descend --span --returns instructions --print level,retval -- "$SPANS" calls
+	expect_same_lines "$(records event values)" "$(sed -En 's/^TRUTH (shallow|deep) //p' target)"
+	expect_records summary 'events unfinished' '73 3'
+}
+
+@test "--end and --match pair by a string across threads and processes" {
+	trace_command sdttrace usdt:span:send --end usdt:span:reply --match 'str(arg1)' --print 'arg0,str(arg1)' \
+		-- "$SPANS" keys
+	expect_truth 'pid values'
+	expect_records summary 'events unfinished' '4 1'
+}
+
+# bats test_tags=host
+@test "--match takes a number, and --end a function" {
+	trace_command sdttrace uprobe:send_request --end uprobe:take_reply --match id -- "$SPANS" keys
+	expect_truth 'pid values.id values.name'
+	expect_records summary 'events unfinished' '4 1'
+}
+
+# bats test_tags=host
+@test "the spans of threads that exit leak nothing" {
+	count=$((1000 * $(nproc --all)))
+	trace_command sdttrace usdt:span:job__start --span --print 'str(arg0)' --max-spans 8 -- "$SPANS" leaks "$count"
+	expect_records event values survivor
+	expect_records summary unfinished "$count"
+}
+
+# bats test_tags=host
+@test "spans that begin after -n is reached are not unfinished" {
+	trace_command sdttrace usdt:span:job__start --span --print 'str(arg0)' -n 3 -- "$SPANS" markers
+	expect_records event values nested0 nested1 nested2
+	expect_records summary 'events unfinished' '3 0'
+}
+
+# bats test_tags=host
+@test "--slowest shows the top of --latency's histogram, and counts all that passed the filter" {
+	trace_command sdttrace usdt:span:job__start --latency --slowest 2 -f 'str(arg0) ~ "nested*"' --print 'str(arg0)' \
+		-- "$SPANS" markers
+	expect_equal "$(records event values)" $'nested2\nnested1'
+	expect_records row 'count hist.max' "3 $(records event duration_ns | head -n 1)"
+	expect_records summary 'events lost' '3 0'
+}
+
+@test "perfetto has a slice for each span, inside its parent's" {
+	exits 0 sdttrace usdt:span:job__start --span --print 'str(arg0)' -f 'str(arg0) ~ "nested*"' --format perfetto \
+		-o trace -- "$SPANS" markers
+	slice='"ph":"X","name":"span:job__start".*"ts":([0-9]+)\.([0-9]{3}),"dur":([0-9]+)\.([0-9]{3}),.*"nested([0-9])"'
+	starts=() ends=()
+	while read -r line; do
+		[[ $line =~ $slice ]] || continue
+		depth=${BASH_REMATCH[5]}
+		starts[depth]=$((10#${BASH_REMATCH[1]}${BASH_REMATCH[2]}))
+		ends[depth]=$((starts[depth] + 10#${BASH_REMATCH[3]}${BASH_REMATCH[4]}))
+	done <trace
+	expect_equal "${!starts[*]}" '0 1 2'
+	((starts[2] < starts[1] && starts[1] < starts[0] && starts[0] + 1000000 < ends[0]))
+	((ends[0] < ends[1] && ends[1] < ends[2]))
+}
+
+# bats test_tags=host
+@test "perfetto is one JSON document, with an instant for each hit" {
+	exits 0 sdttrace usdt:span:send --print arg0 --format perfetto -o trace -- "$SPANS" keys
+	expect_equal "$(jq -c '[.traceEvents[] | select(.ph == "i") | .args.arg0], .metadata.events' trace)" $'[1,2,3,4,1]\n5'
+}
+
+@test "PostgreSQL's slowest statements are named under pgbench, with failing ones mixed in" {
+	start_postgres
+	printf 'SELECT 1;\nSELECT 2;\n' >quick.sql
+	start_tracer sdttrace -p "$POSTMASTER" --format json usdt:postgresql:query__start --span --slowest 10
+	in_background "$POSTGRES_BIN/pgbench" -n -c 2 -t 100 -R 100 -f quick.sql >pgbench 2>&1
+	bench=$!
+	# The second statement fails after its sleep, and the idle time after it belongs to no statement.
+	sql 'SELECT pg_sleep(0.6)' 'SELECT 1 / length(pg_sleep(0.2)::text)' '\! sleep 0.4' 'SELECT 3' 'SELEC' \
+		'SELECT pg_sleep(0.4)' >/dev/null 2>errors || true
+	await "$bench"
+	stop_tracer
+	expect_text errors 'division by zero' 'syntax error'
+	expect_records summary 'events lost unfinished' '403 0 2'
+	records event duration_ns values.query >slowest
+	sort -crn slowest
+	expect_equal "$(wc -l <slowest)" 10
+	awk '/sleep\(0.6/ && $1 > 6e8 || /sleep\(0.4/ && $1 > 4e8 || /length/ || /SELECT 3/ && $1 > 6e8 { print $3 }' slowest >named
+	expect_same_lines "$(<named)" $'pg_sleep(0.6)\npg_sleep(0.4)'
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Stacks of hits. They are all taken in a child that has exited by the time of the report.
+
+load helpers
+
+CALLERS=$BUILD/fixtures/queries/callers
+
+# folds OPTION... -- COMMAND: $T/folded has the stacks from main inwards.
+folds() {
+	exits 0 "${RANDOMISED[@]}" sdttrace --format folded -o whole "$@"
+	sed 's/^.*;main;/main;/' whole >folded
+}
+
+# expect_paths LEFT RIGHT
+expect_paths() {
+	expect_same_lines "$(<folded)" "main;left;middle;leaf $1"$'\n'"main;right;middle;leaf $2"
+}
+
+@test "stacks are whole without frame pointers, at a return, and under pending return probes" {
+	folds uretprobe:leaf -g --within uprobe:middle --returns kernel -- "$CALLERS"
+	expect_paths 3 2
+	expect_match whole '^_start;'
+}
+
+@test "so are those walked by frame pointer" {
+	folds uretprobe:leaf -g --within uprobe:middle --returns kernel --unwind fp -- "$CALLERS-fp"
+	expect_paths 3 2
+}
+
+@test "a system call's stack has the kernel's frames, then the program's" {
+	trace_command functrace --ip sys_close -f 'fd == 1000' -g -- "$CALLERS"
+	records event values.stack >stacks
+	expect_equal "$(grep -Ec 'do_syscall_64.* entry_SYSCALL_64.*close leaf middle (left|right) main ' stacks)" 5
+}
+
+# bats test_tags=host
+@test "markers, entries, returns and spans all have the same stack" {
+	for program in "$CALLERS" "$CALLERS-fp" "$CALLERS-32"; do
+		folds usdt:stack:hit --by stack --sum arg0 --within uprobe:middle -- "$program"
+		expect_paths 30 14
+		folds uprobe:leaf --span -g -- "$program"
+		expect_paths 3 2
+		folds uretprobe:leaf -g --returns instructions -- "$program"
+		expect_paths 3 2
+	done
+	folds uretprobe:leaf -g --within uprobe:middle -- "$CALLERS-32"
+	expect_paths 3 2
+}
+
+# bats test_tags=host
+@test "frame pointers are walked in the kernel where the program keeps them, so no ring can overflow" {
+	for program in "$CALLERS-fp" "$CALLERS"; do
+		start_target "$program"
+		start_tracer sdttrace -p "$TARGET" --format json usdt:stack:hit --by stack --buffer 16K
+		finish_unread
+		expect_records summary events 5
+		degraded+=("$(records summary stacks_degraded)")
+	done
+	[[ ${degraded[*]} == '0 '[45] ]] || fail "degraded: ${degraded[*]}"
+}
+
+# bats test_tags=host
+@test "a frame with no symbol is its file and offset" {
+	trace_command sdttrace usdt:stack:hit -g -n 1 -- "$CALLERS-stripped"
+	read -ra frames < <(records event values.stack)
+	expect_equal "${frames[0]%+*}" callers-stripped
+	expect_equal "$(addr2line -fe "$CALLERS" "${frames[@]##*+}" | sed -n "1~2p;8q" | xargs)" 'leaf middle left main'
+}
+
+# bats test_tags=host
+@test "text shows a frame a line, under its event" {
+	exits 0 sdttrace usdt:stack:hit -g -n 1 -o events -- "$CALLERS"
+	expect_match events $'stack:hit: arg0=10\n\tleaf\\+0x[0-9a-f]+ \\(callers\\)\n\tmiddle\\+0x'
+}
