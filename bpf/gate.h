@@ -64,8 +64,9 @@ static __always_inline void pass_within(struct frame *frame, const struct pk_sit
 					struct pk_gate *gate)
 {
 	bool is_kernel = site->flags & PK_SITE_KERNEL;
-	/* Kernel code moves between a task's stack and an interrupt's, so its depths have no order. */
-	bool is_outermost = is_kernel ? frame->depth == thread->within_depth
+	/* Kernel code moves between a task's stack and an interrupt's, so its depths have no order. To kprobes,
+	 * a function and the one that it ends by jumping to have the same depth. */
+	bool is_outermost = is_kernel ? frame->depth == thread->within_depth && site->address == thread->within_function
 				      : thread->within_is_kernel || frame->depth >= thread->within_depth;
 
 	if (site->roles & PK_ROLE_WITHIN_LEAVE) {
@@ -77,6 +78,7 @@ static __always_inline void pass_within(struct frame *frame, const struct pk_sit
 			__sync_fetch_and_add(&gate->threads_within, 1);
 		thread->within_depth = frame->depth;
 		thread->within_return = is_kernel ? 0 : return_address_at(frame->depth);
+		thread->within_function = site->address;
 		thread->within_is_kernel = is_kernel;
 	}
 }

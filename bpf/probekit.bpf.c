@@ -4,6 +4,7 @@
  * They are templates: user/engine/programs.c gives each its type when it is first needed.
  */
 #include "hold.h"
+#include "kprobe_misses.h"
 #include "lifecycle.h"
 #include "pipeline.h"
 
@@ -69,6 +70,14 @@ ENTRY int pk_kprobe(__u64 *registers)
 	hit.frame->depth = hit.site->flags & PK_SITE_RETURN ? sp - RETURN_ADDRESS_SIZE : sp;
 	finish_kernel_entry(&hit, registers);
 	return 0;
+}
+
+/* Run by user space, with the descriptor of a link and whether that is kprobe_multi's. */
+ENTRY int pk_link_misses(const __u64 *arguments)
+{
+	void *link = object_behind(arguments[0]);
+
+	return (int)(arguments[1] ? kprobe_multi_misses(link) : kprobe_misses(link));
 }
 
 /* A function's entry and return share one trampoline frame, whose address so serves as their depth. */

@@ -135,6 +135,8 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 		is_muted = true;
 	if (!is_muted)
 		COUNT(spans_started);
+	if (!is_muted && (site->flags & PK_SITE_NEVER_RETURNS))
+		__sync_fetch_and_add(&control.endless_calls, 1);
 	if (!span || !make_span_key(frame, site, site->started_pair, site->start_match))
 		return 0;
 	frame->cursor[LEVELS_OPEN] = 0;

@@ -23,8 +23,9 @@ struct phase {
 
 struct thread {
 	struct pk_gate gate;
-	__u64 within_depth;  /* of the outermost call; 0 when outside */
-	__u32 within_return; /* the low half of its return address */
+	__u64 within_depth;    /* of the outermost call; 0 when outside */
+	__u64 within_function; /* its site's address */
+	__u32 within_return;   /* the low half of its return address */
 	__u8 within_is_kernel, switched_by_kernel;
 	__u16 phase_count;
 	__u32 phases_dropped; /* open, but nested too deeply to be kept */

@@ -110,6 +110,7 @@ struct pk_control {
 	__u32 padding[18];
 
 	__u64 passed, rows, last_row, last_snapshot;
+	__u64 endless_calls; /* spans of functions that never return */
 	__u32 notices_lost, holds_expired, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 };

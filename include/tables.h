@@ -95,6 +95,7 @@ enum pk_site_flag {
 	PK_SITE_ENDS_OWN_CALL = 1 << 5, /* ends only the span that began in the same stack frame */
 	PK_SITE_OFF_CPU = 1 << 6,
 	PK_SITE_SHARED_RETURN = 1 << 7, /* in a tail-called function, so other calls end here too */
+	PK_SITE_NEVER_RETURNS = 1 << 8,
 };
 
 #define PK_FRAME_RULE_NONE (-1)
@@ -106,7 +107,7 @@ struct pk_fetches {
 
 /* The cookie of every link holds its site's index, and above that the one pid that it is for, or 0. */
 struct pk_site {
-	__u64 address; /* at link time */
+	__u64 address; /* at link time; in the kernel, a number that tells its function from others */
 	__u32 roles, flags;
 	__u32 probe, view;
 	struct pk_fetches values, end_values;

@@ -40,6 +40,15 @@ struct inode {
 
 struct file {
 	struct inode *f_inode;
+	void *private_data;
+} RELOCATED;
+
+struct fdtable {
+	struct file **fd;
+} RELOCATED;
+
+struct files_struct {
+	struct fdtable *fdt;
 } RELOCATED;
 
 struct xol_area {
@@ -79,5 +88,6 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct uprobe_task *utask;
+	struct files_struct *files;
 	struct thread_struct thread;
 } RELOCATED;

@@ -166,7 +166,7 @@ static void system_calls_have_their_real_parameters(void **state)
 	(void)state;
 	assert_string_equal(kernel_function_prototype(catalogue, find_one("sys_close"), &arena),
 			    "long sys_close(unsigned int fd)");
-	assert_true(type_is_string(path) && path->points_to_user);
+	assert_true(type_is_string(path));
 	assert_false(type_is_string(parameter_of("sys_write", 1).type));
 	assert_true(type_is_string(type_target(parameter_of("sys_execve", 1).type)));
 	assert_int_equal(member_of(type_target(status), "st_size").bit_offset, 8 * offsetof(struct stat, st_size));

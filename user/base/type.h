@@ -36,7 +36,6 @@ struct type {
 	const char *name; /* as it was declared: "size_t", "struct file *" */
 	uint64_t size;
 	bool is_signed;
-	bool points_to_user; /* a kernel pointer marked __user */
 	label_list enumerators;
 
 	/* Type graphs are huge and cyclic, so `target` and `members` are filled by `expand` at their first use. */

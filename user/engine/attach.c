@@ -82,10 +82,18 @@ int skip_site(struct engine *engine, uint32_t site, bool is_reported)
 	return 0;
 }
 
+static bool may_gain_markers(const struct plan *plan)
+{
+	vec_each(probe, &plan->request->probes)
+		if (probe->kind == PROBE_MARKER && plan->watches_for_files)
+			return true;
+	return false;
+}
+
 int settle_skipped_probes(struct engine *engine)
 {
 	struct plan *plan = engine->plan;
-	bool has_any_left = false;
+	bool has_any_left = may_gain_markers(plan);
 
 	if (!engine->first_skip)
 		return 0;

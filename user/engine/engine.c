@@ -195,6 +195,11 @@ uint64_t engine_missed(const struct engine *engine)
 	return programs_recursion_misses(&engine->programs) + kernel_probes_missed(engine);
 }
 
+uint64_t engine_endless_calls(const struct engine *engine)
+{
+	return engine->control->endless_calls;
+}
+
 void engine_warn_of_gaps(const struct engine *engine)
 {
 	if (engine->processes_untraced)

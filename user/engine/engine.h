@@ -48,5 +48,7 @@ uint64_t engine_next_interval(struct engine *engine);
 void engine_flush_waits(struct engine *engine);
 /* The hits that the kernel did not run our programs for. */
 uint64_t engine_missed(const struct engine *engine);
+/* The spans that began in a function that never returns. */
+uint64_t engine_endless_calls(const struct engine *engine);
 /* Warns of each way in which following the target has fallen short. */
 void engine_warn_of_gaps(const struct engine *engine);

@@ -13,6 +13,12 @@ static bool is_return(const struct engine *engine, uint32_t site)
 	return engine->plan->sites.items[site].flags & PK_SITE_RETURN;
 }
 
+/* A probe on a return that never comes would hold its trampoline, or one of few return slots, for ever. */
+static bool needs_probe(const struct engine *engine, const struct kernel_target *target, uint32_t site)
+{
+	return !target->function->never_returns || !is_return(engine, site);
+}
+
 /* Keeps the links from `first` on if `result` is no error, and otherwise closes them. */
 static int keep_or_undo(struct engine *engine, size_t first, int result, enum backend_in_use backend)
 {
@@ -63,6 +69,8 @@ int link_with_fentry(struct engine *engine, const struct kernel_target *target)
 		bool is_exit = is_return(engine, site);
 		LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = site);
 
+		if (!needs_probe(engine, target, site))
+			continue;
 		result = programs_load_for_function(&engine->programs, is_exit ? PROGRAM_FEXIT : PROGRAM_FENTRY,
 						    target->function->btf_id, module_btf);
 		if (result >= 0)
@@ -92,6 +100,9 @@ int link_with_kprobes(struct engine *engine, const struct kernel_target *target)
 
 	for (size_t i = target->sites.count; i-- > 0 && result >= 0;) {
 		uint32_t site = target->sites.items[i];
+
+		if (!needs_probe(engine, target, site))
+			continue;
 		int event = open_kprobe(engine, target->function, is_return(engine, site));
 
 		result = add_link(engine, attach_to_perf_event(engine->programs.shared[PROGRAM_KPROBE], event, site));
@@ -104,7 +115,7 @@ static int64_t site_in_layer(const struct engine *engine, const struct kernel_ta
 			     size_t layer)
 {
 	vec_each(site, &target->sites)
-		if (is_return(engine, *site) == is_exit && !layer--)
+		if (is_return(engine, *site) == is_exit && needs_probe(engine, target, *site) && !layer--)
 			return *site;
 	return -1;
 }
@@ -177,25 +188,40 @@ int list_for_tracepoints(struct engine *engine, const struct kernel_target *targ
 }
 
 /* The kernel's struct bpf_link_info, as far as the counts of misses that Linux 6.7 added. */
-struct link_misses {
-	uint32_t type, id, program, padding;
-	uint64_t words[5];
+struct link_info {
+	uint32_t type, id, program;
+	union {
+		struct {
+			uint64_t addresses, count_and_flags, missed;
+		} multi;
+		struct {
+			uint64_t type, name, name_length_and_offset, address, missed;
+		} single;
+	};
 };
 
-#define KPROBE_MULTI_MISSES_WORD 2
-#define PERF_KPROBE_MISSES_WORD 4
+static uint64_t link_misses(const struct engine *engine, int link)
+{
+	struct link_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(link, &info, &size))
+		return 0;
+	bool is_multi = info.type == BPF_LINK_TYPE_KPROBE_MULTI;
+	uint64_t told = is_multi ? info.multi.missed : info.single.missed, arguments[] = { (uint64_t)link, is_multi };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	/* An older kernel leaves the count at zero. */
+	if (told || bpf_prog_test_run_opts(engine->programs.shared[PROGRAM_LINK_MISSES], &run))
+		return told;
+	return run.retval;
+}
 
 uint64_t kernel_probes_missed(const struct engine *engine)
 {
 	uint64_t missed = 0;
 
-	vec_each(link, &engine->kprobe_links) {
-		struct link_misses info = { 0 };
-		uint32_t size = sizeof(info);
-
-		if (bpf_obj_get_info_by_fd(*link, &info, &size) == 0)
-			missed += info.words[info.type == BPF_LINK_TYPE_KPROBE_MULTI ? KPROBE_MULTI_MISSES_WORD
-										     : PERF_KPROBE_MISSES_WORD];
-	}
+	vec_each(link, &engine->kprobe_links)
+		missed += link_misses(engine, *link);
 	return missed;
 }

@@ -13,6 +13,8 @@
 /* fentry is the cheapest for each hit, but takes about 0.1 s for each function to detach. */
 #define MOST_FUNCTIONS_BEFORE_MULTI 32
 #define DEFAULT_MAX_FUNCTIONS 200
+/* The kernel's own code for what it cannot do, which reaches user space though no header has it. */
+#define KERNEL_ENOTSUPP 524
 
 typedef VEC(const struct kernel_target *) target_list;
 
@@ -54,10 +56,19 @@ static const char *describe_refusal(int cause)
 	switch (cause) {
 	case EPERM:
 		return "refused by this kernel";
+	case ENODATA:
+		return "this kernel has no BTF of its own";
 	case EOPNOTSUPP:
 		return "not in this kernel";
 	case EADDRNOTAVAIL:
 		return "several functions have the name, and their addresses are hidden";
+	case ENOEXEC:
+	case EACCES:
+		return "the kernel's verifier refused the BPF program, and -v shows why";
+	case E2BIG:
+	case EBUSY:
+		return "other tracers have taken it";
+	case KERNEL_ENOTSUPP:
 	case EINVAL:
 	case EILSEQ:
 	case ENOENT:
@@ -71,8 +82,6 @@ static const char *describe_refusal(int cause)
 /* Gives NULL if it worked, and otherwise why not. */
 static const char *try_fentry(struct choice *choice, const struct kernel_target *target, int *cause)
 {
-	if (choice->engine->request->btf_path)
-		return "it needs the kernel's own BTF";
 	if (!choice->fentry_refusal && !target->function->btf_id)
 		return target->function->no_fentry_reason;
 	*cause = choice->fentry_refusal ?: -link_with_fentry(choice->engine, target);
@@ -81,18 +90,28 @@ static const char *try_fentry(struct choice *choice, const struct kernel_target 
 	return *cause ? describe_refusal(*cause) : NULL;
 }
 
+/* Gives 0 or an errno. A refused reader of misses is no reason to give up: newer kernels tell them anyway. */
+static int load_kprobe_program(struct programs *programs, enum program_kind kind)
+{
+	if (programs_get(programs, kind) < 0)
+		return ENOEXEC;
+	(void)programs_get(programs, PROGRAM_LINK_MISSES);
+	return 0;
+}
+
+static int prepare_kprobes(struct programs *programs)
+{
+	int refusal = -feature_kprobes();
+
+	if (refusal == EOPNOTSUPP || refusal == EACCES || refusal == EPERM)
+		return refusal == EACCES ? EPERM : refusal;
+	return load_kprobe_program(programs, PROGRAM_KPROBE);
+}
+
 static const char *try_kprobes(struct choice *choice, const struct kernel_target *target, int *cause)
 {
-	struct programs *programs = &choice->engine->programs;
-
-	if (!programs->shared[PROGRAM_KPROBE] && !choice->kprobe_refusal) {
-		int refusal = -feature_kprobes();
-
-		if (refusal == EOPNOTSUPP || refusal == EACCES || refusal == EPERM)
-			choice->kprobe_refusal = refusal;
-		else if (programs_get(programs, PROGRAM_KPROBE) < 0)
-			choice->kprobe_refusal = ENOEXEC;
-	}
+	if (!choice->engine->programs.shared[PROGRAM_KPROBE] && !choice->kprobe_refusal)
+		choice->kprobe_refusal = prepare_kprobes(&choice->engine->programs);
 	*cause = choice->kprobe_refusal ?: -link_with_kprobes(choice->engine, target);
 	return *cause ? describe_refusal(*cause) : NULL;
 }
@@ -101,6 +120,20 @@ static bool has_no_backend(const struct choice *choice)
 {
 	return (choice->fentry_refusal || !allows(choice, BACKEND_FENTRY)) &&
 	       (choice->kprobe_refusal || !allows(choice, BACKEND_KPROBE));
+}
+
+/* Whether something is to be counted that needs neither fentry nor kprobes. */
+static bool traces_more_than_functions(const struct choice *choice)
+{
+	const struct request *request = choice->engine->request;
+
+	vec_each(probe, &request->probes)
+		if (probe->kind != PROBE_KERNEL_FUNCTION)
+			return true;
+	vec_each(target, &choice->engine->plan->kernel_targets)
+		if (is_syscall(target) && allows(choice, BACKEND_SYSCALL))
+			return true;
+	return false;
 }
 
 static int attach_one(struct choice *choice, const struct kernel_target *target)
@@ -139,7 +172,7 @@ static int attach_one(struct choice *choice, const struct kernel_target *target)
 	else
 		error_hint("trace its caller, or a function that it calls");
 	/* Where nothing else can be traced either, one error says so better than a list. */
-	if (has_no_backend(choice) && !choice->engine->backends)
+	if (has_no_backend(choice) && !choice->engine->backends && !traces_more_than_functions(choice))
 		return -1;
 	return skip_function(choice->engine, target, true);
 }
@@ -168,13 +201,18 @@ static int attach_together(struct choice *choice, const struct kernel_target *co
 	return skip_function(choice->engine, *targets, true);
 }
 
+/* Where every function will be refused at once, their number is not what the user needs to hear. */
+static bool can_attach_any(struct choice *choice)
+{
+	if (allows(choice, BACKEND_FENTRY) && !choice->fentry_refusal && feature_fentry() == -EPERM)
+		choice->fentry_refusal = EPERM;
+	if (allows(choice, BACKEND_KPROBE) && !choice->kprobe_refusal)
+		choice->kprobe_refusal = prepare_kprobes(&choice->engine->programs);
+	return !has_no_backend(choice);
+}
+
 static int fail_too_many(const struct choice *choice, uint64_t limit)
 {
-	if (choice->wish == BACKEND_AUTO && feature_fentry() && feature_kprobes())
-		return fail_system_hint(
-			"only system calls, such as sys_read, can be traced here; see --check",
-			"cannot trace %zu kernel functions: this kernel offers neither fentry nor kprobes",
-			choice->count);
 	error_set(STATUS_BAD_INPUT, "%zu functions are too many to attach one by one: the limit is %" PRIu64,
 		  choice->count, limit);
 	return fail_hint("narrow the pattern, or allow the wait (about 0.1 s for each) with --max-functions %zu",
@@ -191,13 +229,13 @@ static int attach_functions(struct choice *choice, const target_list *targets)
 
 	choice->count = targets->count;
 	if (wants_multi && !multi_refusal)
-		return programs_get(&engine->programs, PROGRAM_KPROBE_MULTI) < 0
+		return load_kprobe_program(&engine->programs, PROGRAM_KPROBE_MULTI)
 			       ? -1
 			       : attach_together(choice, targets->items, targets->count);
 	if (choice->wish == BACKEND_KPROBE_MULTI)
 		return fail_system_hint("it needs a kernel built with CONFIG_FPROBE; leave out --backend",
 					"cannot use kprobe_multi: %s", describe_refusal(multi_refusal));
-	if (targets->count > limit)
+	if (targets->count > limit && can_attach_any(choice))
 		return fail_too_many(choice, limit);
 	vec_each(target, targets)
 		if (attach_goes_on(engine, choice->done++, choice->count) && attach_one(choice, *target))
@@ -217,13 +255,19 @@ static int sort_out(struct choice *choice, const struct kernel_target *target, b
 				       target->function->name);
 	if (target->function->skip_reason)
 		return attach_one(choice, target);
+	if (target->function->is_only_countable && !choice->engine->plan->settings.only_counts) {
+		error_set(STATUS_REFUSED, "cannot trace %s (unsafe: the tracer itself calls it, unless it only counts)",
+			  target->function->name);
+		error_hint("use -c with no filter, gate, key or span");
+		return skip_function(choice->engine, target, true);
+	}
 	vec_push(&choice->engine->arena, functions, target);
 	return 0;
 }
 
 int kernel_probes_attach(struct engine *engine)
 {
-	struct choice choice = { .engine = engine, .wish = engine->request->backend };
+	struct choice choice = { .engine = engine, .wish = engine->request->backend, .fentry_refusal = feature_btf() ? ENODATA : 0 };
 	target_list functions = { 0 };
 	size_t syscalls = 0;
 

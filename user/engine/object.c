@@ -146,7 +146,7 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		kinds |= 1U << PROGRAM_UPROBE;
 	if (plan->kernel_targets.count)
 		kinds |= 1U << PROGRAM_KPROBE | 1U << PROGRAM_FENTRY | 1U << PROGRAM_FEXIT | 1U << PROGRAM_SYS_ENTER |
-			 1U << PROGRAM_SYS_EXIT;
+			 1U << PROGRAM_SYS_EXIT | 1U << PROGRAM_LINK_MISSES;
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->request->wall)

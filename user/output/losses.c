@@ -14,8 +14,9 @@ const struct loss losses[LOSS_COUNT] = {
 	     "raise --buffer SIZE, narrow the trace with -f, or count with -c"),
 	LOSS(unfinished, "spans that began but were not seen to end",
 	     "that is normal after an error or at the end of a trace; for very many open at once, raise --max-spans N"),
-	LOSS(missed, "hits that were skipped before the filter, as when one probe fires inside another",
-	     "trace fewer functions at once"),
+	LOSS(missed,
+	     "hits skipped before the filter: one probe fired inside another, or kprobes ran out of return slots",
+	     "trace fewer functions at once, or use --backend fentry"),
 	LOSS(undecided, "hits that the filter rejected because a value was unreadable",
 	     "use --print in place of -f to see which"),
 	LOSS(untracked, "gate, mark or phase changes that found no room", "raise --max-spans N"),
@@ -40,6 +41,10 @@ void warn_of_losses(const struct summary *summary)
 	struct summary apart = *summary;
 
 	apart.lost -= apart.calls_dropped < apart.lost ? apart.calls_dropped : apart.lost;
+	apart.unfinished -= apart.endless;
+	if (apart.endless)
+		log_line("%" PRIu64 " unfinished: calls that never return, such as sys_exit_group, have no duration.",
+			 apart.endless);
 	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++)
 		if (loss_value(loss, &apart))
 			log_warning("%s: %" PRIu64 " (%s); %s", loss->name, loss_value(loss, &apart), loss->meaning,

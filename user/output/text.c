@@ -215,8 +215,10 @@ static void write_call_tree(struct output *output, const struct call_tree *tree)
 
 static void put_probe_details(struct buffer *buffer, const struct listed_probe *probe)
 {
-	put_format(buffer, "    %zu site%s, %s\n", probe->sites, probe->sites == 1 ? "" : "s",
-		   probe->has_semaphore ? "with a semaphore" : "no semaphore");
+	put_format(buffer, "    %zu site%s", probe->sites, probe->sites == 1 ? "" : "s");
+	if (!probe->prototype)
+		put(buffer, probe->has_semaphore ? ", with a semaphore" : ", no semaphore");
+	put_char(buffer, '\n');
 	for (size_t i = 0; probe->places && i < probe->sites; i++) {
 		const struct listed_site *site = &probe->places[i];
 

@@ -17,7 +17,8 @@ static struct access begin_at(const struct point *point, const struct argument *
 	struct access access =
 		access_begin(root, point->file ? elf_word_size(point->file->elf) : sizeof(uint64_t), text);
 
-	if (point->kind == POINT_KERNEL_FUNCTION)
+	/* A system call's arguments are whatever the program chose, so they must not lead into the kernel. */
+	if (point->kind == POINT_KERNEL_FUNCTION && !point->function->is_syscall_wrapper)
 		access.fetch.flags |= PK_FETCH_KERNEL;
 	return access;
 }

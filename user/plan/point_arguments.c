@@ -103,8 +103,11 @@ struct argument point_result(struct finder *finder, const struct point *point)
 
 	if (point->kind == POINT_USER_FUNCTION)
 		return function_result(point->file->elf, point->entry);
-	if (!kernel_function_signature(finder->catalogue, point->function, finder->arena, &signature))
+	if (!kernel_function_signature(finder->catalogue, point->function, finder->arena, &signature)) {
+		log_warning("where BTF does not describe a function, retval is all 64 bits of its register; "
+			    "for an int, use retval:s32");
 		return result;
+	}
 	if (signature.result)
 		result.type = signature.result;
 	else

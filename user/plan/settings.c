@@ -79,7 +79,7 @@ static void derive_fetching(const struct planner *planner, struct pk_settings *s
 		settings->max_text = MAX(settings->max_text, fetch->max_length);
 		settings->reads_text |= (fetch->flags & PK_FETCH_TEXT) != 0;
 		settings->uses_anchors |= fetch->anchor != PK_ANCHOR_NONE;
-		if ((fetch->flags & PK_FETCH_KERNEL) && fetch->base < PK_KERNEL_ARGUMENTS)
+		if (plan->kernel_targets.count && fetch->base < PK_KERNEL_ARGUMENTS)
 			settings->kernel_arguments = MAX(settings->kernel_arguments, fetch->base + 1U);
 	}
 	if (plan->watches_for_files) {

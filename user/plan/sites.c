@@ -36,6 +36,8 @@ static uint32_t flags_of(const struct point *point)
 	if (point->function->syscall_number != NOT_A_SYSCALL &&
 	    (strstr(point->function->symbol, "fork") || strstr(point->function->symbol, "clone")))
 		flags |= PK_SITE_FORKS;
+	if (point->function->never_returns)
+		flags |= PK_SITE_NEVER_RETURNS;
 	return flags | PK_SITE_KERNEL | (point->function->is_syscall_wrapper ? PK_SITE_SYSCALL_WRAPPER : 0);
 }
 
@@ -45,7 +47,8 @@ static uint32_t add_site(struct planner *planner, const struct point *point)
 
 	vec_push(planner->arena, &planner->drafts, (struct draft){ .point = *point });
 	vec_push(planner->arena, &plan->sites,
-		 (struct pk_site){ .flags = flags_of(point),
+		 (struct pk_site){ .address = point->function ? place_of(point).address : 0,
+ .flags = flags_of(point),
 				   .return_at = PK_FRAME_RULE_NONE,
 				   .saved_fp_at = PK_FRAME_RULE_NONE });
 	return (uint32_t)plan->sites.count - 1;

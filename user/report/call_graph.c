@@ -83,9 +83,15 @@ static void sweep_stale_threads(struct call_graph *graph, uint64_t now_ns)
 	}
 }
 
+/* Each CPU has an idle task, and all of them have tid 0. */
+static uint64_t thread_of(const struct event *event)
+{
+	return event->tid ?: (event->cpu + 1ULL) << 32;
+}
+
 static void keep_inner_call(struct call_graph *graph, const struct event *event)
 {
-	void **slot = map_slot(&graph->threads, &event->tid, sizeof(event->tid));
+	void **slot = map_slot(&graph->threads, &(uint64_t){ thread_of(event) }, sizeof(uint64_t));
 	size_t size = event_clone_size(event) + sizeof(struct returned_call);
 
 	if (!*slot)
@@ -155,7 +161,7 @@ const struct call_tree *call_graph_add(struct call_graph *graph, const struct ev
 		return NULL;
 	}
 	if (event->call_role != CALL_PLAIN)
-		graph->finished = map_remove(&graph->threads, &event->tid, sizeof(event->tid));
+		graph->finished = map_remove(&graph->threads, &(uint64_t){ thread_of(event) }, sizeof(uint64_t));
 	return event->call_role == CALL_REJECTED_ROOT ? NULL : build_tree(graph, event);
 }
 

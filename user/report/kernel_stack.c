@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/match.h"
+#include "base/text.h"
 
 static const char *const tracer_functions[] = {
 	"bpf_prog_????????????????*",
@@ -48,6 +49,10 @@ static const char *const tracer_functions[] = {
 static const char *const uprobe_traps[] = { "uprobe_notify_resume*", "uprobe_handle_trampoline*", "*_sys_uretprobe",
 					    "*_sys_uprobe" };
 
+/* These call the tracepoints of system calls, and run only while something is attached there. */
+static const char *const tracepoint_callers[] = { "syscall_trace_enter*", "syscall_exit_to_user_mode*",
+						  "syscall_exit_work*", "trace_syscall_*" };
+
 static bool is_among(const struct frame *frame, const char *const *patterns, size_t count)
 {
 	for (size_t i = 0; frame->function && i < count; i++)
@@ -63,12 +68,28 @@ size_t kernel_stack_tracer_frames(const struct frame *frames, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		if (is_among(&frames[i], uprobe_traps, COUNT_OF(uprobe_traps)))
 			return count;
-		if (is_among(&frames[i], tracer_functions, COUNT_OF(tracer_functions)))
+		if (is_among(&frames[i], tracer_functions, COUNT_OF(tracer_functions)) ||
+		    (dropped && is_among(&frames[i], tracepoint_callers, COUNT_OF(tracepoint_callers))))
 			dropped = i + 1;
 		else if (frames[i].function) /* trampolines are made at run time, and may have no name */
 			break;
 	}
 	return dropped;
+}
+
+/* With fexit, a function's entry calls a trampoline, which calls the rest of it: so the function shows twice. */
+static size_t drop_trampolines(struct frame *frames, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!text_starts_with(frames[i].function ?: "", "bpf_trampoline_"))
+			frames[kept++] = frames[i];
+		else if (kept && i + 1 < count && frames[i + 1].function &&
+			 text_equals(frames[i + 1].function, frames[kept - 1].function ?: ""))
+			i++;
+	}
+	return kept;
 }
 
 size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, struct frame *frames)
@@ -85,5 +106,5 @@ size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_s
 	}
 	size_t dropped = kernel_stack_tracer_frames(frames, count);
 	memmove(frames, frames + dropped, (count - dropped) * sizeof(*frames));
-	return count - dropped;
+	return drop_trampolines(frames, count - dropped);
 }

@@ -140,15 +140,12 @@ uint32_t btf_file_function(struct btf_file *file, const char *name)
 	return (uintptr_t)map_get(&file->functions, name, strlen(name));
 }
 
-static const struct btf_type *skip_qualifiers(const struct btf_file *file, uint32_t id, bool *is_user)
+static const struct btf_type *skip_qualifiers(const struct btf_file *file, uint32_t id)
 {
 	const struct btf_type *type = type_at(file, id);
 
-	for (int i = 0; i < MAX_TYPE_CHAIN && (btf_is_mod(type) || btf_is_typedef(type)); i++) {
-		if (is_user && btf_is_type_tag(type) && text_equals(string_at(file, type->name_off), "user"))
-			*is_user = true;
+	for (int i = 0; i < MAX_TYPE_CHAIN && (btf_is_mod(type) || btf_is_typedef(type)); i++)
 		type = type_at(file, type->type);
-	}
 	return type;
 }
 
@@ -208,7 +205,7 @@ static void expand_target(struct type *type)
 static void expand_members(struct type *type)
 {
 	const struct type_source *source = type->source;
-	const struct btf_type *record = skip_qualifiers(source->file, type->source_id, NULL);
+	const struct btf_type *record = skip_qualifiers(source->file, type->source_id);
 
 	for (unsigned i = 0; i < btf_vlen(record); i++) {
 		const struct btf_member *found = &btf_members(record)[i];
@@ -253,14 +250,11 @@ static bool is_plain_char(const struct btf_file *file, const struct btf_type *ty
 /* A string is known for one at once, so that it stays one after the file is closed. */
 static void link_target(struct btf_file *file, uint32_t target, struct arena *arena, struct type *type)
 {
-	bool is_user = false;
-
 	type->source_id = target;
-	if (is_plain_char(file, skip_qualifiers(file, target, &is_user)))
+	if (is_plain_char(file, skip_qualifiers(file, target)))
 		type->target = convert(file, target, arena);
 	else
 		make_lazy(type, expand_target, (struct type_source){ file, arena, NULL });
-	type->points_to_user = is_user && type->kind == TYPE_POINTER;
 }
 
 static struct type *convert(struct btf_file *file, uint32_t id, struct arena *arena)
@@ -269,7 +263,7 @@ static struct type *convert(struct btf_file *file, uint32_t id, struct arena *ar
 
 	if (*slot)
 		return *slot;
-	const struct btf_type *found = skip_qualifiers(file, id, NULL);
+	const struct btf_type *found = skip_qualifiers(file, id);
 	struct type *type = *slot = arena_new(arena, struct type);
 	int64_t size = id < btf__type_cnt(file->btf) ? btf__resolve_size(file->btf, id) : 0;
 

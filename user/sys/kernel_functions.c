@@ -117,19 +117,21 @@ static const char *find_fentry_target(struct kernel_catalogue *catalogue, struct
 	return NULL;
 }
 
-static const char *find_skip_reason(struct kernel_catalogue *catalogue, const struct kernel_function *function,
-				    bool is_from_glob)
+static void judge_safety(struct kernel_catalogue *catalogue, struct kernel_function *function, bool is_from_glob)
 {
-	if (function->is_syscall_wrapper)
-		return NULL;
-	const char *danger = kernel_function_danger(
-		function->is_clone ? arena_strndup(&catalogue->arena, function->symbol, strcspn(function->symbol, "."))
-				   : function->symbol);
+	const char *name = function->is_clone
+				   ? arena_strndup(&catalogue->arena, function->symbol, strcspn(function->symbol, "."))
+				   : function->symbol;
 
+	function->never_returns = kernel_function_never_returns(name);
+	if (function->is_syscall_wrapper || function->skip_reason)
+		return;
+	function->is_only_countable = kernel_function_serves_bpf(name);
+	function->skip_reason = kernel_function_danger(name);
 	/* The list is slow to read, and for a single name an attempt to attach tells as much. */
-	if (!danger && is_from_glob && ftrace_sites_lack(&catalogue->ftrace_sites, function->symbol, function->address))
-		return "the kernel was built not to trace it";
-	return danger;
+	if (!function->skip_reason && is_from_glob &&
+	    ftrace_sites_lack(&catalogue->ftrace_sites, function->symbol, function->address))
+		function->skip_reason = "the kernel was built not to trace it";
 }
 
 int kernel_functions_find(struct kernel_catalogue *catalogue, const char *module, const char *pattern,
@@ -143,8 +145,7 @@ int kernel_functions_find(struct kernel_catalogue *catalogue, const char *module
 		struct kernel_function *function = &functions->items[i];
 
 		function->no_fentry_reason = find_fentry_target(catalogue, function);
-		if (!function->skip_reason)
-			function->skip_reason = find_skip_reason(catalogue, function, glob_has_wildcard(pattern));
+		judge_safety(catalogue, function, glob_has_wildcard(pattern));
 	}
 	return 0;
 }

@@ -19,6 +19,8 @@ struct kernel_function {
 	bool is_syscall_wrapper; /* its one argument points to a pt_regs that holds the real ones */
 	unsigned copies;	 /* how many functions have this `symbol`: above 1, only the address tells them apart */
 	bool is_clone;		 /* .isra, .constprop or .part: the compiler may have changed its parameters */
+	bool never_returns;
+	bool is_only_countable;	 /* our own programs call it, unless they only count */
 	const char *skip_reason; /* set if it is unsafe or impossible to trace with fentry or a kprobe */
 };
 

@@ -45,13 +45,86 @@ static const struct {
 	  { "__switch_to", "__switch_to_asm", "cpu_switch_to", "ret_from_fork*" } },
 };
 
+static bool matches_any(const char *const *patterns, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count && patterns[i]; i++)
+		if (glob_matches(patterns[i], name))
+			return true;
+	return false;
+}
+
 const char *kernel_function_danger(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(dangers); i++)
-		for (size_t j = 0; j < MAX_PATTERNS && dangers[i].patterns[j]; j++)
-			if (glob_matches(dangers[i].patterns[j], name))
-				return dangers[i].reason;
+		if (matches_any(dangers[i].patterns, MAX_PATTERNS, name))
+			return dangers[i].reason;
 	return NULL;
+}
+
+bool kernel_function_serves_bpf(const char *name)
+{
+	static const char *const patterns[] = {
+		/* The locks of maps and rings */
+		"_raw_spin_lock",
+		"_raw_spin_unlock",
+		"_raw_spin_trylock",
+		"_raw_spin_lock_irqsave",
+		"_raw_spin_unlock_irqrestore",
+		/* Maps and rings */
+		"*htab_*",
+		"*bpf_lru_*",
+		"prealloc_lru_pop",
+		"*pcpu_freelist_*",
+		"*array_map_*",
+		"lookup_elem_raw",
+		"bpf_map_*_elem",
+		"bpf_obj_free_fields",
+		"check_and_free_fields",
+		"bpf_loop",
+		"arch_irq_work_raise",
+		/* Reading memory, which may fail */
+		"strncpy_from_*_nofault",
+		"nmi_uaccess_okay",
+		"fixup_exception",
+		"search_exception_tables",
+		"kernelmode_fixup_or_oops",
+		"ex_handler_uaccess",
+		"pt_regs_offset",
+		/* Walking the stack */
+		"__bpf_get_stack",
+		"*callchain*",
+		"__unwind_start",
+		"unwind_next_frame",
+		"unwind_get_return_address",
+		"*orc_find",
+		"get_stack_info",
+		"stack_access_ok",
+		"*_text_address",
+		"__module_address",
+		"mod_find",
+		"__is_insn_slot_addr",
+		"bpf_ksym_find",
+	};
+
+	return matches_any(patterns, COUNT_OF(patterns), name);
+}
+
+bool kernel_function_never_returns(const char *name)
+{
+	static const char *const patterns[] = {
+		"__*_sys_exit",
+		"__*_sys_exit_group",
+		"do_exit",
+		"do_group_exit",
+		"do_task_dead",
+		"make_task_dead",
+		"kthread_exit",
+		"kthread_complete_and_exit",
+		"__module_put_and_kthread_exit",
+		"panic",
+	};
+
+	return matches_any(patterns, COUNT_OF(patterns), name);
 }
 
 static bool load_sites(struct ftrace_sites *sites, const char *folder, bool by_address)

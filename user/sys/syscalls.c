@@ -53,7 +53,6 @@ static struct type *type_named(const char *name, struct btf_file *btf, struct ar
 	const char *target_name = copy_trimmed(arena, name, name + strlen(name) - 1);
 	struct type *pointer = c_type_pointer(name, type_named(target_name, btf, arena), arena);
 
-	pointer->points_to_user = true;
 	if (!pointer->target && btf)
 		btf_file_set_target(btf, pointer, without_const(target_name), arena);
 	return pointer;
