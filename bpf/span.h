@@ -140,10 +140,7 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 	if (!span || !make_span_key(frame, site, site->started_pair, site->start_match))
 		return 0;
 	frame->cursor[LEVELS_OPEN] = 0;
-	if (settings.has_match && is_muted) {
-		frame->span.level = 0;
-		delete_span(frame);
-	} else if (settings.has_match) {
+	if (settings.has_match) {
 		__u64 key = mix(frame->span.owner, frame->span.pair);
 		__u32 pid = frame->pid;
 
@@ -155,7 +152,7 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 
 	if (level)
 		store_levels(frame, level + 1);
-	else if (is_muted)
+	else if (is_muted && !settings.has_match)
 		return 0;
 	*span = (struct pk_span){
 		.depth = frame->depth, .levels = 1, .is_kernel = walk.is_kernel, .is_muted = is_muted

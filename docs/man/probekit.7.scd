@@ -77,8 +77,9 @@ One that cannot be read is ? in text and null in JSON.
 *--end* _PROBE_
 	End each span here.
 
-*--match* _VALUE_
-	Pair starts and ends by this value, not by thread.
+*--match* _VALUE_[,_AT-END_]
+	Pair starts and ends by this value, not by thread. _AT-END_ is the same key
+	as the end spells it, as in *--match retval,arg0*.
 
 *--latency*
 	The same as *--span --hist duration*.

@@ -60,11 +60,35 @@ expect_jobs() {
 }
 
 # bats test_tags=host
-@test "the spans of threads that exit leak nothing" {
-	count=$((1000 * $(nproc --all)))
-	trace_command sdttrace usdt:span:job__start --span --print 'str(arg0)' --max-spans 8 -- "$SPANS" leaks "$count"
+@test "a key that began behind a closed gate does not end another process's span" {
+	trace_command sdttrace usdt:span:send --end usdt:span:reply --match arg0 --print arg0 --start usdt:span:open \
+		-- "$SPANS" keys
+	expect_equal "$(records event values | xargs)" '4 2 1'
+}
+
+# bats test_tags=host
+@test "the two ends can spell their key differently" {
+	trace_command sdttrace uretprobe:send_request --end usdt:span:reply --match retval,arg0 -- "$SPANS" keys
+	expect_records event values.retval 1 4 2 1
+	exits 2 sdttrace uretprobe:send_request --end usdt:span:reply --match retval -- "$SPANS" keys
+	expect_refusal START,END
+}
+
+@test "abandoned spans leave nothing in the kernel's table" {
+	holds_one_span() {
+		[[ $(bpftool map dump id "$table") == *'Found 1 element' ]]
+	}
+	start_target "$SPANS" leaks
+	start_tracer sdttrace -p "$TARGET" --format json usdt:span:job__start --span --print 'str(arg0)'
+	# The table is the tracer's one LRU map (type 9) with more than one entry.
+	table=$(awk '/^map_type/ { type = $2 } /^max_entries/ { size = $2 } /^map_id/ && type == 9 && size > 1 { print $2 }' \
+		"/proc/$TRACER/fdinfo/"*)
+	release_target
+	wait_for_text target ABANDONED "$TARGET"
+	wait_until holds_one_span
+	finish
 	expect_records event values survivor
-	expect_records summary unfinished "$count"
+	expect_records summary unfinished 100
 }
 
 # bats test_tags=host
@@ -81,6 +105,16 @@ expect_jobs() {
 	expect_equal "$(records event values)" $'nested2\nnested1'
 	expect_records row 'count hist.max' "3 $(records event duration_ns | head -n 1)"
 	expect_records summary 'events lost' '3 0'
+}
+
+# bats test_tags=host
+@test "with --slowest, spans that find the ring full are lost, and the two counts add up" {
+	start_target "${SPANS%/*}/tallies" keys 5000
+	start_tracer sdttrace -p "$TARGET" --format json usdt:tally:hit --end usdt:tally:hit --slowest 3 --buffer 16K
+	finish_unread
+	read -r events lost < <(records summary events lost)
+	((events >= 3 && lost > 0))
+	expect_equal $((events + lost)) 5000
 }
 
 @test "perfetto has a slice for each span, inside its parent's" {
@@ -100,9 +134,12 @@ expect_jobs() {
 }
 
 # bats test_tags=host
-@test "perfetto is one JSON document, with an instant for each hit" {
+@test "perfetto is one JSON document, with an instant for each hit and a pair for each matched span" {
 	exits 0 sdttrace usdt:span:send --print arg0 --format perfetto -o trace -- "$SPANS" keys
 	expect_equal "$(jq -c '[.traceEvents[] | select(.ph == "i") | .args.arg0], .metadata.events' trace)" $'[1,2,3,4,1]\n5'
+	exits 0 sdttrace usdt:span:send --end usdt:span:reply --match arg0 --format perfetto -o trace -- "$SPANS" keys
+	expect_equal "$(jq -r '[.traceEvents[] | select(.id)] | group_by(.id)[] |
+		"\(.[0].ph)\(.[1].ph)\(.[0].args.arg0) \(.[0].ts < .[1].ts)"' trace | xargs)" 'be1 true be4 true be2 true be1 true'
 }
 
 @test "PostgreSQL's slowest statements are named under pgbench, with failing ones mixed in" {

@@ -22,7 +22,7 @@ static const char probe_help[] =
 	"Values   arg0..arg11 NAME str(V) retval duration pid tid cpu uid comm ip state stack\n"
 	"Events   --print VALUE,...  --strlen N  -g (adds the stack)  --unwind auto|fp|dwarf\n"
 	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s\n"
-	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE  --graph\n";
+	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n";
 
 static const char output_help[] = "Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
 				  "         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"

@@ -90,7 +90,10 @@ static int settle_tracing(struct invocation *invocation)
 		  "-F, --event and --wall are for sampling", "use stateprof" },
 		{ request->totals && request->printed.count && !request->slowest,
 		  "--print shows single events, but totals were asked for", "to total by a value, use --by" },
-		{ request->graphs && (request->totals || request->slowest || request->ends.count || request->match),
+		{ request->match.count > 2, "--match takes one key, not several",
+		  "write --match VALUE, or --match START,END where the two ends spell it differently" },
+		{ request->graphs &&
+			  (request->totals || request->slowest || request->ends.count || request->match.count),
 		  "--graph shows single calls, so it cannot go with totals, --slowest, --end or --match",
 		  "to keep only the slow trees, add -f 'duration > 1ms'" },
 		{ request->graphs && request->gate_reach != PK_GATE_THREAD, "--graph follows each thread by itself",
@@ -163,8 +166,8 @@ int invocation_settle(struct invocation *invocation)
 				       request->hist->text);
 	if (invocation->wants_latency)
 		request->hist = &duration_value;
-	request->spans |= invocation->wants_latency || request->slowest || request->ends.count || request->match ||
-			  request->graphs;
+	request->spans |= invocation->wants_latency || request->slowest || request->ends.count ||
+			  request->match.count || request->graphs;
 	if (settle_scope(invocation) ||
 	    (invocation->command->samples ? settle_sampling(invocation)
 					  : settle_tracing(invocation) || parse_operands(invocation)) ||

@@ -297,7 +297,7 @@ static const struct setting settings[] = {
 
 	{ "--span", 0, take_flag, ASKS(spans) },
 	{ "--end", 0, take_probe, ASKS(ends) },
-	{ "--match", 0, take_value, ASKS(match) },
+	{ "--match", 0, take_values, ASKS(match) },
 	{ "--latency", 0, take_flag, IN(wants_latency) },
 	{ "--slowest", 0, take_number, ASKS(slowest), .most = MOST_SLOWEST },
 	{ "--graph", 0, take_flag, ASKS(graphs) },

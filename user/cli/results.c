@@ -44,7 +44,7 @@ static void follow_address_spaces(struct results *results, pid_t launched)
 		symbolizer_add_process(results->symbolizer, launched);
 	results->totals.stacks = results->decoder.stacks = stacks_new(
 		results->symbolizer, results->totals.maps.stacks, plan->settings.stacks == PK_STACKS_BUILD_ID,
-		MAX(4 * plan->request->max_spans, LEAST_WAITING_SNAPSHOTS));
+		MAX(4 * MAX(plan->request->max_spans, plan->request->max_keys), LEAST_WAITING_SNAPSHOTS));
 }
 
 struct results *results_new(const struct invocation *invocation, const struct plan *plan, struct engine *engine,

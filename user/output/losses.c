@@ -12,8 +12,8 @@
 const struct loss losses[LOSS_COUNT] = {
 	LOSS(lost, "events that passed the filter but found no room",
 	     "raise --buffer SIZE, narrow the trace with -f, or count with -c"),
-	LOSS(unfinished, "spans that began but were not seen to end",
-	     "that is normal after an error or at the end of a trace; for very many open at once, raise --max-spans N"),
+	LOSS(unfinished, "spans that began and never ended",
+	     "normal for failed or still open ones, else raise --max-spans N"),
 	LOSS(missed,
 	     "hits skipped before the filter: one probe fired inside another, or kprobes ran out of return slots",
 	     "trace fewer functions at once, or use --backend fentry"),

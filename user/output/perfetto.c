@@ -10,6 +10,7 @@
 
 struct trace {
 	struct map thread_names;
+	uint64_t last_id;
 	bool has_entries, has_summary;
 };
 
@@ -67,20 +68,35 @@ static void name_thread(struct output *output, const struct event *event)
 		write_name(output, "process_name", event);
 }
 
+static void begin_timed_entry(struct output *output, const char *phase, const struct event *event, uint64_t time_ns)
+{
+	const struct trace *trace = output->state;
+
+	begin_entry(output, phase, event->probe, event);
+	if (event->may_overlap)
+		json_put_number(&output->writer.buffer, "id", trace->last_id);
+	put(&output->writer.buffer, ",\"cat\":\"probekit\",\"ts\":");
+	put_fixed(&output->writer.buffer, time_ns, 3);
+}
+
+/* Viewers drop a thread's slices that cross, so spans that may are each written as an asynchronous pair. */
 static void write_event(struct output *output, const struct event *event)
 {
 	struct buffer *buffer = &output->writer.buffer;
+	struct trace *trace = output->state;
 
 	name_thread(output, event);
 	size_t start = buffer->used;
 
-	begin_entry(output, event->is_span ? "X" : "i", event->probe, event);
-	put(buffer, ",\"cat\":\"probekit\",\"ts\":");
-	put_fixed(buffer, event->time_ns, 3);
-	if (event->is_span) {
+	if (event->may_overlap) {
+		trace->last_id++;
+		begin_timed_entry(output, "b", event, event->time_ns);
+	} else if (event->is_span) {
+		begin_timed_entry(output, "X", event, event->time_ns);
 		put(buffer, ",\"dur\":");
 		put_fixed(buffer, event->duration_ns, 3);
 	} else {
+		begin_timed_entry(output, "i", event, event->time_ns);
 		put(buffer, ",\"s\":\"t\"");
 	}
 	put(buffer, ",\"args\":");
@@ -89,6 +105,10 @@ static void write_event(struct output *output, const struct event *event)
 	buffer->used--;
 	json_put_truncated(buffer, event->names, event->values, event->value_count);
 	put(buffer, "}}\n");
+	if (event->may_overlap) {
+		begin_timed_entry(output, "e", event, event->time_ns + event->duration_ns);
+		put(buffer, "}\n");
+	}
 	writer_end_event(&output->writer, start);
 }
 

@@ -17,7 +17,8 @@ struct shown_value {
 
 /* What the events of a site show. */
 struct view {
-	bool is_return; /* it is stored as a span, but was asked for as the return alone */
+	bool is_return;	  /* it is stored as a span, but was asked for as the return alone */
+	bool may_overlap; /* its spans need not nest within their thread */
 	string_list names;
 	VEC(struct shown_value) values;
 };

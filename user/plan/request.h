@@ -75,7 +75,7 @@ struct request {
 	/* Spans */
 	bool spans, graphs;
 	probe_list ends;
-	const struct value_spec *match;
+	value_list match; /* the key at both ends, or at the start and then at the end */
 	uint64_t slowest, max_spans;
 
 	/* Totals */

@@ -49,7 +49,7 @@ static void derive_stages(const struct plan *plan, struct pk_settings *settings)
 	settings->has_within = (roles & PK_ROLE_WITHIN_ENTER) != 0;
 	settings->gate_reach = (uint8_t)request->gate_reach;
 	settings->has_spans = request->spans || (roles & PK_ROLE_SPAN_START);
-	settings->has_match = request->match != NULL;
+	settings->has_match = request->match.count > 0;
 	settings->has_graph = request->graphs;
 	settings->has_off_cpu = request->wall;
 	settings->has_images = plan->images.count > 0;
@@ -83,7 +83,7 @@ static void derive_fetching(const struct planner *planner, struct pk_settings *s
 			settings->kernel_arguments = MAX(settings->kernel_arguments, fetch->base + 1U);
 	}
 	if (plan->watches_for_files) {
-		settings->slot_count = plan->request->match || settings->has_marks
+		settings->slot_count = settings->has_match || settings->has_marks
 					       ? PK_MAX_SLOTS
 					       : MIN(settings->slot_count + 2 * MAX_ARGUMENTS, PK_MAX_SLOTS);
 		settings->max_fetches = settings->slot_count;

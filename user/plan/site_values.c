@@ -49,13 +49,21 @@ static int add_reading(struct site_values *values, uint8_t slot, struct reading 
 	return 0;
 }
 
+/* A span that runs from a return to some other kind of probe has only its start's result. */
+static bool result_comes_at_end(const struct request *request)
+{
+	vec_each(end, &request->ends)
+		if (end->is_return)
+			return true;
+	return !request->ends.count;
+}
+
 static bool comes_at_end(const struct planner *planner, const struct slot *slot)
 {
-	if (slot->kind == SLOT_OPERAND)
-		return comes_at_end(planner, &planner->slots.items[slot->related]) ||
-		       (slot->value && (slot->value->source == VALUE_RETVAL || slot->value->source == VALUE_DURATION));
-	return slot->kind == SLOT_VALUE &&
-	       (slot->value->source == VALUE_RETVAL || slot->value->source == VALUE_DURATION);
+	if (slot->kind == SLOT_OPERAND && comes_at_end(planner, &planner->slots.items[slot->related]))
+		return true;
+	return slot->value && (slot->value->source == VALUE_DURATION ||
+			       (slot->value->source == VALUE_RETVAL && result_comes_at_end(planner->request)));
 }
 
 static int read_operand(struct site_values *values, const struct slot *slot, struct reading *reading)
@@ -233,6 +241,7 @@ static int make_view(struct site_values *values, struct point *end, struct view 
 	struct planner *planner = values->planner;
 
 	view->is_return = end && !planner->request->spans;
+	view->may_overlap = planner->request->match.count || (values->point->is_go && !planner->request->graphs);
 	if (!planner->request->printed.count && !values->point->is_return && !view->is_return &&
 	    show_own_arguments(values, view))
 		return -1;

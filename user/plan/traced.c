@@ -32,15 +32,21 @@ const char *find_end_markers(struct planner *planner, const struct point *start,
 
 static int plan_match(struct planner *planner, uint32_t number, struct point *point, bool is_end)
 {
+	const value_list *keys = &planner->request->match;
 	struct column unused;
 
-	if (!planner->request->match)
+	if (!keys->count)
 		return 0;
-	int64_t fetch = add_lone_fetch(planner, number, point, planner->request->match, MAX_STRING_LENGTH, &unused);
+	int64_t fetch = add_lone_fetch(planner, number, point, &keys->items[is_end ? keys->count - 1 : 0],
+				       MAX_STRING_LENGTH, &unused);
 	struct pk_site *site = &planner->plan->sites.items[number];
 
+	if (fetch < 0)
+		return keys->count > 1
+			       ? -1
+			       : fail_hint("--match is read at both ends; give each its own with --match START,END");
 	*(is_end ? &site->end_match : &site->start_match) = (uint32_t)fetch;
-	return fetch < 0 ? -1 : 0;
+	return 0;
 }
 
 int end_spans_at(struct planner *planner, struct point *point, uint32_t pair, bool ends_own_call)
@@ -93,7 +99,7 @@ static int trace_call(struct planner *planner, const struct point *point, uint32
 		return -1;
 	if (start_at(planner, &entry, probe, PK_ROLE_SPAN_START, &exit))
 		return -1;
-	return end_spans_at(planner, &exit, probe, !planner->request->match);
+	return end_spans_at(planner, &exit, probe, !planner->request->match.count);
 }
 
 static int trace_marker_span(struct planner *planner, struct point *start, uint32_t probe, point_list *ends)

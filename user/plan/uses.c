@@ -1,5 +1,6 @@
 /* The probes that steer a trace without being its events: gates, marks and phases. */
 #include "base/error.h"
+#include "base/log.h"
 #include "plan/planner.h"
 
 static void add_uses(struct planner *planner, enum use_kind kind, const probe_list *probes)
@@ -139,6 +140,10 @@ static int apply_to_point(struct planner *planner, const struct use *use, struct
 	if (point->function && point->function->skip_reason && point->function->syscall_number == NOT_A_SYSCALL)
 		return fail_input_hint("choose another function", "cannot trace %s: %s", point->name,
 				       point->function->skip_reason);
+	if (point->is_go && (use->kind == USE_WITHIN || ((use->kind == USE_START || use->kind == USE_STOP) &&
+							 planner->request->gate_reach == PK_GATE_THREAD)))
+		log_warning("gates follow threads, not goroutines: where a goroutine blocks or is moved, hits can fall "
+			    "on the wrong side of the gate");
 	switch (use->kind) {
 	case USE_START:
 	case USE_STOP:

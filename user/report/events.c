@@ -46,6 +46,7 @@ const struct event *event_decode(struct event_decoder *decoder, const struct pk_
 		.time_ns = record->time_ns + (is_span ? 0 : record->duration_ns),
 		.duration_ns = is_span ? record->duration_ns : 0,
 		.is_span = is_span,
+		.may_overlap = is_span && view->may_overlap,
 		.call_role = role_of(plan, record),
 		.probe = plan->schema.probes.items[record->probe].name,
 		.pid = record->pid,

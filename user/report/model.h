@@ -55,6 +55,7 @@ struct event {
 	uint64_t time_ns; /* of the hit, or of the span's start */
 	uint64_t duration_ns;
 	bool is_span;
+	bool may_overlap; /* a span that need not nest with the others of its thread */
 	enum call_role call_role;
 	const char *probe;
 	uint32_t pid, tid, cpu;
