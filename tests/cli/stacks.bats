@@ -60,6 +60,16 @@ expect_paths() {
 }
 
 # bats test_tags=host
+@test "deep stacks are whole through 64 pending returns, and marked where they are cut" {
+	for unwind in fp dwarf; do
+		folds usdt:stack:hit -g --unwind "$unwind" --within uprobe:sink --returns kernel -- "$CALLERS-fp" 170
+		expect_equal "$(<folded)" "main;$(printf 'sink;%.0s' {1..170})leaf 1"
+		folds usdt:stack:hit -g --unwind "$unwind" -- "$CALLERS-fp" 2000
+		expect_match folded '^\[truncated\];(sink;)+leaf 1$'
+	done
+}
+
+# bats test_tags=host
 @test "a frame with no symbol is its file and offset" {
 	trace_command sdttrace usdt:stack:hit -g -n 1 -- "$CALLERS-stripped"
 	read -ra frames < <(records event values.stack)

@@ -1,6 +1,7 @@
 #include "report/kernel_stack.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/match.h"
 #include "base/text.h"
@@ -94,7 +95,7 @@ static size_t drop_trampolines(struct frame *frames, size_t count)
 
 size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, struct frame *frames)
 {
-	size_t count = head->kernel_count < PROBEKIT_MAX_FRAMES ? head->kernel_count : PROBEKIT_MAX_FRAMES;
+	size_t count = MIN(head->kernel_count, PROBEKIT_MAX_KERNEL_FRAMES);
 	struct kernel_symbol symbol;
 
 	for (size_t i = 0; i < count; i++) {

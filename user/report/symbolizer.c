@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "records.h"
 #include "report/address_space.h"
 #include "report/build_ids.h"
 #include "report/kernel_stack.h"
@@ -29,7 +30,7 @@ struct symbolizer {
 	struct build_ids build_ids;
 	struct kernel_symbols *kernel_symbols;
 	struct stack stack;
-	struct frame frames[PROBEKIT_MAX_FRAMES + 1 + MAX_UNWOUND_FRAMES];
+	struct frame frames[PROBEKIT_MAX_KERNEL_FRAMES + 1 + MAX_UNWOUND_FRAMES];
 };
 
 /* The user part of the stack that is being named. */
@@ -120,17 +121,12 @@ void symbolizer_add_hint(struct symbolizer *symbolizer, const __u8 build_id[PROB
 	build_ids_add_hint(&symbolizer->build_ids, build_id, path);
 }
 
-static size_t user_count_of(const struct probekit_stack_head *head)
-{
-	return head->user_count < PROBEKIT_MAX_FRAMES ? head->user_count : PROBEKIT_MAX_FRAMES;
-}
-
-static void begin_stack(struct symbolizer *symbolizer, const struct probekit_stack_head *head)
+static void begin_stack(struct symbolizer *symbolizer, const struct probekit_stack_head *head, size_t user_room)
 {
 	symbolizer->stack = (struct stack){
 		.frames = symbolizer->frames,
 		.count = kernel_stack_name(symbolizer->kernel_symbols, head, symbolizer->frames),
-		.is_cut = head->kernel_count >= PROBEKIT_MAX_FRAMES || head->user_count >= PROBEKIT_MAX_FRAMES,
+		.is_cut = head->kernel_count >= PROBEKIT_MAX_KERNEL_FRAMES || head->user_count >= user_room,
 	};
 }
 
@@ -228,11 +224,11 @@ static const struct code_site *add_user_frame(struct walk *walk, const struct re
 const struct stack *symbolizer_name(struct symbolizer *symbolizer, const struct probekit_stack_head *head,
 				    const __u64 *user)
 {
-	begin_stack(symbolizer, head);
+	begin_stack(symbolizer, head, PK_MAX_WALKED_FRAMES);
 	if (!head->user_count)
 		return &symbolizer->stack;
 	struct walk walk = begin_walk(symbolizer, head, false);
-	for (size_t i = 0; i < user_count_of(head); i++) {
+	for (size_t i = 0; i < head->user_count && i < PK_MAX_WALKED_FRAMES; i++) {
 		const struct region *region = region_at(&walk, user[i], i > 0);
 		/* The kernel follows the frame pointer even through code that uses it for something else. */
 		if (i > 0 && walk.space && !region) {
@@ -283,7 +279,7 @@ const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struc
 	uint64_t callee = snapshot->returned_from;
 	struct unwinder unwinder;
 
-	begin_stack(symbolizer, &snapshot->head);
+	begin_stack(symbolizer, &snapshot->head, MAX_UNWOUND_FRAMES);
 	unwinder_start(&unwinder, snapshot);
 	if (!unwinder.pc)
 		return &symbolizer->stack;
@@ -297,8 +293,8 @@ const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struc
 
 const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const struct probekit_stack *stack)
 {
-	begin_stack(symbolizer, &stack->head);
-	for (size_t i = 0; i < user_count_of(&stack->head); i++) {
+	begin_stack(symbolizer, &stack->head, PROBEKIT_MAX_FRAMES);
+	for (size_t i = 0; i < stack->head.user_count && i < PROBEKIT_MAX_FRAMES; i++) {
 		const struct probekit_frame *frame = &stack->user[i];
 		if (frame->status == FRAME_HAS_BUILD_ID)
 			add_file_frame(symbolizer,
