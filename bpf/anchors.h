@@ -6,9 +6,8 @@
 HASH(image_biases, __u32, struct pk_image_biases);
 
 /* The kernel knows where an executable is, so that needs no record and is right from the first instruction. */
-static __always_inline bool executable_bias(const struct pk_image *image, __u64 *bias)
+static __always_inline bool executable_bias(struct task_struct *task, const struct pk_image *image, __u64 *bias)
 {
-	struct task_struct *task = current_task();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 	__u64 start = BPF_CORE_READ(mm, start_code);
 
@@ -31,7 +30,7 @@ STAGE int pk_find_image(struct frame *frame, __u32 index)
 		frame->value = loaded->biases[index % PK_MAX_IMAGES];
 		return true;
 	}
-	return image && executable_bias(image, &frame->value);
+	return image && executable_bias(task_of(frame), image, &frame->value);
 }
 
 static __always_inline void note_image(const struct frame *frame, const struct pk_site *site)
@@ -78,7 +77,7 @@ STAGE int pk_find_anchor(struct frame *frame, struct pk_fetch *fetch)
 		return false;
 	if (fetch->anchor == PK_ANCHOR_IMAGE)
 		return true;
-	__u64 thread = thread_pointer(fetch->pointer_size == sizeof(__u32));
+	__u64 thread = thread_pointer(task_of(frame), fetch->pointer_size == sizeof(__u32));
 
 	if (!thread)
 		return false;

@@ -14,7 +14,7 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 
 	if (!thread || !fetch || !event)
 		return 0;
-	struct mark *mark = &thread->marks[site->mark % PK_MAX_MARKS];
+	struct mark *mark = &thread->new_mark;
 
 	clear_event(event);
 	if (fetch->length_slot != PK_NO_SLOT)
@@ -33,6 +33,10 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 		mark->is_negative = frame->is_negative;
 		mark->state = MARK_NUMBER;
 	}
+	barrier();
+	thread->changing_mark = site->mark + 1;
+	bpf_probe_read_kernel(&thread->marks[site->mark % PK_MAX_MARKS], sizeof(*mark), mark);
+	thread->changing_mark = 0;
 	return 0;
 }
 

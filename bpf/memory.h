@@ -1,7 +1,7 @@
 /* Reading the target's memory: numbers and strings, from pages that it may never have touched. */
 #pragma once
 
-#include "frame.h"
+#include "sleeper.h"
 
 #define MAX_TEXT_PAGES 4
 
@@ -20,6 +20,8 @@ STAGE int pk_load(struct frame *frame, __u64 address, __u32 size, __u32 is_user)
 
 	if (!frame || !settings.reads_memory)
 		return false;
+	if (is_user)
+		address = (__u64)user_memory(frame, address, sizeof(word));
 	__u64 bytes = at_most(size, sizeof(word));
 	long failed = is_user ? bpf_probe_read_user(&word, bytes, (const void *)address)
 			      : bpf_probe_read_kernel(&word, bytes, (const void *)address);
@@ -66,6 +68,9 @@ STAGE int pk_copy_text(struct frame *frame, __u64 counted, __u32 max_length, __u
 	char *to = text_at(event, event->size);
 	/* One byte more than is kept tells whether there was more. */
 	__u64 size = wanted + (fits ? 1 : 2);
+
+	if (is_user)
+		address = (__u64)user_memory(frame, address, size);
 	long copied = copy_string(to, size, address, is_user);
 
 	for (__u64 page = 0; copied < 0 && is_user && page < MAX_TEXT_PAGES; page++) {

@@ -13,7 +13,8 @@ static __always_inline bool needs_depth(void)
 /* A goroutine's record starts with the bounds of its stack. */
 static __always_inline void measure_go_depth(struct frame *frame)
 {
-	frame->depth += GO_DEPTH_BASE - user_word(frame->registers[REG_GOROUTINE] + sizeof(__u64), sizeof(__u64));
+	frame->depth +=
+		GO_DEPTH_BASE - user_word(frame, frame->registers[REG_GOROUTINE] + sizeof(__u64), sizeof(__u64));
 }
 
 /* What a hit does besides being an event. */
@@ -88,7 +89,7 @@ STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
 		bpf_get_current_comm(event->comm, sizeof(event->comm));
 	}
 	if (settings.has_off_cpu && (site->flags & PK_SITE_OFF_CPU)) {
-		start_wait(frame);
+		start_wait(frame, bpf_ktime_get_ns(), BPF_ANY);
 		return 0;
 	}
 	if (settings.has_spans && (site->roles & PK_ROLE_SPAN_START))
@@ -96,6 +97,24 @@ STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
 	if (settings.streams)
 		event->time_ns = bpf_ktime_get_ns();
 	return pk_sink(frame);
+}
+
+/* The same stages for a thread that has been off the CPU since before the trace. Its kernel stack is out of reach. */
+static __always_inline void start_sleepers_wait(struct frame *frame, const struct pk_sleeper *sleeper, __u64 since)
+{
+	struct probekit_stack_head *stack = element(&frame_stacks, frame->number);
+
+	if (!pk_admit(frame, element(&sites, settings.off_cpu_site)) || lacks_copy(frame))
+		return;
+	if (settings.stacks != PK_STACKS_NONE && stack) {
+		stack->kernel_count = stack->user_count = 0;
+		pk_fill_stack(frame);
+	}
+	if (lacks_copy(frame) || !is_still_off_cpu(sleeper))
+		return;
+	/* A thread that has run meanwhile has started a wait of its own, or is running. */
+	if (start_wait(frame, since, BPF_NOEXIST) && is_on_cpu(task_of(frame)))
+		drop_wait(sleeper->tid);
 }
 
 struct hit {

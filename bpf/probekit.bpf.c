@@ -185,6 +185,34 @@ ENTRY int pk_flush_wait(const __u64 *arguments)
 	return 0;
 }
 
+/* Run by user space. */
+ENTRY int pk_find_sleepers(const void *arguments __attribute__((unused)))
+{
+	struct frame *frame = claim_frame(settings.off_cpu_site, current_ids());
+
+	if (frame) {
+		find_sleepers(frame);
+		release_frame(frame);
+	}
+	return 0;
+}
+
+/* Run by user space, with the tid of one of those and the time at which the trace began. */
+ENTRY int pk_start_wait(const __u64 *arguments)
+{
+	__u32 tid = arguments[0];
+	const struct pk_sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &tid);
+	struct frame *frame = sleeper ? claim_frame(settings.off_cpu_site, (struct ids){ sleeper->pid, tid }) : NULL;
+
+	if (!frame)
+		return 0;
+	stand_in_for(frame, (struct task_struct *)sleeper->task);
+	start_sleepers_wait(frame, sleeper, arguments[1]);
+	frame->sleeper = 0;
+	release_frame(frame);
+	return 0;
+}
+
 ENTRY int pk_fork(const __u64 *arguments)
 {
 	follow_fork((struct task_struct *)arguments[1]);

@@ -91,11 +91,15 @@ STAGE int pk_in_cgroup(void)
 	return false;
 }
 
-static __always_inline bool in_scope(struct ids ids)
+static __always_inline bool has_scope_bit(struct ids ids)
 {
 	if (ids.pid == control.tracer_pid)
 		return false;
-	if (settings.scope != PK_SCOPE_ALL && !scope_has(settings.scope == PK_SCOPE_THREADS ? ids.tid : ids.pid))
-		return false;
-	return !settings.cgroup_id || pk_in_cgroup();
+	return settings.scope == PK_SCOPE_ALL || scope_has(settings.scope == PK_SCOPE_THREADS ? ids.tid : ids.pid);
+}
+
+/* For the running thread. */
+static __always_inline bool in_scope(struct ids ids)
+{
+	return has_scope_bit(ids) && (!settings.cgroup_id || pk_in_cgroup());
 }

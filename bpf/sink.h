@@ -36,6 +36,9 @@ STAGE int pk_sink(struct frame *frame)
 	/* A limit counts whole call graphs. */
 	bool is_limited = !settings.has_graph || (event->flags & (PK_EVENT_ROOT | PK_EVENT_REJECTED)) == PK_EVENT_ROOT;
 
+	/* In a profile it counts samples, not waits. */
+	if (settings.has_off_cpu && (event->flags & PK_EVENT_SPAN))
+		is_limited = false;
 	if (settings.event_limit && is_limited && !is_within_limit())
 		return 0;
 	if (settings.totals)

@@ -3,16 +3,16 @@
 
 #include "pending_returns.h"
 #include "ring.h"
+#include "sleeper.h"
 
 #define MAX_STACK_SIZE (64ULL << 20)
 #define RED_ZONE 128
 
 /* The main thread's stack ends where the kernel began it; any other's ends at its thread pointer. */
-static __always_inline __u64 stack_top(__u64 sp, bool is_32_bit)
+static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp, bool is_32_bit)
 {
-	struct task_struct *task = current_task();
 	__u64 main_reach = BPF_CORE_READ(task, mm, start_stack) + 2 * sizeof(__u64) - sp;
-	__u64 thread_reach = thread_pointer(is_32_bit) - sp;
+	__u64 thread_reach = thread_pointer(task, is_32_bit) - sp;
 
 	return sp + at_most(main_reach < thread_reach ? main_reach : thread_reach, MAX_STACK_SIZE);
 }
@@ -20,22 +20,25 @@ static __always_inline __u64 stack_top(__u64 sp, bool is_32_bit)
 static __always_inline bool send_pages(const struct frame *frame, const struct pk_walked_stack *stack, __u64 address,
 				       __u64 used, const __u32 pages)
 {
+	const char *source = user_memory(frame, address, at_most(used, pages) * PK_PAGE_SIZE);
+
+	if (lacks_copy(frame))
+		return true;
 	struct pk_snapshot *snapshot = bpf_ringbuf_reserve(&events, sizeof(*snapshot) + (__u64)pages * PK_PAGE_SIZE, 0);
 
 	if (!snapshot)
 		return false;
 	snapshot->kind = PK_RECORD_SNAPSHOT;
-	snapshot->is_32_bit = runs_32_bit_code();
 	snapshot->id = frame->value;
 	snapshot->returned_from = frame->returned_from;
 	snapshot->address = address;
 	snapshot->size = at_most(used, pages) * PK_PAGE_SIZE;
 	bpf_probe_read_kernel(&snapshot->head, sizeof(stack->head), &stack->head);
 	bpf_probe_read_kernel(&snapshot->pending, sizeof(snapshot->pending), stack->user);
-	bpf_probe_read_kernel(snapshot->registers, sizeof(__u64[REGISTER_WORDS]), user_registers());
+	bpf_probe_read_kernel(snapshot->registers, sizeof(__u64[REGISTER_WORDS]), user_registers_of(frame));
+	snapshot->is_32_bit = runs_32_bit_code(snapshot->registers);
 	for (__u64 page = 0; page < pages && page < used; page++)
-		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE,
-				    (const void *)(address + page * PK_PAGE_SIZE));
+		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE, source + page * PK_PAGE_SIZE);
 	bpf_ringbuf_submit(snapshot, wakeup_flag());
 	return true;
 }
@@ -50,9 +53,11 @@ STAGE int pk_send_snapshot(struct frame *frame)
 	/* The rest of the ring is kept for the events that these snapshots belong to. */
 	if (!stack || ring_backlog() > settings.ring_size / 4 * 3)
 		return false;
-	__u64 sp = kernel_word(user_registers() + REG_SP);
+	const __u64 *registers = user_registers_of(frame);
+	__u64 sp = kernel_word(registers + REG_SP);
 	__u64 address = (sp - RED_ZONE) & -(__u64)PK_PAGE_SIZE;
-	__u64 used = (stack_top(sp, runs_32_bit_code()) - address + PK_PAGE_SIZE - 1) / PK_PAGE_SIZE;
+	__u64 used = (stack_top(task_of(frame), sp, runs_32_bit_code(registers)) - address + PK_PAGE_SIZE - 1) /
+		     PK_PAGE_SIZE;
 
 	/* A snapshot has no walked frames, so the list is gathered in their place. */
 	_Static_assert(sizeof(struct pk_pending_returns) <= sizeof(stack->user), "no room for the pending returns");

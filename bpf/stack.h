@@ -15,11 +15,12 @@ enum stack_cursor {
 	TRAMPOLINE,
 };
 
-static __always_inline __u64 user_word(__u64 address, __u64 size)
+static __always_inline __u64 user_word(const struct frame *frame, __u64 address, __u64 size)
 {
 	__u64 word = 0;
+	const void *source = user_memory(frame, address, sizeof(word));
 
-	bpf_probe_read_user(&word, at_most(size, sizeof(word)), (const void *)address);
+	bpf_probe_read_user(&word, at_most(size, sizeof(word)), source);
 	return word;
 }
 
@@ -40,12 +41,12 @@ static __always_inline void add_caller(struct stack_walk *walk, __u64 address, _
 static long follow_frame_pointer(__u32 step __attribute__((unused)), struct stack_walk *walk)
 {
 	__u64 frame_pointer = walk->frame->cursor[NEXT_FRAME];
-	__u64 caller = user_word(frame_pointer + walk->word_size, walk->word_size);
+	__u64 caller = user_word(walk->frame, frame_pointer + walk->word_size, walk->word_size);
 
 	if (caller < PK_PAGE_SIZE)
 		return 1;
 	add_caller(walk, caller, frame_pointer + walk->word_size);
-	walk->frame->cursor[NEXT_FRAME] = user_word(frame_pointer, walk->word_size);
+	walk->frame->cursor[NEXT_FRAME] = user_word(walk->frame, frame_pointer, walk->word_size);
 	return walk->frame->cursor[NEXT_FRAME] <= frame_pointer ? 1 : 0;
 }
 
@@ -54,31 +55,32 @@ static __always_inline void add_direct_caller(struct stack_walk *walk, const str
 {
 #ifdef REG_LR
 	if (site->return_at == PK_FRAME_RULE_LINK_REGISTER)
-		add_caller(walk, kernel_word(user_registers() + REG_LR), sp);
+		add_caller(walk, kernel_word(user_registers_of(walk->frame) + REG_LR), sp);
 #endif
 	if (site->return_at >= 0)
-		add_caller(walk, user_word(sp + site->return_at, walk->word_size), sp + site->return_at);
+		add_caller(walk, user_word(walk->frame, sp + site->return_at, walk->word_size), sp + site->return_at);
 	if (site->saved_fp_at >= 0)
-		walk->frame->cursor[NEXT_FRAME] = user_word(sp + site->saved_fp_at, walk->word_size);
+		walk->frame->cursor[NEXT_FRAME] = user_word(walk->frame, sp + site->saved_fp_at, walk->word_size);
 }
 
 STAGE int pk_walk_user_stack(struct frame *frame)
 {
 	if (!frame || settings.stacks == PK_STACKS_NONE || settings.stacks == PK_STACKS_BUILD_ID)
 		return 0;
-	struct stack_walk walk = { frame, element(&frame_stacks, frame->number), runs_32_bit_code() ? 4 : 8 };
+	const __u64 *registers = user_registers_of(frame);
+	struct stack_walk walk = { frame, element(&frame_stacks, frame->number), runs_32_bit_code(registers) ? 4 : 8 };
 	const struct pk_site *site = element(&sites, frame->site);
-	__u64 sp = kernel_word(user_registers() + REG_SP);
+	__u64 sp = kernel_word(registers + REG_SP);
 
 	if (!walk.stack || !site)
 		return 0;
 	if (frame->returned_from)
 		add_user_frame(walk.stack, frame->returned_from);
-	add_user_frame(walk.stack, kernel_word(user_registers() + REG_IP));
+	add_user_frame(walk.stack, kernel_word(registers + REG_IP));
 	if (settings.stacks == PK_STACKS_LEAF)
 		return 0;
 	frame->cursor[TRAMPOLINE] = return_trampoline();
-	frame->cursor[NEXT_FRAME] = kernel_word(user_registers() + REG_FP);
+	frame->cursor[NEXT_FRAME] = kernel_word(registers + REG_FP);
 	add_direct_caller(&walk, site, sp);
 	if (frame->cursor[NEXT_FRAME] >= sp)
 		bpf_loop(PK_MAX_WALKED_FRAMES - walk.stack->head.user_count, follow_frame_pointer, &walk, 0);
@@ -108,7 +110,7 @@ static long hash_word(__u32 index, struct stack_walk *walk)
 static __always_inline bool store_stack(struct frame *frame, struct pk_walked_stack *stack)
 {
 	struct stack_walk walk = { frame, stack, 0 };
-	struct task_struct *task = current_task();
+	struct task_struct *task = task_of(frame);
 
 	/* An address means something only in one process, between two of its execs. A build ID holds anywhere. */
 	frame->cursor[STACK_HASH] =
@@ -133,7 +135,8 @@ STAGE int pk_fill_stack(struct frame *frame)
 
 	if (!stack || !event)
 		return 0;
-	bool has_user_stack = !task_has_flag(current_task(), PF_KTHREAD) && kernel_word(user_registers() + REG_IP);
+	bool has_user_stack =
+		!task_has_flag(task_of(frame), PF_KTHREAD) && kernel_word(user_registers_of(frame) + REG_IP);
 
 	stack->head.time_ns = bpf_ktime_get_ns();
 	stack->head.pid = frame->pid;
@@ -146,6 +149,8 @@ STAGE int pk_fill_stack(struct frame *frame)
 	}
 	if (has_user_stack && !(settings.stacks == PK_STACKS_LEAF && stack->head.kernel_count))
 		pk_walk_user_stack(frame);
+	if (lacks_copy(frame))
+		return 0;
 	if (store_stack(frame, stack))
 		set_slot(event, settings.stack_slot, frame->value, false, false);
 	else

@@ -63,6 +63,8 @@ static __always_inline void append_mark(struct frame *frame, struct pk_event *ev
 	struct thread *thread = known_thread();
 	const struct mark *mark = thread ? &thread->marks[part->mark % PK_MAX_MARKS] : NULL;
 
+	if (thread && thread->changing_mark == part->mark + 1U)
+		mark = &thread->new_mark;
 	if (!mark || mark->state <= MARK_UNREADABLE) {
 		append_word(event, mark && mark->state == MARK_UNREADABLE);
 	} else if (mark->state == MARK_TEXT) {

@@ -28,9 +28,9 @@ static __always_inline __u64 kernel_word(const void *address)
 
 #ifdef __TARGET_ARCH_x86
 
-static __always_inline bool runs_32_bit_code(void)
+static __always_inline bool runs_32_bit_code(const __u64 *registers)
 {
-	return (__u16)kernel_word(user_registers() + REG_CS) == USER32_CS;
+	return (__u16)kernel_word(registers + REG_CS) == USER32_CS;
 }
 
 static __always_inline bool in_32_bit_syscall(void)
@@ -38,10 +38,8 @@ static __always_inline bool in_32_bit_syscall(void)
 	return bpf_get_current_task_btf()->thread_info.status & TS_COMPAT;
 }
 
-static __always_inline __u64 thread_pointer(bool is_32_bit)
+static __always_inline __u64 thread_pointer(struct task_struct *task, bool is_32_bit)
 {
-	struct task_struct *task = current_task();
-
 	if (!is_32_bit)
 		return BPF_CORE_READ(task, thread.fsbase);
 	/* %gs selects the first TLS descriptor, whose base is scattered over it. */
@@ -59,7 +57,7 @@ static __always_inline __u64 thread_pointer(bool is_32_bit)
 
 #else
 
-static __always_inline bool runs_32_bit_code(void)
+static __always_inline bool runs_32_bit_code(const __u64 *registers __attribute__((unused)))
 {
 	return false; /* arm64 has no uprobes on 32-bit code */
 }
@@ -69,10 +67,8 @@ static __always_inline bool in_32_bit_syscall(void)
 	return bpf_get_current_task_btf()->thread_info.flags >> TIF_32BIT & 1;
 }
 
-static __always_inline __u64 thread_pointer(bool is_32_bit)
+static __always_inline __u64 thread_pointer(struct task_struct *task, bool is_32_bit)
 {
-	struct task_struct *task = current_task();
-
 	return is_32_bit ? 0 : BPF_CORE_READ(task, thread.uw.tp_value);
 }
 

@@ -29,7 +29,8 @@ struct thread {
 	__u8 within_is_kernel, switched_by_kernel;
 	__u16 phase_count;
 	__u32 phases_dropped; /* open, but nested too deeply to be kept */
-	struct mark marks[PK_MAX_MARKS];
+	__u64 changing_mark;  /* plus one: a sample that interrupts the change reads `new_mark` */
+	struct mark marks[PK_MAX_MARKS], new_mark;
 	struct phase phases[PK_MAX_OPEN_PHASES];
 };
 

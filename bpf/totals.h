@@ -129,6 +129,7 @@ STAGE int pk_add_to_totals(struct frame *frame)
 	}
 	if (settings.sum_slot != PK_NO_SLOT || settings.hist_slot != PK_NO_SLOT)
 		pk_add_measures(frame, total);
-	__sync_fetch_and_add(&total->count, 1);
+	if (!settings.has_off_cpu || !(event->flags & PK_EVENT_WAS_COUNTED))
+		__sync_fetch_and_add(&total->count, 1);
 	return 0;
 }

@@ -67,14 +67,13 @@ static __always_inline int fetch_text(struct frame *frame, struct pk_event *even
 	return pk_copy_text(frame, counted, fetch->max_length, is_user_address(fetch, frame->value));
 }
 
-static __always_inline int fetch_comm(struct pk_event *event)
+static __always_inline int fetch_comm(const struct frame *frame, struct pk_event *event)
 {
-	char comm[PK_COMM_SIZE];
+	struct task_struct *task = task_of(frame);
 
-	if (!settings.reads_text || event->size + sizeof(comm) > settings.record_size)
+	if (!settings.reads_text || event->size + PK_COMM_SIZE > settings.record_size)
 		return -1;
-	bpf_get_current_comm(comm, sizeof(comm));
-	return (int)bpf_probe_read_kernel_str(text_at(event, event->size), sizeof(comm), comm) - 1;
+	return (int)bpf_core_read_str(text_at(event, event->size), PK_COMM_SIZE, &task->comm) - 1;
 }
 
 /*
@@ -106,13 +105,13 @@ STAGE int pk_fetch(struct frame *frame, struct pk_fetch *fetch)
 		frame->value = frame->tid;
 		return 0;
 	case PK_FROM_CPU:
-		frame->value = bpf_get_smp_processor_id();
+		frame->value = cpu_of(frame);
 		return 0;
 	case PK_FROM_UID:
-		frame->value = (__u32)bpf_get_current_uid_gid();
+		frame->value = uid_of(frame);
 		return 0;
 	case PK_FROM_COMM:
-		return fetch_comm(event);
+		return fetch_comm(frame, event);
 	case PK_FROM_DURATION:
 		frame->value = event->duration_ns;
 		return 0;

@@ -15,7 +15,8 @@ enum pk_event_flag {
 	PK_EVENT_SPAN = 1 << 2,
 	PK_EVENT_ROOT = 1 << 3,
 	PK_EVENT_REJECTED = 1 << 4,
-	PK_EVENT_GOES_ON = 1 << 5, /* a piece of a wait that is not over */
+	PK_EVENT_GOES_ON = 1 << 5,     /* a piece of a wait that is not over */
+	PK_EVENT_WAS_COUNTED = 1 << 6, /* a later piece, which adds only its time */
 };
 
 /* A stack's number has this bit if it is a snapshot's; otherwise it is a key of the stack table. */
@@ -55,6 +56,15 @@ struct pk_span {
 	__u16 is_kernel;
 	__u16 is_muted; /* it began behind a closed gate, and only keeps its end from closing another span */
 };
+
+/* A thread that was off the CPU when the trace began. */
+struct pk_sleeper {
+	__u64 task, switches;
+	__u32 pid, tid;
+};
+
+/* Of a sleeper's memory: enough for the longest chains of pointers, and a page for each walked frame. */
+#define PK_MAX_COPIES 1024
 
 #define PK_MAX_WALKED_FRAMES 180
 
@@ -111,6 +121,7 @@ struct pk_control {
 
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */
+	__u64 wanted_copy; /* of a sleeper's memory: a page's address plus a number of pages */
 	__u32 notices_lost, holds_expired, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 };

@@ -16,6 +16,18 @@ typedef struct {
 	int counter;
 } atomic_t;
 
+struct list_head {
+	struct list_head *next;
+} RELOCATED;
+
+typedef struct {
+	unsigned int val;
+} kuid_t;
+
+struct cred {
+	kuid_t uid;
+} RELOCATED;
+
 struct ns_common {
 	unsigned int inum;
 } RELOCATED;
@@ -76,11 +88,18 @@ struct mm_struct {
 
 struct signal_struct {
 	atomic_t live;
+	struct list_head thread_head;
 	unsigned int flags;
 } RELOCATED;
 
 struct task_struct {
 	struct thread_info thread_info;
+	void *stack;
+	int on_cpu;
+	struct list_head tasks, thread_node;
+	unsigned long nvcsw, nivcsw;
+	const struct cred *cred;
+	char comm[16];
 	unsigned int flags;
 	struct mm_struct *mm;
 	int pid, tgid;

@@ -3,10 +3,6 @@
 
 #include "kernel.h"
 
-struct list_head {
-	struct list_head *next;
-} RELOCATED;
-
 struct kprobe {
 	unsigned long nmissed;
 } RELOCATED;

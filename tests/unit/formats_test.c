@@ -150,7 +150,7 @@ static void a_profile_as_text_json_and_folded(void **state)
 	const char *text = capture_profile("text", &profile);
 
 	assert_has_text(text, "RUN    75.0%  ███████████████       30     300ms    2.00s  100.0%      4\n");
-	assert_has_text(text, "RUN     66.7%  scan\n        33.3%  copy_page ([kernel])\nPARSE  100.0%  lex\n");
+	assert_has_text(text, "RUN     66.7%  scan\n        33.3%  copy_page [kernel]\nPARSE  100.0%  lex\n");
 	assert_string_equal(capture_profile("json", &profile),
 			    "{\"type\":\"row\",\"probe\":\"cpu-clock\",\"key\":{\"state\":\"RUN\"},\"count\":30,"
 			    "\"time_ns\":300000000,\"off_cpu_ns\":2000000000,\"off_cpu_count\":4}\n"

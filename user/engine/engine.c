@@ -58,6 +58,8 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 int engine_start(struct engine *engine)
 {
 	engine->control->is_live = true;
+	if (engine->request->wall && sleepers_start_waits(engine, monotonic_ns()))
+		return -1;
 	return processes_look_again(engine);
 }
 

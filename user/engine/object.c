@@ -114,6 +114,12 @@ static void size_working_space(struct engine *engine)
 		set_entries(object->maps.image_biases, MAX_IMAGE_PROCESSES);
 	if (settings->has_spans || settings->has_off_cpu)
 		set_values(object->maps.spans, open_with_slack, sizeof(struct pk_span) + settings->record_size);
+	if (settings->has_off_cpu) {
+		/* Every wait ends, so none need be evicted, and one that finds no room can be counted. */
+		bpf_map__set_type(object->maps.spans, BPF_MAP_TYPE_HASH);
+		set_entries(object->maps.sleepers, open_with_slack);
+		set_entries(object->maps.copies, PK_MAX_COPIES);
+	}
 	if (settings->has_match)
 		set_entries(object->maps.match_pids, open_with_slack);
 }
@@ -150,7 +156,8 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->request->wall)
-		kinds |= 1U << PROGRAM_SWITCH | 1U << PROGRAM_FLUSH_WAIT;
+		kinds |= 1U << PROGRAM_SWITCH | 1U << PROGRAM_FLUSH_WAIT | 1U << PROGRAM_FIND_SLEEPERS |
+			 1U << PROGRAM_START_WAIT;
 	return kinds;
 }
 
@@ -162,7 +169,8 @@ static void note_descriptors(struct engine *engine)
 		DESCRIPTOR(parts),  DESCRIPTOR(images),	  DESCRIPTOR(syscalls),	    DESCRIPTOR(labels),
 		DESCRIPTOR(scope),  DESCRIPTOR(meta),	  DESCRIPTOR(totals),	    DESCRIPTOR(buckets),
 		DESCRIPTOR(stacks), DESCRIPTOR(extremes), DESCRIPTOR(events),	    DESCRIPTOR(notices),
-		DESCRIPTOR(frames), DESCRIPTOR(spans),	  DESCRIPTOR(image_biases),
+		DESCRIPTOR(frames), DESCRIPTOR(spans),	  DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
+		DESCRIPTOR(copies),
 	};
 #undef DESCRIPTOR
 }

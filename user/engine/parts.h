@@ -19,7 +19,7 @@ enum backend_in_use {
 struct maps {
 	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
 	int meta, totals, buckets, extremes, stacks, events, notices;
-	int frames, spans, image_biases;
+	int frames, spans, image_biases, sleepers, copies;
 };
 
 struct progress {
@@ -109,3 +109,7 @@ uint64_t kernel_probes_missed(const struct engine *engine);
 
 /* sampling.c */
 int sampling_attach(struct engine *engine);
+
+/* sleepers.c */
+/* Starts a wait for each thread in scope that has been off the CPU since then. */
+int sleepers_start_waits(struct engine *engine, uint64_t since_ns);

@@ -131,6 +131,12 @@ static bool is_loaders_hook(const struct target_file *file)
 	return text_starts_with(path_basename(file->elf->path), "ld-");
 }
 
+/* Its one probe tells where it is loaded, which a child inherits. */
+static bool is_only_watched(const struct target_file *file)
+{
+	return file->image && file->uprobes.count == 1;
+}
+
 static void tell_of_late_children(struct engine *engine, const struct target_file *file)
 {
 	if (engine->has_told_of_late_children || engine->request->no_follow || engine->request->tids.count)
@@ -154,7 +160,7 @@ static int attach_new_files(struct engine *engine)
 			if (uprobes_attach(engine, (struct uprobe_target){ .file = *file }, &(*file)->uprobes,
 					   &engine->arena, &engine->links))
 				return -1;
-		} else if (!is_loaders_hook(*file)) {
+		} else if (!is_loaders_hook(*file) && !is_only_watched(*file)) {
 			tell_of_late_children(engine, *file);
 		}
 	}
@@ -183,7 +189,7 @@ static struct target_file *file_with_state(struct engine *engine, const struct m
 }
 
 /* Does for a process that is running already what BPF and the holds do as a file is loaded. */
-static int catch_up(struct engine *engine, pid_t pid)
+static int catch_up(struct engine *engine, pid_t pid, bool is_relocated)
 {
 	struct arena scratch = { 0 };
 	mapped_file_list files = { 0 };
@@ -199,7 +205,7 @@ static int catch_up(struct engine *engine, pid_t pid)
 			images.biases[file->image - 1] = bias;
 			images.known |= 1ULL << (file->image - 1);
 		}
-		if (file && file->carriers.count && !failed)
+		if (file && file->carriers.count && is_relocated && !failed)
 			failed = raise_semaphores(engine, pid, file);
 	}
 	if (images.known)
@@ -222,7 +228,7 @@ static int catch_up_with_all(struct engine *engine, const pid_list *members)
 		members = &everyone;
 	}
 	vec_each(pid, members)
-		if (*pid != getpid() && catch_up(engine, *pid))
+		if (*pid != getpid() && catch_up(engine, *pid, true))
 			return -1;
 	return 0;
 }
@@ -318,6 +324,9 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 		count_if_failed(engine, attach_to_child(engine, pid, (pid_t)notice->parent));
 		return 0;
 	case PK_NOTICE_EXEC:
+		/* A new child may have loaded a watched library before we could probe it. */
+		if (engine->plan->images.count)
+			(void)catch_up(engine, pid, false);
 		return look_for_new_files(engine, pid);
 	case PK_NOTICE_EXIT:
 		drop_process(engine, pid);

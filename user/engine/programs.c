@@ -46,6 +46,8 @@ static const struct variant {
 	[PROGRAM_SAMPLE] = { "pk_sample", BPF_PROG_TYPE_PERF_EVENT, 0, 0 },
 	[PROGRAM_SWITCH] = { "pk_switch", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FLUSH_WAIT] = { "pk_flush_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_FIND_SLEEPERS] = { "pk_find_sleepers", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_START_WAIT] = { "pk_start_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FORK] = { "pk_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXEC] = { "pk_exec", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXIT] = { "pk_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
@@ -187,6 +189,18 @@ int programs_get(struct programs *programs, enum program_kind kind)
 	if (program == -EMFILE)
 		return fail_hint("raise the limit with ulimit -n");
 	return fail_hint("--check shows what this kernel and user can do, and -v the kernel's reason");
+}
+
+int programs_run(struct programs *programs, enum program_kind kind, const uint64_t *arguments, size_t count)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = (uint32_t)(count * sizeof(*arguments)));
+	int program = programs_get(programs, kind);
+
+	if (program < 0)
+		return -1;
+	if (bpf_prog_test_run_opts(program, &run))
+		return fail_system("cannot run the BPF program %s: %s", variants[kind].blueprint, strerror(errno));
+	return 0;
 }
 
 uint64_t programs_recursion_misses(const struct programs *programs)

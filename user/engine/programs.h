@@ -22,6 +22,8 @@ enum program_kind {
 	PROGRAM_SAMPLE,
 	PROGRAM_SWITCH,
 	PROGRAM_FLUSH_WAIT,
+	PROGRAM_FIND_SLEEPERS,
+	PROGRAM_START_WAIT,
 	PROGRAM_FORK,
 	PROGRAM_EXEC,
 	PROGRAM_EXIT,
@@ -47,6 +49,8 @@ void programs_close(struct programs *programs);
 
 /* A descriptor that `programs` owns; or -1, with an error. */
 int programs_get(struct programs *programs, enum program_kind kind);
+/* Runs it once, in our own context. -1, with an error. */
+int programs_run(struct programs *programs, enum program_kind kind, const uint64_t *arguments, size_t count);
 /* A copy for one kernel function; `module_btf` is 0 in the kernel proper. Gives -errno, and sets no error. */
 int programs_load_for_function(struct programs *programs, enum program_kind kind, uint32_t btf_id, int module_btf);
 /* How often the kernel skipped a program because it was running already. */

@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/log.h"
 #include "engine/parts.h"
 
 int sampling_attach(struct engine *engine)
@@ -29,7 +31,9 @@ int sampling_attach(struct engine *engine)
 	engine->backends |= USES_PERF_EVENTS;
 	if (!request->wall)
 		return 0;
-	if (programs_get(&engine->programs, PROGRAM_FLUSH_WAIT) < 0)
+	if (programs_get(&engine->programs, PROGRAM_FLUSH_WAIT) < 0 ||
+	    programs_get(&engine->programs, PROGRAM_FIND_SLEEPERS) < 0 ||
+	    programs_get(&engine->programs, PROGRAM_START_WAIT) < 0)
 		return -1;
 	return attach_tracepoint(engine, PROGRAM_SWITCH, "sched_switch");
 }
@@ -55,10 +59,8 @@ void engine_flush_waits(struct engine *engine)
 	if (!engine->request->wall)
 		return;
 	(void)result_map_visit(engine->maps.spans, note_waiter, &waiters);
-	vec_each(tid, &waiters.tids) {
-		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = tid, .ctx_size_in = sizeof(*tid));
-
-		bpf_prog_test_run_opts(engine->programs.shared[PROGRAM_FLUSH_WAIT], &run);
-	}
+	vec_each(tid, &waiters.tids)
+		if (programs_run(&engine->programs, PROGRAM_FLUSH_WAIT, tid, 1))
+			log_warning("%s; the time of unfinished waits is missing", error_text());
 	arena_free(&waiters.arena);
 }

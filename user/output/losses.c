@@ -19,7 +19,7 @@ const struct loss losses[LOSS_COUNT] = {
 	     "trace fewer functions at once, or use --backend fentry"),
 	LOSS(undecided, "hits that the filter rejected because a value was unreadable",
 	     "use --print in place of -f to see which"),
-	LOSS(untracked, "gate, mark or phase changes that found no room", "raise --max-spans N"),
+	LOSS(untracked, "waits, or changes of a gate, mark or phase, that found no room", "raise --max-spans N"),
 	LOSS(stacks_lost, "hits counted without their stack, as the stack table was full", "raise --max-keys N"),
 	LOSS(stacks_degraded, "stacks walked by frame pointer, which may be short, as there was no room to copy them",
 	     "raise --buffer SIZE"),

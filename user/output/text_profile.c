@@ -79,41 +79,57 @@ static void put_function(struct buffer *buffer, const struct frame *frame)
 		return;
 	}
 	put_name(buffer, frame->function ?: "[no symbol]", ESCAPE_BARE);
-	if (frame->file) {
-		put(buffer, " (");
-		put_name(buffer, path_basename(frame->file), ESCAPE_BARE);
-		put_char(buffer, ')');
-	}
+	if (!frame->file)
+		return;
+	/* [kernel] and [vdso] bring their own brackets. */
+	bool is_bracketed = frame->file[0] == '[';
+
+	put(buffer, is_bracketed ? " " : " (");
+	put_name(buffer, path_basename(frame->file), ESCAPE_BARE);
+	put(buffer, is_bracketed ? "" : ")");
 }
 
-static void put_functions(struct grid *grid, const struct report *report, const struct profile_group *group)
+static const profile_function_list *functions_of(const struct profile_group *group, bool of_waits)
 {
+	return of_waits ? &group->waits : &group->functions;
+}
+
+static void put_functions(struct grid *grid, const struct report *report, const struct profile_group *group,
+			  bool of_waits)
+{
+	const profile_function_list *functions = functions_of(group, of_waits);
 	size_t limit = report->is_live ? LIVE_TOP_FUNCTIONS : TOP_FUNCTIONS;
 
-	for (size_t i = 0; i < group->functions.count && i < limit; i++) {
+	for (size_t i = 0; i < functions->count && i < limit; i++) {
 		grid_begin_line(grid);
 		text_put_keys(grid, &report->shape, i ? NULL : group->keys, "");
-		put_share(grid, group->functions.items[i].samples, group->weight.samples);
-		put_function(grid->buffer, group->functions.items[i].frame);
+		put_share(grid, functions->items[i].weight,
+			  of_waits ? group->weight.off_cpu_ns : group->weight.samples);
+		put_function(grid->buffer, functions->items[i].frame);
 		grid_end_line(grid);
 	}
 }
 
-static void put_top_functions(const struct report *report)
+static void put_top_functions(const struct report *report, bool of_waits)
 {
 	struct grid grid = { .buffer = &report->writer->buffer };
-	size_t limit = report->is_live ? LIVE_STATES_WITH_FUNCTIONS : STATES_WITH_FUNCTIONS;
-	size_t count = report->result.groups.count;
+	size_t limit = report->is_live ? LIVE_STATES_WITH_FUNCTIONS : STATES_WITH_FUNCTIONS, count = 0;
+	const char *whole = of_waits ? "time off the CPU" : "samples";
 
-	if (!report->result.groups.items[0].functions.count)
+	vec_each(group, &report->result.groups)
+		count += functions_of(group, of_waits)->count > 0;
+	if (!count)
 		return;
 	if (count > limit)
-		put_format(grid.buffer, "\nTop functions of the first %zu rows, by share of their samples:\n", limit);
+		put_format(grid.buffer, "\nTop functions of the first %zu rows, by share of their %s:\n", limit, whole);
 	else
-		put(grid.buffer, "\nTop functions, by share of each state's samples:\n");
-	while (grid_pass(&grid))
-		for (size_t i = 0; i < count && i < limit; i++)
-			put_functions(&grid, report, &report->result.groups.items[i]);
+		put_format(grid.buffer, "\nTop functions, by share of each state's %s:\n", whole);
+	while (grid_pass(&grid)) {
+		count = 0;
+		vec_each(group, &report->result.groups)
+			if (functions_of(group, of_waits)->count && count++ < limit)
+				put_functions(&grid, report, group, of_waits);
+	}
 }
 
 static void put_groups(const struct report *report)
@@ -145,7 +161,9 @@ void text_write_profile(struct output *output, const struct profile *profile, co
 	text_put_period(buffer, period);
 	if (report.result.groups.count) {
 		put_groups(&report);
-		put_top_functions(&report);
+		put_top_functions(&report, false);
+		if (!report.is_live)
+			put_top_functions(&report, true);
 	} else {
 		put(buffer, "0 samples\n");
 	}

@@ -214,6 +214,16 @@ static enum pk_stacks choose_stacks(const struct planner *planner)
 	return PK_STACKS_SNAPSHOT;
 }
 
+/* Room for the stacks of about half a second, as the reader stops to load each new file's symbols. */
+static uint32_t ring_size_for_samples(uint64_t per_second)
+{
+	uint32_t size = 2 * MIB;
+
+	while (size < 64 * MIB && size < per_second * (16 << 10))
+		size *= 2;
+	return size;
+}
+
 static uint32_t choose_ring_size(const struct request *request, const struct pk_settings *settings)
 {
 	if (!settings->streams && settings->stacks != PK_STACKS_SNAPSHOT)
@@ -224,7 +234,7 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 		return 8 * MIB;
 	/* A clock's samples come at a known, low rate; hits and context switches come in bursts. */
 	if (request->sampled && request->sampled->is_clock && !request->wall)
-		return perf_cpu_limit() <= 8 ? 2 * MIB : 16 * MIB;
+		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit());
 	return 32 * MIB;
 }
 

@@ -83,7 +83,9 @@ void event_add_to_totals(struct event_decoder *decoder, const struct pk_event *r
 		keys[settings->stack_key] = (struct cell){ .kind = CELL_UNREADABLE };
 		fits = has_room(table, probe->name, keys, settings->max_rows + settings->max_rows / 4);
 	}
-	table_add_hit(table, probe->name, fits ? keys : NULL, &sum, &hist);
+	struct row *row = table_add_hit(table, probe->name, fits ? keys : NULL, &sum, &hist);
+
+	row->count -= (record->flags & PK_EVENT_WAS_COUNTED) != 0;
 }
 
 void event_release(struct event_decoder *decoder, const struct pk_event *record)

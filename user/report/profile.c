@@ -47,15 +47,18 @@ static void add_function(struct grouper *grouper, size_t group_index, const stru
 	struct profile_group *group = &result->groups.items[group_index];
 	const struct cell *cell = &row->keys[grouper->profile->table->shape.key_count - 1];
 	const struct frame *frame = cell->kind == CELL_STACK && cell->stack->count ? cell->stack->frames : NULL;
+	bool is_wait = row_is_off_cpu(row);
+	profile_function_list *functions = is_wait ? &group->waits : &group->functions;
 	/* A table interns names, so their addresses tell them apart. */
-	uintptr_t identity[] = { group_index, frame != NULL, frame ? (uintptr_t)(frame->function ?: frame->file) : 0 };
+	uintptr_t identity[] = { group_index, is_wait, frame != NULL,
+				 frame ? (uintptr_t)(frame->function ?: frame->file) : 0 };
 	void **slot = map_slot(&grouper->function_indexes, identity, sizeof(identity));
 
 	if (!*slot) {
-		*slot = arena_copy(&result->arena, &group->functions.count, sizeof(size_t));
-		vec_push(&result->arena, &group->functions, (struct profile_function){ .frame = frame });
+		*slot = arena_copy(&result->arena, &functions->count, sizeof(size_t));
+		vec_push(&result->arena, functions, (struct profile_function){ .frame = frame });
 	}
-	group->functions.items[*(size_t *)*slot].samples += row->count;
+	functions->items[*(size_t *)*slot].weight += is_wait ? row->sum : row->count;
 }
 
 static const char *name_of(const struct profile_function *function)
@@ -67,7 +70,13 @@ static int compare_functions(const void *left_item, const void *right_item)
 {
 	const struct profile_function *left = left_item, *right = right_item;
 
-	return ORDER_OF(right->samples, left->samples) ?: strcmp(name_of(left), name_of(right));
+	return ORDER_OF(right->weight, left->weight) ?: strcmp(name_of(left), name_of(right));
+}
+
+static void sort_functions(profile_function_list *functions)
+{
+	if (functions->count)
+		qsort(functions->items, functions->count, sizeof(*functions->items), compare_functions);
 }
 
 static int compare_groups(const void *left_item, const void *right_item, void *key_count)
@@ -98,9 +107,8 @@ static void sort_and_keep_top(struct profile_groups *result, size_t limit)
 			result->omitted.sum += group->weight.amount;
 			continue;
 		}
-		if (group->functions.count)
-			qsort(group->functions.items, group->functions.count, sizeof(struct profile_function),
-			      compare_functions);
+		sort_functions(&group->functions);
+		sort_functions(&group->waits);
 		result->groups.items[kept++] = *group;
 	}
 	result->groups.count = kept;
@@ -124,7 +132,7 @@ void profile_group(const struct profile *profile, struct profile_groups *result)
 
 		add_weight(&result->groups.items[index].weight, row);
 		add_weight(&result->total, row);
-		if (hides_stack && row->keys && !row_is_off_cpu(row))
+		if (hides_stack && row->keys)
 			add_function(&grouper, index, row);
 	}
 	sort_and_keep_top(result, profile->top);

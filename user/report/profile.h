@@ -26,14 +26,16 @@ struct profile_weight {
 
 struct profile_function {
 	const struct frame *frame; /* NULL with no stack; without a function, it stands for all such in its file */
-	uint64_t samples;
+	wide_int weight;	   /* samples, or nanoseconds off the CPU */
 };
+
+typedef VEC(struct profile_function) profile_function_list;
 
 /* A state, with one value of each --by key. */
 struct profile_group {
 	const struct cell *keys; /* NULL for the other row */
 	struct profile_weight weight;
-	VEC(struct profile_function) functions; /* the innermost frames of its samples, commonest first */
+	profile_function_list functions, waits; /* the innermost frames of its samples and its waits, heaviest first */
 };
 
 struct profile_groups {

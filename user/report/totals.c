@@ -99,14 +99,14 @@ static void take_row(void *context, const void *key, const void *value)
 	struct cell cells[PROBEKIT_MAX_KEYS];
 	struct row row;
 
-	if (!total->count || !identify_row(reading->source, key, cells, &row))
+	if ((!total->count && !total->sum) || !identify_row(reading->source, key, cells, &row))
 		return;
 	row.count = total->count;
 	row.sum = widen(total->sum, total->sum_wraps);
 	row.sum_unreadable = total->sum_unreadable;
 	if (reading->source->maps.buckets >= 0)
 		add_histogram(reading, total, &row);
-	if (row.count)
+	if (row.count || row_is_off_cpu(&row))
 		table_add(reading->table, &row);
 }
 
@@ -202,7 +202,7 @@ uint64_t totals_count_hits(const struct table *table)
 	uint64_t hits = 0;
 
 	vec_each(row, &table->rows)
-		hits += (*row)->count;
+		hits += row_is_off_cpu(*row) ? 0 : (*row)->count;
 	return hits;
 }
 

@@ -17,6 +17,7 @@
 #define DTV_OFFSET 0 /* from the thread pointer, in glibc */
 
 struct thread_info {
+	__u32 cpu;
 	unsigned long flags;
 } RELOCATED;
 

@@ -18,6 +18,7 @@
 #define DTV_OFFSET 8 /* from the thread pointer, in glibc */
 
 struct thread_info {
+	__u32 cpu;
 	__u32 status;
 } RELOCATED;
 

@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# stateprof's samples, waits, stacks and reports.
+
+load helpers
+
+SX=$BUILD/fixtures/state
+
+# expect_between NUMBER LOW HIGH WHAT
+expect_between() {
+	if ! [[ $1 =~ ^[0-9]+$ ]] || (($1 < $2 || $1 > $3)); then
+		fail "$4 is '$1', not between $2 and $3"
+	fi
+}
+
+# read_rows FIELD: fills `rows` with that field of each row, by its key.
+read_rows() {
+	local key value
+	declare -gA rows=()
+	while read -r value key; do
+		rows[$key]=$value
+	done < <(records row "$1" key)
+}
+
+# profile_faults FORMAT: writes $T/profile, of exactly 100, 200 and 500 page faults.
+profile_faults() {
+	exits 0 stateprof --event page-faults --start usdt:counted:begin --stop usdt:counted:end --format "$1" \
+		-o profile -- "$SX/stages" fault
+}
+
+# Each stage's share is within 2 points of its share by the target's own CPU clock.
+expect_true_shares() {
+	local word stage ns share all=0 all_true=0
+	local -A truth
+	read_rows time_ns
+	while read -r word stage ns; do
+		[ "$word" != TRUTH ] || truth[$stage]=$ns all_true=$((all_true + ns))
+	done <target
+	for stage in "${!rows[@]}"; do
+		ns=${rows[$stage]}
+		rows[${stage^^}]=$ns all=$((all + ns))
+	done
+	for stage in PARSE PLAN EXECUTE; do
+		share=$((1000 * truth[$stage] / all_true))
+		expect_between $((1000 * rows[$stage] / all)) $((share - 20)) $((share + 20)) "$stage's share in 1000 by $1"
+	done
+	expect_between "$all" $((all_true * 3 / 4)) $((all_true * 3 / 2)) "the CPU time by $1"
+}
+
+# bats test_tags=host
+@test "1:2:5 is measured within 2 points from each source" {
+	sources=(--watch=global_stage --watch=library_thread_stage '--mark=str(arg1)@usdt:stages:enter'
+		--mark=retval@uretprobe:classify --phases=stages --no-follow) # the last is no source, which leaves the annotation
+	start_target "$SX/stages" spin
+	for i in "${!sources[@]}"; do
+		start_tracer stateprof -p "$TARGET" -F 1999 --format json -o "profile$i" "${sources[i]}"
+		tracers[i]=$TRACER
+		rm err
+	done
+	release_target
+	for i in "${!sources[@]}"; do
+		await "${tracers[i]}"
+		mv "profile$i" out
+		expect_true_shares "${sources[i]}"
+	done
+}
+
+@test "stacks are whole without frame pointers, through libc, the vDSO and generated code" {
+	start_target "$SX/deep"
+	defer rm -f "/tmp/perf-$TARGET.map"
+	start_tracer stateprof -p "$TARGET" -F 499 --format folded
+	finish
+	start='none;_start;__libc_start_main;[^;]*;main;shop::'
+	expect_match out "${start}sort_orders;qsort_r;[^;]*;shop::compare_slowly;clock_gettime;(clock_gettime|\[vdso\][^;]*) [0-9]"
+	expect_match out "${start}run_generated;jitted hot loop [0-9]"
+	expect_equal "$(grep -E 'compare_slowly|jitted' out | grep -vE "^$start")" ''
+}
+
+@test "threads that sleep through the whole trace have their time, state and stack" {
+	start_target "$SX/stages" sleep
+	exits 0 stateprof -p "$TARGET" --wall -d 300ms --format json --by comm,uid,stack --watch thread_stage \
+		--watch library_thread_stage --watch stage_name --phases stages -f 'state != "IDLE/IDLE/IDLE/none"'
+	expect_records row 'key.state key.comm key.uid count off_cpu_count' \
+		'PARSE/PARSE/PARSE/none PARSE 0 0 1' 'PLAN/PLAN/PLAN/none PLAN 0 0 1' \
+		'EXECUTE/EXECUTE/EXECUTE/none EXECUTE 0 0 1'
+	elapsed=$(records summary elapsed_ns)
+	while read -r ns stack; do
+		expect_between "$ns" 300000000 "$elapsed" 'a wait'
+		[[ $stack == *pause*doze*start_thread* ]] || fail "not the sleeper's stack: $stack"
+	done < <(records row off_cpu_ns key.stack)
+}
+
+# bats test_tags=host
+@test "a wait is one wait over many intervals, is no event, and is in the function that waits" {
+	start_target "$SX/stages" sleep
+	for keys in tid tid,stack; do
+		exits 0 stateprof -p "$TARGET" --wall -i 100ms -d 350ms --format json --by "$keys" -f 'state == "PLAN"'
+		expect_records total 'key.state off_cpu_count' 'PLAN 1'
+		expect_records summary events 0
+		expect_equal "$(($(records row off_cpu_ns | paste -sd +)))" "$(records total off_cpu_ns)"
+	done
+	exits 0 stateprof -p "$TARGET" --wall -d 100ms
+	expect_match out "time off the CPU:.*PLAN +100.0%  pause \(libc"
+	exits 0 stateprof -p "$TARGET" --wall -d 100ms --format folded --unwind fp
+	expect_match out 'PLAN;\[off-cpu\];.*pause [0-9]'
+}
+
+@test "on the whole machine and in a cgroup, the sleepers in scope are found" {
+	needs guest
+	start_target "$SX/stages" sleep
+	exits 0 stateprof --wall -d 200ms --format json -x "$SX/stages" --watch thread_stage --by pid
+	{ records row key && echo end; } >keys
+	expect_text keys "PLAN $TARGET" $'\nunknown 1\n' $'\nunknown 2\n'
+
+	mkdir groups
+	mount -t cgroup2 none groups
+	defer umount "$T/groups"
+	mkdir groups/sleepers
+	defer rmdir "$T/groups/sleepers"
+	echo "$TARGET" >groups/sleepers/cgroup.procs
+	exits 0 stateprof --wall -d 200ms --format json --cgroup "$T/groups/sleepers"
+	expect_records row key IDLE PARSE PLAN EXECUTE
+}
+
+# bats test_tags=host
+@test "PostgreSQL under pgbench splits into parse, plan and execute" {
+	start_postgres
+	"$POSTGRES_BIN/pgbench" -iq 2>/dev/null
+	start_tracer stateprof -p "$POSTMASTER" --phases postgresql -F 1999 --format folded
+	"$POSTGRES_BIN/pgbench" -Sn -c 2 -t 2500 >/dev/null
+	stop_tracer
+	# PostgreSQL's own functions for each phase are under that phase, unless a read or a lock is nested in it.
+	for pair in query__parse=raw_parser query__plan=standard_planner query__execute=standard_ExecutorRun; do
+		expect_equal "$(grep -F ";${pair#*=};" out | grep -Eo '^(query[^;]*|none)' | sort -u)" "${pair%=*}"
+	done
+}
+
+# bats test_tags=host
+@test "pg_sleep(1) is one second of its wait event" {
+	start_postgres
+	echo '0x09000002 PgSleep' >labels
+	start_tracer stateprof -p "$POSTMASTER" --wall --watch '*my_wait_event_info:u32' --labels labels --format json
+	slept_us=$(sql 'SELECT pg_sleep(1), (1e6 * extract(epoch FROM clock_timestamp() - now()))::int')
+	stop_tracer
+	read_rows off_cpu_ns
+	expect_between "${rows[PgSleep]}" 980000000 $((${slept_us#|} * 1000)) PgSleep
+}
+
+# bats test_tags=host
+@test "pprof has the state as a label" {
+	pprof() {
+		GOCACHE=$BUILD/go-cache go tool pprof -symbolize=none -sample_index=samples "$@" profile >report 2>&1
+	}
+	profile_faults pprof
+	pprof -tags
+	expect_match report 'state: Total 800.*500[^:]*: EXECUTE.*200[^:]*: PLAN.*100[^:]*: PARSE'
+	pprof -top -tagfocus=state=PLAN
+	expect_match report $'\n +200 [^\n]* fault\n.* 200 [^\n]* run_stages\n'
+}
+
+# bats test_tags=host
+@test "the table has each state's share, bar and top functions" {
+	profile_faults text
+	expect_match profile 'EXECUTE +62.5%  (█){12}▌ +500 +500.PLAN +25.0%  (█){5} +200 +200.PARSE +12.5%'
+	expect_match profile 'PLAN +100.0%  fault \(stages\)'
+}
+
+# bats test_tags=host
+@test "other events are counted, -n counts samples alone, and a missing counter is explained" {
+	trace_command stateprof --event context-switches -- bash -c 'for i in {1..20}; do read -t 0.005 <> <(:); done; :'
+	expect_between "$(records row estimate)" 20 2000 'the number of switches'
+	trace_command stateprof --wall -F 999 -n 50 -- "$SX/stages" spin 3
+	expect_records summary events 50
+	[ ! -e /sys/bus/event_source/devices/cpu ] || return 0
+	exits 1 stateprof --event cycles -- true
+	expect_refusal 'no cycles counter'
+}

@@ -1,0 +1,91 @@
+#!/usr/bin/env bats
+# The sources of state. tests/fixtures/state/stages.c takes 100, 200 and 500 page faults in its three stages, so with
+# --event page-faults the counts are exact on any machine.
+
+load helpers
+
+SX=$BUILD/fixtures/state
+COUNT_FAULTS=(stateprof --event page-faults --start usdt:counted:begin --stop usdt:counted:end)
+
+# expect_stages ROUNDS PATTERN: in the pattern, @ stands for the stage, % for its lower case and + for its share.
+expect_stages() {
+	local stage name state expected=()
+	for stage in PARSE=1 PLAN=2 EXECUTE=5; do
+		name=${stage%=*}
+		state=${2//@/$name}
+		state=${state//%/${name,,}}
+		expected+=("${state//+/${stage#*=}} $(($1 * ${stage#*=}))")
+	done
+	expect_records row 'key count' "${expected[@]}"
+}
+
+@test "every kind of variable is right in threads, forked children and other load addresses" {
+	watches=(global_stage static_stage thread_stage library_stage library_thread_stage '*stage_pointer' query.stage
+		'session->query->stage' stage_name query.name declared '*null_pointer' query)
+	start_target "$SX/stages" family
+	trace_target "${COUNT_FAULTS[@]}" --exact "${watches[@]/#/--watch=}"
+	expect_stages 400 '@/@/@/@/@/@/@/@/@/@/@/unknown/depth=-+,stage=@,name=@'
+	expect_records row 'probe estimate' 'page-faults '{400,800,2000}
+	expect_records summary 'events lost' '3200 0'
+}
+
+@test "marks and phases are each thread's own, and the innermost phase wins" {
+	trace_command "${COUNT_FAULTS[@]}" --mark 'str(arg1)@usdt:stages:enter' --mark retval@uretprobe:classify \
+		--phases stages -- "$SX/stages" family
+	expect_stages 400 @/@/%
+}
+
+@test "sdttrace and functrace have the state in --by, --print and -f" {
+	trace_command functrace --ip sys_close --start usdt:counted:begin --stop usdt:counted:end --by state \
+		--watch library_thread_stage --phases stages -- "$SX/stages" fault
+	expect_stages 1 @/%
+	trace_command sdttrace uprobe:fault --print state -f 'state ~ "P*"' -- "$SX/stages" fault
+	expect_records event values PARSE PLAN PARSE PLAN
+}
+
+# bats test_tags=host
+@test "variables are found without PIE, through a separate debug file, and in a library that is launched" {
+	for variant in nopie split; do
+		trace_command "${COUNT_FAULTS[@]}" --watch static_stage --watch thread_stage --watch library_stage \
+			-- "$SX/stages-$variant" fault
+		expect_stages 100 @/@/@
+	done
+	expect_no_text err warning
+}
+
+# bats test_tags=host
+@test "a stripped program is profiled by its annotation with no flag, or by symbol or address with labels" {
+	printf '\xef\xbb\xbfvalue;name\r\n# stages\r\n0x10;PARSE\r\n32;PLAN\r\n0x30;EXECUTE\r\n' >labels.csv
+	start_target "$SX/stages-stripped" fault
+	trace_target "${COUNT_FAULTS[@]}"
+	expect_stages 100 @
+
+	start_target "$SX/stages-stripped" fault
+	read -r _ address <target
+	trace_target "${COUNT_FAULTS[@]}" --watch stage_code --watch "$address:u32" --mark arg0@usdt:stages:enter \
+		--labels labels.csv
+	expect_records row 'key count' 'PARSE/PARSE/1 100' 'PLAN/PLAN/2 200' 'EXECUTE/EXECUTE/3 500'
+}
+
+# bats test_tags=host
+@test "the state is none outside a named phase, and unknown in a program without the variable" {
+	trace_command "${COUNT_FAULTS[@]}" --phase thinking=usdt:stages:parse__start,usdt:stages:parse__done \
+		-- "$SX/stages" fault
+	expect_records row 'key count' 'thinking 300' 'none 500'
+	trace_command stateprof --event page-faults -x "$SX/stages" --watch global_stage -- true
+	expect_records row key unknown
+}
+
+# bats test_tags=host
+@test "a source that cannot be used is refused, with the cause" {
+	refused() {
+		exits 2 stateprof "${@:2}" -- "$SX/stages" fault
+		expect_refusal "$1"
+	}
+	printf '1 ONE\n2 3\n' >labels
+	refused 'did you mean global_stage' --watch global_stag
+	refused 'did you mean stage' --watch query.stag
+	refused 'labels:2' --watch stage_code --labels labels
+	refused 'has no pair of markers' --phases counted
+	refused 'did you mean page-faults' --event page-fault
+}
