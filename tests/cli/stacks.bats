@@ -70,6 +70,17 @@ expect_paths() {
 }
 
 # bats test_tags=host
+@test "a stack through a library without frame pointers is whole, or says that it is not" {
+	trace_command sdttrace usdt:stack:callback -g -- "$CALLERS-fp" 1
+	records event values.stack >stacks
+	expect_match stacks '^compare .*qsort.* main '
+	folds usdt:stack:callback -g --unwind fp -- "$CALLERS-fp" 1
+	expect_match whole '^\[truncated\];.*compare 1$'
+	folds usdt:stack:hit -g --unwind fp -- "$CALLERS-fp" 1
+	expect_no_text whole truncated
+}
+
+# bats test_tags=host
 @test "a frame with no symbol is its file and offset" {
 	trace_command sdttrace usdt:stack:hit -g -n 1 -- "$CALLERS-stripped"
 	read -ra frames < <(records event values.stack)

@@ -181,6 +181,9 @@ static bool frame_pointers_suffice(const struct planner *planner)
 
 	if (plan->request->sampled || plan->kernel_targets.count || plan->watches_for_files)
 		return false;
+	/* Events that are each shown come slowly enough to be unwound, also through a library's callbacks. */
+	if (!plan->settings.totals && !plan->settings.has_spans)
+		return false;
 	vec_each(file, &plan->files)
 		if (!code_keeps_frame_pointers((*file)->elf))
 			return false;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "records.h"
 #include "report/address_space.h"
 #include "report/build_ids.h"
@@ -221,6 +222,29 @@ static const struct code_site *add_user_frame(struct walk *walk, const struct re
 	return symbolizer->frames[symbolizer->stack.count - 1].offset ? &generated : &generated_entry;
 }
 
+/* The C library's own first frames have no frame pointer either, but nothing of interest is above them. */
+static bool ends_in_start_up_code(const struct stack *stack)
+{
+	const char *last = stack->frames[stack->count - 1].function, *callee = stack->frames[stack->count - 2].function;
+
+	return text_equals(callee ?: "", "main") || text_equals(last ?: "", "start_thread") ||
+	       text_starts_with(last ?: "", "__libc_start_");
+}
+
+/* Whether a walk by frame pointer ended at this return address only because the code there keeps none. */
+static bool breaks_chain(struct walk *walk, uint64_t address)
+{
+	const struct region *region = region_at(walk, address, true);
+
+	if (!region || region->kind == REGION_UPROBES || region->kind == REGION_ANONYMOUS)
+		return false;
+	const struct code_site *site = binary_code_at(&walk->symbolizer->binaries, region->binary,
+						      address - 1 - region->start + region->offset, true);
+
+	return site->rule && !site->is_outermost && unwind_rule_lacks_frame_pointer(site->rule) &&
+	       !ends_in_start_up_code(&walk->symbolizer->stack);
+}
+
 const struct stack *symbolizer_name(struct symbolizer *symbolizer, const struct probekit_stack_head *head,
 				    const __u64 *user)
 {
@@ -236,6 +260,8 @@ const struct stack *symbolizer_name(struct symbolizer *symbolizer, const struct 
 			break;
 		}
 		add_user_frame(&walk, region, user[i], i > 0);
+		if (i > 0 && i + 1 == head->user_count && breaks_chain(&walk, user[i]))
+			symbolizer->stack.is_cut = true;
 	}
 	return &symbolizer->stack;
 }

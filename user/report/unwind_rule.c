@@ -154,6 +154,15 @@ const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct el
 	return rule ? rule : rule_from(debug_frame_of(tables, file), file->machine, address, arena);
 }
 
+bool unwind_rule_lacks_frame_pointer(const struct unwind_rule *rule)
+{
+	const Dwarf_Op *cfa = rule->cfa.ops;
+
+	return !rule->is_outermost && cfa->atom == DW_OP_bregx &&
+	       (register_from_dwarf(MACHINE_X86_64, cfa->number) == X86_SP ||
+		register_from_dwarf(MACHINE_I386, cfa->number) == X86_SP);
+}
+
 void unwind_tables_free(struct unwind_tables *tables)
 {
 	if (tables->eh_frame)

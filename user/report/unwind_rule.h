@@ -39,5 +39,7 @@ struct unwind_tables {
 /* From .eh_frame or .debug_frame, or NULL. The rule is in the arena, and outlives the file. */
 const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct elf_file *file, uint64_t address,
 					 struct arena *arena);
+/* Whether the frame has a caller, and is found from the stack pointer of x86. An arm64 frame always has its record. */
+bool unwind_rule_lacks_frame_pointer(const struct unwind_rule *rule);
 /* Before the file is closed. */
 void unwind_tables_free(struct unwind_tables *tables);
