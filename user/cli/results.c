@@ -42,6 +42,8 @@ static void follow_address_spaces(struct results *results, pid_t launched)
 		symbolizer_add_process(results->symbolizer, *pid);
 	if (launched)
 		symbolizer_add_process(results->symbolizer, launched);
+	vec_each(file, engine_pinned_files(results->engine))
+		symbolizer_add_hint(results->symbolizer, file->build_id, file->path);
 	results->totals.stacks = results->decoder.stacks = stacks_new(
 		results->symbolizer, results->totals.maps.stacks, plan->settings.stacks == PK_STACKS_BUILD_ID,
 		MAX(4 * MAX(plan->request->max_spans, plan->request->max_keys), LEAST_WAITING_SNAPSHOTS));

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/detach.h"
 #include "cli/results.h"
 #include "cli/start_line.h"
 #include "cli/stop.h"
@@ -64,6 +65,8 @@ static int prepare(struct session *session)
 	session->engine = engine_load(session->plan, invocation->request.command ? session->launch.pid : 0);
 	if (!session->engine)
 		return -1;
+	if (invocation->request.detaches)
+		return engine_attach(session->engine, &stop_requests);
 	session->output = output_open(&(struct output_options){
 		.format = invocation->format,
 		.path = invocation->output_path,
@@ -121,20 +124,49 @@ static int trace_until_end(struct session *session)
 	}
 }
 
+/* Sets the status if it fails. */
+static int begin(struct session *session, bool detaches_first)
+{
+	struct invocation *invocation = session->invocation;
+
+	if (engine_start(session->engine) ||
+	    engine_publish(session->engine, describe_scope(&invocation->request, &invocation->arena)) ||
+	    (detaches_first && engine_detach(session->engine))) {
+		note_failure(session, -1);
+		return -1;
+	}
+	show_start_line(invocation, session->plan, engine_describe_backends(session->engine));
+	session->status = session->launch.pid ? launch_release(&session->launch) : 0;
+	if (session->status)
+		error_report();
+	return session->status ? -1 : 0;
+}
+
+static void trace_detached(struct session *session)
+{
+	const char *folder = session->invocation->request.pin_folder;
+	bool must_stay = engine_command_needs_tracer(session->engine);
+
+	if (begin(session, !must_stay))
+		return;
+	note_failure(session, must_stay ? detach_once_prepared(session->engine, &session->end) : 0);
+	if (session->status)
+		return;
+	engine_keep_pins(session->engine);
+	engine_warn_of_gaps(session->engine);
+	if (session->launch.pid)
+		log_line("%s runs on as process %d.", session->launch.name, session->launch.pid);
+	log_line("Read it with: tracepin show %s", folder);
+	log_line("End it with:  tracepin remove %s", folder);
+}
+
 static void trace(struct session *session)
 {
 	session->results =
 		results_new(session->invocation, session->plan, session->engine, session->output, session->launch.pid);
-	if (engine_start(session->engine)) {
-		note_failure(session, -1);
+	if (begin(session, false))
 		return;
-	}
-	show_start_line(session->invocation, session->plan, engine_describe_backends(session->engine));
-	session->status = session->launch.pid ? launch_release(&session->launch) : 0;
-	if (session->status) {
-		error_report();
-		return;
-	}
+	engine_keep_pins(session->engine);
 	note_failure(session, trace_until_end(session));
 	engine_stop(session->engine);
 	note_failure(session, results_finish(session->results));
@@ -170,6 +202,8 @@ int session_run(struct invocation *invocation)
 	note_failure(&session, prepare(&session));
 	if (!session.status && stop_requests)
 		log_line("Stopped before tracing began.");
+	else if (!session.status && invocation->request.detaches)
+		trace_detached(&session);
 	else if (!session.status)
 		trace(&session);
 	launch_abort(&session.launch);
@@ -180,7 +214,7 @@ int session_run(struct invocation *invocation)
 	results_free(session.results);
 	engine_close(session.engine);
 	plan_free(session.plan);
-	if (session.launch.pid > 0)
+	if (session.launch.pid > 0 && !invocation->request.detaches)
 		command_status =
 			target_has_ended(&session.end) ? launch_wait(&session.launch) : wait_for_command(&session);
 	target_end_close(&session.end);

@@ -4,24 +4,28 @@
 
 #include "base/log.h"
 
-const char *describe_probes(const struct plan *plan, struct arena *arena)
+const char *describe_schema(const struct schema *schema, struct arena *arena)
 {
 	const char *names[2] = { NULL };
 	size_t count = 0;
 
-	if (plan->request->sampled)
-		return plan->request->sampled->name;
-	vec_each(probe, &plan->schema.probes)
+	if (schema->profile.event)
+		return schema->profile.event;
+	vec_each(probe, &schema->probes)
 		if (!probe->is_skipped && count++ < COUNT_OF(names))
 			names[count - 1] = probe->name;
-	if (!count)
-		return arena_printf(arena, "%s, once it is loaded,", plan->request->probes.items[0].text);
 	if (count > COUNT_OF(names))
 		return arena_printf(arena, "%zu probes", count);
-	return count == 1 ? names[0] : arena_printf(arena, "%s and %s", names[0], names[1]);
+	return count < 2 ? names[0] : arena_printf(arena, "%s and %s", names[0], names[1]);
 }
 
-static const char *describe_scope(const struct request *request, struct arena *arena)
+const char *describe_probes(const struct plan *plan, struct arena *arena)
+{
+	return describe_schema(&plan->schema, arena)
+		       ?: arena_printf(arena, "%s, once it is loaded,", plan->request->probes.items[0].text);
+}
+
+const char *describe_scope(const struct request *request, struct arena *arena)
 {
 	char comm[COMM_SIZE];
 

@@ -6,4 +6,8 @@
 
 /* "mysql:update__start", "71 probes", "cpu-clock" */
 const char *describe_probes(const struct plan *plan, struct arena *arena);
+/* The same, but NULL while there is no probe. */
+const char *describe_schema(const struct schema *schema, struct arena *arena);
+/* "in process 4121 (mysqld)" */
+const char *describe_scope(const struct request *request, struct arena *arena);
 void show_start_line(struct invocation *invocation, const struct plan *plan, const char *backends);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/parts.h"
+#include "engine/pin.h"
 
 #define NOTICES_AT_ONCE 64
 #define LONGEST_HIT_NS NS_PER_SECOND
@@ -38,7 +39,7 @@ struct engine *engine_load(struct plan *plan, pid_t launched)
 				   .launched = launched,
 				   .programs.arena = &engine->arena,
 				   .closer = closer_new() };
-	if (object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
+	if (pin_claim(engine) == 0 && object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
 		return engine;
 	engine_close(engine);
 	return NULL;
@@ -81,12 +82,14 @@ void engine_stop(struct engine *engine)
 		(void)result_map_visit(engine->maps.frames, note_if_claimed, &is_busy);
 	}
 	engine_flush_waits(engine);
+	pin_note_stop(engine);
 }
 
 void engine_close(struct engine *engine)
 {
 	if (!engine)
 		return;
+	pin_close(engine);
 	processes_give_up_links(engine);
 	vec_each(link, &engine->links)
 		closer_add(engine->closer, *link);
@@ -144,6 +147,7 @@ int engine_follow(struct engine *engine)
 
 	engine->has_notices_left =
 		ring_read(engine->notices, NOTICES_AT_ONCE, take_notice, &following) == NOTICES_AT_ONCE;
+	pin_refresh(engine);
 	return following.failed;
 }
 

@@ -1,11 +1,12 @@
 /*
  * A plan at work in the kernel: load it, attach it, start it, stop it, close it.
- * All that it holds is descriptors, so the kernel undoes everything if the tracer is killed.
+ * All that it holds is descriptors, so the kernel undoes all but its pins if the tracer is killed.
  */
 #pragma once
 
 #include <signal.h>
 
+#include "engine/pin_meta.h"
 #include "engine/result_maps.h"
 #include "engine/ring.h"
 #include "plan/plan.h"
@@ -22,6 +23,16 @@ int engine_start(struct engine *engine);
 void engine_stop(struct engine *engine);
 /* Detaches and frees. Takes NULL too. */
 void engine_close(struct engine *engine);
+
+/* With --pin, tells readers that the trace has begun. `scope` says in words what it covers. */
+int engine_publish(struct engine *engine, const char *scope);
+/* Whether the launched command has yet to load a file whose semaphores only a tracer can raise. */
+bool engine_command_needs_tracer(const struct engine *engine);
+/* Pins the links, so that the trace goes on after engine_close(). */
+int engine_detach(struct engine *engine);
+/* Until this is called, engine_close() takes the pins away. */
+void engine_keep_pins(struct engine *engine);
+const pin_file_list *engine_pinned_files(const struct engine *engine);
 
 /* "uprobes", "fentry and syscall tracepoints" */
 const char *engine_describe_backends(struct engine *engine);

@@ -200,7 +200,7 @@ struct link_info {
 	};
 };
 
-static uint64_t link_misses(const struct engine *engine, int link)
+uint64_t kprobe_link_misses(int link, int misses_program)
 {
 	struct link_info info = { 0 };
 	uint32_t size = sizeof(info);
@@ -212,7 +212,7 @@ static uint64_t link_misses(const struct engine *engine, int link)
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
 
 	/* An older kernel leaves the count at zero. */
-	if (told || bpf_prog_test_run_opts(engine->programs.shared[PROGRAM_LINK_MISSES], &run))
+	if (told || bpf_prog_test_run_opts(misses_program, &run))
 		return told;
 	return run.retval;
 }
@@ -222,6 +222,6 @@ uint64_t kernel_probes_missed(const struct engine *engine)
 	uint64_t missed = 0;
 
 	vec_each(link, &engine->kprobe_links)
-		missed += link_misses(engine, *link);
+		missed += kprobe_link_misses(*link, engine->programs.shared[PROGRAM_LINK_MISSES]);
 	return missed;
 }

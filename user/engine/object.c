@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "engine/features.h"
 #include "engine/parts.h"
+#include "engine/pin.h"
 #include "probekit.skel.h"
 
 #define DEFAULT_MAX_SPANS 16384
@@ -205,6 +206,8 @@ int object_load(struct engine *engine)
 	size_tables(engine);
 	size_results(engine);
 	size_working_space(engine);
+	if (pin_make_maps(engine))
+		return -1;
 	int result = programs_load_object(&engine->programs, engine->skeleton->skeleton,
 					  programs_that_may_be_needed(engine->plan));
 

@@ -41,6 +41,7 @@ struct engine {
 	size_t sites_stored, fetches_stored, labels_stored;
 	struct pk_scope_bits *scope;
 	struct ring *events, *notices;
+	struct pin *pin;
 
 	descriptor_list links;	      /* all but those for one process */
 	descriptor_list kprobe_links; /* those of `links` that count their own misses */
@@ -106,9 +107,11 @@ void processes_give_up_links(struct engine *engine);
 /* kernel_probes.c and kernel_links.c */
 int kernel_probes_attach(struct engine *engine);
 uint64_t kernel_probes_missed(const struct engine *engine);
+uint64_t kprobe_link_misses(int link, int misses_program);
 
 /* sampling.c */
 int sampling_attach(struct engine *engine);
+void sampling_flush_waits(int spans, int flush_program);
 
 /* sleepers.c */
 /* Starts a wait for each thread in scope that has been off the CPU since then. */

@@ -342,6 +342,16 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 	}
 }
 
+bool engine_command_needs_tracer(const struct engine *engine)
+{
+	struct process *command = known_process(engine, engine->launched);
+
+	vec_each(file, &engine->plan->files)
+		if (command && (*file)->carriers.count && !file_in(command, *file)->carrier_links.count)
+			return true;
+	return false;
+}
+
 void processes_give_up_links(struct engine *engine)
 {
 	map_each(entry, &engine->processes) {

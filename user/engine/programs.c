@@ -203,17 +203,20 @@ int programs_run(struct programs *programs, enum program_kind kind, const uint64
 	return 0;
 }
 
+uint64_t program_misses(int program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	return bpf_obj_get_info_by_fd(program, &info, &size) ? 0 : info.recursion_misses;
+}
+
 uint64_t programs_recursion_misses(const struct programs *programs)
 {
 	uint64_t misses = 0;
 
-	vec_each(program, &programs->loaded) {
-		struct bpf_prog_info info = { 0 };
-		uint32_t size = sizeof(info);
-
-		if (bpf_obj_get_info_by_fd(*program, &info, &size) == 0)
-			misses += info.recursion_misses;
-	}
+	vec_each(program, &programs->loaded)
+		misses += program_misses(*program);
 	return misses;
 }
 

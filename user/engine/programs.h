@@ -54,6 +54,7 @@ int programs_run(struct programs *programs, enum program_kind kind, const uint64
 /* A copy for one kernel function; `module_btf` is 0 in the kernel proper. Gives -errno, and sets no error. */
 int programs_load_for_function(struct programs *programs, enum program_kind kind, uint32_t btf_id, int module_btf);
 /* How often the kernel skipped a program because it was running already. */
+uint64_t program_misses(int program);
 uint64_t programs_recursion_misses(const struct programs *programs);
 
 /* A program that does nothing, to try a feature with. The caller closes it. Gives -errno. */

@@ -1,10 +1,10 @@
 /* Samples on the CPU, and time off it. */
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/log.h"
 #include "engine/parts.h"
 
@@ -52,15 +52,22 @@ static void note_waiter(void *context, const void *key, const void *span __attri
 		vec_push(&waiters->arena, &waiters->tids, wait->owner);
 }
 
-void engine_flush_waits(struct engine *engine)
+void sampling_flush_waits(int spans, int flush_program)
 {
 	struct waiters waiters = { 0 };
 
-	if (!engine->request->wall)
-		return;
-	(void)result_map_visit(engine->maps.spans, note_waiter, &waiters);
-	vec_each(tid, &waiters.tids)
-		if (programs_run(&engine->programs, PROGRAM_FLUSH_WAIT, tid, 1))
-			log_warning("%s; the time of unfinished waits is missing", error_text());
+	(void)result_map_visit(spans, note_waiter, &waiters);
+	vec_each(tid, &waiters.tids) {
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = tid, .ctx_size_in = sizeof(*tid));
+
+		if (bpf_prog_test_run_opts(flush_program, &run))
+			log_warning("the time of unfinished waits is missing: %s", strerror(errno));
+	}
 	arena_free(&waiters.arena);
+}
+
+void engine_flush_waits(struct engine *engine)
+{
+	if (engine->request->wall)
+		sampling_flush_waits(engine->maps.spans, engine->programs.shared[PROGRAM_FLUSH_WAIT]);
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "engine/parts.h"
+#include "engine/pin.h"
 
 static int store_rows(int map, const void *rows, size_t size, size_t first, size_t count)
 {
@@ -56,5 +57,5 @@ int tables_store(struct engine *engine)
 	engine->sites_stored = plan->sites.count;
 	engine->fetches_stored = plan->fetches.count;
 	engine->control->pair_count = plan->pair_count;
-	return 0;
+	return pin_describe(engine);
 }

@@ -3,7 +3,9 @@
  * traces. Every series of one trace must differ in its labels, or the whole file is refused.
  */
 #include <ctype.h>
+#include <stdlib.h>
 
+#include "base/identifier.h"
 #include "base/text.h"
 #include "output/escape.h"
 #include "output/format.h"
@@ -17,7 +19,7 @@
 struct metrics {
 	struct output *output;
 	struct buffer *buffer;
-	string_list label_names; /* ours, and then one for each key */
+	string_list label_names; /* one for each key */
 	size_t key_count;
 	struct buffer labels; /* of the row at hand, with no braces */
 	struct buffer scratch;
@@ -27,42 +29,52 @@ struct metrics {
 /* The last four have a meaning to Prometheus. */
 static const char *const reserved_labels[] = { "trace", "probe", "measure", "le", "quantile", "job", "instance" };
 
-static bool is_label_taken(const struct metrics *metrics, const char *name)
-{
-	vec_each(taken, &metrics->label_names)
-		if (text_equals(*taken, name))
-			return true;
-	return false;
-}
-
-/* "str(arg0)" becomes "str_arg0", and "file->f_flags" becomes "file_f_flags". */
-static void add_label_name(struct metrics *metrics, const char *key_name)
-{
-	char *stem = arena_strdup(&metrics->arena, key_name), *end = stem;
-
-	for (const char *at = key_name; *at; at++) {
-		if (isascii(*at) && isalnum((unsigned char)*at))
-			*end++ = (char)tolower((unsigned char)*at);
-		else if (end > stem && end[-1] != '_')
-			*end++ = '_';
-	}
-	end[end > stem && end[-1] == '_' ? -1 : 0] = '\0';
-	if (!isalpha((unsigned char)*stem))
-		stem = arena_printf(&metrics->arena, "key%s", stem);
-	const char *name = stem;
-
-	for (int copy = 2; is_label_taken(metrics, name); copy++)
-		name = arena_printf(&metrics->arena, "%s_%d", stem, copy);
-	vec_push(&metrics->arena, &metrics->label_names, name);
-}
-
 static void metrics_init(struct metrics *metrics, struct output *output, const char *const *key_names, size_t key_count)
 {
+	struct map taken = { 0 };
+
 	*metrics = (struct metrics){ .output = output, .buffer = &output->writer.buffer, .key_count = key_count };
 	for (size_t i = 0; i < COUNT_OF(reserved_labels); i++)
-		vec_push(&metrics->arena, &metrics->label_names, reserved_labels[i]);
-	for (size_t i = 0; i < key_count; i++)
-		add_label_name(metrics, key_names[i]);
+		identifier_for(reserved_labels[i], &taken, &metrics->arena);
+	for (size_t i = 0; i < key_count; i++) {
+		char *name = arena_strdup(&metrics->arena, key_names[i]);
+
+		for (char *letter = name; *letter; letter++)
+			*letter = (char)tolower((unsigned char)*letter);
+		vec_push(&metrics->arena, &metrics->label_names, identifier_for(name, &taken, &metrics->arena));
+	}
+	map_free(&taken);
+}
+
+/*
+ * A table whose keys are the labels' very text. Rows that differ only in what a label does not show, as do two calls
+ * from static functions of one name, become one.
+ */
+static struct table *label_rows(const struct table *table, size_t labelled_keys)
+{
+	struct table *labelled = table_new(&table->shape);
+	struct cell *cells = xcalloc(table->shape.key_count + 1, sizeof(*cells));
+	struct buffer *texts = xcalloc(labelled_keys + 1, sizeof(*texts));
+
+	vec_each(each, &table->rows) {
+		struct row row = **each;
+
+		for (size_t i = 0; row.keys && i < labelled_keys; i++) {
+			texts[i].used = 0;
+			put_label(&texts[i], &row.keys[i], ESCAPE_BARE);
+			put_char(&texts[i], '\0');
+			cells[i] =
+				(struct cell){ .kind = CELL_TEXT, .text = texts[i].data, .length = texts[i].used - 1 };
+		}
+		row.keys = row.keys ? cells : NULL;
+		table_add(labelled, &row);
+	}
+	labelled->omitted = table->omitted;
+	for (size_t i = 0; i < labelled_keys; i++)
+		buffer_free(&texts[i]);
+	free(texts);
+	free(cells);
+	return labelled;
 }
 
 static void metrics_free(struct metrics *metrics)
@@ -99,14 +111,17 @@ static void set_trace_label(struct metrics *metrics)
 	add_text_label(metrics, "trace", metrics->output->title);
 }
 
-/* `measure` may be NULL. */
+/* The row is from label_rows(). `measure` may be NULL. */
 static void set_labels(struct metrics *metrics, const struct row *row, const struct measure *measure)
 {
 	set_trace_label(metrics);
 	add_text_label(metrics, "probe", row->probe);
 	for (size_t i = 0; (row->keys || row->is_other) && i < metrics->key_count; i++) {
-		put_label(&metrics->scratch, row->keys ? &row->keys[i] : NULL, ESCAPE_BARE);
-		add_label(metrics, metrics->label_names.items[COUNT_OF(reserved_labels) + i]);
+		if (row->keys)
+			put_bytes(&metrics->scratch, row->keys[i].text, row->keys[i].length);
+		else
+			put(&metrics->scratch, LABEL_OTHER);
+		add_label(metrics, metrics->label_names.items[i]);
 	}
 	if (row->is_other && !metrics->key_count)
 		add_text_label(metrics, "other", "true");
@@ -224,8 +239,9 @@ static void put_omitted(struct metrics *metrics, const struct omitted *omitted)
 		put_single(metrics, "omitted_hits", "gauge", "Hits in the rows that --top left out.", omitted->count);
 }
 
-static void write_table(struct output *output, const struct table *table, const struct period *period)
+static void write_table(struct output *output, const struct table *totals, const struct period *period)
 {
+	struct table *table = label_rows(totals, totals->shape.key_count);
 	struct metrics metrics;
 
 	(void)period;
@@ -241,6 +257,7 @@ static void write_table(struct output *output, const struct table *table, const 
 		put_histograms(&metrics, table);
 	put_omitted(&metrics, &table->omitted);
 	metrics_free(&metrics);
+	table_free(table);
 }
 
 static void write_profile(struct output *output, const struct profile *profile, const struct period *period)
@@ -255,11 +272,15 @@ static void write_profile(struct output *output, const struct profile *profile, 
 		{ "off_cpu_seconds_total", "Time off the CPU in the state.", profile->has_off_cpu },
 		{ "off_cpu_waits_total", "Times that a thread left the CPU in the state.", profile->has_off_cpu },
 	};
+	bool hides_stack = profile->has_stack && !profile->is_by_stack;
+	struct table *table = label_rows(profile->table, profile->table->shape.key_count - hides_stack);
+	struct profile labelled = *profile;
 	struct profile_groups result;
 	struct metrics metrics;
 
 	(void)period;
-	profile_group(profile, &result);
+	labelled.table = table;
+	profile_group(&labelled, &result);
 	metrics_init(&metrics, output, profile->table->shape.key_names, result.key_count);
 	for (size_t i = 0; i < COUNT_OF(families); i++) {
 		if (!families[i].is_shown)
@@ -279,6 +300,7 @@ static void write_profile(struct output *output, const struct profile *profile, 
 	put_omitted(&metrics, &result.omitted);
 	metrics_free(&metrics);
 	profile_groups_free(&result);
+	table_free(table);
 }
 
 static void write_summary(struct output *output, const struct summary *summary)
@@ -294,6 +316,9 @@ static void write_summary(struct output *output, const struct summary *summary)
 			   is_gauge ? "gauge" : "counter",
 			   arena_printf(&metrics.arena, "The number of %s.", loss->meaning), loss_value(loss, summary));
 	}
+	if (summary->is_pinned)
+		put_single(&metrics, "running", "gauge",
+			   "1 while the pinned trace is counting, and 0 once it has stopped.", !summary->has_stopped);
 	if (output->start_unix_ns)
 		put_single(&metrics, "start_time_seconds", "gauge", "When the trace began, in Unix time.",
 			   output->start_unix_ns);

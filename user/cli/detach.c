@@ -1,0 +1,22 @@
+#include "cli/detach.h"
+
+#include "base/clock.h"
+#include "cli/stop.h"
+
+/* The file may be one that the command loads much later, or never. */
+#define PATIENCE_NS (5 * NS_PER_SECOND)
+
+int detach_once_prepared(struct engine *engine, struct target_end *end)
+{
+	uint64_t deadline = monotonic_ns() + PATIENCE_NS;
+	struct pollfd sources[] = { { engine_notice_descriptor(engine), .events = POLLIN },
+				    { end->watcher, .events = POLLIN } };
+
+	for (uint64_t now; engine_command_needs_tracer(engine) && !stop_requests && !target_has_ended(end) &&
+			   (now = monotonic_ns()) < deadline;) {
+		poll_until_stop(sources, COUNT_OF(sources), deadline - now, 0);
+		if (engine_follow(engine))
+			return -1;
+	}
+	return engine_detach(engine);
+}

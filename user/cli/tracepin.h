@@ -1,0 +1,19 @@
+/* tracepin's command line, and what its subcommands share. */
+#pragma once
+
+#include "engine/pin_reader.h"
+
+struct tracepin_options {
+	struct arena arena;
+	const char *folder; /* NULL for a list of all */
+	const char *format, *output_path;
+	string_list files;
+	uint64_t top, interval_ns, duration_ns;
+	bool is_for_metrics;
+};
+
+int tracepin_list(struct tracepin_options *options);
+int tracepin_show(struct tracepin_options *options);
+
+/* "2026-03-01 14:05:09", in local time. */
+const char *describe_start(const struct pinned *pinned, struct arena *arena);

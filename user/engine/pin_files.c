@@ -1,0 +1,66 @@
+#include "engine/pin_files.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct search {
+	struct arena *arena;
+	pin_file_list *files;
+	struct map by_build_id, by_inode;
+};
+
+/* The name that the file was opened by may be relative, or lead through a process. */
+static void add_file(struct search *search, const struct elf_file *elf)
+{
+	char link[32], path[PATH_MAX] = "";
+	struct pin_file file = { 0 };
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", elf->fd);
+	if (!elf->build_id_size || elf->build_id_size > sizeof(file.build_id) ||
+	    readlink(link, path, sizeof(path) - 1) <= 0 || path_strip_deleted(path) ||
+	    map_get(&search->by_build_id, elf->build_id, elf->build_id_size))
+		return;
+	*map_slot(&search->by_build_id, elf->build_id, elf->build_id_size) = search;
+	memcpy(file.build_id, elf->build_id, elf->build_id_size);
+	file.path = arena_strdup(search->arena, path);
+	vec_push(search->arena, search->files, file);
+}
+
+static void add_process(struct search *search, pid_t pid)
+{
+	struct arena scratch = { 0 };
+	mapped_file_list mapped = { 0 };
+
+	(void)mapped_files_read(pid, &scratch, &mapped);
+	vec_each(file, &mapped) {
+		void **seen = map_slot(&search->by_inode, &file->id, sizeof(file->id));
+		int fd = *seen ? -1 : mapped_file_open(file);
+		struct elf_file *elf = fd < 0 ? NULL : elf_file_adopt(fd, file->path, file->root);
+
+		if (elf)
+			add_file(search, elf);
+		elf_file_close(elf);
+		*seen = search;
+	}
+	arena_free(&scratch);
+}
+
+void pin_files_find(struct targets *targets, struct arena *arena, pin_file_list *files)
+{
+	struct search search = { .arena = arena, .files = files };
+	const file_list *in_scope;
+	pid_list everyone = { 0 };
+
+	/* Listing them opens them. */
+	(void)targets_in_scope(targets, &in_scope);
+	vec_each(file, &targets->opened)
+		add_file(&search, (*file)->elf);
+	if (!request_names_processes(targets->request) && !targets->request->cgroup)
+		process_list_all(arena, &everyone);
+	vec_each(pid, &everyone)
+		add_process(&search, *pid);
+	map_free(&search.by_build_id);
+	map_free(&search.by_inode);
+}
