@@ -52,6 +52,7 @@ static __always_inline void extract_number(struct frame *frame, const struct pk_
 		frame->is_negative = top >> 63;
 	} else {
 		frame->value = top >> unused;
+		frame->is_negative = fetch->may_be_errno && top >= (__u64)-PK_MAX_ERRNO;
 	}
 }
 

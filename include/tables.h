@@ -17,6 +17,7 @@
 /* At a kernel function, every back end puts argument N in register N, and the result here. */
 #define PK_KERNEL_ARGUMENTS 12
 #define PK_KERNEL_RESULT 12
+#define PK_MAX_ERRNO 4095
 
 enum pk_source {
 	PK_FROM_NOWHERE, /* always unreadable */
@@ -65,7 +66,8 @@ struct pk_fetch {
 	__u8 loads, pointer_size, last_load_size;
 	__u8 shift, bits;
 	__u8 length_slot;
-	__u8 padding[2];
+	__u8 may_be_errno; /* a kernel pointer, which is negative only from -4095 to -1 */
+	__u8 padding;
 };
 
 /* What a hit does. A site can have several roles, each once. */

@@ -56,8 +56,14 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 	return *stopping ? 0 : settle_skipped_probes(engine);
 }
 
+static uint64_t missed_since_attach(const struct engine *engine)
+{
+	return programs_recursion_misses(&engine->programs) + kernel_probes_missed(engine);
+}
+
 int engine_start(struct engine *engine)
 {
+	engine->missed_before_start = missed_since_attach(engine);
 	engine->control->is_live = true;
 	if (engine->request->wall && sleepers_start_waits(engine, monotonic_ns()))
 		return -1;
@@ -75,6 +81,7 @@ void engine_stop(struct engine *engine)
 	bool is_busy = true;
 
 	engine->control->is_live = false;
+	engine->missed = missed_since_attach(engine) - engine->missed_before_start;
 	/* A hit holds a frame, whose first word says so, until it has been recorded. */
 	while (is_busy && monotonic_ns() < deadline) {
 		usleep(SETTLING_US);
@@ -198,7 +205,7 @@ uint64_t engine_next_interval(struct engine *engine)
 
 uint64_t engine_missed(const struct engine *engine)
 {
-	return programs_recursion_misses(&engine->programs) + kernel_probes_missed(engine);
+	return engine->missed;
 }
 
 uint64_t engine_endless_calls(const struct engine *engine)

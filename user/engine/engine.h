@@ -57,7 +57,7 @@ struct result_maps engine_result_maps(const struct engine *engine);
 uint64_t engine_next_interval(struct engine *engine);
 /* Adds the time so far of each thread that is off the CPU. */
 void engine_flush_waits(struct engine *engine);
-/* The hits that the kernel did not run our programs for. */
+/* The hits that the kernel did not run our programs for, between the start and the stop. */
 uint64_t engine_missed(const struct engine *engine);
 /* The spans that began in a function that never returns. */
 uint64_t engine_endless_calls(const struct engine *engine);

@@ -61,6 +61,14 @@ static void size_tables(struct engine *engine)
 	set_entries(object->maps.labels, plan->labels.count + (plan->parts.count ? late * LATE_PROBES : 0));
 }
 
+static bool traces_inner_functions(const struct plan *plan)
+{
+	vec_each(target, &plan->kernel_targets)
+		if (!target->function->is_syscall_wrapper)
+			return true;
+	return false;
+}
+
 static void size_results(struct engine *engine)
 {
 	const struct pk_settings *settings = &engine->plan->settings;
@@ -86,6 +94,9 @@ static void size_results(struct engine *engine)
 			   MAX(engine->request->max_keys ?: DEFAULT_MAX_STACKS, settings->max_rows),
 			   settings->stacks == PK_STACKS_BUILD_ID ? sizeof(struct probekit_stack)
 								  : sizeof(struct pk_walked_stack));
+	/* Those may run with interrupts off, and then a map cannot grow by more than a few entries. */
+	if (settings->stacks != PK_STACKS_NONE && traces_inner_functions(engine->plan))
+		bpf_map__set_map_flags(object->maps.stacks, 0);
 	set_entries(object->maps.events, MAX(settings->ring_size, (size_t)getpagesize()));
 	set_entries(object->maps.notices, NOTICE_RING_SIZE);
 }

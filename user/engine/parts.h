@@ -46,6 +46,7 @@ struct engine {
 	descriptor_list links;	      /* all but those for one process */
 	descriptor_list kprobe_links; /* those of `links` that count their own misses */
 	struct closer *closer;
+	uint64_t missed_before_start, missed;
 	unsigned backends;
 	struct progress progress;
 	struct map skipped_sites;

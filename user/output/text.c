@@ -39,6 +39,9 @@ static void put_errno_name(struct buffer *buffer, int number)
 
 void text_put_integer(struct buffer *buffer, wide_int number, enum probekit_style style)
 {
+	/* A kernel function's pointer is negative where it stands for an error. */
+	if (style == PROBEKIT_HEX && number < 0 && number >= -MAX_ERRNO)
+		style = PROBEKIT_ERRNO;
 	if (style == PROBEKIT_HEX)
 		put_hex(buffer, (uint64_t)number);
 	else if (style == PROBEKIT_NANOSECONDS)

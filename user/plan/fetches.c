@@ -57,6 +57,16 @@ static int read_text(struct planner *planner, struct point *point, const struct 
 	return 0;
 }
 
+/* The kernel wraps many a number in a struct, for the compiler's checks: kuid_t, pgprot_t, atomic_t. */
+static int unwrap(struct access *access, struct arena *arena)
+{
+	member_list members = { 0 };
+
+	if (access->type->kind == TYPE_STRUCT && access->type->size <= sizeof(uint64_t))
+		type_list_members(access->type, arena, &members);
+	return members.count == 1 ? access_member(access, members.items) : 0;
+}
+
 static int read_from(struct planner *planner, struct point *point, const struct argument *root,
 		     const struct value_spec *value, struct reading *reading)
 {
@@ -67,6 +77,8 @@ static int read_from(struct planner *planner, struct point *point, const struct 
 
 	if (access_follow(&access, value, planner->arena))
 		return -1;
+	if (point->kind == POINT_KERNEL_FUNCTION && !value->is_string && !has_cast && unwrap(&access, planner->arena))
+		return -1;
 	if (value->is_string || (!is_plain && !has_cast && access_is_string(&access))) {
 		if (read_text(planner, point, root, value, &access, reading))
 			return -1;
@@ -75,9 +87,11 @@ static int read_from(struct planner *planner, struct point *point, const struct 
 	}
 	if (is_plain && reading->column.style == PROBEKIT_LABELLED)
 		reading->column.style = PROBEKIT_DECIMAL;
-	if (value->source == VALUE_RETVAL && point->kind == POINT_KERNEL_FUNCTION && !value->steps.count &&
-	    reading->column.style == PROBEKIT_DECIMAL)
-		reading->column.style = PROBEKIT_ERRNO;
+	if (value->source == VALUE_RETVAL && point->kind == POINT_KERNEL_FUNCTION && !value->steps.count) {
+		access.fetch.may_be_errno = reading->column.style == PROBEKIT_HEX && !has_cast;
+		if (reading->column.style == PROBEKIT_DECIMAL)
+			reading->column.style = PROBEKIT_ERRNO;
+	}
 	reading->fetch = access.fetch;
 	if (access.fetch.source == PK_FROM_NOWHERE)
 		reading->unreadable =

@@ -78,7 +78,9 @@ static int read_operand(struct site_values *values, const struct slot *slot, str
 			return 0;
 		}
 	}
-	int error_number = left->style == PROBEKIT_ERRNO ? errno_named(word + (word[0] == '-')) : 0;
+	int error_number = left->style == PROBEKIT_ERRNO || (left->style == PROBEKIT_HEX && values->point->function)
+				   ? errno_named(word + (word[0] == '-'))
+				   : 0;
 
 	if (error_number) {
 		reading->fetch = fetch_constant(0 - (uint64_t)error_number, true);
@@ -164,7 +166,7 @@ static void record_success(struct slot *slot, const struct reading *reading)
 {
 	slot->is_valid_somewhere = true;
 	slot->is_text_somewhere |= reading->column.style == PROBEKIT_TEXT;
-	slot->is_signed_somewhere |= (reading->fetch.flags & PK_FETCH_SIGNED) != 0;
+	slot->is_signed_somewhere |= (reading->fetch.flags & PK_FETCH_SIGNED) || reading->fetch.may_be_errno;
 	slot->max_text = MAX(slot->max_text, reading->fetch.max_length);
 	if (!slot->first_column.is_known)
 		slot->first_column = reading->column;
