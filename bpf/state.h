@@ -24,7 +24,7 @@ static __always_inline void append_word(struct pk_event *event, bool is_unknown)
 	event->size += is_unknown ? sizeof("unknown") - 1 : sizeof("none") - 1;
 }
 
-STAGE int pk_append_number(struct frame *frame, __u32 label_set)
+STAGE int pk_append_number(struct frame *frame, __u32 label_set, __u32 is_hex)
 {
 	if (!frame || !settings.part_count)
 		return 0;
@@ -32,7 +32,7 @@ STAGE int pk_append_number(struct frame *frame, __u32 label_set)
 	const char *label = bpf_map_lookup_elem(&labels, &key);
 	struct pk_event *event = event_of(frame);
 	char digits[MAX_DIGITS + 4] = { 0 };
-	int first = MAX_DIGITS + 1;
+	int first = MAX_DIGITS + 2;
 
 	if (!event)
 		return 0;
@@ -40,14 +40,19 @@ STAGE int pk_append_number(struct frame *frame, __u32 label_set)
 		append(event, label);
 		return 0;
 	}
-	__u64 magnitude = frame->is_negative ? -frame->value : frame->value;
+	__u64 magnitude = frame->is_negative ? -frame->value : frame->value, base = is_hex ? 16 : 10;
 
 	do {
-		digits[--first] = (char)('0' + magnitude % 10);
-		magnitude /= 10;
-	} while (magnitude && first > 1);
-	if (frame->is_negative)
-		digits[--first] = '-';
+		__u64 digit = magnitude % base;
+
+		/* Without a branch, which would double the verifier's paths at each digit. */
+		digits[--first] = (char)('0' + digit + (digit + 6) / 16 * ('a' - '9' - 1));
+		magnitude /= base;
+	} while (magnitude && first > 2);
+	if (is_hex)
+		digits[--first] = 'x';
+	if (is_hex || frame->is_negative)
+		digits[--first] = is_hex ? '0' : '-';
 	append(event, digits + first);
 	return 0;
 }
@@ -74,7 +79,7 @@ static __always_inline void append_mark(struct frame *frame, struct pk_event *ev
 	} else {
 		frame->value = mark->value;
 		frame->is_negative = mark->is_negative;
-		pk_append_number(frame, part->label_set);
+		pk_append_number(frame, part->label_set, part->is_hex);
 	}
 }
 
@@ -88,7 +93,7 @@ static __always_inline void append_phase(struct frame *frame, struct pk_event *e
 	}
 	frame->value = phase_at(thread, thread->phase_count - 1)->id;
 	frame->is_negative = false;
-	pk_append_number(frame, part->label_set);
+	pk_append_number(frame, part->label_set, part->is_hex);
 }
 
 /* Gives the number of parts to skip. */
@@ -109,7 +114,7 @@ static __always_inline int append_watch(struct frame *frame, struct pk_event *ev
 		return part->later_fields;
 	}
 	if (!(fetch->flags & PK_FETCH_TEXT))
-		return pk_append_number(frame, part->label_set);
+		return pk_append_number(frame, part->label_set, part->is_hex);
 	event->size += length;
 	if (frame->is_cut)
 		append_cut_mark(event);

@@ -163,10 +163,10 @@ enum pk_part_kind {
 struct pk_part {
 	__u32 fetch;
 	__u32 label_set;
-	__u8 kind, mark;
+	__u8 kind, mark, is_hex;
 	__u8 later_fields; /* in a struct's first field: the parts to skip if it cannot be read */
 	char joiner;	   /* 0 in the first part */
-	char field[60];	   /* "name=", or empty */
+	char field[59];	   /* "name=", or empty */
 };
 
 struct pk_label_key {

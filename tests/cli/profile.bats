@@ -128,6 +128,8 @@ expect_true_shares() {
 	start_tracer stateprof -p "$POSTMASTER" --phases postgresql -F 1999 --format folded
 	"$POSTGRES_BIN/pgbench" -Sn -c 2 -t 2500 >/dev/null
 	stop_tracer
+	# What the phases' probes cost is not passed off as PostgreSQL's own time.
+	expect_match out ';(uprobe_notify_resume|handle_swbp)[^;]*;'
 	# PostgreSQL's own functions for each phase are under that phase, unless a read or a lock is nested in it.
 	for pair in query__parse=raw_parser query__plan=standard_planner query__execute=standard_ExecutorRun; do
 		expect_equal "$(grep -F ";${pair#*=};" out | grep -Eo '^(query[^;]*|none)' | sort -u)" "${pair%=*}"
@@ -162,6 +164,9 @@ expect_true_shares() {
 	profile_faults text
 	expect_match profile 'EXECUTE +62.5%  (█){12}▌ +500 +500.PLAN +25.0%  (█){5} +200 +200.PARSE +12.5%'
 	expect_match profile 'PLAN +100.0%  fault \(stages\)'
+	trace_command stateprof --event page-faults --by ip -f 'state == "PLAN"' --start usdt:counted:begin \
+		-- "$SX/stages" fault
+	expect_records row 'key.ip count' 'fault 200'
 }
 
 # bats test_tags=host

@@ -62,9 +62,15 @@ expect_stages() {
 
 	start_target "$SX/stages-stripped" fault
 	read -r _ address <target
-	trace_target "${COUNT_FAULTS[@]}" --watch stage_code --watch "$address:u32" --mark arg0@usdt:stages:enter \
+	trace_target "${COUNT_FAULTS[@]}" --watch stage_code --watch "$address:u32" --mark arg0:x8@usdt:stages:enter \
 		--labels labels.csv
-	expect_records row 'key count' 'PARSE/PARSE/1 100' 'PLAN/PLAN/2 200' 'EXECUTE/EXECUTE/3 500'
+	expect_records row 'key count' 'PARSE/PARSE/0x1 100' 'PLAN/PLAN/0x2 200' 'EXECUTE/EXECUTE/0x3 500'
+}
+
+@test "a suffix says how a number is read and written" {
+	trace_command sdttrace uprobe:fault --by state --watch query.depth:x16 --watch query.depth:u8 \
+		--watch query.depth:s8 -- "$SX/stages" fault
+	expect_records row 'key count' '0xffff/255/-1 2' '0xfffe/254/-2 2' '0xfffb/251/-5 2'
 }
 
 # bats test_tags=host

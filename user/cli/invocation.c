@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "output/output.h"
 
@@ -72,6 +73,9 @@ static int settle_sampling(struct invocation *invocation)
 		request->period = 1;
 	else if (!request->frequency)
 		request->frequency = DEFAULT_FREQUENCY;
+	else if (request->sampled->is_software && !request->sampled->is_clock)
+		log_warning("with -F, the totals of %s are rough, as they come in bursts; without it they are exact",
+			    request->sampled->name);
 	request->totals = true;
 	request->wants_whole_stacks = output_wants_stacks(invocation->format) || request->pin_folder;
 	request->wants_leaf = !invocation->format || text_equals(invocation->format, "text");

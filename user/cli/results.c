@@ -38,6 +38,8 @@ static void follow_address_spaces(struct results *results, pid_t launched)
 	const struct plan *plan = results->plan;
 
 	results->symbolizer = symbolizer_new(request_names_processes(plan->request) ? SYMBOLIZE_ADDED : SYMBOLIZE_ALL);
+	if (plan->request->sampled)
+		symbolizer_serve_profile(results->symbolizer);
 	vec_each(pid, &plan->finder.targets.processes)
 		symbolizer_add_process(results->symbolizer, *pid);
 	if (launched)

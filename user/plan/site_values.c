@@ -287,7 +287,9 @@ int plan_start_values(struct planner *planner, uint32_t site, struct point *poin
 		if (is_span && (comes_at_end(planner, slot) || slot->kind == SLOT_WEIGHT))
 			continue;
 		if (slot->kind == SLOT_VALUE && slot->value->source == VALUE_DURATION)
-			return fail_input_hint("add --span", "%s has no duration: it is a single moment", point->name);
+			return fail_input_hint(planner->request->sampled ? "time a function with sdttrace --span"
+									 : "add --span",
+					       "%s has no duration: it is a single moment", point->name);
 		if (fill_slot(&values, number, false))
 			return -1;
 	}

@@ -91,19 +91,26 @@ static int collect_profile(struct planner *planner)
 	const struct request *request = planner->request;
 	struct plan *plan = planner->plan;
 	struct schema_profile *profile = &plan->schema.profile;
+	const struct value_spec *ip = NULL; /* a stack of one frame */
 
 	if (add_key(planner, &state_value))
 		return -1;
-	profile->is_by_stack = request->adds_stack;
 	vec_each(key, &request->keys) {
-		if (key->source == VALUE_STACK || key->source == VALUE_IP)
+		if (key->source == VALUE_STACK)
 			profile->is_by_stack = true;
+		else if (key->source == VALUE_IP)
+			ip = key;
 		else if (add_key(planner, key))
 			return -1;
 	}
+	bool is_whole = profile->is_by_stack || request->adds_stack || request->wants_whole_stacks;
+
+	profile->is_by_stack |= request->adds_stack || ip;
 	profile->has_stack = profile->is_by_stack || request->wants_whole_stacks || request->wants_leaf;
 	if (profile->has_stack && add_key(planner, &stack_value))
 		return -1;
+	if (ip && !is_whole)
+		plan->schema.keys[plan->schema.key_count - 1].name = ip->text;
 	int weight = slot_add(planner, (struct slot){ .kind = SLOT_WEIGHT, .purposes = FOR_ARITHMETIC });
 
 	plan->settings.sum_slot = (uint8_t)weight;

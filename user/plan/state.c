@@ -77,6 +77,7 @@ static int add_source(struct planner *planner, const struct state_source *source
 	struct pk_part *part = add_part(planner, PK_PART_MARK, '/');
 
 	part->mark = (*marks)++;
+	part->is_hex = source->mark.value.cast.is_hex;
 	planner->mark_label_sets[part->mark] = part->label_set;
 	return 0;
 }

@@ -75,6 +75,7 @@ static int add_watched_part(struct planner *planner, struct access *access, cons
 		return fail_input_hint("watch an integer, an enum or a string", "%s is a float", access->text);
 	struct pk_part *part = add_part(planner, PK_PART_WATCH, is_first_field ? '/' : ',');
 
+	part->is_hex = variable->cast.is_hex;
 	part->fetch = (uint32_t)planner->plan->fetches.count;
 	vec_push(planner->arena, &planner->plan->fetches, access->fetch);
 	if (field)

@@ -78,6 +78,16 @@ size_t kernel_stack_tracer_frames(const struct frame *frames, size_t count)
 	return dropped;
 }
 
+/* A wait's stack is taken from the scheduler's tracepoint. A sample's starts where it interrupted. */
+static size_t frames_that_took_wait(const struct frame *frames, size_t count)
+{
+	size_t tracer = 0;
+
+	while (tracer < count && is_among(&frames[tracer], tracer_functions, COUNT_OF(tracer_functions)))
+		tracer++;
+	return tracer < count && text_starts_with(frames[tracer].function ?: "", "__schedule") ? tracer : 0;
+}
+
 /* With fexit, a function's entry calls a trampoline, which calls the rest of it: so the function shows twice. */
 static size_t drop_trampolines(struct frame *frames, size_t count)
 {
@@ -93,7 +103,8 @@ static size_t drop_trampolines(struct frame *frames, size_t count)
 	return kept;
 }
 
-size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, struct frame *frames)
+size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, bool is_for_profile,
+			 struct frame *frames)
 {
 	size_t count = MIN(head->kernel_count, PROBEKIT_MAX_KERNEL_FRAMES);
 	struct kernel_symbol symbol;
@@ -105,7 +116,8 @@ size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_s
 			frames[i].offset -= symbol.address;
 		}
 	}
-	size_t dropped = kernel_stack_tracer_frames(frames, count);
+	size_t dropped =
+		is_for_profile ? frames_that_took_wait(frames, count) : kernel_stack_tracer_frames(frames, count);
 	memmove(frames, frames + dropped, (count - dropped) * sizeof(*frames));
 	return drop_trampolines(frames, count - dropped);
 }

@@ -24,6 +24,7 @@ enum {
 
 struct symbolizer {
 	enum symbolizer_scope scope;
+	bool is_for_profile;
 	struct sideband *sideband;
 	uint64_t polled_ns;
 	struct binaries binaries;
@@ -72,6 +73,11 @@ struct symbolizer *symbolizer_new(enum symbolizer_scope scope)
 	if (!symbolizer->sideband)
 		log_warning("%s; the stacks of short-lived processes may lack names", error_text());
 	return symbolizer;
+}
+
+void symbolizer_serve_profile(struct symbolizer *symbolizer)
+{
+	symbolizer->is_for_profile = true;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -126,7 +132,8 @@ static void begin_stack(struct symbolizer *symbolizer, const struct probekit_sta
 {
 	symbolizer->stack = (struct stack){
 		.frames = symbolizer->frames,
-		.count = kernel_stack_name(symbolizer->kernel_symbols, head, symbolizer->frames),
+		.count = kernel_stack_name(symbolizer->kernel_symbols, head, symbolizer->is_for_profile,
+					   symbolizer->frames),
 		.is_cut = head->kernel_count >= PROBEKIT_MAX_KERNEL_FRAMES || head->user_count >= user_room,
 	};
 }

@@ -19,6 +19,8 @@ enum symbolizer_scope {
 
 /* Cannot fail: where the kernel will not report mappings, it warns and makes do with /proc. */
 struct symbolizer *symbolizer_new(enum symbolizer_scope scope);
+/* Keeps the frames of probes' own work in the samples that interrupted it. */
+void symbolizer_serve_profile(struct symbolizer *symbolizer);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* A running process, or a launched child before its release. One that has gone is ignored. */
