@@ -10,22 +10,27 @@ truth() {
 }
 
 @test "four keys, a sum and the extremes are exact under four threads, in each interval and in all" {
-	start_target "$TALLIES" paced 1500
-	trace_target sdttrace usdt:tally:hit --by 'arg1,str(arg2),arg3,comm' --sum arg0 --hist arg0 -i 20ms
+	start_target "$TALLIES" threads 750
+	start_tracer sdttrace -p "$TARGET" --format json usdt:tally:hit --by 'arg1,str(arg2),arg3,comm' --sum arg0 \
+		--hist arg0 -i 50ms
+	release_target
+	wait_for_text out green "$TRACER"
+	finish
 	expect_same_lines "$(records total key count sum hist.min hist.max)" "$(truth)"
 	records row key count sum interval >intervals
 	expect_same_lines "$(awk 'NF == 7 { key = $1 " " $2 " " $3 " " $4; count[key] += $5; sum[key] += $6 }
 		END { for (key in count) print key, count[key], sum[key] }' intervals)" "$(truth | cut -d ' ' -f 1-6)"
-	expect_match intervals $' 2\n'
+	(($(grep -c green intervals) > 2))
 	expect_records summary 'events lost' '6000 0'
 }
 
 # bats test_tags=host
 @test "threads that never pause lose no count" {
-	trace_command sdttrace usdt:tally:hit --by 'arg1,str(arg2),arg3,comm' --sum arg0 --hist arg0 \
-		-- "$TALLIES" threads 50000
-	expect_same_lines "$(records row key count sum hist.min hist.max)" "$(truth)"
-	trace_command sdttrace usdt:tally:hit --sum arg3 -- "$TALLIES" threads 50000
+	trace_command sdttrace usdt:tally:hit --by 'arg1,str(arg2),arg3,comm' --sum arg0 --hist arg0 -i 10ms \
+		-- "$TALLIES" threads 25000
+	expect_equal "$(records row count | awk '{ hits += $1 } END { print hits }')" 200000
+	expect_same_lines "$(records total key count sum hist.min hist.max)" "$(truth)"
+	trace_command sdttrace usdt:tally:hit --sum arg3 -- "$TALLIES" threads 25000
 	expect_records row 'count sum' '200000 40000000'
 }
 
