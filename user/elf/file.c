@@ -57,7 +57,8 @@ static int read_header(struct elf_file *file, uint64_t file_size)
 		return fail_input_hint("Name an executable or a shared library; for a script, its interpreter.",
 				       "%s is not an ELF file%s", file->path, file_size ? "" : ": it is empty");
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	/* The kernel puts every tracer's breakpoints in a read-only private mapping, but in no writable one. */
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return fail_cut_short(file, "ELF headers");
 	if (identify_machine(file))
