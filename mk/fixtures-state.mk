@@ -6,7 +6,7 @@ STATE_HEADERS := $(STATE_SOURCE)/stage.h tests/fixtures/cli/fixture.h include/pr
 
 .PHONY: fixtures-state
 fixtures: fixtures-state
-fixtures-state: $(addprefix $(STATE)/,stages stages-nopie stages-stripped stages-split deep)
+fixtures-state: $(addprefix $(STATE)/,stages stages-nopie stages-stripped stages-split deep Spin.class)
 
 $(STATE)/:
 	@mkdir -p $@
@@ -28,3 +28,6 @@ $(STATE)/stages-split: $(STATE)/stages
 
 $(STATE)/deep: $(STATE_SOURCE)/deep.cc $(STATE_HEADERS) | $(STATE)/
 	g++ $(STATE_FLAGS) -fno-optimize-sibling-calls $< -o $@
+
+$(STATE)/Spin.class: $(STATE_SOURCE)/Spin.java | $(STATE)/
+	$(JDK)/bin/javac -d $(@D) $<

@@ -75,6 +75,14 @@ expect_true_shares() {
 	expect_equal "$(grep -E 'compare_slowly|jitted' out | grep -vE "^$start")" ''
 }
 
+# bats test_tags=host
+@test "a JVM's frames get their names from the map that it writes as it exits" {
+	exits 0 stateprof -F 499 --format folded -o profile -- "$FX/jdk/bin/java" -XX:-UsePerfData \
+		-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -cp "$SX" Spin
+	rm "/tmp/perf-$(<out).map"
+	expect_match profile $';start_thread;[^\n]*JavaMain;[^\n]*Spin\\.(main|mix)\\('
+}
+
 @test "threads that sleep through the whole trace have their time, state and stack" {
 	start_target "$SX/stages" sleep
 	exits 0 stateprof -p "$TARGET" --wall -d 300ms --format json --by comm,uid,stack --watch thread_stage \
@@ -157,6 +165,13 @@ expect_true_shares() {
 	expect_match report 'state: Total 800.*500[^:]*: EXECUTE.*200[^:]*: PLAN.*100[^:]*: PARSE'
 	pprof -top -tagfocus=state=PLAN
 	expect_match report $'\n +200 [^\n]* fault\n.* 200 [^\n]* run_stages\n'
+}
+
+# bats test_tags=host
+@test "the flame page of a real profile draws each state at its width in Chromium" {
+	profile_faults flame
+	"$TOP/tests/unit/flame-in-browser" "$TOP/tests/fixtures/state/flame_widths.js" <profile >out
+	expect_equal "$(<out)" $'EXECUTE 625\nPARSE 125\nPLAN 250\nzoomed to PLAN, fault 1000'
 }
 
 # bats test_tags=host

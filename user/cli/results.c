@@ -219,6 +219,8 @@ static int show_final_totals(struct results *results, struct summary *summary)
 
 	if (!totals)
 		return -1;
+	if (results->symbolizer)
+		totals = symbolizer_name_late(results->symbolizer, totals);
 	summary->events = totals_count_hits(totals);
 	/* A span that was counted, but found no room in the ring, may have been one of the slowest. */
 	if (results->slowest)

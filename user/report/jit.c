@@ -27,6 +27,7 @@
 struct jit_map {
 	char path[64];
 	int folder; /* a container's /tmp; AT_FDCWD where the path is absolute */
+	unsigned sharers;
 	uid_t user;
 	int64_t start_seconds;
 	struct jit_symbols symbols;
@@ -159,9 +160,14 @@ struct jit_map *jit_map_new(pid_t pid, uid_t user, uint64_t start_ns)
 	return map;
 }
 
+void jit_map_share(struct jit_map *map)
+{
+	map->sharers++;
+}
+
 void jit_map_free(struct jit_map *map)
 {
-	if (!map)
+	if (!map || map->sharers--)
 		return;
 	if (map->folder >= 0) {
 		close(map->folder);

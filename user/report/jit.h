@@ -7,6 +7,9 @@
 
 #include "base/vec.h"
 
+/* The `file` of a frame that a map has named. */
+#define JIT_FILE "[jit]"
+
 struct jit_symbol {
 	uint64_t start, end;
 	const char *name;
@@ -32,8 +35,10 @@ struct jit_map;
  * been its user. A file last written before `start_ns` is some earlier process's.
  */
 struct jit_map *jit_map_new(pid_t pid, uid_t user, uint64_t start_ns);
+/* It then takes one more jit_map_free(). */
+void jit_map_share(struct jit_map *map);
 void jit_map_free(struct jit_map *map);
 /* Reads what the file has gained. */
 void jit_map_refresh(struct jit_map *map);
-/* The symbol lasts until the next call on the map. */
+/* The symbol lasts until the next call on the map, and its name until the next refresh. */
 const struct jit_symbol *jit_map_find(struct jit_map *map, uint64_t address);

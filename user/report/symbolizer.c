@@ -10,6 +10,7 @@
 #include "report/address_space.h"
 #include "report/build_ids.h"
 #include "report/kernel_stack.h"
+#include "report/late_names.h"
 #include "report/unwind.h"
 
 #define MAX_UNWOUND_FRAMES 1024
@@ -30,6 +31,7 @@ struct symbolizer {
 	struct binaries binaries;
 	struct address_spaces spaces;
 	struct build_ids build_ids;
+	struct late_names late_names;
 	struct kernel_symbols *kernel_symbols;
 	struct stack stack;
 	struct frame frames[PROBEKIT_MAX_KERNEL_FRAMES + 1 + MAX_UNWOUND_FRAMES];
@@ -39,6 +41,7 @@ struct symbolizer {
 struct walk {
 	struct symbolizer *symbolizer;
 	struct address_space *space; /* NULL if the process is unknown */
+	pid_t pid;
 	uint64_t time_ns;
 	bool needs_rules;
 	bool jit_map_is_fresh;
@@ -80,12 +83,18 @@ void symbolizer_serve_profile(struct symbolizer *symbolizer)
 	symbolizer->is_for_profile = true;
 }
 
+struct table *symbolizer_name_late(struct symbolizer *symbolizer, struct table *table)
+{
+	return late_names_apply(&symbolizer->late_names, table);
+}
+
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
 	sideband_close(symbolizer->sideband);
 	address_spaces_free(&symbolizer->spaces);
+	late_names_free(&symbolizer->late_names);
 	build_ids_free(&symbolizer->build_ids);
 	binaries_free(&symbolizer->binaries);
 	kernel_symbols_free(symbolizer->kernel_symbols);
@@ -170,6 +179,7 @@ static struct walk begin_walk(struct symbolizer *symbolizer, const struct probek
 		symbolizer_poll(symbolizer);
 	return (struct walk){ .symbolizer = symbolizer,
 			      .space = address_space_at(&symbolizer->spaces, (pid_t)head->pid, head->time_ns),
+			      .pid = (pid_t)head->pid,
 			      .time_ns = head->time_ns,
 			      .needs_rules = needs_rules };
 }
@@ -196,8 +206,10 @@ static void name_from_jit_map(struct walk *walk, uint64_t address, bool is_retur
 	const struct jit_symbol *symbol = jit_map_find(map, address - is_return);
 	if (symbol)
 		*frame = (struct frame){ .function = binaries_keep_name(&symbolizer->binaries, symbol->name),
-					 .file = "[jit]",
+					 .file = JIT_FILE,
 					 .offset = address - symbol->start };
+	else if (symbolizer->is_for_profile && !frame->file)
+		frame->file = late_names_expect(&symbolizer->late_names, walk->pid, map);
 }
 
 /* Gives what is known of the code there, for unwinding; NULL if it cannot be unwound. */

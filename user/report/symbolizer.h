@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "report/model.h"
+#include "report/table.h"
 #include "snapshot.h"
 
 struct symbolizer;
@@ -21,6 +21,8 @@ enum symbolizer_scope {
 struct symbolizer *symbolizer_new(enum symbolizer_scope scope);
 /* Keeps the frames of probes' own work in the samples that interrupted it. */
 void symbolizer_serve_profile(struct symbolizer *symbolizer);
+/* For a profile's final table, which it replaces: see late_names.h. */
+struct table *symbolizer_name_late(struct symbolizer *symbolizer, struct table *table);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* A running process, or a launched child before its release. One that has gone is ignored. */
