@@ -1,0 +1,346 @@
+# The rows. Each has a function that runs one trial of a contender, and one that interleaves them and prints the figures.
+
+COUNTED_HITS=100000
+STREAMED_HITS=1000000
+FUNCTION_CALLS=50000
+SYSTEM_CALLS=2000000
+COMPUTATIONS=100000
+TRANSACTIONS=10000
+FEWER_EVENTS=100000
+POSTGRES_BIN=/usr/lib/postgresql/15/bin
+
+# perf does not find a function by name if it is written in assembly, in a file with DWARF.
+address_of() {
+	nm "$1" | awk -v name="$2" '$3 == name { print "0x" $1 }'
+}
+
+add_perf_marker() {
+	local address
+	address=$(readelf -n workload | grep -oP 'Location: \K0x[0-9a-f]+')
+	add_perf_probe workload "hit=$address $*"
+}
+
+count_trial() {
+	local count=$COUNTED_HITS
+	start_workload marker "$count"
+	case $1 in
+	floor) start_tracer floor workload hit ;;
+	probekit) start_tracer sdttrace -p "$TARGET" -c usdt:bench:hit ;;
+	probekit-filter) start_tracer sdttrace -p "$TARGET" -c usdt:bench:hit -f 'arg0 == 7' ;;
+	bpftrace) start_tracer bpftrace -p "$TARGET" -e "usdt:$WORK/workload:bench:hit { @ = count() }" ;;
+	bpftrace-filter) start_tracer bpftrace -p "$TARGET" -e "usdt:$WORK/workload:bench:hit /arg0 == 7/ { @ = count() }" ;;
+	perf) start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:hit" "${UNTIL_STOPPED[@]}" ;;
+	esac
+	finish_workload
+	[[ $1 != *-filter ]] || count=1
+	expect_count "$count"
+}
+
+row_count() {
+	heading "count a marker; the target's time for each hit"
+	add_perf_marker
+	interleave 11 count_trial floor probekit probekit-filter bpftrace bpftrace-filter perf
+	remove_perf_probes
+	figure ns floor
+	ratio ns probekit floor 1.10
+	ratio ns probekit-filter floor 1.10
+	ratio ns bpftrace floor
+	ratio ns bpftrace-filter floor
+	ratio ns perf floor
+}
+
+perf_samples() {
+	perf report -i "$1" --stats 2>/dev/null | awk '/SAMPLE events/ { count = $3 } END { print count + 0 }'
+}
+
+# The events that reached the file whole.
+streamed_count() {
+	if [ "$1" = perf ]; then
+		perf_samples events
+	else
+		grep -c 'UPDATE accounts SET balance = balance + 1 WHERE id = 42' events || true
+	fi
+}
+
+stream_trial() {
+	local marker=(usdt:bench:hit --print 'arg0,str(arg1)' -o events)
+	start_workload marker "$STREAMED_HITS"
+	case $1 in
+	floor) start_tracer floor workload hit ;;
+	probekit-text) start_tracer sdttrace -p "$TARGET" "${marker[@]}" ;;
+	probekit-json) start_tracer sdttrace -p "$TARGET" "${marker[@]}" --format json ;;
+	bpftrace)
+		start_tracer bpftrace -p "$TARGET" -o events \
+			-e "usdt:$WORK/workload:bench:hit { printf(\"%d %s\\n\", arg0, str(arg1)) }"
+		;;
+	perf) start_tracer perf record -B -N -p "$TARGET" -e "$PERF_GROUP:hit" -o events "${UNTIL_STOPPED[@]}" ;;
+	esac
+	finish_workload
+	[ "$1" != floor ] || return 0
+	local written
+	written=$(streamed_count "$1")
+	((written > 0)) || fail_trial "it wrote no event"
+	[[ $1 != probekit* ]] || expect_count "$written"
+	record lost_events $((STREAMED_HITS - written))
+	# Writing it back would disturb the next trial.
+	rm events
+}
+
+row_stream() {
+	local contender
+	heading "stream $STREAMED_HITS hits, each with an integer and a 55-byte string, to a file"
+	add_perf_marker 'number=%di:s64 text=+0(%si):string'
+	interleave 5 stream_trial floor probekit-text probekit-json bpftrace perf
+	remove_perf_probes
+	for contender in probekit-text probekit-json; do
+		ratio ns "$contender" floor 1.3
+		worst lost_events "$contender" 0
+		figure cpu_ms "$contender"
+	done
+	for contender in bpftrace perf; do
+		ratio ns "$contender" floor
+		figure lost_events "$contender"
+		figure cpu_ms "$contender"
+	done
+}
+
+# A contender is TRACER-INSTRUCTION.
+function_trial() {
+	local work=${1##*-}
+	local function=starts_with_$work
+	start_workload "${work/floor/marker}" "$FUNCTION_CALLS"
+	case $1 in
+	floor) start_tracer floor workload hit ;;
+	probekit-at-entry-*) start_tracer sdttrace -p "$TARGET" -c "uprobe:$function" --at-entry ;;
+	probekit-*) start_tracer sdttrace -p "$TARGET" -c "uprobe:$function" ;;
+	bpftrace-*) start_tracer bpftrace -p "$TARGET" -e "uprobe:$WORK/workload:$function { @ = count() }" ;;
+	perf-*) start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:$work" "${UNTIL_STOPPED[@]}" ;;
+	esac
+	finish_workload
+	expect_count "$FUNCTION_CALLS"
+}
+
+row_function() {
+	local first
+	heading "count a function, by its first instruction; the floor is the marker's"
+	add_perf_probe workload "mov=$(address_of workload starts_with_mov)"
+	interleave 5 function_trial floor {probekit,bpftrace}-{endbr64,mov,sub} probekit-at-entry-mov perf-mov
+	remove_perf_probes
+	for first in endbr64 mov sub; do
+		ratio ns "probekit-$first" "bpftrace-$first" 0.4
+		ratio ns "probekit-$first" floor
+		ratio ns "bpftrace-$first" floor
+	done
+	ratio ns probekit-at-entry-mov floor
+	ratio ns perf-mov floor
+}
+
+# The pattern that matches so many of the functions, or markers, in many.c.
+pattern_for() {
+	local zeros=f0000 wild='????'
+	echo "${zeros:0:6-${#1}}${wild:0:${#1}-1}"
+}
+
+# A contender is TRACER-FUNCTIONS.
+launch_trial() {
+	local count=${1##*-} program=$WORK/many-100
+	case $1 in
+	floor)
+		time_command floor "$program" f0000
+		return
+		;;
+	probekit-*) time_command sdttrace -c "uprobe:$(pattern_for "$count")" -- "$program" ;;
+	bpftrace-*) time_command bpftrace -e "uprobe:$program:$(pattern_for "$count" | sed 's/?\+/*/') { @ = count() }" -c "$program" ;;
+	perf-1)
+		PERF_EVENTS=yes
+		# shellcheck disable=SC2016 # for the inner shell
+		time_command sh -ec 'perf probe -q -x "$1" "$2=$3"; perf stat -x , -e "$2" "$1"; perf probe -q -d "$2"' \
+			sh "$program" "$PERF_GROUP:one" "$(address_of "$program" f0000)"
+		;;
+	esac
+	expect_count "$count"
+}
+
+row_launch() {
+	heading "launch a program, attach to so many functions, report, exit; the floor only attaches and detaches"
+	interleave 11 launch_trial floor probekit-1 probekit-100 bpftrace-1 perf-1
+	# It takes ten seconds, and varies little.
+	ROUNDS=1 interleave 1 launch_trial bpftrace-100
+	remove_perf_probes
+	figure wall_ms floor
+	figure wall_ms probekit-1
+	figure wall_ms bpftrace-1
+	figure wall_ms perf-1
+	ratio wall_ms probekit-1 bpftrace-1 0.5
+	worst memory_mib probekit-1 16
+	figure memory_mib bpftrace-1
+	figure memory_mib perf-1
+	ratio wall_ms probekit-100 probekit-1 2
+	figure wall_ms bpftrace-100
+}
+
+scale_trial() {
+	local count=${1##*-}
+	case $1 in
+	functions-*) time_command sdttrace -c "uprobe:$(pattern_for "$count")" -- ./many-10000 ;;
+	spans-*) time_command sdttrace -c --span "uprobe:$(pattern_for "$count")" -- ./many-10000 ;;
+	markers-*) time_command sdttrace -c "usdt:many:$(pattern_for "$count")" -- ./many-10000 ;;
+	symbols-*)
+		time_command sdttrace -c uprobe:f0000 -- "./many-symbols-$count"
+		count=1
+		;;
+	esac
+	expect_count "$count"
+}
+
+row_scale() {
+	local kind count
+	heading "Probekit's launch, by the number of probes, and with one probe by the number of symbols"
+	interleave 5 scale_trial {functions,spans,markers}-{1,1000,10000} symbols-{100000,1000000}
+	for kind in functions spans markers; do
+		for count in 1 1000 10000; do
+			figure wall_ms "$kind-$count"
+		done
+		# The wall time holds a fixed wait, which would hide growth.
+		ratio cpu_ms "$kind-10000" "$kind-1000" 10
+	done
+	figure memory_mib functions-10000
+	figure wall_ms symbols-100000
+	figure wall_ms symbols-1000000
+	ratio cpu_ms symbols-1000000 symbols-100000 10
+}
+
+syscall_trial() {
+	start_workload close "$SYSTEM_CALLS"
+	case $1 in
+	floor) start_tracer floor ;;
+	probekit) start_tracer functrace -p "$TARGET" --ip sys_close -c ;;
+	bpftrace) start_tracer bpftrace -e "tracepoint:syscalls:sys_enter_close /pid == $TARGET/ { @ = count() }" ;;
+	perf) start_tracer perf stat -x , -p "$TARGET" -e syscalls:sys_enter_close "${UNTIL_STOPPED[@]}" ;;
+	esac
+	finish_workload
+	expect_count "$SYSTEM_CALLS"
+}
+
+row_syscall() {
+	local contender
+	heading "count close(-1); the target's time for each call"
+	interleave 9 syscall_trial untraced floor probekit bpftrace perf
+	for contender in untraced floor probekit bpftrace perf; do
+		figure ns "$contender"
+	done
+	ratio ns probekit bpftrace 1
+	ratio ns probekit perf 1
+}
+
+sample_trial() {
+	local record=(perf record -B -N -e cpu-clock -F 99 -o samples)
+	start_workload compute "$COMPUTATIONS"
+	case $1 in
+	probekit) start_tracer stateprof -p "$TARGET" -F 99 --watch phase ;;
+	probekit-stacks) start_tracer stateprof -p "$TARGET" -F 99 --watch phase --format folded ;;
+	perf-fp) start_tracer "${record[@]}" -p "$TARGET" -g "${UNTIL_STOPPED[@]}" ;;
+	perf-dwarf) start_tracer "${record[@]}" -p "$TARGET" --call-graph dwarf "${UNTIL_STOPPED[@]}" ;;
+	esac
+	finish_workload
+	case $1 in
+	probekit*) grep -q EXECUTE out ;;
+	perf*) (($(perf_samples samples) > 0)) && rm samples ;;
+	esac || fail_trial "it took no sample"
+}
+
+row_sample() {
+	local contender metric
+	heading "sample at 99 Hz; perf only records, where Probekit also unwinds, names and reports"
+	interleave 7 sample_trial untraced probekit probekit-stacks perf-fp perf-dwarf
+	for contender in probekit probekit-stacks; do
+		ratio ns "$contender" untraced 1.01
+	done
+	for contender in perf-fp perf-dwarf; do
+		ratio ns "$contender" untraced
+	done
+	for metric in cpu_ms memory_mib; do
+		for contender in probekit probekit-stacks perf-fp perf-dwarf; do
+			figure "$metric" "$contender"
+		done
+		ratio "$metric" probekit perf-fp 1
+		ratio "$metric" probekit-stacks perf-dwarf 1
+	done
+}
+
+# The server and its client share one CPU. Waking each other across two varies by more than a tracer costs.
+start_postgres() {
+	ON_ONE_CPU=(taskset -c "$(grep -oP 'Cpus_allowed_list:.*\b\K[0-9]+$' /proc/self/status)")
+	chmod 1777 "$WORK"
+	cp "$POSTGRES_BIN/postgres" .
+	tar -xf "$BUILD/fixtures/cli/cluster.tar"
+	export PGHOST=$WORK PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+	: >postgres.log
+	"${ON_ONE_CPU[@]}" setpriv --reuid=nobody --regid=nogroup --clear-groups \
+		"$WORK/postgres" -D "$WORK/data" -k "$WORK" -c shared_buffers=64MB >postgres.log 2>&1 &
+	POSTMASTER=$!
+	wait_for_text postgres.log 'ready to accept connections' "$POSTMASTER"
+	"$POSTGRES_BIN/pgbench" -iq 2>err || die "pgbench -i failed: $(<err)"
+}
+
+postgres_trial() {
+	local marker=usdt:$WORK/postgres:postgresql count
+	case $1 in
+	floor) start_tracer floor postgres query__start query__done ;;
+	probekit) start_tracer sdttrace -p "$POSTMASTER" usdt:postgresql:query__start --latency ;;
+	bpftrace)
+		start_tracer bpftrace -e "$marker:query__start { @start[tid] = nsecs }
+			$marker:query__done /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }"
+		;;
+	esac
+	"${ON_ONE_CPU[@]}" "$POSTGRES_BIN/pgbench" -nS -t "$TRANSACTIONS" >pgbench.log
+	stop_tracer
+	record tps "$(grep -oP '^tps = \K[0-9.]+' pgbench.log)"
+	record ns "$(awk '/^tps/ { printf "%.1f", 1e9 / $3 }' pgbench.log)"
+	case $1 in
+	probekit) count=$(reported_count) ;;
+	bpftrace) count=$(awk -F '[)|]' '/^\[/ { count += $2 } END { print count + 0 }' out) ;;
+	*) return ;;
+	esac
+	# pgbench starts with two queries of its own.
+	((count == TRANSACTIONS + 2)) || fail_trial "it timed $count queries"
+}
+
+row_postgres() {
+	heading "a histogram of PostgreSQL's query times, under pgbench -S"
+	start_postgres
+	interleave 21 postgres_trial untraced floor probekit bpftrace
+	kill -QUIT "$POSTMASTER"
+	wait "$POSTMASTER" || true
+	POSTMASTER=
+	figure tps untraced
+	ratio tps floor untraced
+	ratio tps probekit untraced
+	ratio tps bpftrace untraced
+	ratio ns probekit bpftrace 1
+}
+
+# A contender is OUTPUT-EVENTS.
+memory_trial() {
+	local count=${1##*-} options
+	case $1 in
+	json-*) options=(--print 'arg0,str(arg1)' --format json -o events) ;;
+	keys-*) options=(--by arg0 --hist arg0 --top 1) ;;
+	stacks-*) options=(-c -g --unwind fp) ;;
+	esac
+	start_workload marker "$count"
+	start_tracer sdttrace -p "$TARGET" usdt:bench:hit "${options[@]}"
+	finish_workload
+	expect_count "$count"
+	rm -f events
+}
+
+row_memory() {
+	local output more=$((10 * FEWER_EVENTS))
+	heading "Probekit's peak memory at ten times the events: streamed, each with a new key, and counted by stack"
+	interleave 3 memory_trial {json,keys,stacks}-{"$FEWER_EVENTS","$more"}
+	for output in json keys stacks; do
+		figure memory_mib "$output-$FEWER_EVENTS"
+		ratio memory_mib "$output-$more" "$output-$FEWER_EVENTS" 1.05
+	done
+}
