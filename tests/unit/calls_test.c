@@ -9,7 +9,8 @@ static const struct call_tree *add(struct call_graph *graph, uint32_t tid, const
 {
 	static struct event event;
 
-	event = (struct event){ start, end - start, true, role, probe, .tid = tid, .comm = "app" };
+	event = (struct event){ start,		end - start, .is_span = true, .call_role = role,
+				.probe = probe, .tid = tid,  .comm = "app" };
 	return call_graph_add(graph, &event);
 }
 

@@ -21,9 +21,17 @@ static const char *capture_event(const char *format, bool is_span)
 	};
 	struct output *output = capture_begin(format);
 
-	output_event(output, &(struct event){ 5000017999, 1500, is_span, CALL_PLAIN, "app:hit", 7, 8, 2, "a\nb",
-					      COUNT_OF(values), NAMES("q", "u", "retval", "p", "e", "f", "i", "stack"),
-					      values });
+	output_event(output, &(struct event){ .time_ns = 5000017999,
+					      .duration_ns = 1500,
+					      .is_span = is_span,
+					      .probe = "app:hit",
+					      .pid = 7,
+					      .tid = 8,
+					      .cpu = 2,
+					      .comm = "a\nb",
+					      .value_count = COUNT_OF(values),
+					      .names = NAMES("q", "u", "retval", "p", "e", "f", "i", "stack"),
+					      .values = values });
 	return capture_end(output);
 }
 
