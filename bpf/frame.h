@@ -21,12 +21,13 @@ struct frame {
 	/* The outcome of the last fetch. */
 	__u64 value;
 	__u32 is_negative, is_cut;
+	__u64 failed_address;
 
 	__u32 met_unreadable, ends_root;
 	/* Loops keep what they change here, where the verifier does not try to track it. */
 	__u64 cursor[4];
 	struct pk_span_key span;
-	__u64 padding[6]; /* keeps the next CPU's frame off this one's cache lines */
+	__u64 padding[5]; /* keeps the next CPU's frame off this one's cache lines */
 };
 
 ARRAY(frames, struct frame);

@@ -28,6 +28,8 @@ STAGE int pk_load(struct frame *frame, __u64 address, __u32 size, __u32 is_user)
 
 	if (failed && is_user && address >= PK_PAGE_SIZE)
 		failed = bpf_copy_from_user(&word, bytes, (const void *)address);
+	if (failed)
+		frame->failed_address = address;
 	frame->value = word;
 	return !failed;
 }
@@ -82,8 +84,10 @@ STAGE int pk_copy_text(struct frame *frame, __u64 counted, __u32 max_length, __u
 	}
 	if (copied < 0 && is_user && fits)
 		copied = copy_counted(to, wanted, address);
-	if (copied <= 0)
+	if (copied <= 0) {
+		frame->failed_address = address;
 		return -1;
+	}
 	frame->is_cut = (__u64)copied - 1 > wanted;
 	return (int)(copied - 1 - frame->is_cut);
 }

@@ -7,6 +7,7 @@
 #include "marks.h"
 
 #define MAX_DIGITS 20
+#define COLD_PAGE_INTERVAL_NS 2000000
 
 static __always_inline void append(struct pk_event *event, const char *text)
 {
@@ -143,6 +144,28 @@ STAGE int pk_append_part(struct frame *frame, __u32 index)
 	return next;
 }
 
+/*
+ * A sample cannot bring in a page, and a program need never touch the text that its state points to. So user space is
+ * asked to, for the samples that follow. A bad pointer fails every time, hence the interval.
+ */
+static __always_inline void report_cold_page(const struct frame *frame)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	if (now < control.next_cold_page_ns || (int)control.tracer_pid < 0)
+		return;
+	control.next_cold_page_ns = now + COLD_PAGE_INTERVAL_NS;
+	struct pk_notice *notice = bpf_ringbuf_reserve(&notices, sizeof(*notice), 0);
+
+	if (!notice)
+		return;
+	notice->kind = PK_NOTICE_COLD_PAGE;
+	notice->pid = frame->pid;
+	notice->tid = frame->tid;
+	notice->address = frame->failed_address;
+	bpf_ringbuf_submit(notice, BPF_RB_FORCE_WAKEUP);
+}
+
 STAGE int pk_fill_state(struct frame *frame)
 {
 	if (!frame || !settings.part_count)
@@ -154,8 +177,11 @@ STAGE int pk_fill_state(struct frame *frame)
 		return 0;
 	__u16 start = event->size;
 
+	frame->failed_address = 0;
 	for (__u32 i = 0; i < settings.part_count && next < settings.part_count; i++)
 		next = pk_append_part(frame, next);
+	if (frame->failed_address >= PK_PAGE_SIZE)
+		report_cold_page(frame);
 	set_slot(event, settings.state_slot, PK_TEXT(start, (__u16)(event->size - start), false), false, true);
 	return 0;
 }

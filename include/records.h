@@ -88,12 +88,14 @@ enum pk_notice_kind {
 	PK_NOTICE_THREAD_EXIT, /* of the main thread, or of any after it, while the process goes on */
 	PK_NOTICE_HOLD,
 	PK_NOTICE_LIMIT,
+	PK_NOTICE_COLD_PAGE, /* the state could not be read there, but might be once the page is brought in */
 };
 
 struct pk_notice {
 	__u32 kind, pid, tid;
 	__u32 parent;	    /* of a fork */
 	__u32 ticket, site; /* of a hold */
+	__u64 address;	    /* of a cold page */
 };
 
 #define PK_HOLD_SLOTS 256
@@ -121,6 +123,7 @@ struct pk_control {
 
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */
+	__u64 next_cold_page_ns;
 	__u64 wanted_copy; /* of a sleeper's memory: a page's address plus a number of pages */
 	__u32 notices_lost, holds_expired, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];

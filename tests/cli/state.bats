@@ -83,6 +83,13 @@ expect_stages() {
 }
 
 # bats test_tags=host
+@test "a state on pages that the program never touches is read, from the first few samples on" {
+	start_target "$SX/stages" cold
+	trace_target stateprof --watch cold_name --watch never_set.stage --top 1
+	expect_records row key COLD/IDLE
+}
+
+# bats test_tags=host
 @test "a source that cannot be used is refused, with the cause" {
 	refused() {
 		exits 2 stateprof "${@:2}" -- "$SX/stages" fault

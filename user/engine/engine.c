@@ -142,6 +142,8 @@ static void take_notice(void *context, const void *record, size_t size __attribu
 
 	if (!following->failed)
 		following->failed = processes_take_notice(following->engine, notice);
+	if (notice->kind == PK_NOTICE_COLD_PAGE)
+		(void)process_read((pid_t)notice->tid, notice->address, &(char){ 0 }, 1);
 	if (notice->kind == PK_NOTICE_HOLD) {
 		control->released_tickets[notice->ticket % PK_HOLD_SLOTS] = notice->ticket;
 		control->holds_are_off = false;
