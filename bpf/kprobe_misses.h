@@ -1,4 +1,5 @@
-/* Before Linux 6.7 a link does not tell how many hits its kprobe missed, so the count is read where the kernel has it. */
+/* Before Linux 6.7 a link does not tell how many hits its kprobe missed, so the count is read where the kernel has it.
+ */
 #pragma once
 
 #include "kprobes.h"
@@ -17,8 +18,6 @@ static __always_inline void *object_behind(__u64 descriptor)
 
 static __always_inline __u64 kprobe_misses(struct bpf_perf_link *link)
 {
-	if (!bpf_core_type_exists(struct trace_kprobe))
-		return 0;
 	struct perf_event *event = BPF_CORE_READ(link, perf_file, private_data);
 	struct trace_probe_event *owner = CONTAINER_OF(BPF_CORE_READ(event, tp_event), struct trace_probe_event, call);
 	struct trace_kprobe *probe = CONTAINER_OF(BPF_CORE_READ(owner, probes.next), struct trace_kprobe, tp.list);

@@ -72,12 +72,15 @@ ENTRY int pk_kprobe(__u64 *registers)
 	return 0;
 }
 
-/* Run by user space, with the descriptor of a link and whether that is kprobe_multi's. */
-ENTRY int pk_link_misses(const __u64 *arguments)
+/* These two are run by user space, with the descriptor of a link. */
+ENTRY int pk_misses(const __u64 *arguments)
 {
-	void *link = object_behind(arguments[0]);
+	return (int)kprobe_misses(object_behind(arguments[0]));
+}
 
-	return (int)(arguments[1] ? kprobe_multi_misses(link) : kprobe_misses(link));
+ENTRY int pk_multi_misses(const __u64 *arguments)
+{
+	return (int)kprobe_multi_misses(object_behind(arguments[0]));
 }
 
 /* A function's entry and return share one trampoline frame, whose address so serves as their depth. */
@@ -144,7 +147,12 @@ ENTRY int pk_sys_enter(__u64 *arguments)
 
 ENTRY int pk_sys_exit(__u64 *arguments)
 {
-	run_syscall_sites(arguments, (__u32)kernel_word((const __u64 *)arguments[0] + REG_SYSCALL_NUMBER), true);
+	__u32 number = kernel_word((const __u64 *)arguments[0] + REG_SYSCALL_NUMBER);
+
+	/* The return from a signal handler wipes its own number, so that it is never restarted. */
+	if (number == (__u32)-1 && (long)arguments[1] != -ENOSYS)
+		number = SYSCALL_RT_SIGRETURN;
+	run_syscall_sites(arguments, number, true);
 	return 0;
 }
 

@@ -21,6 +21,13 @@ WORK=$BUILD/fixtures/functrace/work
 }
 
 # bats test_tags=host
+@test "retval filters every function at once, whatever each returns, with few warnings" {
+	exits 0 functrace --ip 'd_*,security_*' --graph -f 'retval < 0' --dry-run
+	expect_text out d_path
+	(($(grep -c 'cannot be read' err) == 4))
+}
+
+# bats test_tags=host
 @test "a system call's pointer is never followed into the kernel" {
 	local address
 	read -r address _ <<<"$(grep -m1 -w linux_banner /proc/kallsyms || echo ffffffff81000000)"
@@ -28,9 +35,9 @@ WORK=$BUILD/fixtures/functrace/work
 	expect_records event values null
 }
 
-@test "calls that fork, exec or never return are accounted for" {
-	trace_command functrace --ip sys_clone,sys_execve,sys_exit_group --latency -- "$WORK" children 3
-	expect_counts 'sys_clone 3' 'sys_execve 3' 'sys_exit_group 0'
+@test "calls that fork, exec, leave a signal handler or never return are accounted for" {
+	trace_command functrace --ip sys_clone,sys_execve,sys_rt_sigreturn,sys_exit_group --latency -- "$WORK" children 3
+	expect_counts 'sys_clone 3' 'sys_execve 3' 'sys_rt_sigreturn 3' 'sys_exit_group 0'
 	expect_records summary unfinished 4
 	expect_text err '4 unfinished: calls that never return'
 	expect_no_text err warning
@@ -137,4 +144,11 @@ WORK=$BUILD/fixtures/functrace/work
 	records row probe count >counts
 	expect_text counts 'work:batch__start 3'
 	has_text counts 'vfs_write 4' || expect_text err 'skipped: cannot trace vfs_write (fentry: '
+}
+
+@test "CAP_BPF and CAP_PERFMON are enough" {
+	share_with_nobody "$BUILD/bin/functrace" "$WORK"
+	exits 0 "${AS_NOBODY[@]}" --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon \
+		./functrace --ip sys_lseek -c --format json -o report -- ./work files 2
+	expect_equal "$("$FX/pick" report row count)" 8
 }

@@ -10,6 +10,7 @@
 
 #define NOTICES_AT_ONCE 64
 #define LONGEST_HIT_NS NS_PER_SECOND
+#define LINKS_DETACHED_UNNOTICED 20
 #define SETTLING_US 200
 
 static size_t map_entries(int map)
@@ -96,6 +97,8 @@ void engine_close(struct engine *engine)
 {
 	if (!engine)
 		return;
+	if (engine->slow_links > LINKS_DETACHED_UNNOTICED && !engine->request->detaches)
+		log_line("Detaching %zu probes, which the kernel does one at a time.", engine->slow_links);
 	pin_close(engine);
 	processes_give_up_links(engine);
 	vec_each(link, &engine->links)

@@ -29,6 +29,7 @@ static int keep_or_undo(struct engine *engine, size_t first, int result, enum ba
 	}
 	for (size_t i = first; i < engine->links.count && backend != USES_FENTRY; i++)
 		vec_push(&engine->arena, &engine->kprobe_links, engine->links.items[i]);
+	engine->slow_links += engine->links.count - first;
 	engine->backends |= backend;
 	return 0;
 }
@@ -208,8 +209,8 @@ uint64_t kprobe_link_misses(int link, int misses_program)
 	if (bpf_obj_get_info_by_fd(link, &info, &size))
 		return 0;
 	bool is_multi = info.type == BPF_LINK_TYPE_KPROBE_MULTI;
-	uint64_t told = is_multi ? info.multi.missed : info.single.missed, arguments[] = { (uint64_t)link, is_multi };
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+	uint64_t told = is_multi ? info.multi.missed : info.single.missed, descriptor = (uint64_t)link;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &descriptor, .ctx_size_in = sizeof(descriptor));
 
 	/* An older kernel leaves the count at zero. */
 	if (told || bpf_prog_test_run_opts(misses_program, &run))
@@ -222,6 +223,6 @@ uint64_t kernel_probes_missed(const struct engine *engine)
 	uint64_t missed = 0;
 
 	vec_each(link, &engine->kprobe_links)
-		missed += kprobe_link_misses(*link, engine->programs.shared[PROGRAM_LINK_MISSES]);
+		missed += kprobe_link_misses(*link, engine->misses_program);
 	return missed;
 }

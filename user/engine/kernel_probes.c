@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -55,7 +56,7 @@ static const char *describe_refusal(int cause)
 {
 	switch (cause) {
 	case EPERM:
-		return "refused by this kernel";
+		return geteuid() ? "refused to this user" : "refused by this kernel";
 	case ENODATA:
 		return "this kernel has no BTF of its own";
 	case EOPNOTSUPP:
@@ -91,27 +92,27 @@ static const char *try_fentry(struct choice *choice, const struct kernel_target 
 }
 
 /* Gives 0 or an errno. A refused reader of misses is no reason to give up: newer kernels tell them anyway. */
-static int load_kprobe_program(struct programs *programs, enum program_kind kind)
+static int load_kprobe_program(struct engine *engine, enum program_kind kind, enum program_kind misses_kind)
 {
-	if (programs_get(programs, kind) < 0)
+	if (programs_get(&engine->programs, kind) < 0)
 		return ENOEXEC;
-	(void)programs_get(programs, PROGRAM_LINK_MISSES);
+	engine->misses_program = programs_get(&engine->programs, misses_kind);
 	return 0;
 }
 
-static int prepare_kprobes(struct programs *programs)
+static int prepare_kprobes(struct engine *engine)
 {
 	int refusal = -feature_kprobes();
 
 	if (refusal == EOPNOTSUPP || refusal == EACCES || refusal == EPERM)
 		return refusal == EACCES ? EPERM : refusal;
-	return load_kprobe_program(programs, PROGRAM_KPROBE);
+	return load_kprobe_program(engine, PROGRAM_KPROBE, PROGRAM_KPROBE_MISSES);
 }
 
 static const char *try_kprobes(struct choice *choice, const struct kernel_target *target, int *cause)
 {
 	if (!choice->engine->programs.shared[PROGRAM_KPROBE] && !choice->kprobe_refusal)
-		choice->kprobe_refusal = prepare_kprobes(&choice->engine->programs);
+		choice->kprobe_refusal = prepare_kprobes(choice->engine);
 	*cause = choice->kprobe_refusal ?: -link_with_kprobes(choice->engine, target);
 	return *cause ? describe_refusal(*cause) : NULL;
 }
@@ -207,7 +208,7 @@ static bool can_attach_any(struct choice *choice)
 	if (allows(choice, BACKEND_FENTRY) && !choice->fentry_refusal && feature_fentry() == -EPERM)
 		choice->fentry_refusal = EPERM;
 	if (allows(choice, BACKEND_KPROBE) && !choice->kprobe_refusal)
-		choice->kprobe_refusal = prepare_kprobes(&choice->engine->programs);
+		choice->kprobe_refusal = prepare_kprobes(choice->engine);
 	return !has_no_backend(choice);
 }
 
@@ -229,7 +230,7 @@ static int attach_functions(struct choice *choice, const target_list *targets)
 
 	choice->count = targets->count;
 	if (wants_multi && !multi_refusal)
-		return load_kprobe_program(&engine->programs, PROGRAM_KPROBE_MULTI)
+		return load_kprobe_program(engine, PROGRAM_KPROBE_MULTI, PROGRAM_KPROBE_MULTI_MISSES)
 			       ? -1
 			       : attach_together(choice, targets->items, targets->count);
 	if (choice->wish == BACKEND_KPROBE_MULTI)
@@ -267,7 +268,9 @@ static int sort_out(struct choice *choice, const struct kernel_target *target, b
 
 int kernel_probes_attach(struct engine *engine)
 {
-	struct choice choice = { .engine = engine, .wish = engine->request->backend, .fentry_refusal = feature_btf() ? ENODATA : 0 };
+	struct choice choice = { .engine = engine,
+				 .wish = engine->request->backend,
+				 .fentry_refusal = feature_btf() ? ENODATA : 0 };
 	target_list functions = { 0 };
 	size_t syscalls = 0;
 

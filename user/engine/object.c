@@ -164,7 +164,12 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		kinds |= 1U << PROGRAM_UPROBE;
 	if (plan->kernel_targets.count)
 		kinds |= 1U << PROGRAM_KPROBE | 1U << PROGRAM_FENTRY | 1U << PROGRAM_FEXIT | 1U << PROGRAM_SYS_ENTER |
-			 1U << PROGRAM_SYS_EXIT | 1U << PROGRAM_LINK_MISSES;
+			 1U << PROGRAM_SYS_EXIT;
+	/* libbpf seeks a type that the kernel lacks in all modules, which is slow, and fails without CAP_SYS_ADMIN. */
+	if (plan->kernel_targets.count && access("/sys/bus/event_source/devices/kprobe", F_OK) == 0)
+		kinds |= 1U << PROGRAM_KPROBE_MISSES;
+	if (plan->kernel_targets.count && feature_kprobe_multi() == 0)
+		kinds |= 1U << PROGRAM_KPROBE_MULTI_MISSES;
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->request->wall)

@@ -45,6 +45,8 @@ struct engine {
 
 	descriptor_list links;	      /* all but those for one process */
 	descriptor_list kprobe_links; /* those of `links` that count their own misses */
+	int misses_program;	      /* reads those counts; a trace has kprobes or kprobe_multi, never both */
+	size_t slow_links;	      /* to kernel functions, which detach one at a time */
 	struct closer *closer;
 	uint64_t missed_before_start, missed;
 	unsigned backends;

@@ -218,8 +218,8 @@ static int pin_for_readers(const struct engine *engine)
 		if ((pin->meta->head.flags & PROBEKIT_CAN_MISS) &&
 		    pin_folder_add(&pin->folder, PIN_PROGRAM, *program, false))
 			return -1;
-	if (engine->kprobe_links.count && shared[PROGRAM_LINK_MISSES] &&
-	    pin_folder_add(&pin->folder, PIN_MISSES, shared[PROGRAM_LINK_MISSES], false))
+	if (engine->kprobe_links.count && engine->misses_program > 0 &&
+	    pin_folder_add(&pin->folder, PIN_MISSES, engine->misses_program, false))
 		return -1;
 	if (!engine->request->wall)
 		return 0;

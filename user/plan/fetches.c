@@ -74,12 +74,15 @@ static int read_from(struct planner *planner, struct point *point, const struct 
 	/* argN is always the plain number, so that it means the same with and without declarations. */
 	bool is_plain = value->source == VALUE_ARGUMENT && !value->steps.count;
 	bool has_cast = value->cast.size || value->cast.is_hex;
+	/* That is a number even where it points to text, as it may be an error. */
+	bool is_kernel_result =
+		value->source == VALUE_RETVAL && point->kind == POINT_KERNEL_FUNCTION && !value->steps.count;
 
 	if (access_follow(&access, value, planner->arena))
 		return -1;
 	if (point->kind == POINT_KERNEL_FUNCTION && !value->is_string && !has_cast && unwrap(&access, planner->arena))
 		return -1;
-	if (value->is_string || (!is_plain && !has_cast && access_is_string(&access))) {
+	if (value->is_string || (!is_plain && !is_kernel_result && !has_cast && access_is_string(&access))) {
 		if (read_text(planner, point, root, value, &access, reading))
 			return -1;
 	} else if (access_as_number(&access, value->cast, &reading->column)) {
@@ -87,7 +90,7 @@ static int read_from(struct planner *planner, struct point *point, const struct 
 	}
 	if (is_plain && reading->column.style == PROBEKIT_LABELLED)
 		reading->column.style = PROBEKIT_DECIMAL;
-	if (value->source == VALUE_RETVAL && point->kind == POINT_KERNEL_FUNCTION && !value->steps.count) {
+	if (is_kernel_result) {
 		access.fetch.may_be_errno = reading->column.style == PROBEKIT_HEX && !has_cast;
 		if (reading->column.style == PROBEKIT_DECIMAL)
 			reading->column.style = PROBEKIT_ERRNO;

@@ -81,6 +81,7 @@ struct planner {
 	struct map sites_by_place, probes_by_name, gate_points, traced_points, phase_points, phases_by_name,
 		exits_by_function;
 	struct map marker_addresses, labelled_values;
+	size_t unreadable_warnings;
 	const char *first_skip; /* the error, should every probe be skipped */
 	bool is_running;	/* the first plan is complete, and the settings are fixed */
 

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "plan/planner.h"
 
+#define MAX_UNREADABLE_WARNINGS 3
+
 struct site_values {
 	struct planner *planner;
 	uint32_t site;
@@ -20,6 +22,16 @@ struct site_values {
 static bool is_float(enum probekit_style style)
 {
 	return style == PROBEKIT_FLOAT || style == PROBEKIT_DOUBLE;
+}
+
+/* A glob can match thousands of kernel functions, and many of those return nothing. */
+static void warn_of_unreadable(const struct site_values *values, const char *name, const char *reason)
+{
+	if (!values->point->function || values->planner->unreadable_warnings++ < MAX_UNREADABLE_WARNINGS ||
+	    log_is_verbose())
+		log_warning("%s of %s cannot be read: %s", name, values->point->name, reason);
+	else
+		log_warning("more values of other functions cannot be read: -v lists them");
 }
 
 static int take_own_slot(struct site_values *values)
@@ -185,7 +197,7 @@ static int fill_slot(struct site_values *values, uint32_t number, bool is_end)
 		return slot->kind == SLOT_IP_TEST ? -1 : 0;
 	}
 	if (reading.unreadable && slot->purposes && slot->value)
-		log_warning("%s of %s cannot be read: %s", slot->value->text, values->point->name, reading.unreadable);
+		warn_of_unreadable(values, slot->value->text, reading.unreadable);
 	if (is_end && !(planner->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
 		slot->first_error = NULL;
 	if (!is_end)
@@ -227,7 +239,7 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 		if (read_argument(planner, values->point, i, &reading))
 			reading = (struct reading){ .unreadable = "it is not a number or a string" };
 		if (reading.unreadable)
-			log_warning("%s of %s cannot be read: %s", name, values->point->name, reading.unreadable);
+			warn_of_unreadable(values, name, reading.unreadable);
 		int slot = take_own_slot(values);
 
 		if (slot < 0 || add_reading(values, (uint8_t)slot, &reading))

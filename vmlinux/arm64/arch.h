@@ -10,6 +10,7 @@
 #define REG_SP 31
 #define REG_IP 32
 #define KERNEL_ARGUMENT_REGISTERS 0, 1, 2, 3, 4, 5, 6, 7
+#define SYSCALL_RT_SIGRETURN 139
 #define SYSCALL_ARGUMENT_REGISTERS 0, 1, 2, 3, 4, 5
 #define RETURN_ADDRESS_SIZE 0 /* what a call pushes */
 

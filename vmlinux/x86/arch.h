@@ -10,6 +10,7 @@
 #define REG_SP 19
 #define REG_GOROUTINE 1
 #define KERNEL_ARGUMENT_REGISTERS 14, 13, 12, 11, 9, 8
+#define SYSCALL_RT_SIGRETURN 15
 #define SYSCALL_ARGUMENT_REGISTERS 14, 13, 12, 7, 9, 8
 #define RETURN_ADDRESS_SIZE 8 /* what a call pushes */
 
