@@ -65,7 +65,7 @@ static void reads_a_process_whose_main_thread_has_exited(void **state)
 	(void)state;
 	pid_t pid = fork_sleeper(), tid;
 	mapped_file_list files = { 0 };
-	uint64_t word, sp, ip;
+	uint64_t word;
 	char comm[COMM_SIZE];
 	pthread_t thread;
 
@@ -74,7 +74,7 @@ static void reads_a_process_whose_main_thread_has_exited(void **state)
 		pthread_create(&thread, NULL, sleep_on, NULL);
 		syscall(SYS_exit, 0);
 	}
-	while ((tid = process_live_thread(pid)) == pid || !thread_is_asleep(tid, &sp, &ip))
+	while ((tid = process_live_thread(pid)) == pid)
 		usleep(1000);
 	assert_int_equal(process_check(pid), 0);
 	assert_string_equal(process_comm(pid, comm), ODD_COMM);

@@ -243,25 +243,6 @@ bool process_read(pid_t pid, uint64_t address, void *buffer, size_t size)
 	return length == (ssize_t)size;
 }
 
-bool thread_is_asleep(pid_t tid, uint64_t *sp, uint64_t *ip)
-{
-	char text[256];
-
-	/* "running", or a line that ends with the two pointers. */
-	if (!read_entry(tid, "syscall", text, sizeof(text)))
-		return false;
-	char *last = strrchr(text, ' ');
-	if (!last)
-		return false;
-	*last = '\0';
-	const char *before = strrchr(text, ' ');
-	if (!before)
-		return false;
-	*sp = strtoull(before, NULL, 16);
-	*ip = strtoull(last + 1, NULL, 16);
-	return *ip != 0;
-}
-
 int process_open_pidfd(pid_t pid)
 {
 	int fd = (int)syscall(SYS_pidfd_open, pid, 0);

@@ -35,8 +35,6 @@ void process_list_all(struct arena *arena, pid_list *pids);
 
 /* Whether all `size` bytes were read. */
 bool process_read(pid_t pid, uint64_t address, void *buffer, size_t size);
-/* Whether the thread is blocked; if so, gives its user stack and instruction pointers. */
-bool thread_is_asleep(pid_t tid, uint64_t *sp, uint64_t *ip);
 /* A descriptor that polls as readable once all threads have exited; -1, with an error. */
 int process_open_pidfd(pid_t pid);
 
