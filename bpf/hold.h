@@ -31,7 +31,9 @@ static long wait_a_little(__u32 step __attribute__((unused)), struct hold *hold)
 
 	/* BPF cannot sleep on request, but this call lets the scheduler in, so the tracer runs even on one CPU. */
 	bpf_copy_from_user_task(&byte, sizeof(byte), (const void *)hold->stack_address, bpf_get_current_task_btf(), 0);
-	return is_released(hold) || bpf_ktime_get_ns() > hold->deadline_ns ? 1 : 0;
+	__u64 now = bpf_ktime_get_ns(), early_end = *(const volatile __u64 *)&control.holds_end_ns;
+
+	return is_released(hold) || now > hold->deadline_ns || (early_end && now > early_end) ? 1 : 0;
 }
 
 static __always_inline void hold_thread(struct ids ids, __u32 site, __u64 stack_address)

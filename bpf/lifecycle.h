@@ -5,8 +5,14 @@
 
 static __always_inline void tell_user_space(enum pk_notice_kind kind, struct ids ids, __u32 parent)
 {
-	if (control.wants_process_notices)
-		notify((struct pk_notice){ kind, ids.pid, ids.tid, .parent = parent });
+	if (!control.wants_process_notices)
+		return;
+	struct pk_notice notice = { kind, ids.pid, ids.tid, .parent = parent, .time_ns = bpf_ktime_get_ns() };
+	struct task_struct *task = current_task();
+
+	if (kind == PK_NOTICE_EXEC)
+		notice.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
+	notify(notice);
 }
 
 static __always_inline void forget_process(__u32 pid)

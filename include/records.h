@@ -96,6 +96,8 @@ struct pk_notice {
 	__u32 parent;	    /* of a fork */
 	__u32 ticket, site; /* of a hold */
 	__u64 address;	    /* of a cold page */
+	__u64 time_ns;
+	__u64 inode; /* of an exec's program */
 };
 
 #define PK_HOLD_SLOTS 256
@@ -124,7 +126,8 @@ struct pk_control {
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */
 	__u64 next_cold_page_ns;
-	__u64 wanted_copy; /* of a sleeper's memory: a page's address plus a number of pages */
+	__u64 wanted_copy;  /* of a sleeper's memory: a page's address plus a number of pages */
+	__u64 holds_end_ns; /* while the tracer makes a link; else 0 */
 	__u32 notices_lost, holds_expired, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 };

@@ -47,6 +47,7 @@ struct pid {
 } RELOCATED;
 
 struct inode {
+	unsigned long i_ino;
 	long long i_size;
 } RELOCATED;
 

@@ -55,3 +55,19 @@ UNSHARE=(unshare --mount --pid --fork --mount-proc)
 	read -r pid <<<"$(records event pid)"
 	((pid > 2 && pid < 20))
 }
+
+@test "a program and its library on overlayfs, the one from below and the other copied up" {
+	mkdir layers
+	# shellcheck disable=SC2016 # for the inner shell
+	start_target unshare --mount sh -c 'mount -t tmpfs layers layers && cd layers && mkdir upper work merged &&
+		mount -t overlay -o "lowerdir=$0,upperdir=upper,workdir=work" overlay merged &&
+		touch merged/libstorm.so && exec merged/storm-lld burst 5' "$FAULTS"
+	start_tracer sdttrace -p "$TARGET" --format json -c 'usdt:storm:*'
+	release_target
+	wait_for_text target DONE "$TARGET"
+	stop_tracer
+	expect_counts 'storm:program 5' 'storm:library 5' 'storm:last 0'
+	release_target
+	await "$TARGET"
+	expect_text target UNTOUCHED
+}

@@ -63,3 +63,17 @@ load helpers
 	trace_target sdttrace uprobe:libc:memfd_create --print 'str(arg0)'
 	expect_records event 'probe values' 'memfd_create page'
 }
+
+@test "an instruction that the kernel cannot probe is never a silent 0, though nothing has mapped it yet" {
+	exits 1 sdttrace -c --at-entry uprobe:starts_locked -- "$FAULTS/awkward"
+	expect_refusal 'cannot probe' starts_locked
+	expect_no_text out READY
+	for program in awkward awkward-32; do
+		trace_command sdttrace -c --at-entry 'uprobe:starts_*' -- "$FAULTS/$program"
+		records row probe count >counts
+		expect_text counts 'starts_plainly 1'
+		for name in locked with_segment halted trapped long_nop vector; do
+			has_text counts "starts_$name 1" || expect_text err "(starts_$name)"
+		done
+	done
+}

@@ -14,6 +14,7 @@
 TOP=${BATS_TEST_DIRNAME%/tests/cli}
 BUILD=${BUILD:-$TOP/build}
 FX=$BUILD/fixtures/cli
+FAULTS=$BUILD/fixtures/faults
 PATH=$BUILD/bin:$PATH:/usr/sbin
 POSTGRES_BIN=/usr/lib/postgresql/15/bin
 AS_NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
@@ -152,6 +153,7 @@ wait_for_text() {
 # For a second target, name another file: TARGET_OUTPUT=other start_target ...
 start_target() {
 	local file=${TARGET_OUTPUT:-$T/target}
+	: >"$file"
 	exec {TARGET_INPUT}<> <(:)
 	in_background "${RANDOMISED[@]}" "$@" <&"$TARGET_INPUT" >"$file" 2>&1
 	TARGET=$!
@@ -166,6 +168,7 @@ release_target() {
 
 # start_tracer COMMAND...: returns when its probes are live. Sets $TRACER.
 start_tracer() {
+	: >"$T/err"
 	in_background "$@" </dev/null >"$T/out" 2>"$T/err"
 	TRACER=$!
 	wait_for_text "$T/err" $'\nTracing ' "$TRACER"

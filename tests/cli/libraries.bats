@@ -33,3 +33,25 @@ load helpers
 	expect_text target 'TRUTH plugin:call 21'
 	expect_text err phantom:call
 }
+
+@test "short-lived children that a command's words name are probed from their start, libraries and all" {
+	trace_command sdttrace -c usdt:storm:program usdt:storm:library usdt:plugin:call -- \
+		sh -c "$FAULTS/storm once; ($FAULTS/storm once); $FX/loader $FX/libplugin.so; true"
+	expect_counts 'storm:program 2' 'storm:library 2' 'plugin:call 3'
+}
+
+# bats test_tags=host
+@test "so are those of a script" {
+	printf '#!/bin/sh\nfor i in 1 2 3; do\n\t"%s"\ndone\n' "$FX/app-lld" >script
+	chmod +x script
+	trace_command sdttrace -c usdt:app:when__enabled -- ./script
+	expect_counts 'app:when__enabled 3'
+	expect_no_text err warning
+}
+
+# bats test_tags=host
+@test "a child that could not be foreseen is counted in full, or there is a warning" {
+	# shellcheck disable=SC2016 # for the inner shell
+	APP=$FX/app STATUS=any trace_command sdttrace -c usdt:app:plain -- sh -c '$APP; $APP; true'
+	[ "$(records row count)" = 6 ] || expect_match err 'hits may be missing; name'
+}

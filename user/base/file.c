@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,4 +47,18 @@ int open_regular_file(const char *path)
 	error_set(is_path_wrong ? STATUS_BAD_INPUT : STATUS_REFUSED, "cannot open %s: %s", path, strerror(cause));
 	errno = cause;
 	return -1;
+}
+
+bool descriptors_are_left(unsigned count)
+{
+	if (!count)
+		return true;
+	int fd = open("/", O_PATH | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno != EMFILE && errno != ENFILE;
+	bool are_left = descriptors_are_left(count - 1);
+
+	close(fd);
+	return are_left;
 }

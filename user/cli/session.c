@@ -88,7 +88,8 @@ static void sleep_until_needed(struct session *session, uint64_t deadline_ns)
 		{ session->end.watcher, .events = POLLIN },
 	};
 	uint64_t now = monotonic_ns();
-	bool is_watched = session->plan->settings.streams || session->end.watches_threads;
+	bool is_watched = session->plan->settings.streams || session->end.watches_threads ||
+			  engine_has_waiting_children(session->engine);
 
 	engine_set_reader_asleep(session->engine, true);
 	if (now < deadline_ns)

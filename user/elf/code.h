@@ -6,6 +6,9 @@
 /* Fails for an address inside an instruction, or one that cannot be proven to start one. */
 int code_check_instruction_start(struct elf_file *file, uint64_t address);
 
+/* False if every kernel takes a uprobe on the instruction. */
+bool code_is_doubtful_for_uprobe(struct elf_file *file, uint64_t address);
+
 struct exits {
 	VEC(uint64_t) returns;	 /* the addresses of return instructions, in rising order */
 	bool is_complete;	 /* every call that returns at all does so at one of them */

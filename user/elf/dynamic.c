@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+
 #define VERSION_IS_HIDDEN 0x8000
 
 struct relocation_table {
@@ -195,6 +197,11 @@ bool elf_is_library(struct elf_file *file)
 		if (entry->d_tag == DT_DEBUG)
 			return false;
 	return elf_dynamic_string(file, DT_SONAME) || !elf_interpreter(file);
+}
+
+bool elf_is_loader(const struct elf_file *file)
+{
+	return text_starts_with(path_basename(file->path), "ld-");
 }
 
 uint64_t elf_pointer_at(struct elf_file *file, uint64_t slot)

@@ -11,6 +11,8 @@ const char *elf_dynamic_string(struct elf_file *file, int64_t tag);
 const string_list *elf_needed(struct elf_file *file);
 /* A shared library, even one that can also be run. PIE and static-pie programs are not. */
 bool elf_is_library(struct elf_file *file);
+/* The dynamic loader itself. */
+bool elf_is_loader(const struct elf_file *file);
 /* Code that runs once in a process, after the file's relocation and before the rest of its code; or 0. */
 uint64_t elf_init_address(struct elf_file *file);
 

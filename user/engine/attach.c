@@ -73,7 +73,7 @@ int skip_site(struct engine *engine, uint32_t site, bool is_reported)
 	*map_slot(&engine->skipped_sites, &site, sizeof(site)) = engine;
 	if (!engine->first_skip)
 		engine->first_skip = arena_strdup(&engine->arena, error_text());
-	if (!is_reported || plan->schema.probes.count == 1)
+	if (!is_reported || (plan->schema.probes.count == 1 && !engine->control->is_live))
 		return 0;
 	if (++engine->skips_reported > MAX_LISTED_SKIPS)
 		log_verbose("skipped: %.*s", first_line_length(error_text()), error_text());

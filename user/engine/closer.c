@@ -15,9 +15,9 @@ struct closer {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct arena arena;
-	VEC(int) waiting;
+	descriptor_list waiting;
 	pthread_t workers[MAX_WORKERS];
-	size_t worker_count, idle_count;
+	size_t worker_count, idle_count, backlog;
 	bool is_finishing;
 };
 
@@ -47,6 +47,7 @@ static void *work(void *argument)
 		pthread_mutex_unlock(&closer->lock);
 		close(descriptor);
 		pthread_mutex_lock(&closer->lock);
+		closer->backlog--;
 	}
 	pthread_mutex_unlock(&closer->lock);
 	return NULL;
@@ -73,12 +74,29 @@ void closer_add(struct closer *closer, int descriptor)
 	pthread_mutex_lock(&closer->lock);
 	if (closer->idle_count <= closer->waiting.count && closer->worker_count < MAX_WORKERS)
 		start_worker(closer);
+	closer->backlog += closer->worker_count > 0;
 	if (closer->worker_count)
 		vec_push(&closer->arena, &closer->waiting, descriptor);
 	else
 		close(descriptor);
 	pthread_cond_signal(&closer->changed);
 	pthread_mutex_unlock(&closer->lock);
+}
+
+void closer_add_all(struct closer *closer, descriptor_list *descriptors)
+{
+	vec_each(descriptor, descriptors)
+		closer_add(closer, *descriptor);
+	descriptors->count = 0;
+}
+
+size_t closer_backlog(struct closer *closer)
+{
+	pthread_mutex_lock(&closer->lock);
+	size_t backlog = closer->backlog;
+
+	pthread_mutex_unlock(&closer->lock);
+	return backlog;
 }
 
 void closer_finish(struct closer *closer)

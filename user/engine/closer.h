@@ -1,9 +1,15 @@
 /* Closes links on other threads. The kernel takes up to 100 ms for each, mostly in waits that can overlap. */
 #pragma once
 
+#include "sys/perf.h"
+
 struct closer;
 
 struct closer *closer_new(void);
 void closer_add(struct closer *closer, int descriptor);
+/* Empties the list. */
+void closer_add_all(struct closer *closer, descriptor_list *descriptors);
+/* How many have yet to be closed. */
+size_t closer_backlog(struct closer *closer);
 /* Returns when all are closed. */
 void closer_finish(struct closer *closer);

@@ -4,11 +4,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "engine/parts.h"
 #include "engine/pin.h"
 
-#define NOTICES_AT_ONCE 64
+#define NOTICES_AT_ONCE 8
+/* Events, the time limit and Ctrl-C wait for the end of a round of following. */
+#define FOLLOWING_ROUND_NS (20 * NS_PER_MS)
 #define LONGEST_HIT_NS NS_PER_SECOND
 #define LINKS_DETACHED_UNNOTICED 20
 #define SETTLING_US 200
@@ -40,6 +44,7 @@ struct engine *engine_load(struct plan *plan, pid_t launched)
 				   .launched = launched,
 				   .programs.arena = &engine->arena,
 				   .closer = closer_new() };
+	TAILQ_INIT(&engine->waiting_children);
 	if (pin_claim(engine) == 0 && object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
 		return engine;
 	engine_close(engine);
@@ -93,6 +98,12 @@ void engine_stop(struct engine *engine)
 	pin_note_stop(engine);
 }
 
+void engine_take_links(struct engine *engine, const descriptor_list *links)
+{
+	vec_each(link, links)
+		vec_push(&engine->arena, &engine->links, *link);
+}
+
 void engine_close(struct engine *engine)
 {
 	if (!engine)
@@ -101,8 +112,7 @@ void engine_close(struct engine *engine)
 		log_line("Detaching %zu probes, which the kernel does one at a time.", engine->slow_links);
 	pin_close(engine);
 	processes_give_up_links(engine);
-	vec_each(link, &engine->links)
-		closer_add(engine->closer, *link);
+	closer_add_all(engine->closer, &engine->links);
 	ring_close(engine->events);
 	ring_close(engine->notices);
 	scope_close(engine);
@@ -156,16 +166,26 @@ static void take_notice(void *context, const void *record, size_t size __attribu
 int engine_follow(struct engine *engine)
 {
 	struct following following = { engine, 0 };
+	uint64_t deadline = monotonic_ns() + FOLLOWING_ROUND_NS;
 
-	engine->has_notices_left =
-		ring_read(engine->notices, NOTICES_AT_ONCE, take_notice, &following) == NOTICES_AT_ONCE;
+	/* Notices come first, as they tell which of the waiting children have ended already. */
+	do {
+		engine->is_behind =
+			ring_read(engine->notices, NOTICES_AT_ONCE, take_notice, &following) == NOTICES_AT_ONCE ||
+			processes_probe_next_child(engine);
+	} while (engine->is_behind && !following.failed && monotonic_ns() < deadline);
 	pin_refresh(engine);
 	return following.failed;
 }
 
 bool engine_is_behind(const struct engine *engine)
 {
-	return engine->has_notices_left;
+	return engine->is_behind;
+}
+
+bool engine_has_waiting_children(const struct engine *engine)
+{
+	return !TAILQ_EMPTY(&engine->waiting_children);
 }
 
 bool engine_reached_limit(const struct engine *engine)
@@ -218,8 +238,25 @@ uint64_t engine_endless_calls(const struct engine *engine)
 	return engine->control->endless_calls;
 }
 
+void engine_count_if_untraced(struct engine *engine, int failed)
+{
+	if (failed && !engine->processes_untraced++)
+		log_warning("%.*s", first_line_length(error_text()), error_text());
+}
+
 void engine_warn_of_gaps(const struct engine *engine)
 {
+	uint64_t unprobed = processes_count_unprobed(engine);
+
+	if (unprobed && engine->late_library)
+		log_warning("%s was never probed in %" PRIu64 " child process(es), so any hits of theirs there are "
+			    "missing; --exact counts them",
+			    engine->late_library, unprobed);
+	if (engine->programs_unsearched)
+		log_warning("%" PRIu64
+			    " program(s) ended before they could be searched for the markers, so hits may be "
+			    "missing; name the file with -x, or add --exact",
+			    engine->programs_unsearched);
 	if (engine->processes_untraced)
 		log_warning("%" PRIu64 " processes could not be probed, so their hits are missing; --exact needs no "
 			    "probe for each",

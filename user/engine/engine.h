@@ -43,6 +43,8 @@ int engine_notice_descriptor(const struct engine *engine);
 int engine_follow(struct engine *engine);
 /* Whether that has more to do at once. */
 bool engine_is_behind(const struct engine *engine);
+/* Whether it has more to do soon, with no notice to say so. */
+bool engine_has_waiting_children(const struct engine *engine);
 bool engine_reached_limit(const struct engine *engine);
 
 /* NULL unless the plan sends events. */

@@ -18,7 +18,7 @@
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
 #define LRU_SLACK_PER_CPU 256
-#define NOTICE_RING_SIZE (256U << 10)
+#define NOTICE_RING_SIZE (512U << 10)
 /* BPF addresses any slot, and writes a few bytes past the longest text. */
 #define SLOTS_REACH (sizeof(struct pk_event) + PK_MAX_SLOTS * sizeof(uint64_t))
 #define TEXT_SLACK (PK_LABEL_SIZE + 64)

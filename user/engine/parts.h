@@ -1,6 +1,8 @@
 /* What the parts of the engine share. Nothing outside user/engine includes this. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "engine/closer.h"
 #include "engine/engine.h"
 #include "engine/programs.h"
@@ -25,6 +27,12 @@ struct maps {
 struct progress {
 	const volatile sig_atomic_t *stopping;
 	uint64_t next_report_ns;
+};
+
+struct carriers {
+	struct map bearers; /* by pid */
+	descriptor_list retired;
+	bool links_every_child;
 };
 
 struct engine {
@@ -58,9 +66,19 @@ struct engine {
 	struct map processes;	   /* by pid */
 	struct map attached_files; /* those whose probes are for any process */
 	struct map refused_instructions;
-	bool has_told_of_late_children, has_notices_left;
-	uint64_t processes_untraced;
+	TAILQ_HEAD(, process) waiting_children;
+	struct carriers carriers;
+	const char *late_library; /* the first that is probed in each child */
+	bool is_behind;
+	uint64_t caught_up_ns;
+	uint64_t processes_untraced, children_missed, programs_unsearched;
 };
+
+/* engine.c */
+/* One process that cannot be followed does not end the trace of the others. */
+void engine_count_if_untraced(struct engine *engine, int failed);
+/* Adds them to those that are closed at the end. */
+void engine_take_links(struct engine *engine, const descriptor_list *links);
 
 /* object.c: the BPF object */
 int object_load(struct engine *engine);
@@ -98,12 +116,36 @@ struct uprobe_target {
 int uprobes_attach(struct engine *engine, struct uprobe_target target, const uprobe_list *uprobes, struct arena *arena,
 		   descriptor_list *links);
 
+/* Skips the instructions that the kernel would refuse in silence, when a process comes to map the file. */
+int uprobes_try_doubtful(struct engine *engine, struct target_file *file);
+
+/* carriers.c: the semaphores that are raised in each process */
+/* For a process that has just relocated the file. */
+int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file);
+/* For one that may be about to. */
+int carriers_catch_up(struct engine *engine, const struct mapped_file *mapped, struct target_file *file);
+/* False if the child may have been born too early to inherit them. */
+bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice);
+/* Gives a child links of its own, if it needs them. */
+void carriers_protect_heir(struct engine *engine, pid_t pid);
+void carriers_take_exec(struct engine *engine, pid_t pid);
+void carriers_take_thread_exit(struct engine *engine, pid_t pid, pid_t tid);
+void carriers_take_exit(struct engine *engine, pid_t pid);
+void carriers_give_up_links(struct engine *engine);
+
+/* catch_up.c: the load addresses and semaphores of processes that are running already */
+int catch_up_with(struct engine *engine, pid_t pid, bool raises_semaphores);
+int catch_up_with_all(struct engine *engine, const pid_list *members);
+
 /* processes.c: which files are probed in which processes */
 bool processes_need_notices(const struct engine *engine);
 int processes_attach(struct engine *engine, const pid_list *members);
 /* For the files that were loaded after the plan was made, while no thread was held yet. */
 int processes_look_again(struct engine *engine);
 int processes_take_notice(struct engine *engine, const struct pk_notice *notice);
+/* False if no child is waiting, or it must go on waiting. */
+bool processes_probe_next_child(struct engine *engine);
+uint64_t processes_count_unprobed(const struct engine *engine);
 /* Moves their links to the engine's own. */
 void processes_give_up_links(struct engine *engine);
 

@@ -3,40 +3,48 @@
  *
  * A probe for any process is exact, but every process that maps the file pays for its trap. That suits a program's own
  * executable. A library is probed in each process in scope, and so in a child only once we have heard of its birth.
+ *
+ * Links are made far faster than they are closed, and each of the two briefly blocks every fork on the machine. So new
+ * children wait in a queue while the closing is behind, and those that end there are counted.
  */
-#include <bpf/bpf.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "elf/dynamic.h"
+#include "engine/features.h"
 #include "engine/parts.h"
 
-struct probed_file {
-	struct target_file *file;
-	bool has_uprobes;
-	descriptor_list links, carrier_links;
-};
+/* A perf event takes 100 ms to close, and no other can be opened meanwhile. */
+#define MAX_CLOSING_PERF_LINKS 1
+#define MAX_CLOSING_MULTI_LINKS 64
+/* For /proc, and for the files that the report needs. */
+#define SPARE_DESCRIPTORS 12
 
 struct process {
-	pid_t pid, anchor;
+	pid_t pid, anchor; /* the anchor is 0 until it is probed */
+	uint64_t probed_ns;
+	bool is_waiting;
+	TAILQ_ENTRY(process) in_queue;
 	struct arena arena;
-	VEC(struct probed_file) files;
+	file_list files;
+	descriptor_list links;
 };
 
 static bool is_probed_per_process(const struct engine *engine, const struct target_file *file)
 {
-	const struct request *request = engine->request;
-
-	return file->is_library && request_names_processes(request) && !request->is_exact && !request->detaches;
+	return request_probes_per_process(engine->request) && file->is_library && file->uprobes.count;
 }
 
 bool processes_need_notices(const struct engine *engine)
 {
 	vec_each(file, &engine->plan->files)
-		if ((*file)->carriers.count || ((*file)->uprobes.count && is_probed_per_process(engine, *file)))
+		if ((*file)->carriers.count || is_probed_per_process(engine, *file))
 			return true;
 	return engine->plan->watches_for_files;
 }
@@ -46,32 +54,29 @@ static struct process *known_process(const struct engine *engine, pid_t pid)
 	return map_get(&engine->processes, &pid, sizeof(pid));
 }
 
-/* NULL if it has gone. */
 static struct process *add_process(struct engine *engine, pid_t pid)
 {
 	struct process *process = known_process(engine, pid);
-	pid_t anchor = process ? 0 : process_live_thread(pid);
 
-	if (anchor <= 0)
+	if (process)
 		return process;
 	process = xcalloc(1, sizeof(*process));
-	*process = (struct process){ .pid = pid, .anchor = anchor };
+	process->pid = pid;
 	return *map_slot(&engine->processes, &pid, sizeof(pid)) = process;
 }
 
-static struct probed_file *file_in(struct process *process, struct target_file *file)
+static void leave_queue(struct engine *engine, struct process *process)
 {
-	vec_each(probed, &process->files)
-		if (probed->file == file)
-			return probed;
-	return vec_push(&process->arena, &process->files, (struct probed_file){ .file = file });
+	if (process->is_waiting)
+		TAILQ_REMOVE(&engine->waiting_children, process, in_queue);
+	process->is_waiting = false;
 }
 
-static void close_later(struct engine *engine, descriptor_list *links)
+static void free_process(struct engine *engine, struct process *process)
 {
-	vec_each(link, links)
-		closer_add(engine->closer, *link);
-	links->count = 0;
+	leave_queue(engine, process);
+	arena_free(&process->arena);
+	free(process);
 }
 
 static void drop_process(struct engine *engine, pid_t pid)
@@ -80,55 +85,36 @@ static void drop_process(struct engine *engine, pid_t pid)
 
 	if (!process)
 		return;
-	vec_each(probed, &process->files) {
-		close_later(engine, &probed->links);
-		close_later(engine, &probed->carrier_links);
-	}
-	arena_free(&process->arena);
-	free(process);
+	engine->children_missed += !process->probed_ns;
+	closer_add_all(engine->closer, &process->links);
+	free_process(engine, process);
 }
 
-static int attach_in(struct engine *engine, struct process *process, struct target_file *file,
-		     const uprobe_list *uprobes, descriptor_list *links)
+static bool has_file(const struct process *process, const struct target_file *file)
 {
-	return uprobes_attach(engine, (struct uprobe_target){ file, process->pid, process->anchor }, uprobes,
-			      &process->arena, links);
+	vec_each(each, &process->files)
+		if (*each == file)
+			return true;
+	return false;
 }
 
 static int attach_libraries(struct engine *engine, struct process *process)
 {
-	vec_each(file, &engine->plan->files) {
-		if (!(*file)->uprobes.count || !is_probed_per_process(engine, *file))
-			continue;
-		struct probed_file *probed = file_in(process, *file);
-
-		if (!probed->has_uprobes && attach_in(engine, process, *file, &(*file)->uprobes, &probed->links))
-			return -1;
-		probed->has_uprobes = true;
-	}
-	return 0;
-}
-
-/* The file has been relocated in this process. Links from before an exec have nothing left to lower. */
-static int raise_semaphores(struct engine *engine, pid_t pid, struct target_file *file)
-{
-	struct process *process = add_process(engine, pid);
-
-	if (!process)
+	leave_queue(engine, process);
+	if (process->anchor <= 0)
+		process->anchor = process_live_thread(process->pid);
+	if (process->anchor <= 0)
 		return 0;
-	struct probed_file *probed = file_in(process, file);
-	descriptor_list stale = probed->carrier_links;
-
-	probed->carrier_links = (descriptor_list){ 0 };
-	int failed = attach_in(engine, process, file, &file->carriers, &probed->carrier_links);
-
-	close_later(engine, &stale);
-	return failed;
-}
-
-static bool is_loaders_hook(const struct target_file *file)
-{
-	return text_starts_with(path_basename(file->elf->path), "ld-");
+	vec_each(file, &engine->plan->files) {
+		if (!is_probed_per_process(engine, *file) || has_file(process, *file))
+			continue;
+		vec_push(&process->arena, &process->files, *file);
+		if (uprobes_attach(engine, (struct uprobe_target){ *file, process->pid, process->anchor },
+				   &(*file)->uprobes, &process->arena, &process->links))
+			return fail_hint("--exact needs no probe for each process");
+	}
+	process->probed_ns = process->probed_ns ?: monotonic_ns();
+	return 0;
 }
 
 /* Its one probe tells where it is loaded, which a child inherits. */
@@ -139,15 +125,13 @@ static bool is_only_watched(const struct target_file *file)
 
 static void tell_of_late_children(struct engine *engine, const struct target_file *file)
 {
-	if (engine->has_told_of_late_children || engine->request->no_follow || engine->request->tids.count)
+	if (engine->late_library || engine->request->no_follow || engine->request->tids.count ||
+	    elf_is_loader(file->elf) || is_only_watched(file))
 		return;
-	engine->has_told_of_late_children = true;
-	if (file)
-		log_warning("%s is probed in each process, so a new child's first hits can be missed; "
-			    "--exact probes it for all",
-			    path_basename(file->elf->path));
-	else
-		log_warning("a new child's first hits can be missed in a file that it loads; name that file with -x");
+	engine->late_library = path_basename(file->elf->path);
+	log_warning(
+		"%s is probed in each process, so a new child's first hits can be missed; --exact probes it for all",
+		engine->late_library);
 }
 
 static int attach_new_files(struct engine *engine)
@@ -156,80 +140,23 @@ static int attach_new_files(struct engine *engine)
 		if (!(*file)->uprobes.count || map_get(&engine->attached_files, file, sizeof(void *)))
 			continue;
 		*map_slot(&engine->attached_files, file, sizeof(void *)) = *file;
-		if (!is_probed_per_process(engine, *file)) {
-			if (uprobes_attach(engine, (struct uprobe_target){ .file = *file }, &(*file)->uprobes,
-					   &engine->arena, &engine->links))
-				return -1;
-		} else if (!is_loaders_hook(*file) && !is_only_watched(*file)) {
+		if (uprobes_try_doubtful(engine, *file))
+			return -1;
+		if (is_probed_per_process(engine, *file))
 			tell_of_late_children(engine, *file);
-		}
+		else if (uprobes_attach(engine, (struct uprobe_target){ .file = *file }, &(*file)->uprobes,
+					&engine->arena, &engine->links))
+			return -1;
 	}
 	size_t done = 0;
 
-	map_each(entry, &engine->processes)
-		if (attach_goes_on(engine, done++, engine->processes.count) && attach_libraries(engine, entry->value))
+	map_each(entry, &engine->processes) {
+		struct process *process = entry->value;
+
+		if (!process->is_waiting && attach_goes_on(engine, done++, engine->processes.count) &&
+		    attach_libraries(engine, process))
 			return -1;
-	return 0;
-}
-
-/* Opening every file of every process would be slow, so only likely ones are. */
-static struct target_file *file_with_state(struct engine *engine, const struct mapped_file *mapped)
-{
-	vec_each(each, &engine->plan->files) {
-		struct target_file *file = *each;
-		struct stat status;
-
-		if ((file->image || file->carriers.count) &&
-		    (mapped->id.inode == file->first.id.inode ||
-		     (fstat(file->elf->fd, &status) == 0 && mapped->id.inode == status.st_ino)) &&
-		    targets_mapped(&engine->plan->finder.targets, mapped) == file)
-			return file;
 	}
-	return NULL;
-}
-
-/* Does for a process that is running already what BPF and the holds do as a file is loaded. */
-static int catch_up(struct engine *engine, pid_t pid, bool is_relocated)
-{
-	struct arena scratch = { 0 };
-	mapped_file_list files = { 0 };
-	struct pk_image_biases images = { 0 };
-	int failed = 0;
-
-	(void)mapped_files_read(pid, &scratch, &files);
-	vec_each(mapped, &files) {
-		struct target_file *file = file_with_state(engine, mapped);
-		uint64_t bias;
-
-		if (file && file->image && file->is_library && mapped_file_load_bias(mapped, file->elf, &bias)) {
-			images.biases[file->image - 1] = bias;
-			images.known |= 1ULL << (file->image - 1);
-		}
-		if (file && file->carriers.count && is_relocated && !failed)
-			failed = raise_semaphores(engine, pid, file);
-	}
-	if (images.known)
-		bpf_map_update_elem(engine->maps.image_biases, &pid, &images, BPF_ANY);
-	arena_free(&scratch);
-	return failed;
-}
-
-static int catch_up_with_all(struct engine *engine, const pid_list *members)
-{
-	pid_list everyone = { 0 };
-	bool is_needed = false;
-
-	vec_each(file, &engine->plan->files)
-		is_needed |= (*file)->carriers.count || ((*file)->image && (*file)->is_library);
-	if (!is_needed)
-		return 0;
-	if (!request_names_processes(engine->request) && !engine->request->cgroup) {
-		process_list_all(&engine->arena, &everyone);
-		members = &everyone;
-	}
-	vec_each(pid, members)
-		if (*pid != getpid() && catch_up(engine, *pid, true))
-			return -1;
 	return 0;
 }
 
@@ -257,61 +184,127 @@ static int look_for_new_files(struct engine *engine, pid_t pid)
 
 int processes_look_again(struct engine *engine)
 {
+	pid_list members = { 0 };
+
 	vec_each(pid, &engine->plan->finder.targets.processes)
 		if (look_for_new_files(engine, *pid))
 			return -1;
-	return 0;
+	map_each(entry, &engine->processes)
+		vec_push(&engine->arena, &members, ((const struct process *)entry->value)->pid);
+	int failed = catch_up_with_all(engine, &members);
+
+	engine->caught_up_ns = monotonic_ns();
+	return failed;
 }
 
-static int attach_to_child(struct engine *engine, pid_t pid, pid_t parent_pid)
+static void take_fork(struct engine *engine, const struct pk_notice *notice)
 {
-	const struct process *parent = known_process(engine, parent_pid);
-	struct process *child = request_names_processes(engine->request) ? add_process(engine, pid) : NULL;
+	pid_t pid = (pid_t)notice->pid;
 
-	if (engine->plan->watches_for_files && plan_check_all_found(engine->plan))
-		tell_of_late_children(engine, NULL);
-	if (child && attach_libraries(engine, child))
-		return -1;
-	/* The child was born with raised semaphores, which would be lowered along with its parent's. */
-	for (size_t i = 0; parent && i < parent->files.count; i++)
-		if (parent->files.items[i].carrier_links.count &&
-		    raise_semaphores(engine, pid, parent->files.items[i].file))
-			return -1;
-	return 0;
+	if (!carriers_take_fork(engine, notice))
+		engine_count_if_untraced(engine, catch_up_with(engine, pid, true));
+	if (!request_names_processes(engine->request)) {
+		carriers_protect_heir(engine, pid);
+	} else if (!known_process(engine, pid)) {
+		struct process *child = add_process(engine, pid);
+
+		child->is_waiting = true;
+		TAILQ_INSERT_TAIL(&engine->waiting_children, child, in_queue);
+	}
+}
+
+bool processes_probe_next_child(struct engine *engine)
+{
+	struct process *child = TAILQ_FIRST(&engine->waiting_children);
+
+	if (!child || *engine->progress.stopping)
+		return false;
+	size_t closing = closer_backlog(engine->closer);
+
+	if (closing >= (feature_uprobe_multi_covers_threads() ? MAX_CLOSING_MULTI_LINKS : MAX_CLOSING_PERF_LINKS))
+		return false;
+	if (!descriptors_are_left(SPARE_DESCRIPTORS)) {
+		if (!closing)
+			log_warning("too few file descriptors to probe more children; raise the limit with ulimit -n");
+		return false;
+	}
+	carriers_protect_heir(engine, child->pid);
+	engine_count_if_untraced(engine, attach_libraries(engine, child));
+	return true;
+}
+
+uint64_t processes_count_unprobed(const struct engine *engine)
+{
+	uint64_t count = engine->children_missed;
+
+	for (struct process *child = TAILQ_FIRST(&engine->waiting_children); child; child = TAILQ_NEXT(child, in_queue))
+		count++;
+	return count;
 }
 
 /* Probes for one process hang on one of its threads. The old links go first, or some hits would count twice. */
 static int move_to_live_thread(struct engine *engine, struct process *process)
 {
 	process->anchor = process_live_thread(process->pid);
-	if (process->anchor <= 0)
+	if (process->anchor <= 0 || !process->links.count)
 		return 0;
 	log_warning("process %d has outlived its main thread: hits in its libraries were missed for a moment",
 		    process->pid);
-	vec_each(probed, &process->files) {
-		vec_each(link, &probed->links)
-			close(*link);
-		probed->links.count = 0;
-		probed->has_uprobes = false;
-		if (probed->carrier_links.count && raise_semaphores(engine, process->pid, probed->file))
-			return -1;
-	}
+	vec_each(link, &process->links)
+		close(*link);
+	process->links.count = process->files.count = 0;
 	return attach_libraries(engine, process);
+}
+
+static const struct target_file *searched_program(const struct engine *engine, uint64_t inode)
+{
+	struct stat status;
+
+	vec_each(file, &engine->plan->finder.targets.opened)
+		if ((*file)->was_searched && !(*file)->is_library &&
+		    ((*file)->first.id.inode == inode || (!fstat((*file)->elf->fd, &status) && status.st_ino == inode)))
+			return *file;
+	return NULL;
+}
+
+/* A process that had the loader's hook before its exec is held there. Any other has a head start on us. */
+static int take_exec(struct engine *engine, const struct pk_notice *notice)
+{
+	const struct process *process = known_process(engine, (pid_t)notice->pid);
+	bool is_held =
+		engine->request->is_exact || (process && process->probed_ns && process->probed_ns < notice->time_ns);
+
+	carriers_take_exec(engine, (pid_t)notice->pid);
+	/* A new child may have loaded a watched library before we could probe it. */
+	if (engine->plan->images.count)
+		(void)catch_up_with(engine, (pid_t)notice->pid, false);
+	if (!engine->plan->watches_for_files)
+		return 0;
+	bool was_searched = searched_program(engine, notice->inode);
+
+	if (look_for_new_files(engine, (pid_t)notice->pid))
+		return -1;
+	const struct target_file *program = was_searched ? NULL : searched_program(engine, notice->inode);
+
+	engine->programs_unsearched += !was_searched && !program;
+	if (!program || !program->uprobes.count || (is_held && elf_interpreter(program->elf)))
+		return 0;
+	log_warning("process %u was running %s before it was probed, so its first hits may be missing; name it with -x",
+		    notice->pid, program->elf->path);
+	return catch_up_with(engine, (pid_t)notice->pid, true);
 }
 
 static int take_hold(struct engine *engine, const struct pk_notice *notice)
 {
+	pid_t pid = (pid_t)notice->pid;
+	struct process *process = known_process(engine, pid);
+
+	if (process && process->is_waiting)
+		engine_count_if_untraced(engine, attach_libraries(engine, process));
 	vec_each(file, &engine->plan->files)
 		if ((*file)->carriers.count && (*file)->relocated_site == notice->site)
-			return raise_semaphores(engine, (pid_t)notice->pid, *file);
-	return look_for_new_files(engine, (pid_t)notice->pid);
-}
-
-/* One process that cannot be followed does not end the trace of the others. */
-static void count_if_failed(struct engine *engine, int failed)
-{
-	if (failed && !engine->processes_untraced++)
-		log_warning("%s", error_text());
+			engine_count_if_untraced(engine, carriers_raise(engine, pid, *file));
+	return look_for_new_files(engine, pid);
 }
 
 int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
@@ -321,19 +314,18 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 
 	switch (notice->kind) {
 	case PK_NOTICE_FORK:
-		count_if_failed(engine, attach_to_child(engine, pid, (pid_t)notice->parent));
+		take_fork(engine, notice);
 		return 0;
 	case PK_NOTICE_EXEC:
-		/* A new child may have loaded a watched library before we could probe it. */
-		if (engine->plan->images.count)
-			(void)catch_up(engine, pid, false);
-		return look_for_new_files(engine, pid);
+		return take_exec(engine, notice);
 	case PK_NOTICE_EXIT:
+		carriers_take_exit(engine, pid);
 		drop_process(engine, pid);
 		return 0;
 	case PK_NOTICE_THREAD_EXIT:
+		carriers_take_thread_exit(engine, pid, (pid_t)notice->tid);
 		if (process && process->anchor == (pid_t)notice->tid)
-			count_if_failed(engine, move_to_live_thread(engine, process));
+			engine_count_if_untraced(engine, move_to_live_thread(engine, process));
 		return 0;
 	case PK_NOTICE_HOLD:
 		return take_hold(engine, notice);
@@ -342,30 +334,15 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 	}
 }
 
-bool engine_command_needs_tracer(const struct engine *engine)
-{
-	struct process *command = known_process(engine, engine->launched);
-
-	vec_each(file, &engine->plan->files)
-		if (command && (*file)->carriers.count && !file_in(command, *file)->carrier_links.count)
-			return true;
-	return false;
-}
-
 void processes_give_up_links(struct engine *engine)
 {
 	map_each(entry, &engine->processes) {
 		struct process *process = entry->value;
 
-		vec_each(probed, &process->files) {
-			vec_each(link, &probed->links)
-				vec_push(&engine->arena, &engine->links, *link);
-			vec_each(link, &probed->carrier_links)
-				vec_push(&engine->arena, &engine->links, *link);
-		}
-		arena_free(&process->arena);
-		free(process);
+		engine_take_links(engine, &process->links);
+		free_process(engine, process);
 	}
 	map_free(&engine->processes);
 	engine->processes = (struct map){ 0 };
+	carriers_give_up_links(engine);
 }

@@ -3,8 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "elf/code.h"
 #include "elf/symbols.h"
 #include "engine/features.h"
 #include "engine/parts.h"
@@ -12,6 +17,7 @@
 
 /* The kernel's own ENOTSUPP, which leaks out of it. */
 #define KERNEL_ENOTSUPP 524
+#define LONGEST_LINKING_NS NS_PER_SECOND
 
 struct attachment {
 	struct engine *engine;
@@ -39,22 +45,21 @@ static bool was_refused(struct engine *engine, const struct target_file *file, u
 	return was;
 }
 
-static int skip_instruction(struct attachment *attachment, size_t index, int cause)
+static int skip_instruction(struct engine *engine, struct target_file *file, uint64_t offset, uint32_t site, int cause)
 {
-	struct elf_file *elf = attachment->target.file->elf;
+	struct elf_file *elf = file->elf;
 	uint64_t address = 0;
 
-	elf_address_of(elf, attachment->offsets.items[index], &address);
+	elf_address_of(elf, offset, &address);
 	const struct symbol *function = elf_function_at(elf, address);
-	bool was_known =
-		was_refused(attachment->engine, attachment->target.file, attachment->offsets.items[index], true);
+	bool was_known = was_refused(engine, file, offset, true);
 
 	error_set(STATUS_REFUSED, "the kernel cannot probe %#" PRIx64 " (%s) in %s: %s", address,
 		  function ? function->name : "no symbol", elf->path,
 		  cause == EINVAL ? "another tracer may have a probe there, with a different semaphore"
 				  : "it does not support that instruction");
 	error_hint(cause == EINVAL ? "stop the other tracer" : "probe a later instruction with FUNC+OFFSET");
-	return skip_site(attachment->engine, (uint32_t)attachment->cookies.items[index], !was_known);
+	return skip_site(engine, site, !was_known);
 }
 
 static int make_link(const struct attachment *attachment, size_t first, size_t count)
@@ -80,8 +85,14 @@ static int make_link(const struct attachment *attachment, size_t first, size_t c
 /* One instruction that the kernel refuses fails its whole link, so it is found by halving. */
 static int attach_range(struct attachment *attachment, size_t first, size_t count)
 {
+	volatile struct pk_control *control = attachment->engine->control;
+
+	/* Before Linux 6.12 a held thread locks its uprobe, so a link there and the thread would wait for each other.
+	 */
+	control->holds_end_ns = monotonic_ns() + LONGEST_LINKING_NS;
 	int link = make_link(attachment, first, count);
 
+	control->holds_end_ns = 0;
 	if (link >= 0)
 		vec_push(attachment->arena, attachment->links, link);
 	if (link >= 0 || (link == -ESRCH && attachment->target.pid))
@@ -89,7 +100,8 @@ static int attach_range(struct attachment *attachment, size_t first, size_t coun
 	if (!is_about_one_instruction(-link))
 		return fail_to_attach(attachment->target.file->elf->path, -link);
 	if (count == 1)
-		return skip_instruction(attachment, first, -link);
+		return skip_instruction(attachment->engine, attachment->target.file, attachment->offsets.items[first],
+					(uint32_t)attachment->cookies.items[first], -link);
 	if (attach_range(attachment, first, count / 2))
 		return -1;
 	return attach_range(attachment, first + count / 2, count - count / 2);
@@ -105,9 +117,12 @@ static int attach_side(struct attachment attachment, const uprobe_list *uprobes,
 	for (size_t i = uprobes->count; i-- > 0;) {
 		const struct uprobe *uprobe = &uprobes->items[i];
 
-		if (uprobe->is_return != is_return ||
-		    was_refused(attachment.engine, attachment.target.file, uprobe->offset, false))
+		if (uprobe->is_return != is_return)
 			continue;
+		if (was_refused(attachment.engine, attachment.target.file, uprobe->offset, false)) {
+			failed |= skip_site(attachment.engine, uprobe->site, false);
+			continue;
+		}
 		vec_push(&scratch, &attachment.offsets, uprobe->offset);
 		vec_push(&scratch, &attachment.semaphore_offsets, uprobe->semaphore_offset);
 		vec_push(&scratch, &attachment.cookies, (uint64_t)attachment.target.pid << 32 | uprobe->site);
@@ -136,4 +151,52 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 	snprintf(attachment.path, sizeof(attachment.path), "/proc/self/fd/%d", target.file->elf->fd);
 	engine->backends |= USES_UPROBES;
 	return attach_side(attachment, uprobes, true) || attach_side(attachment, uprobes, false) ? -1 : 0;
+}
+
+/*
+ * The kernel looks at an instruction only once a process maps it, and by then has no one to tell of a refusal. So we
+ * map the file and probe it in ourselves.
+ */
+static int try_in_tracer(struct engine *engine, struct target_file *file, const uprobe_list *uprobes)
+{
+	struct arena scratch = { 0 };
+	descriptor_list links = { 0 };
+	struct stat status;
+
+	if (fstat(file->elf->fd, &status))
+		return fail_to_attach(file->elf->path, errno);
+	void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->elf->fd, 0);
+
+	if (mapping == MAP_FAILED)
+		return fail_to_attach(file->elf->path, errno);
+	int failed =
+		uprobes_attach(engine, (struct uprobe_target){ file, getpid(), getpid() }, uprobes, &scratch, &links);
+
+	munmap(mapping, (size_t)status.st_size);
+	closer_add_all(engine->closer, &links);
+	arena_free(&scratch);
+	return failed;
+}
+
+int uprobes_try_doubtful(struct engine *engine, struct target_file *file)
+{
+	struct arena scratch = { 0 };
+	uprobe_list doubtful = { 0 };
+	uint64_t address;
+	int failed = 0;
+
+	vec_each(uprobe, &file->uprobes) {
+		if (failed || !elf_address_of(file->elf, uprobe->offset, &address) ||
+		    !code_is_doubtful_for_uprobe(file->elf, address))
+			continue;
+		/* In us, the kernel would decode 32-bit code as 64-bit code, and keep that for every process. */
+		if (file->elf->machine == MACHINE_I386)
+			failed = skip_instruction(engine, file, uprobe->offset, uprobe->site, KERNEL_ENOTSUPP);
+		else
+			vec_push(&scratch, &doubtful, *uprobe);
+	}
+	if (!failed && doubtful.count)
+		failed = try_in_tracer(engine, file, &doubtful);
+	arena_free(&scratch);
+	return failed;
 }

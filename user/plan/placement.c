@@ -39,7 +39,7 @@ void plan_loader_hook(struct planner *planner, struct target_file *file)
 {
 	symbol_list hooks = { 0 };
 
-	if (!text_starts_with(path_basename(file->elf->path), "ld-"))
+	if (!elf_is_loader(file->elf))
 		return;
 	elf_symbols_named(file->elf, "_dl_debug_state", planner->arena, &hooks);
 	if (hooks.count) {

@@ -37,58 +37,6 @@ static void settle_measures(struct planner *planner)
 		plan->schema.hist.style = planner->slots.items[plan->settings.hist_slot].first_column.style;
 }
 
-static int plan_from_request(struct planner *planner)
-{
-	struct plan *plan = planner->plan;
-
-	if (finder_init(&plan->finder, plan->request, &plan->arena) || slots_collect(planner) ||
-	    filter_table_build(planner) || state_plan(planner) || uses_collect(planner) || plan_uses(planner) ||
-	    filter_table_check(planner) || slots_check(planner))
-		return -1;
-	vec_each(file, &plan->finder.targets.in_scope) {
-		(*file)->was_searched = true;
-		if (plan->watches_for_files)
-			plan_loader_hook(planner, *file);
-	}
-	if (place_sites(planner) || settings_derive(planner))
-		return -1;
-	settle_measures(planner);
-	/* Its tables are megabytes, and no kernel function turns up later. */
-	kernel_catalogue_free(plan->finder.catalogue);
-	plan->finder.catalogue = NULL;
-	planner->is_running = true;
-	return 0;
-}
-
-struct plan *plan_make(const struct request *request)
-{
-	struct plan *plan = xcalloc(1, sizeof(*plan));
-
-	plan->request = request;
-	plan->planner = arena_new(&plan->arena, struct planner);
-	*plan->planner = (struct planner){ plan, request, &plan->finder, .arena = &plan->arena };
-	if (plan_from_request(plan->planner) == 0)
-		return plan;
-	plan_free(plan);
-	return NULL;
-}
-
-void plan_free(struct plan *plan)
-{
-	if (!plan)
-		return;
-	struct planner *planner = plan->planner;
-	struct map *maps[] = { &planner->sites_by_place,  &planner->probes_by_name,    &planner->gate_points,
-			       &planner->traced_points,	  &planner->phase_points,      &planner->phases_by_name,
-			       &planner->labelled_values, &planner->exits_by_function, &planner->marker_addresses };
-
-	for (size_t i = 0; i < COUNT_OF(maps); i++)
-		map_free(maps[i]);
-	finder_free(&plan->finder);
-	arena_free(&plan->arena);
-	free(plan);
-}
-
 static int plan_late_file(struct planner *planner, struct target_file *file)
 {
 	size_t sites_before = planner->plan->sites.count;
@@ -115,6 +63,91 @@ static int plan_late_file(struct planner *planner, struct target_file *file)
 	return place_sites(planner);
 }
 
+static bool has_library_probes(const struct plan *plan)
+{
+	vec_each(file, &plan->files)
+		if ((*file)->is_library && (*file)->uprobes.count)
+			return true;
+	return false;
+}
+
+static int plan_foreseen_programs(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	bool needs_holds = request_probes_per_process(plan->request) && !plan->request->no_follow;
+	file_list programs = { 0 };
+
+	if (!plan->request->command || !(plan->watches_for_files || (needs_holds && has_library_probes(plan))))
+		return 0;
+	foresee_programs(planner, &programs);
+	for (size_t i = 0; plan->watches_for_files && i < programs.count; i++) {
+		file_list files = { 0 };
+
+		vec_push(planner->arena, &files, programs.items[i]);
+		targets_libraries_of(&plan->finder.targets, programs.items[i], &files);
+		vec_each(file, &files)
+			if (!(*file)->was_searched && plan_late_file(planner, *file))
+				return -1;
+	}
+	if (needs_holds && has_library_probes(plan))
+		hold_foreseen_programs(planner, &programs);
+	return place_sites(planner);
+}
+
+static int plan_from_request(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+
+	if (finder_init(&plan->finder, plan->request, &plan->arena) || slots_collect(planner) ||
+	    filter_table_build(planner) || state_plan(planner) || uses_collect(planner) || plan_uses(planner) ||
+	    filter_table_check(planner) || slots_check(planner))
+		return -1;
+	vec_each(file, &plan->finder.targets.in_scope) {
+		(*file)->was_searched = true;
+		if (plan->watches_for_files)
+			plan_loader_hook(planner, *file);
+	}
+	if (place_sites(planner) || plan_foreseen_programs(planner) || settings_derive(planner))
+		return -1;
+	settle_measures(planner);
+	/* Its tables are megabytes, and no kernel function turns up later. */
+	kernel_catalogue_free(plan->finder.catalogue);
+	plan->finder.catalogue = NULL;
+	planner->is_running = true;
+	return 0;
+}
+
+struct plan *plan_make(const struct request *request)
+{
+	struct plan *plan = xcalloc(1, sizeof(*plan));
+
+	plan->request = request;
+	plan->planner = arena_new(&plan->arena, struct planner);
+	*plan->planner = (struct planner){ plan, request, &plan->finder, .arena = &plan->arena };
+	int failed = plan_from_request(plan->planner);
+
+	if (targets_check_descriptors() == 0 && !failed)
+		return plan;
+	plan_free(plan);
+	return NULL;
+}
+
+void plan_free(struct plan *plan)
+{
+	if (!plan)
+		return;
+	struct planner *planner = plan->planner;
+	struct map *maps[] = { &planner->sites_by_place,  &planner->probes_by_name,    &planner->gate_points,
+			       &planner->traced_points,	  &planner->phase_points,      &planner->phases_by_name,
+			       &planner->labelled_values, &planner->exits_by_function, &planner->marker_addresses };
+
+	for (size_t i = 0; i < COUNT_OF(maps); i++)
+		map_free(maps[i]);
+	finder_free(&plan->finder);
+	arena_free(&plan->arena);
+	free(plan);
+}
+
 int plan_look_at_process(struct plan *plan, pid_t pid)
 {
 	struct arena scratch = { 0 };
@@ -130,6 +163,8 @@ int plan_look_at_process(struct plan *plan, pid_t pid)
 			failed = plan_late_file(plan->planner, file);
 	}
 	arena_free(&scratch);
+	if (targets_check_descriptors())
+		log_warning("too few file descriptors to search new files, so hits may be missing; raise ulimit -n");
 	return failed;
 }
 
@@ -139,8 +174,8 @@ int plan_check_all_found(const struct plan *plan)
 		if (use->was_found)
 			continue;
 		error_set(STATUS_BAD_INPUT, "the marker %s never turned up", use->probe.text);
-		return fail_hint(
-			"check its name with sdttrace -l -x FILE; if a child process loads it, name the file with -x");
+		return fail_hint("check its name with sdttrace -l -x FILE; if a child process loads it, name the file "
+				 "with -x, or add --exact");
 	}
 	return 0;
 }

@@ -144,6 +144,11 @@ void plan_loader_hook(struct planner *planner, struct target_file *file);
 int64_t site_at_init(struct planner *planner, struct target_file *file, uint32_t roles);
 void note_file(struct planner *planner, struct target_file *file);
 
+/* foresight.c: the programs that a launched command's words name, other than itself */
+void foresee_programs(struct planner *planner, file_list *programs);
+/* Has them wait at their start until their libraries are probed. */
+void hold_foreseen_programs(struct planner *planner, const file_list *programs);
+
 /* uses.c and traced.c */
 int uses_collect(struct planner *planner);
 int use_apply(struct planner *planner, struct use *use, point_list *points);

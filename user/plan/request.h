@@ -107,6 +107,12 @@ static inline bool request_names_processes(const struct request *request)
 	return request->pids.count || request->tids.count || request->command;
 }
 
+/* Whether libraries are. */
+static inline bool request_probes_per_process(const struct request *request)
+{
+	return request_names_processes(request) && !request->is_exact && !request->detaches;
+}
+
 static inline bool request_streams(const struct request *request)
 {
 	return !request->totals || request->slowest;

@@ -12,13 +12,17 @@
 #include "elf/dynamic.h"
 #include "sys/libraries.h"
 
+#define DESCRIPTORS_TO_OPEN_A_FILE 3
+#define LOOKS_AT_A_STARTING_PROCESS 100
+#define PAUSE_BETWEEN_LOOKS_US 1000
+
 #ifdef __aarch64__
 #define NATIVE_MACHINE MACHINE_ARM64
 #else
 #define NATIVE_MACHINE MACHINE_X86_64
 #endif
 
-static void add_once(struct arena *arena, file_list *files, struct target_file *file)
+void file_list_add_once(struct arena *arena, file_list *files, struct target_file *file)
 {
 	vec_each(known, files)
 		if (*known == file)
@@ -133,8 +137,25 @@ static bool was_named(const struct request *request, pid_t pid)
 	return request->tids.count;
 }
 
+static bool is_library_in_scope(const struct targets *targets, const char *name)
+{
+	vec_each(file, &targets->in_scope)
+		if (text_equals(elf_dynamic_string((*file)->elf, DT_SONAME) ?: path_basename((*file)->elf->path),
+				path_basename(name)))
+			return true;
+	return false;
+}
+
+static bool has_its_libraries(const struct targets *targets, struct target_file *program)
+{
+	vec_each(name, elf_needed(program->elf))
+		if (!is_library_in_scope(targets, *name))
+			return false;
+	return true;
+}
+
 /* A descendant may go at any moment, and any file with code may be something other than ELF. */
-static int list_process_files(struct targets *targets, pid_t pid)
+static int list_present_files(struct targets *targets, pid_t pid, struct target_file **program)
 {
 	struct arena scratch = { 0 };
 	mapped_file_list mapped = { 0 };
@@ -145,6 +166,7 @@ static int list_process_files(struct targets *targets, pid_t pid)
 
 		if (file) {
 			add_in_scope(targets, file);
+			*program = entry->is_executable ? file : *program;
 		} else if (entry->is_executable) {
 			failed = -1;
 			break;
@@ -153,7 +175,24 @@ static int list_process_files(struct targets *targets, pid_t pid)
 		}
 	}
 	arena_free(&scratch);
-	return was_named(targets->request, pid) ? failed : 0;
+	return failed;
+}
+
+/* A process that is caught in an exec has no files yet, or only some. */
+static int list_process_files(struct targets *targets, pid_t pid)
+{
+	struct target_file *program = NULL;
+	int failed = list_present_files(targets, pid, &program);
+
+	if (!was_named(targets->request, pid))
+		return 0;
+	for (int look = 1;
+	     look < LOOKS_AT_A_STARTING_PROCESS && (failed || !program || !has_its_libraries(targets, program));
+	     look++) {
+		usleep(PAUSE_BETWEEN_LOOKS_US);
+		failed = list_present_files(targets, pid, &program);
+	}
+	return failed;
 }
 
 void targets_libraries_of(struct targets *targets, const struct target_file *file, file_list *files)
@@ -165,14 +204,20 @@ void targets_libraries_of(struct targets *targets, const struct target_file *fil
 		struct target_file *library = adopt(targets, elf_file_open(*path));
 
 		if (library)
-			add_once(targets->arena, files, library);
+			file_list_add_once(targets->arena, files, library);
 	}
+}
+
+struct target_file *targets_program(struct targets *targets, const char *command)
+{
+	const char *path = find_command(command, targets->arena);
+
+	return path ? adopt(targets, elf_file_open(path)) : NULL;
 }
 
 static int list_command_files(struct targets *targets)
 {
-	const char *path = find_command(targets->request->command[0], targets->arena);
-	struct target_file *program = path ? adopt(targets, elf_file_open(path)) : NULL;
+	struct target_file *program = targets_program(targets, targets->request->command[0]);
 	file_list libraries = { 0 };
 
 	if (!program)
@@ -252,7 +297,7 @@ int targets_named(struct targets *targets, const char *name, file_list *files)
 	/* What a process runs is the truth, even after the path was deleted or has come to name a newer file. */
 	vec_each(file, in_scope) {
 		if (file_goes_by(*file, name, real_path)) {
-			add_once(targets->arena, files, *file);
+			file_list_add_once(targets->arena, files, *file);
 			is_mapped = true;
 			is_current |= !(*file)->first.is_deleted;
 		}
@@ -266,7 +311,7 @@ int targets_named(struct targets *targets, const char *name, file_list *files)
 		return is_mapped ? 0 : -1;
 	if (!is_mapped && !file->is_in_scope && targets->request->pids.count && !targets->request->waits)
 		log_warning("no process in scope has loaded %s yet", file->elf->path);
-	add_once(targets->arena, files, file);
+	file_list_add_once(targets->arena, files, file);
 	return 0;
 }
 
@@ -284,6 +329,14 @@ int targets_searched(struct targets *targets, file_list *files)
 	vec_each(file, in_scope)
 		vec_push(targets->arena, files, *file);
 	return 0;
+}
+
+int targets_check_descriptors(void)
+{
+	if (descriptors_are_left(DESCRIPTORS_TO_OPEN_A_FILE))
+		return 0;
+	return fail_system_hint("raise the limit with ulimit -n",
+				"too few file descriptors to read the target's files");
 }
 
 const char *targets_describe(const struct targets *targets, const file_list *files, const char **list_option)

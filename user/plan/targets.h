@@ -31,6 +31,8 @@ struct target_file {
 
 typedef VEC(struct target_file *) file_list;
 
+void file_list_add_once(struct arena *arena, file_list *files, struct target_file *file);
+
 struct targets {
 	struct arena *arena;
 	const struct request *request;
@@ -50,12 +52,17 @@ void targets_free(struct targets *targets);
 int targets_in_scope(struct targets *targets, const file_list **files);
 /* Appends what a path, a library's short name or a command's name stands for. */
 int targets_named(struct targets *targets, const char *name, file_list *files);
+/* The ELF file that running the command loads. NULL, with an error. */
+struct target_file *targets_program(struct targets *targets, const char *command);
 /* Appends the libraries that a file would load. */
 void targets_libraries_of(struct targets *targets, const struct target_file *file, file_list *files);
 /* NULL, with an error, if it cannot be opened or is not ELF. */
 struct target_file *targets_mapped(struct targets *targets, const struct mapped_file *mapped);
 /* Where a probe without a file is sought: the -x files, else those in scope. */
 int targets_searched(struct targets *targets, file_list *files);
+
+/* A library that cannot be opened is passed over, so this fails if a lack of descriptors may have been why. */
+int targets_check_descriptors(void);
 
 /* For messages: "process 4121 (mysqld)", and the option that lists it, "-p 4121". */
 const char *targets_describe(const struct targets *targets, const file_list *files, const char **list_option);

@@ -64,6 +64,7 @@ static bool parse_line(char *line, struct mapping *mapping)
 	if (!take_number(&line, 16, '-', &mapping->start) || !take_number(&line, 16, ' ', &mapping->end) ||
 	    mapping->start >= mapping->end || strnlen(line, modes_length) < modes_length)
 		return false;
+	mapping->is_writable = line[1] == 'w';
 	mapping->is_code = line[2] == 'x';
 	line += modes_length;
 	if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||

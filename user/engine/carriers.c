@@ -1,0 +1,255 @@
+/*
+ * The semaphores that ride on carriers (see plan/placement.c), which go in each process once it has been relocated.
+ *
+ * A forked child is born with them raised, and needs no link of its own. But whenever a link on a carrier is closed,
+ * the kernel lowers the semaphore in every process that has none. So the links of processes that have ended are kept,
+ * and only a trace that sees too many of those gives each child its own.
+ */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/parts.h"
+
+#define MAX_RETIRED_LINKS 32
+#define REMOVAL_US 30000
+#define RELOCATION_CHECKS 10
+#define RELOCATION_PAUSE_US 2000
+
+struct raised_file {
+	struct target_file *file;
+	descriptor_list links; /* none where the semaphores were inherited */
+	uint64_t since_ns;
+	bool rides_on_second_byte;
+};
+
+struct bearer {
+	pid_t pid, anchor;
+	struct arena arena;
+	VEC(struct raised_file) files;
+};
+
+static struct bearer *known_bearer(const struct engine *engine, pid_t pid)
+{
+	return map_get(&engine->carriers.bearers, &pid, sizeof(pid));
+}
+
+static struct bearer *bearer_for(struct engine *engine, pid_t pid)
+{
+	struct bearer **bearer = (struct bearer **)map_slot(&engine->carriers.bearers, &pid, sizeof(pid));
+
+	if (!*bearer) {
+		*bearer = xcalloc(1, sizeof(**bearer));
+		(*bearer)->pid = pid;
+	}
+	return *bearer;
+}
+
+static struct raised_file *raised_in(struct bearer *bearer, struct target_file *file)
+{
+	vec_each(raised, &bearer->files)
+		if (raised->file == file)
+			return raised;
+	return vec_push(&bearer->arena, &bearer->files, (struct raised_file){ .file = file });
+}
+
+static int link_carriers(struct engine *engine, struct bearer *bearer, struct raised_file *raised)
+{
+	struct arena scratch = { 0 };
+	uprobe_list carriers = { 0 };
+
+	bearer->anchor = process_live_thread(bearer->pid);
+	if (bearer->anchor <= 0)
+		return 0;
+	vec_each(carrier, &raised->file->carriers)
+		vec_push(&scratch, &carriers, *carrier)->offset += raised->rides_on_second_byte;
+	int failed = uprobes_attach(engine, (struct uprobe_target){ raised->file, bearer->pid, bearer->anchor },
+				    &carriers, &bearer->arena, &raised->links);
+
+	arena_free(&scratch);
+	return failed;
+}
+
+static void link_heir(struct engine *engine, struct bearer *bearer)
+{
+	vec_each(raised, &bearer->files) {
+		if (raised->links.count)
+			continue;
+		log_warning(
+			"the semaphores of %s are raised in each process, so a new child's first hits can be missed",
+			raised->file->elf->path);
+		engine_count_if_untraced(engine, link_carriers(engine, bearer, raised));
+	}
+}
+
+static void prepare_to_close(struct engine *engine)
+{
+	struct carriers *carriers = &engine->carriers;
+
+	if (carriers->links_every_child)
+		return;
+	carriers->links_every_child = true;
+	map_each(entry, &carriers->bearers)
+		link_heir(engine, entry->value);
+}
+
+static void retire(struct engine *engine, descriptor_list *links)
+{
+	struct carriers *carriers = &engine->carriers;
+
+	vec_each(link, links)
+		vec_push(&engine->arena, &carriers->retired, *link);
+	links->count = 0;
+	if (carriers->retired.count > MAX_RETIRED_LINKS)
+		prepare_to_close(engine);
+	if (carriers->links_every_child)
+		closer_add_all(engine->closer, &carriers->retired);
+}
+
+/* Until then, the kernel would take the copy that is about to become read-only for the semaphore. */
+static bool is_relocated(pid_t pid, const struct target_file *file, uint64_t inode)
+{
+	struct arena scratch = { 0 };
+	mapping_list mappings = { 0 };
+	uint64_t offset = file->carriers.items[0].semaphore_offset;
+	size_t writable_copies = 0;
+
+	(void)mappings_read(pid, &scratch, &mappings);
+	vec_each(mapping, &mappings)
+		writable_copies += mapping->id.inode == inode && mapping->is_writable &&
+				   offset - mapping->offset < mapping->end - mapping->start;
+	arena_free(&scratch);
+	return writable_copies < 2;
+}
+
+/*
+ * A link outlives an exec, and in a small file it puts its breakpoints back before the relocation, where they raise
+ * nothing. The kernel then sees no more to do for that carrier, so another takes over.
+ */
+int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
+{
+	struct bearer *bearer = bearer_for(engine, pid);
+	struct raised_file *raised = raised_in(bearer, file);
+	descriptor_list stale = raised->links;
+
+	raised->links = (descriptor_list){ 0 };
+	raised->rides_on_second_byte ^= stale.count > 0;
+	int failed = link_carriers(engine, bearer, raised);
+
+	raised->since_ns = monotonic_ns();
+	if (!stale.count)
+		return failed;
+	prepare_to_close(engine);
+	/* The breakpoints go at once, and must before the next exec. The rest of a close waits for the held thread. */
+	closer_add_all(engine->closer, &stale);
+	usleep(REMOVAL_US);
+	return failed;
+}
+
+int carriers_catch_up(struct engine *engine, const struct mapped_file *mapped, struct target_file *file)
+{
+	for (int check = 0; check < RELOCATION_CHECKS; check++) {
+		if (is_relocated(mapped->pid, file, mapped->id.inode))
+			return carriers_raise(engine, mapped->pid, file);
+		usleep(RELOCATION_PAUSE_US);
+	}
+	log_warning("process %d has yet to protect the relocated data of %s; until it does, markers there that have a "
+		    "semaphore may not fire",
+		    mapped->pid, file->elf->path);
+	return 0;
+}
+
+bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice)
+{
+	const struct bearer *parent = known_bearer(engine, (pid_t)notice->parent);
+
+	if (!parent || known_bearer(engine, (pid_t)notice->pid))
+		return notice->time_ns > engine->caught_up_ns;
+	vec_each(raised, &parent->files)
+		if (notice->time_ns < raised->since_ns)
+			return false;
+	struct bearer *child = bearer_for(engine, (pid_t)notice->pid);
+
+	vec_each(raised, &parent->files)
+		raised_in(child, raised->file)->rides_on_second_byte = raised->rides_on_second_byte;
+	return true;
+}
+
+void carriers_protect_heir(struct engine *engine, pid_t pid)
+{
+	struct bearer *bearer = known_bearer(engine, pid);
+
+	if (bearer && engine->carriers.links_every_child)
+		link_heir(engine, bearer);
+}
+
+void carriers_take_exec(struct engine *engine, pid_t pid)
+{
+	struct bearer *bearer = known_bearer(engine, pid);
+	size_t kept = 0;
+
+	if (!bearer)
+		return;
+	vec_each(raised, &bearer->files)
+		if (raised->links.count)
+			bearer->files.items[kept++] = *raised;
+	bearer->files.count = kept;
+}
+
+/* A link knows a process only by one of its threads. */
+void carriers_take_thread_exit(struct engine *engine, pid_t pid, pid_t tid)
+{
+	struct bearer *bearer = known_bearer(engine, pid);
+
+	if (!bearer || bearer->anchor != tid)
+		return;
+	vec_each(raised, &bearer->files) {
+		descriptor_list old = raised->links;
+
+		raised->links = (descriptor_list){ 0 };
+		engine_count_if_untraced(engine, link_carriers(engine, bearer, raised));
+		retire(engine, &old);
+	}
+}
+
+static void free_bearer(struct bearer *bearer)
+{
+	arena_free(&bearer->arena);
+	free(bearer);
+}
+
+void carriers_take_exit(struct engine *engine, pid_t pid)
+{
+	struct bearer *bearer = map_remove(&engine->carriers.bearers, &pid, sizeof(pid));
+
+	if (!bearer)
+		return;
+	vec_each(raised, &bearer->files)
+		retire(engine, &raised->links);
+	free_bearer(bearer);
+}
+
+bool engine_command_needs_tracer(const struct engine *engine)
+{
+	struct bearer *command = known_bearer(engine, engine->launched);
+
+	vec_each(file, &engine->plan->files)
+		if (engine->launched && (*file)->carriers.count && !(command && raised_in(command, *file)->links.count))
+			return true;
+	return false;
+}
+
+void carriers_give_up_links(struct engine *engine)
+{
+	map_each(entry, &engine->carriers.bearers) {
+		struct bearer *bearer = entry->value;
+
+		vec_each(raised, &bearer->files)
+			engine_take_links(engine, &raised->links);
+		free_bearer(bearer);
+	}
+	engine_take_links(engine, &engine->carriers.retired);
+	map_free(&engine->carriers.bearers);
+	engine->carriers = (struct carriers){ 0 };
+}

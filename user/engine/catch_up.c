@@ -1,0 +1,77 @@
+/* Does for a process that is running already what BPF and the holds do as a file is loaded. */
+#include <bpf/bpf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "engine/parts.h"
+
+/* Opening every file of every process would be slow, so only likely ones are. */
+static struct target_file *file_with_state(struct engine *engine, const struct mapped_file *mapped)
+{
+	vec_each(each, &engine->plan->files) {
+		struct target_file *file = *each;
+		struct stat status;
+
+		if ((file->image || file->carriers.count) &&
+		    (mapped->id.inode == file->first.id.inode ||
+		     (fstat(file->elf->fd, &status) == 0 && mapped->id.inode == status.st_ino)) &&
+		    targets_mapped(&engine->plan->finder.targets, mapped) == file)
+			return file;
+	}
+	return NULL;
+}
+
+/* Semaphores wait for the holds to be live, or an exec in between would lose them. */
+static bool has_work(const struct engine *engine)
+{
+	vec_each(file, &engine->plan->files)
+		if (((*file)->carriers.count && engine->control->is_live) || ((*file)->image && (*file)->is_library))
+			return true;
+	return false;
+}
+
+int catch_up_with(struct engine *engine, pid_t pid, bool raises_semaphores)
+{
+	struct arena scratch = { 0 };
+	mapped_file_list files = { 0 };
+	struct pk_image_biases images = { 0 };
+	int failed = 0;
+
+	if (pid == getpid() || !has_work(engine))
+		return 0;
+	(void)mapped_files_read(pid, &scratch, &files);
+	vec_each(mapped, &files) {
+		struct target_file *file = file_with_state(engine, mapped);
+		uint64_t bias;
+
+		if (file && file->image && file->is_library && mapped_file_load_bias(mapped, file->elf, &bias)) {
+			images.biases[file->image - 1] = bias;
+			images.known |= 1ULL << (file->image - 1);
+		}
+		if (file && file->carriers.count && raises_semaphores && engine->control->is_live && !failed)
+			failed = carriers_catch_up(engine, mapped, file);
+	}
+	if (images.known)
+		bpf_map_update_elem(engine->maps.image_biases, &pid, &images, BPF_ANY);
+	arena_free(&scratch);
+	return failed;
+}
+
+int catch_up_with_all(struct engine *engine, const pid_list *members)
+{
+	pid_list everyone = { 0 };
+
+	if (!has_work(engine))
+		return 0;
+	if (!request_names_processes(engine->request)) {
+		if (engine->request->cgroup)
+			cgroup_processes(&engine->plan->finder.targets.cgroup, &engine->arena, &everyone);
+		else
+			process_list_all(&engine->arena, &everyone);
+		members = &everyone;
+	}
+	vec_each(pid, members)
+		if (!*engine->progress.stopping && catch_up_with(engine, *pid, true))
+			return -1;
+	return 0;
+}
