@@ -13,7 +13,9 @@
 #include "engine/parts.h"
 
 #define MAX_RETIRED_LINKS 32
-#define REMOVAL_US 30000
+#define X86_BREAKPOINT 0xcc
+#define REMOVAL_PAUSE_US 20000
+#define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define RELOCATION_CHECKS 10
 #define RELOCATION_PAUSE_US 2000
 
@@ -107,20 +109,44 @@ static void retire(struct engine *engine, descriptor_list *links)
 		closer_add_all(engine->closer, &carriers->retired);
 }
 
-/* Until then, the kernel would take the copy that is about to become read-only for the semaphore. */
-static bool is_relocated(pid_t pid, const struct target_file *file, uint64_t inode)
+struct copies {
+	size_t writable, probed;
+};
+
+/* Of a byte of the file, in the process's memory. */
+static struct copies count_copies(pid_t pid, const struct target_file *file, uint64_t offset)
 {
 	struct arena scratch = { 0 };
 	mapping_list mappings = { 0 };
-	uint64_t offset = file->carriers.items[0].semaphore_offset;
-	size_t writable_copies = 0;
+	struct copies copies = { 0 };
+	uint8_t byte;
 
 	(void)mappings_read(pid, &scratch, &mappings);
-	vec_each(mapping, &mappings)
-		writable_copies += mapping->id.inode == inode && mapping->is_writable &&
-				   offset - mapping->offset < mapping->end - mapping->start;
+	vec_each(mapping, &mappings) {
+		if (!target_file_has_inode(file, mapping->id.inode) ||
+		    offset - mapping->offset >= mapping->end - mapping->start)
+			continue;
+		copies.writable += mapping->is_writable;
+		copies.probed += !mapping->is_writable &&
+				 process_read(pid, mapping->start + offset - mapping->offset, &byte, sizeof(byte)) &&
+				 byte == X86_BREAKPOINT;
+	}
 	arena_free(&scratch);
-	return writable_copies < 2;
+	return copies;
+}
+
+/* The breakpoints go early in a close, and must before the next exec. The rest of it waits for the held thread. */
+static void close_before_next_exec(struct engine *engine, pid_t pid, const struct raised_file *raised,
+				   descriptor_list *stale)
+{
+	uint64_t offset = raised->file->carriers.items[0].offset + !raised->rides_on_second_byte;
+	uint64_t deadline = monotonic_ns() + LONGEST_REMOVAL_NS;
+
+	prepare_to_close(engine);
+	closer_add_all(engine->closer, stale);
+	do
+		usleep(REMOVAL_PAUSE_US);
+	while (count_copies(pid, raised->file, offset).probed && monotonic_ns() < deadline);
 }
 
 /*
@@ -138,25 +164,22 @@ int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 	int failed = link_carriers(engine, bearer, raised);
 
 	raised->since_ns = monotonic_ns();
-	if (!stale.count)
-		return failed;
-	prepare_to_close(engine);
-	/* The breakpoints go at once, and must before the next exec. The rest of a close waits for the held thread. */
-	closer_add_all(engine->closer, &stale);
-	usleep(REMOVAL_US);
+	if (stale.count)
+		close_before_next_exec(engine, pid, raised, &stale);
 	return failed;
 }
 
-int carriers_catch_up(struct engine *engine, const struct mapped_file *mapped, struct target_file *file)
+int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file)
 {
 	for (int check = 0; check < RELOCATION_CHECKS; check++) {
-		if (is_relocated(mapped->pid, file, mapped->id.inode))
-			return carriers_raise(engine, mapped->pid, file);
+		/* Before the relocation, the kernel would raise the copy that is about to become read-only. */
+		if (count_copies(pid, file, file->carriers.items[0].offset).writable < 2)
+			return carriers_raise(engine, pid, file);
 		usleep(RELOCATION_PAUSE_US);
 	}
 	log_warning("process %d has yet to protect the relocated data of %s; until it does, markers there that have a "
 		    "semaphore may not fire",
-		    mapped->pid, file->elf->path);
+		    pid, file->elf->path);
 	return 0;
 }
 

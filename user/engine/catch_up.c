@@ -1,6 +1,5 @@
 /* Does for a process that is running already what BPF and the holds do as a file is loaded. */
 #include <bpf/bpf.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/parts.h"
@@ -10,11 +9,8 @@ static struct target_file *file_with_state(struct engine *engine, const struct m
 {
 	vec_each(each, &engine->plan->files) {
 		struct target_file *file = *each;
-		struct stat status;
 
-		if ((file->image || file->carriers.count) &&
-		    (mapped->id.inode == file->first.id.inode ||
-		     (fstat(file->elf->fd, &status) == 0 && mapped->id.inode == status.st_ino)) &&
+		if ((file->image || file->carriers.count) && target_file_has_inode(file, mapped->id.inode) &&
 		    targets_mapped(&engine->plan->finder.targets, mapped) == file)
 			return file;
 	}
@@ -49,7 +45,7 @@ int catch_up_with(struct engine *engine, pid_t pid, bool raises_semaphores)
 			images.known |= 1ULL << (file->image - 1);
 		}
 		if (file && file->carriers.count && raises_semaphores && engine->control->is_live && !failed)
-			failed = carriers_catch_up(engine, mapped, file);
+			failed = carriers_catch_up(engine, pid, file);
 	}
 	if (images.known)
 		bpf_map_update_elem(engine->maps.image_biases, &pid, &images, BPF_ANY);

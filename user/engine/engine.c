@@ -1,10 +1,12 @@
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/parts.h"
@@ -15,6 +17,7 @@
 #define FOLLOWING_ROUND_NS (20 * NS_PER_MS)
 #define LONGEST_HIT_NS NS_PER_SECOND
 #define LINKS_DETACHED_UNNOTICED 20
+#define DESCRIPTORS_FOR_PROC 3
 #define SETTLING_US 200
 
 static size_t map_entries(int map)
@@ -73,7 +76,10 @@ int engine_start(struct engine *engine)
 	engine->control->is_live = true;
 	if (engine->request->wall && sleepers_start_waits(engine, monotonic_ns()))
 		return -1;
-	return processes_look_again(engine);
+	if (processes_look_again(engine))
+		return -1;
+	/* With none to read /proc with, a process would have seemed to be gone. */
+	return descriptors_are_left(DESCRIPTORS_FOR_PROC) ? 0 : fail_to_attach("the target", EMFILE);
 }
 
 static void note_if_claimed(void *is_busy, const void *key __attribute__((unused)), const void *frame)

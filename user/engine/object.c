@@ -209,7 +209,9 @@ static int fail_to_load(const struct engine *engine, int cause)
 
 int object_load(struct engine *engine)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = engine->request->btf_path);
+	/* Unless it is given a file, libbpf seeks missing types in modules too, which needs CAP_SYS_ADMIN. */
+	const char *btf_path = engine->request->btf_path ?: feature_btf() ? NULL : "/sys/kernel/btf/vmlinux";
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = btf_path);
 
 	libbpf_set_print(print_libbpf);
 	if (features_check_permission() || complete_settings(engine))

@@ -123,7 +123,7 @@ int uprobes_try_doubtful(struct engine *engine, struct target_file *file);
 /* For a process that has just relocated the file. */
 int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file);
 /* For one that may be about to. */
-int carriers_catch_up(struct engine *engine, const struct mapped_file *mapped, struct target_file *file);
+int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file);
 /* False if the child may have been born too early to inherit them. */
 bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice);
 /* Gives a child links of its own, if it needs them. */

@@ -8,7 +8,6 @@
  * children wait in a queue while the closing is behind, and those that end there are counted.
  */
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -258,11 +257,8 @@ static int move_to_live_thread(struct engine *engine, struct process *process)
 
 static const struct target_file *searched_program(const struct engine *engine, uint64_t inode)
 {
-	struct stat status;
-
 	vec_each(file, &engine->plan->finder.targets.opened)
-		if ((*file)->was_searched && !(*file)->is_library &&
-		    ((*file)->first.id.inode == inode || (!fstat((*file)->elf->fd, &status) && status.st_ino == inode)))
+		if ((*file)->was_searched && !(*file)->is_library && target_file_has_inode(*file, inode))
 			return *file;
 	return NULL;
 }

@@ -22,6 +22,13 @@
 #define NATIVE_MACHINE MACHINE_X86_64
 #endif
 
+bool target_file_has_inode(const struct target_file *file, uint64_t inode)
+{
+	struct stat status;
+
+	return inode && (inode == file->first.id.inode || (!fstat(file->elf->fd, &status) && inode == status.st_ino));
+}
+
 void file_list_add_once(struct arena *arena, file_list *files, struct target_file *file)
 {
 	vec_each(known, files)

@@ -29,6 +29,9 @@ struct target_file {
 	uint32_t image;		 /* plus one, if a watched variable is in it */
 };
 
+/* Whether a process's mapping with that inode number is likely to be of this file. */
+bool target_file_has_inode(const struct target_file *file, uint64_t inode);
+
 typedef VEC(struct target_file *) file_list;
 
 void file_list_add_once(struct arena *arena, file_list *files, struct target_file *file);

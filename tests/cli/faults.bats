@@ -1,0 +1,303 @@
+#!/usr/bin/env bats
+# Whatever happens to the tracer, the target runs on unharmed, and nothing is left in it.
+
+load helpers
+
+STORM=$FAULTS/storm
+BOTH=(usdt:storm:program usdt:storm:library)
+
+run_storm() {
+	release_target
+	wait_for_text target DONE "$TARGET"
+}
+
+# The storm checks its own code and semaphores. The tracer must have ended.
+expect_untouched() {
+	has_text target DONE || run_storm
+	release_target
+	await "$TARGET"
+	expect_text target UNTOUCHED
+}
+
+# count_of PROBE
+count_of() {
+	[[ $(records row probe count) =~ $1\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# The report is whole and adds up.
+expect_report() {
+	expect_records summary 'events lost' "$(($(count_of storm:program) + $(count_of storm:library))) 0"
+}
+
+# Signals
+
+@test "a signal while attaching: nothing is left, and a launched command never runs" {
+	start_target "$STORM" hitting
+	exits 137 "$FAULTS/at_first_link" 9 sdttrace -p "$TARGET" -c 'usdt:storm:*'
+	exits 0 "$FAULTS/at_first_link" 2 sdttrace -p "$TARGET" -c 'usdt:storm:*'
+	expect_refusal 'Stopped before tracing began'
+	expect_untouched
+	cp "$STORM" "$FAULTS/libstorm.so" .
+	for outcome in '15 0' '9 137'; do
+		exits "${outcome#* }" "$FAULTS/at_first_link" "${outcome% *}" sdttrace -c 'usdt:storm:*' -- "$T/storm" burst
+		wait_until eval '! pgrep -f "$T/storm" >/dev/null'
+		expect_no_text out READY
+	done
+}
+
+@test "a signal while tracing a busy target, and another while detaching" {
+	start_target "$STORM" hitting
+	start_tracer sdttrace -p "$TARGET" -c "${BOTH[@]}"
+	kill -KILL "$TRACER"
+	await "$TRACER" 137
+	for signals in 'INT INT' 'TERM TERM' 'INT KILL'; do
+		start_tracer sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
+		kill "-${signals% *}" "$TRACER"
+		# Detaching starts when the report is out, and is too short for wait_until.
+		until has_text_or_ended out '"summary"' "$TRACER"; do :; done
+		kill "-${signals#* }" "$TRACER" || true
+		await "$TRACER" any
+		[[ $status == 0 || $status$signals == 137*KILL ]]
+		expect_report
+	done
+	expect_untouched
+}
+
+@test "a thread that is held for a killed tracer goes on" {
+	start_target "$FX/loader" "$FX/libplugin.so"
+	start_tracer sdttrace -p "$TARGET" --wait usdt:plugin:call
+	kill -STOP "$TRACER"
+	release_target
+	wait_until is_running_or_ended "$TARGET"
+	kill -KILL "$TRACER"
+	await "$TARGET"
+	expect_text target 'TRUTH plugin:call 21'
+}
+
+is_running_or_ended() {
+	! has_text "/proc/$1/stat" ') S '
+}
+
+# bats test_tags=host
+@test "a launched command runs on after the tracer is killed or told to end" {
+	for outcome in 'KILL 137' 'TERM 0'; do
+		start_target sdttrace -c -o out --format json "${BOTH[@]}" -- "$STORM" hitting
+		kill "-${outcome% *}" "$TARGET"
+		await "$TARGET" "${outcome#* }"
+		release_target
+		release_target
+		wait_until has_text target UNTOUCHED
+	done
+	expect_report
+	expect_text target 'is still running'
+}
+
+# Targets
+
+@test "the target exits during the attach" {
+	start_target "$STORM" hitting
+	in_background "$FAULTS/at_first_link" 19 sdttrace -p "$TARGET" --format json -c "${BOTH[@]}" >out 2>err
+	TRACER=$!
+	wait_until has_text "/proc/$TRACER/stat" ') T '
+	kill -KILL "$TARGET"
+	await "$TARGET" 137
+	kill -CONT "$TRACER"
+	await "$TRACER"
+	expect_counts 'storm:program 0' 'storm:library 0'
+}
+
+@test "the target execs, or forks, in a storm during the attach" {
+	for storm in 'storm execing' 'storm forking' 'storm-lld forking'; do
+		echo "with $storm"
+		start_target "$FAULTS/${storm% *}" "${storm#* }" 8
+		start_tracer sdttrace -p "$TARGET" --format json -c usdt:storm:last usdt:storm:library
+		run_storm
+		stop_tracer
+		# Children that get semaphores of their own can be late, and the tracer then says so.
+		has_text err 'raised in each process' || expect_equal "$(count_of storm:last)" 8
+		expect_untouched
+	done
+}
+
+@test "1,000 threads" {
+	start_target "$STORM" threads 1000
+	start_tracer sdttrace -p "$TARGET" --format json --by tid --max-keys 4000 "${BOTH[@]}"
+	run_storm
+	stop_tracer
+	expect_equal "$(records row probe count | sort | uniq -c | xargs)" '1000 storm:library 1 1000 storm:program 1'
+	expect_untouched
+}
+
+@test "10,000 short-lived children, or 500 under emulation, with few descriptors" {
+	local children=10000
+	! in_guest || children=500
+	start_target "$STORM" children "$children"
+	start_tracer prlimit --nofile=128 sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
+	run_storm
+	stop_tracer
+	expect_equal "$(count_of storm:program)" "$children"
+	expect_text err "a new child's first hits can be missed"
+	expect_no_text err 'could not be probed'
+	[[ $(<err) =~ never\ probed\ in\ ([0-9]+)\ child ]]
+	((BASH_REMATCH[1] + $(count_of storm:library) <= children))
+	expect_untouched
+}
+
+@test "--exact misses nothing in a library, in any child" {
+	start_target "$STORM" children 100
+	start_tracer sdttrace -p "$TARGET" --format json -c --exact "${BOTH[@]}"
+	run_storm
+	stop_tracer
+	expect_counts 'storm:program 100' 'storm:library 100'
+	expect_no_text err warning
+	expect_untouched
+}
+
+@test "semaphores that lld put beside read-only data last through forks and execs" {
+	start_target "$FAULTS/storm-lld" children 200
+	start_tracer sdttrace -p "$TARGET" --format json -c usdt:storm:program
+	run_storm
+	stop_tracer
+	expect_counts 'storm:program 200'
+	expect_untouched
+	trace_command sdttrace -c usdt:storm:program -- "$FAULTS/storm-lld" again 3
+	expect_counts 'storm:program 4'
+}
+
+# Other tracers, and readers
+
+@test "two tracers on one marker each see all, and one outlasts the other" {
+	start_target "$STORM" burst 100
+	local tracers=() name
+	for name in first second killed; do
+		start_tracer sdttrace -p "$TARGET" --format json -o "$name" -c "${BOTH[@]}"
+		tracers+=("$TRACER")
+	done
+	kill -KILL "$TRACER"
+	await "$TRACER" 137
+	run_storm
+	for TRACER in "${tracers[@]::2}"; do
+		stop_tracer
+	done
+	cat first second >out
+	expect_counts 'storm:'{program,program,library,library}' 100'
+	expect_untouched
+}
+
+@test "a closed pipe ends the trace quietly" {
+	start_target "$STORM" hitting
+	exits 0 bash -o pipefail -c "sdttrace -p $TARGET usdt:storm:program | head -n 2"
+	expect_equal "$(grep -c storm:program out)" 2
+	expect_no_text err 'sdttrace:'
+	expect_untouched
+}
+
+@test "a full disk is an error, for events and for totals" {
+	start_target "$STORM" hitting
+	mkdir small
+	# shellcheck disable=SC2016 # for the inner shell
+	exits 1 unshare --mount sh -c 'mount -t tmpfs -o size=4k small small && exec "$@"' - \
+		sdttrace -p "$TARGET" usdt:storm:program -o small/events
+	expect_text err 'cannot write to small/events: No space left' incomplete
+	exits 1 sdttrace -p "$TARGET" usdt:storm:program -c -d 1ms -o /dev/full
+	expect_text err 'No space left'
+	expect_untouched
+}
+
+# At about 100 kB a second, the ring's backlog would take minutes.
+read_slowly() {
+	local text
+	while IFS= read -r -N 4096 text; do
+		printf %s "$text"
+		read -r -t 0.04 -u "$silent_pipe" || true
+	done
+	printf %s "$text"
+}
+
+@test "with a reader too slow for a flood, printed plus lost is exact, and Ctrl-C does not wait for it" {
+	local hits=300000
+	! in_guest || hits=20000
+	start_target "$STORM" burst "$hits"
+	mkfifo pipe
+	in_background eval 'read_slowly <pipe >slow'
+	local reader=$!
+	start_tracer sdttrace -p "$TARGET" --format json -o pipe usdt:storm:program
+	run_storm
+	stop_tracer
+	await "$reader"
+	mv slow out
+	read -r events lost <<<"$(records summary events lost)"
+	((events > 0 && lost > hits / 2))
+	expect_equal $((events + lost)) "$hits"
+	expect_equal "$(records event probe | wc -l)" "$events"
+	expect_untouched
+}
+
+# bats test_tags=host
+@test "Ctrl-C ends a trace whose reader takes nothing" {
+	start_target "$STORM" burst 20000
+	mkfifo pipe
+	exec {never_read}<>pipe
+	start_tracer sdttrace -p "$TARGET" -o pipe usdt:storm:program
+	run_storm
+	stop_tracer
+	exec {never_read}<&-
+	[[ $(<err) =~ ([0-9]+)\ events,\ ([0-9]+)\ lost ]]
+	expect_equal $((BASH_REMATCH[1] + BASH_REMATCH[2])) 20000
+	expect_untouched
+}
+
+# Machines
+
+@test "with no privilege it refuses, and with only CAP_BPF and CAP_PERFMON it traces" {
+	local capable=("${AS_NOBODY[@]}" --{inh,ambient}-caps=+bpf,+perfmon)
+	share_with_nobody "$BUILD/bin/"{sdttrace,functrace} "$STORM" "$FAULTS/libstorm.so" "$FX/closer-static"
+	start_target "${AS_NOBODY[@]}" ./storm burst 10
+	exits 1 "${AS_NOBODY[@]}" ./sdttrace -p "$TARGET" usdt:storm:program
+	expect_refusal CAP_BPF
+	start_tracer "${capable[@]}" ./sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
+	run_storm
+	stop_tracer
+	expect_counts 'storm:program 10' 'storm:library 10'
+	expect_untouched
+	exits 0 "${capable[@]}" ./functrace --ip sys_close -c --format json -o counts -- ./closer-static 7
+	mv counts out
+	expect_counts 'sys_close 7'
+}
+
+@test "a kernel with no BTF is named as the cause, and --btf stands in" {
+	# shellcheck disable=SC2016 # for the inner shell
+	local without_btf=(unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' -)
+	cp /sys/kernel/btf/vmlinux btf
+	start_target "$STORM" burst 10
+	exits 1 "${without_btf[@]}" sdttrace -p "$TARGET" usdt:storm:program
+	expect_refusal BTF --btf
+	exits 1 "${without_btf[@]}" functrace -p "$TARGET" --ip sys_close
+	expect_refusal BTF --btf
+	start_tracer "${without_btf[@]}" sdttrace --btf btf -p "$TARGET" --format json -c "${BOTH[@]}"
+	run_storm
+	stop_tracer
+	expect_counts 'storm:program 10' 'storm:library 10'
+	expect_untouched
+}
+
+# bats test_tags=host
+@test "every descriptor limit gives the true count, or names the limit" {
+	local limit refusals=0
+	start_target "$STORM" crowd 3
+	for ((limit = 6; ; limit++)); do
+		: >err
+		in_background prlimit --nofile="$limit" sdttrace -p "$TARGET" --format json -c "${BOTH[@]}" >out 2>err
+		TRACER=$!
+		wait_until has_text_or_ended err $'\nTracing ' "$TRACER"
+		! has_text err $'\nTracing ' || break
+		await "$TRACER" 1
+		expect_refusal 'ulimit -n'
+		refusals=$((refusals + 1))
+	done
+	run_storm
+	stop_tracer
+	expect_counts 'storm:program 3' 'storm:library 3'
+	((refusals > 0))
+	expect_untouched
+}
