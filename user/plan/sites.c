@@ -48,7 +48,7 @@ static uint32_t add_site(struct planner *planner, const struct point *point)
 	vec_push(planner->arena, &planner->drafts, (struct draft){ .point = *point });
 	vec_push(planner->arena, &plan->sites,
 		 (struct pk_site){ .address = point->function ? place_of(point).address : 0,
- .flags = flags_of(point),
+				   .flags = flags_of(point),
 				   .return_at = PK_FRAME_RULE_NONE,
 				   .saved_fp_at = PK_FRAME_RULE_NONE });
 	return (uint32_t)plan->sites.count - 1;
