@@ -14,10 +14,9 @@
 
 #define MAX_RETIRED_LINKS 32
 #define X86_BREAKPOINT 0xcc
-#define REMOVAL_PAUSE_US 20000
 #define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define RELOCATION_CHECKS 10
-#define RELOCATION_PAUSE_US 2000
+#define PAUSE_US 2000
 
 struct raised_file {
 	struct target_file *file;
@@ -110,62 +109,75 @@ static void retire(struct engine *engine, descriptor_list *links)
 }
 
 struct copies {
-	size_t writable, probed;
+	size_t writable, zero, probed; /* the zero ones are among the writable */
 };
 
-/* Of a byte of the file, in the process's memory. */
+/* Of a semaphore, in the process's memory. */
 static struct copies count_copies(pid_t pid, const struct target_file *file, uint64_t offset)
 {
 	struct arena scratch = { 0 };
 	mapping_list mappings = { 0 };
 	struct copies copies = { 0 };
-	uint8_t byte;
+	uint16_t value;
 
 	(void)mappings_read(pid, &scratch, &mappings);
 	vec_each(mapping, &mappings) {
-		if (!target_file_has_inode(file, mapping->id.inode) ||
-		    offset - mapping->offset >= mapping->end - mapping->start)
+		if (offset - mapping->offset >= mapping->end - mapping->start ||
+		    !target_file_has_inode(file, mapping->id.inode))
 			continue;
 		copies.writable += mapping->is_writable;
-		copies.probed += !mapping->is_writable &&
-				 process_read(pid, mapping->start + offset - mapping->offset, &byte, sizeof(byte)) &&
-				 byte == X86_BREAKPOINT;
+		if (!process_read(pid, mapping->start + offset - mapping->offset, &value, sizeof(value)))
+			continue;
+		copies.zero += mapping->is_writable && !value;
+		copies.probed += !mapping->is_writable && (uint8_t)value == X86_BREAKPOINT;
 	}
 	arena_free(&scratch);
 	return copies;
 }
 
 /* The breakpoints go early in a close, and must before the next exec. The rest of it waits for the held thread. */
-static void close_before_next_exec(struct engine *engine, pid_t pid, const struct raised_file *raised,
-				   descriptor_list *stale)
+static void await_removal(pid_t pid, const struct target_file *file)
 {
-	uint64_t offset = raised->file->carriers.items[0].offset + !raised->rides_on_second_byte;
 	uint64_t deadline = monotonic_ns() + LONGEST_REMOVAL_NS;
 
-	prepare_to_close(engine);
-	closer_add_all(engine->closer, stale);
-	do
-		usleep(REMOVAL_PAUSE_US);
-	while (count_copies(pid, raised->file, offset).probed && monotonic_ns() < deadline);
+	while (count_copies(pid, file, file->carriers.items[0].offset).probed && monotonic_ns() < deadline)
+		usleep(PAUSE_US);
+}
+
+static void warn_unless_raised(pid_t pid, const struct target_file *file)
+{
+	vec_each(carrier, &file->carriers)
+		if (count_copies(pid, file, carrier->offset).zero) {
+			log_warning("after an exec, the kernel left a semaphore of %s at 0 in process %d, so hits are "
+				    "missing",
+				    file->elf->path, pid);
+			return;
+		}
 }
 
 /*
- * A link outlives an exec, and in a small file it puts its breakpoints back before the relocation, where they raise
- * nothing. The kernel then sees no more to do for that carrier, so another takes over.
+ * A link outlives an exec. In a file so small that its code shares the page too, it then raises the dead copy before
+ * the relocation, and newer kernels probe no byte that has changed. The semaphore's second byte has not.
  */
 int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 {
 	struct bearer *bearer = bearer_for(engine, pid);
 	struct raised_file *raised = raised_in(bearer, file);
 	descriptor_list stale = raised->links;
+	bool changes_byte = stale.count && !raised->rides_on_second_byte;
 
 	raised->links = (descriptor_list){ 0 };
-	raised->rides_on_second_byte ^= stale.count > 0;
+	raised->rides_on_second_byte |= changes_byte;
 	int failed = link_carriers(engine, bearer, raised);
 
 	raised->since_ns = monotonic_ns();
-	if (stale.count)
-		close_before_next_exec(engine, pid, raised, &stale);
+	if (!stale.count)
+		return failed;
+	prepare_to_close(engine);
+	closer_add_all(engine->closer, &stale);
+	if (changes_byte)
+		await_removal(pid, file);
+	warn_unless_raised(pid, file);
 	return failed;
 }
 
@@ -175,7 +187,7 @@ int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file
 		/* Before the relocation, the kernel would raise the copy that is about to become read-only. */
 		if (count_copies(pid, file, file->carriers.items[0].offset).writable < 2)
 			return carriers_raise(engine, pid, file);
-		usleep(RELOCATION_PAUSE_US);
+		usleep(PAUSE_US);
 	}
 	log_warning("process %d has yet to protect the relocated data of %s; until it does, markers there that have a "
 		    "semaphore may not fire",
