@@ -35,7 +35,8 @@ static int attach_to_site(const char *path, const struct marker_site *site)
 	if (has_multi)
 		return uprobe_multi_link(
 			program, &(struct uprobe_batch){ path, &site->offset, &site->semaphore_offset, .count = 1 });
-	return attach_to_perf_event(program, perf_open_uprobe(path, site->offset, site->semaphore_offset, false, -1), 0);
+	return attach_to_perf_event(program, perf_open_uprobe(path, site->offset, site->semaphore_offset, false, -1),
+				    0);
 }
 
 static void attach_to_marker(const char *path, const char *name)

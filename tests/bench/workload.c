@@ -1,4 +1,5 @@
-/* workload WORK COUNT: says READY, waits for a line, does that work COUNT times, and prints the nanoseconds each took. */
+/* workload WORK COUNT: says READY, waits for a line, does that work COUNT times, and prints the nanoseconds each took.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,9 +35,9 @@ static void marker(long number)
 }
 
 /* Three common starts of a function, none of which the kernel emulates. In assembly, as compilers differ. */
-#define FUNCTION(name, code) \
-	__asm__(".pushsection .text\n.p2align 5\n.globl " #name "\n.type " #name ", @function\n" #name ": " code \
-		"\nret\n.size " #name ", . - " #name "\n.popsection"); \
+#define FUNCTION(name, code)                                                                                           \
+	__asm__(".pushsection .text\n.p2align 5\n.globl " #name "\n.type " #name ", @function\n" #name ": " code       \
+		"\nret\n.size " #name ", . - " #name "\n.popsection");                                                 \
 	void name(long number)
 
 FUNCTION(starts_with_endbr64, "endbr64; push %rbp; mov %rsp, %rbp; pop %rbp");

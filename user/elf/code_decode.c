@@ -6,6 +6,31 @@
 
 #define MAX_X86_INSTRUCTION_SIZE 15
 
+/*
+ * capstone's tables for all its architectures would take a third of a trace's memory, just to be relocated. It is
+ * linked statically, and these stand in for the parts that we never open, so the linker leaves those out.
+ */
+#define LEAVE_OUT(architecture)                                                                                        \
+	cs_err architecture##_global_init(void) __attribute__((alias("refuse_architecture")));                         \
+	cs_err architecture##_option(void) __attribute__((alias("refuse_architecture")))
+
+static cs_err refuse_architecture(void)
+{
+	return CS_ERR_ARCH;
+}
+
+LEAVE_OUT(AArch64);
+LEAVE_OUT(ARM);
+LEAVE_OUT(EVM);
+LEAVE_OUT(M680X);
+LEAVE_OUT(M68K);
+LEAVE_OUT(Mips);
+LEAVE_OUT(PPC);
+LEAVE_OUT(Sparc);
+LEAVE_OUT(SystemZ);
+LEAVE_OUT(TMS320C64x);
+LEAVE_OUT(XCore);
+
 struct decoder {
 	csh handle;
 	cs_insn *instruction;

@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "engine/core_types.h"
 #include "engine/features.h"
 #include "engine/parts.h"
 #include "engine/pin.h"
@@ -207,19 +209,25 @@ static int fail_to_load(const struct engine *engine, int cause)
 				"cannot load BPF: %s", strerror(cause));
 }
 
-int object_load(struct engine *engine)
+/* `types` is an empty file, for the kernel's types that the object uses; with -1, libbpf finds them itself. */
+static int open_object(struct engine *engine, int types)
 {
 	/* Unless it is given a file, libbpf seeks missing types in modules too, which needs CAP_SYS_ADMIN. */
-	const char *btf_path = engine->request->btf_path ?: feature_btf() ? NULL : "/sys/kernel/btf/vmlinux";
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = btf_path);
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path = types < 0 ? engine->request->btf_path
+						 : arena_printf(&engine->arena, "/proc/self/fd/%d", types));
 
-	libbpf_set_print(print_libbpf);
-	if (features_check_permission() || complete_settings(engine))
-		return -1;
 	programs_claim_section();
 	engine->skeleton = probekit_bpf__open_opts(&options);
 	if (!engine->skeleton)
 		return fail_to_load(engine, errno);
+	if (types >= 0 && !core_types_write(KERNEL_BTF_PATH, bpf_object__btf(engine->skeleton->obj), types))
+		return fail_to_load(engine, errno);
+	return 0;
+}
+
+static int size_and_load(struct engine *engine)
+{
 	memcpy((void *)&engine->skeleton->rodata->settings, &engine->plan->settings, sizeof(struct pk_settings));
 	size_tables(engine);
 	size_results(engine);
@@ -234,6 +242,19 @@ int object_load(struct engine *engine)
 	engine->control = &engine->skeleton->bss->control;
 	note_descriptors(engine);
 	return 0;
+}
+
+int object_load(struct engine *engine)
+{
+	libbpf_set_print(print_libbpf);
+	if (features_check_permission() || complete_settings(engine))
+		return -1;
+	int types = !engine->request->btf_path && feature_btf() == 0 ? memfd_create("btf", MFD_CLOEXEC) : -1;
+	int failed = open_object(engine, types) || size_and_load(engine);
+
+	if (types >= 0)
+		close(types);
+	return failed ? -1 : 0;
 }
 
 void object_close(struct engine *engine)
