@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,21 +49,6 @@ static int identify_machine(struct elf_file *file)
 	return 0;
 }
 
-/*
- * The kernel writes a uprobe's breakpoints into every private mapping of the file, and libelf makes one. We would read
- * them as the file's code, whichever tracer they are from. A shared mapping is left alone.
- */
-static void keep_breakpoints_out(struct elf_file *file)
-{
-	size_t size;
-	char *image = elf_rawfile(file->elf, &size);
-	bool is_mapping = image && (uintptr_t)image % (uintptr_t)getpagesize() == 0;
-	void *shared = is_mapping ? mmap(NULL, size, PROT_READ, MAP_SHARED, file->fd, 0) : MAP_FAILED;
-
-	if (shared != MAP_FAILED && mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, image) == MAP_FAILED)
-		munmap(shared, size);
-}
-
 static int read_header(struct elf_file *file, uint64_t file_size)
 {
 	const GElf_Ehdr *header = &file->header;
@@ -77,7 +61,6 @@ static int read_header(struct elf_file *file, uint64_t file_size)
 	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return fail_cut_short(file, "ELF headers");
-	keep_breakpoints_out(file);
 	if (identify_machine(file))
 		return -1;
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
