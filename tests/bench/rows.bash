@@ -1,11 +1,11 @@
 # The rows. Each has a function that runs one trial of a contender, and one that interleaves them and prints the figures.
 
-COUNTED_HITS=100000
+COUNTED_HITS=20000
 STREAMED_HITS=1000000
-FUNCTION_CALLS=50000
-SYSTEM_CALLS=2000000
+FUNCTION_CALLS=5000
+SYSTEM_CALLS=1000000
 COMPUTATIONS=100000
-TRANSACTIONS=10000
+TRANSACTIONS=2000
 FEWER_EVENTS=100000
 POSTGRES_BIN=/usr/lib/postgresql/15/bin
 
@@ -20,26 +20,32 @@ add_perf_marker() {
 	add_perf_probe workload "hit=$address $*"
 }
 
-count_trial() {
-	local count=$COUNTED_HITS
-	start_workload marker "$count"
+start_counting() {
+	start_workload marker "$COUNTED_HITS"
 	case $1 in
 	floor) start_tracer floor workload hit ;;
 	probekit) start_tracer sdttrace -p "$TARGET" -c usdt:bench:hit ;;
 	probekit-filter) start_tracer sdttrace -p "$TARGET" -c usdt:bench:hit -f 'arg0 == 7' ;;
-	bpftrace) start_tracer bpftrace -p "$TARGET" -e "usdt:$WORK/workload:bench:hit { @ = count() }" ;;
-	bpftrace-filter) start_tracer bpftrace -p "$TARGET" -e "usdt:$WORK/workload:bench:hit /arg0 == 7/ { @ = count() }" ;;
-	perf) start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:hit" "${UNTIL_STOPPED[@]}" ;;
+	bpftrace) start_tracer bpftrace -p "$TARGET" -e "usdt:$PWD/workload:bench:hit { @ = count() }" ;;
+	bpftrace-filter) start_tracer bpftrace -p "$TARGET" -e "usdt:$PWD/workload:bench:hit /arg0 == 7/ { @ = count() }" ;;
+	perf)
+		add_perf_marker
+		start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:hit" "${UNTIL_STOPPED[@]}"
+		;;
 	esac
-	finish_workload
-	[[ $1 != *-filter ]] || count=1
-	expect_count "$count"
+}
+
+# The filter lets one hit of each round through, which shows that it is at work.
+finish_counting() {
+	local each_round=$COUNTED_HITS
+	[[ $1 != *-filter ]] || each_round=1
+	end_workload
+	expect_count $((rounds_run * each_round))
 }
 
 row_count() {
 	heading "count a marker; the target's time for each hit"
-	add_perf_marker
-	interleave 11 count_trial floor probekit probekit-filter bpftrace bpftrace-filter perf
+	side_by_side 101 start_counting run_workload finish_counting floor {probekit,bpftrace}{,-filter} perf
 	remove_perf_probes
 	figure ns floor
 	ratio ns probekit floor 1.10
@@ -71,9 +77,12 @@ stream_trial() {
 	probekit-json) start_tracer sdttrace -p "$TARGET" "${marker[@]}" --format json ;;
 	bpftrace)
 		start_tracer bpftrace -p "$TARGET" -o events \
-			-e "usdt:$WORK/workload:bench:hit { printf(\"%d %s\\n\", arg0, str(arg1)) }"
+			-e "usdt:$PWD/workload:bench:hit { printf(\"%d %s\\n\", arg0, str(arg1)) }"
 		;;
-	perf) start_tracer perf record -B -N -p "$TARGET" -e "$PERF_GROUP:hit" -o events "${UNTIL_STOPPED[@]}" ;;
+	perf)
+		[ -n "$PERF_EVENTS" ] || add_perf_marker 'number=%di:s64 text=+0(%si):string'
+		start_tracer perf record -B -N -p "$TARGET" -e "$PERF_GROUP:hit" -o events "${UNTIL_STOPPED[@]}"
+		;;
 	esac
 	finish_workload
 	[ "$1" != floor ] || return 0
@@ -89,7 +98,6 @@ stream_trial() {
 row_stream() {
 	local contender
 	heading "stream $STREAMED_HITS hits, each with an integer and a 55-byte string, to a file"
-	add_perf_marker 'number=%di:s64 text=+0(%si):string'
 	interleave 5 stream_trial floor probekit-text probekit-json bpftrace perf
 	remove_perf_probes
 	for contender in probekit-text probekit-json; do
@@ -105,7 +113,7 @@ row_stream() {
 }
 
 # A contender is TRACER-INSTRUCTION.
-function_trial() {
+start_function() {
 	local work=${1##*-}
 	local function=starts_with_$work
 	start_workload "${work/floor/marker}" "$FUNCTION_CALLS"
@@ -113,18 +121,24 @@ function_trial() {
 	floor) start_tracer floor workload hit ;;
 	probekit-at-entry-*) start_tracer sdttrace -p "$TARGET" -c "uprobe:$function" --at-entry ;;
 	probekit-*) start_tracer sdttrace -p "$TARGET" -c "uprobe:$function" ;;
-	bpftrace-*) start_tracer bpftrace -p "$TARGET" -e "uprobe:$WORK/workload:$function { @ = count() }" ;;
-	perf-*) start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:$work" "${UNTIL_STOPPED[@]}" ;;
+	bpftrace-*) start_tracer bpftrace -p "$TARGET" -e "uprobe:$PWD/workload:$function { @ = count() }" ;;
+	perf-*)
+		add_perf_probe workload "$work=$(address_of workload "$function")"
+		start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:$work" "${UNTIL_STOPPED[@]}"
+		;;
 	esac
-	finish_workload
-	expect_count "$FUNCTION_CALLS"
+}
+
+finish_function() {
+	end_workload
+	expect_count $((rounds_run * FUNCTION_CALLS))
 }
 
 row_function() {
 	local first
 	heading "count a function, by its first instruction; the floor is the marker's"
-	add_perf_probe workload "mov=$(address_of workload starts_with_mov)"
-	interleave 5 function_trial floor {probekit,bpftrace}-{endbr64,mov,sub} probekit-at-entry-mov perf-mov
+	side_by_side 31 start_function run_workload finish_function \
+		floor {probekit,bpftrace}-{endbr64,mov,sub} probekit-at-entry-mov perf-mov
 	remove_perf_probes
 	for first in endbr64 mov sub; do
 		ratio ns "probekit-$first" "bpftrace-$first" 0.4
@@ -165,7 +179,7 @@ row_launch() {
 	heading "launch a program, attach to so many functions, report, exit; the floor only attaches and detaches"
 	interleave 11 launch_trial floor probekit-1 probekit-100 bpftrace-1 perf-1
 	# It takes ten seconds, and varies little.
-	ROUNDS=1 interleave 1 launch_trial bpftrace-100
+	once launch_trial bpftrace-100
 	remove_perf_probes
 	figure wall_ms floor
 	figure wall_ms probekit-1
@@ -182,11 +196,11 @@ row_launch() {
 scale_trial() {
 	local count=${1##*-}
 	case $1 in
-	functions-*) time_command sdttrace -c "uprobe:$(pattern_for "$count")" -- ./many-10000 ;;
-	spans-*) time_command sdttrace -c --span "uprobe:$(pattern_for "$count")" -- ./many-10000 ;;
-	markers-*) time_command sdttrace -c "usdt:many:$(pattern_for "$count")" -- ./many-10000 ;;
+	functions-*) time_command sdttrace -c "uprobe:$(pattern_for "$count")" -- "$WORK/many-10000" ;;
+	spans-*) time_command sdttrace -c --span "uprobe:$(pattern_for "$count")" -- "$WORK/many-10000" ;;
+	markers-*) time_command sdttrace -c "usdt:many:$(pattern_for "$count")" -- "$WORK/many-10000" ;;
 	symbols-*)
-		time_command sdttrace -c uprobe:f0000 -- "./many-symbols-$count"
+		time_command sdttrace -c uprobe:f0000 -- "$WORK/many-symbols-$count"
 		count=1
 		;;
 	esac
@@ -253,10 +267,11 @@ row_sample() {
 	local contender metric
 	heading "sample at 99 Hz; perf only records, where Probekit also unwinds, names and reports"
 	interleave 7 sample_trial untraced probekit probekit-stacks perf-fp perf-dwarf
-	for contender in probekit probekit-stacks; do
-		ratio ns "$contender" untraced 1.01
-	done
-	for contender in perf-fp perf-dwarf; do
+	ratio stretch probekit untraced 1.01
+	ratio stretch probekit-stacks untraced 1.01
+	ratio stretch perf-fp untraced
+	ratio stretch perf-dwarf untraced
+	for contender in probekit probekit-stacks perf-fp perf-dwarf; do
 		ratio ns "$contender" untraced
 	done
 	for metric in cpu_ms memory_mib; do
@@ -268,51 +283,53 @@ row_sample() {
 	done
 }
 
-# The server and its client share one CPU. Waking each other across two varies by more than a tracer costs.
-start_postgres() {
-	ON_ONE_CPU=(taskset -c "$(grep -oP 'Cpus_allowed_list:.*\b\K[0-9]+$' /proc/self/status)")
-	chmod 1777 "$WORK"
-	cp "$POSTGRES_BIN/postgres" .
-	tar -xf "$BUILD/fixtures/cli/cluster.tar"
-	export PGHOST=$WORK PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
-	: >postgres.log
-	"${ON_ONE_CPU[@]}" setpriv --reuid=nobody --regid=nogroup --clear-groups \
-		"$WORK/postgres" -D "$WORK/data" -k "$WORK" -c shared_buffers=64MB >postgres.log 2>&1 &
-	POSTMASTER=$!
-	wait_for_text postgres.log 'ready to accept connections' "$POSTMASTER"
-	"$POSTGRES_BIN/pgbench" -iq 2>err || die "pgbench -i failed: $(<err)"
+pgbench() {
+	"${on_one_cpu[@]}" "$POSTGRES_BIN/pgbench" -h "$PWD" -p 5432 -U postgres "$@" postgres
 }
 
-postgres_trial() {
-	local marker=usdt:$WORK/postgres:postgresql count
+# Each contender has a server of its own, on a Unix socket only.
+start_postgres() {
+	local marker=usdt:$PWD/postgres:postgresql postmaster
+	chmod o+x "$WORK" "$WORK/$ROW"
+	chown nobody .
+	cp "$POSTGRES_BIN/postgres" .
+	tar -xf "$BUILD/fixtures/cli/cluster.tar"
+	: >log
+	"${on_one_cpu[@]}" setpriv --reuid=nobody --regid=nogroup --clear-groups \
+		"$PWD/postgres" -D "$PWD/data" -k "$PWD" -p 5432 -c shared_buffers=64MB >log 2>&1 &
+	postmaster=$!
+	POSTMASTERS[$1]=$postmaster
+	wait_for_text log 'ready to accept connections' "$postmaster"
+	pgbench -iq 2>err || fail_trial "pgbench could not make its tables"
 	case $1 in
 	floor) start_tracer floor postgres query__start query__done ;;
-	probekit) start_tracer sdttrace -p "$POSTMASTER" usdt:postgresql:query__start --latency ;;
+	probekit) start_tracer sdttrace -p "$postmaster" usdt:postgresql:query__start --latency ;;
 	bpftrace)
 		start_tracer bpftrace -e "$marker:query__start { @start[tid] = nsecs }
 			$marker:query__done /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }"
 		;;
 	esac
-	"${ON_ONE_CPU[@]}" "$POSTGRES_BIN/pgbench" -nS -t "$TRANSACTIONS" >pgbench.log
+}
+
+postgres_trial() {
+	[[ $(pgbench -nS -t "$TRANSACTIONS") =~ tps\ =\ ([0-9]+) ]] || fail_trial "pgbench failed"
+	local tps=${BASH_REMATCH[1]}
+	record tps "$tps"
+	record ns $((10 ** 9 / tps))
+}
+
+# pgbench starts with two queries of its own.
+finish_postgres() {
 	stop_tracer
-	record tps "$(grep -oP '^tps = \K[0-9.]+' pgbench.log)"
-	record ns "$(awk '/^tps/ { printf "%.1f", 1e9 / $3 }' pgbench.log)"
-	case $1 in
-	probekit) count=$(reported_count) ;;
-	bpftrace) count=$(awk -F '[)|]' '/^\[/ { count += $2 } END { print count + 0 }' out) ;;
-	*) return ;;
-	esac
-	# pgbench starts with two queries of its own.
-	((count == TRANSACTIONS + 2)) || fail_trial "it timed $count queries"
+	kill -QUIT "${POSTMASTERS[$1]}"
+	wait "${POSTMASTERS[$1]}" || true
+	unset "POSTMASTERS[$1]"
+	expect_count $((rounds_run * (TRANSACTIONS + 2)))
 }
 
 row_postgres() {
-	heading "a histogram of PostgreSQL's query times, under pgbench -S"
-	start_postgres
-	interleave 21 postgres_trial untraced floor probekit bpftrace
-	kill -QUIT "$POSTMASTER"
-	wait "$POSTMASTER" || true
-	POSTMASTER=
+	heading "a histogram of PostgreSQL's query times, under pgbench -S with one client"
+	side_by_side 101 start_postgres postgres_trial finish_postgres untraced floor probekit bpftrace
 	figure tps untraced
 	ratio tps floor untraced
 	ratio tps probekit untraced

@@ -1,7 +1,10 @@
-# Running trials. A trial is one contender doing its row's work once; it records figures, and checks the tracer's count.
-# The tracer writes to the files `out` and `err`.
+# Running trials. A trial is one contender doing its row's work once. Each contender has a folder, with its own copy of
+# the traced program: a probe is on a file, so nothing else is touched. Its tracer writes to `out` and `err` there.
 
-TRACER='' TARGET='' POSTMASTER='' PERF_EVENTS=''
+# By contender.
+declare -A TRACERS=() WORKLOADS=() TO_WORKLOAD=() FROM_WORKLOAD=() POSTMASTERS=()
+PERF_EVENTS=
+on_one_cpu=()
 PERF_GROUP=probekit_bench_$$
 PATIENCE_S=30
 # bpftrace says "Attaching" before it does.
@@ -12,11 +15,10 @@ UNTIL_STOPPED=(-- sh -c 'echo Tracing >&2; exec sleep 1000')
 exec {SILENCE}<> <(:)
 
 clean_up() {
-	local pid
-	[ -z "$POSTMASTER" ] || kill -QUIT "$POSTMASTER" 2>/dev/null || true
-	for pid in $TRACER $TARGET; do
-		kill "$pid" 2>/dev/null || true
-	done
+	{
+		kill -QUIT "${POSTMASTERS[@]}" || true
+		kill "${TRACERS[@]}" "${WORKLOADS[@]}" || true
+	} 2>/dev/null
 	wait
 	remove_perf_probes
 	rm -rf "$WORK"
@@ -39,9 +41,27 @@ interleave() {
 	for ((ROUND = 0; ROUND < rounds; ROUND++)); do
 		for turn in "${!contenders[@]}"; do
 			CONTENDER=${contenders[(ROUND + turn) % ${#contenders[@]}]}
+			[ -d "$WORK/$ROW/$CONTENDER" ] || mkdir -p "$WORK/$ROW/$CONTENDER"
+			cd "$WORK/$ROW/$CONTENDER" || exit
 			"$trial" "$CONTENDER"
 		done
 	done
+}
+
+# once FUNCTION CONTENDER...
+once() {
+	ROUNDS=1 interleave 1 "$@"
+}
+
+# side_by_side ROUNDS START TRIAL FINISH CONTENDER...: all stay attached at once, and take many short turns on one CPU.
+# A change in the machine's speed then meets them all alike. It suits tracers that sleep while their target runs.
+side_by_side() {
+	local on_one_cpu=(taskset -c "$(grep -oP 'Cpus_allowed_list:.*\b\K[0-9]+$' /proc/self/status)")
+	# shellcheck disable=SC2034 # for FINISH
+	local rounds_run=${ROUNDS:-$1}
+	once "$2" "${@:5}"
+	interleave "$1" "$3" "${@:5}"
+	once "$4" "${@:5}"
 }
 
 # wait_for_text FILE PATTERN PID
@@ -68,39 +88,52 @@ record_usage() {
 start_tracer() {
 	: >err
 	measure usage "$@" <&"$SILENCE" >out 2>err &
-	TRACER=$!
-	wait_for_text err 'Tracing|PROBES_ATTACHED' "$TRACER"
+	TRACERS[$CONTENDER]=$!
+	wait_for_text err 'Tracing|PROBES_ATTACHED' $!
 }
 
 # The status is not checked, as perf ends by a signal; a tracer that failed has no count to show.
 stop_tracer() {
-	[ -n "$TRACER" ] || return 0
-	kill "$TRACER"
-	wait "$TRACER" || true
-	TRACER=
+	[ -n "${TRACERS[$CONTENDER]:-}" ] || return 0
+	kill "${TRACERS[$CONTENDER]}"
+	wait "${TRACERS[$CONTENDER]}" || true
+	unset "TRACERS[$CONTENDER]"
 	record_usage
 }
 
 # start_workload WORK COUNT: sets $TARGET.
 start_workload() {
-	rm -f to-workload from-workload out
-	mkfifo to-workload from-workload
-	./workload "$1" "$2" <to-workload >from-workload &
+	local to from
+	[ -e workload ] || { cp "$BUILD/bench/workload" . && mkfifo to-workload from-workload; }
+	"${on_one_cpu[@]}" ./workload "$1" "$2" <to-workload >from-workload &
 	TARGET=$!
-	exec {TO_WORKLOAD}>to-workload {FROM_WORKLOAD}<from-workload
-	read -r -u "$FROM_WORKLOAD"
+	exec {to}>to-workload {from}<from-workload
+	WORKLOADS[$CONTENDER]=$TARGET TO_WORKLOAD[$CONTENDER]=$to FROM_WORKLOAD[$CONTENDER]=$from
+	read -r -u "$from"
 }
 
-# Lets the workload run, while this shell sleeps, and then ends the tracer and the workload.
-finish_workload() {
-	local each_ns
-	echo >&"$TO_WORKLOAD"
-	read -r -u "$FROM_WORKLOAD" each_ns
+# This shell sleeps meanwhile.
+run_workload() {
+	local each_ns stretch
+	echo >&"${TO_WORKLOAD[$CONTENDER]}"
+	read -r -u "${FROM_WORKLOAD[$CONTENDER]}" each_ns stretch
 	record ns "$each_ns"
+	record stretch "$stretch"
+}
+
+# The tracer is stopped first, so that it sees nothing of the exit.
+end_workload() {
+	local to=${TO_WORKLOAD[$CONTENDER]} from=${FROM_WORKLOAD[$CONTENDER]}
 	stop_tracer
-	exec {TO_WORKLOAD}>&- {FROM_WORKLOAD}<&-
-	wait "$TARGET"
-	TARGET=
+	echo quit >&"$to"
+	exec {to}>&- {from}<&-
+	wait "${WORKLOADS[$CONTENDER]}"
+	unset "WORKLOADS[$CONTENDER]"
+}
+
+finish_workload() {
+	run_workload
+	end_workload
 }
 
 # time_command COMMAND...: for a tracer that launches its own target.
@@ -119,7 +152,7 @@ number_after() {
 # What the contender says that it counted.
 reported_count() {
 	case $CONTENDER in
-	bpftrace*) number_after '^@: ' out ;;
+	bpftrace*) awk -F '[:)|]' '/^(@: |\[)/ { count += $2 } END { print count + 0 }' out ;;
 	perf*) number_after '^(?=[0-9]+,)' err ;;
 	*json*) number_after '"type":"summary".*"events":' events ;;
 	*) number_after '^(?=[0-9]+ events?\b)' <(tr -d , <err) ;;

@@ -1,4 +1,6 @@
-/* workload WORK COUNT: says READY, waits for a line, does that work COUNT times, and prints the nanoseconds each took.
+/*
+ * workload WORK COUNT: says READY. For each empty line of input, it does that work COUNT times, and prints the
+ * nanoseconds that each took, and how many times longer that is than without interruptions (only for `compute`).
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 
 #define SEPARATE __attribute__((noinline))
 #define STEPS_PER_PHASE 2000
+#define BLOCK 100
 
 static const char query[] = "UPDATE accounts SET balance = balance + 1 WHERE id = 42";
 _Static_assert(sizeof(query) - 1 == 55, "docs/performance.md gives this length");
@@ -84,29 +87,56 @@ static double now_ns(void)
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static void pause_for_line(void)
+static int compare_times(const void *left, const void *right)
 {
-	fflush(stdout);
-	for (int byte = 0; byte != EOF && byte != '\n';)
-		byte = getchar();
+	return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+}
+
+/*
+ * A processor's speed drifts by more than a sampler costs. But few computations are interrupted, so the median of
+ * their times says how long a block of them would have taken at that moment's speed. Gives the sum of that.
+ */
+static double compute_in_blocks(long count)
+{
+	double undisturbed = 0, times[BLOCK];
+
+	for (long block = 0; block < count / BLOCK; block++) {
+		double start = now_ns();
+
+		for (int i = 0; i < BLOCK; i++) {
+			compute(i);
+			times[i] = now_ns() - start;
+			start += times[i];
+		}
+		qsort(times, BLOCK, sizeof(*times), compare_times);
+		undisturbed += times[BLOCK / 2] * BLOCK;
+	}
+	return undisturbed;
+}
+
+static void run_timed(const struct work *work, long count)
+{
+	double start = now_ns(), undisturbed = 0;
+
+	if (work->run == compute)
+		undisturbed = compute_in_blocks(count);
+	else
+		for (long number = 0; number < count; number++)
+			work->run(number);
+	double elapsed = now_ns() - start;
+
+	printf("%.3f %.6f\n", elapsed / (double)count, undisturbed > 0 ? elapsed / undisturbed : 0);
 }
 
 int main(int argc, char **argv)
 {
+	setlinebuf(stdout);
 	for (size_t i = 0; argc == 3 && i < sizeof(works) / sizeof(works[0]); i++) {
 		if (strcmp(argv[1], works[i].name) != 0)
 			continue;
-		long count = strtol(argv[2], NULL, 10);
-
 		puts("READY");
-		pause_for_line();
-		double start = now_ns();
-
-		for (long number = 0; number < count; number++)
-			works[i].run(number);
-		printf("%.3f\n", (now_ns() - start) / (double)count);
-		/* The tracer is stopped first, so that it sees nothing of the exit. */
-		pause_for_line();
+		while (getchar() == '\n')
+			run_timed(&works[i], strtol(argv[2], NULL, 10));
 		return 0;
 	}
 	fputs("usage: workload marker|endbr64|mov|sub|close|compute COUNT\n", stderr);
