@@ -113,7 +113,7 @@ These define the value *state*. Several sources are joined with a slash.
 
 *--watch* _VARIABLE_
 	A variable of the program: _name_, \*_name_, _name_._field_, _name_->_field_ or 0x_ADDR_. Without DWARF, add a type
-	from :u8 to :s64, or :str.
+	from :u8 to :s64, :hex or :str.
 
 *--mark* _VALUE_@_PROBE_
 	Each hit of the probe sets its thread's state to the value.
