@@ -2,7 +2,10 @@
 FAULTS_SOURCE := tests/fixtures/faults
 FAULTS := $(BUILD)/fixtures/faults
 FAULTS_HEADERS := $(CLI_HEADERS) $(wildcard $(FAULTS_SOURCE)/*.h)
-FAULTS_PROGRAMS := $(addprefix $(FAULTS)/,storm storm-lld at_first_link awkward awkward-32)
+FAULTS_PROGRAMS := $(addprefix $(FAULTS)/,storm storm-lld at_first_link awkward awkward-32 \
+	returns returns-pie32 returns-unwinding)
+CLI_FLAGS_pie32 := $(CLI_M32) -fpie -pie
+CLI_FLAGS_unwinding := -DUNWINDS -fexceptions
 
 fixtures: $(FAULTS_PROGRAMS) $(FAULTS)/hostile
 

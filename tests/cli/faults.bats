@@ -53,8 +53,8 @@ expect_report() {
 	for signals in 'INT INT' 'TERM TERM' 'INT KILL'; do
 		start_tracer sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
 		kill "-${signals% *}" "$TRACER"
-		# Detaching starts when the report is out, and is too short for wait_until.
-		until has_text_or_ended out '"summary"' "$TRACER"; do :; done
+		# Detaching starts when the report is out.
+		POLL=0.002 wait_for_text out '"summary"' "$TRACER"
 		kill "-${signals#* }" "$TRACER" || true
 		await "$TRACER" any
 		[[ $status == 0 || $status$signals == 137*KILL ]]
@@ -63,19 +63,22 @@ expect_report() {
 	expect_untouched
 }
 
+# A held thread spins in the kernel, and the fifteenth field is its time there. A hold that has expired will do too.
+is_held() {
+	local fields
+	read -ra fields <"/proc/$1/stat" || return 0
+	((fields[14] > 20))
+}
+
 @test "a thread that is held for a killed tracer goes on" {
 	start_target "$FX/loader" "$FX/libplugin.so"
 	start_tracer sdttrace -p "$TARGET" --wait usdt:plugin:call
 	kill -STOP "$TRACER"
 	release_target
-	wait_until is_running_or_ended "$TARGET"
+	wait_until is_held "$TARGET"
 	kill -KILL "$TRACER"
 	await "$TARGET"
 	expect_text target 'TRUTH plugin:call 21'
-}
-
-is_running_or_ended() {
-	! has_text "/proc/$1/stat" ') S '
 }
 
 # bats test_tags=host

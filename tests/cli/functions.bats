@@ -77,3 +77,16 @@ load helpers
 		done
 	done
 }
+
+# bats test_tags=host
+@test "return probes on every function spare those that need their return address, and a thread's clean-up" {
+	for program in returns returns-pie32; do
+		trace_command sdttrace -c 'uretprobe:*' -- "$FAULTS/$program"
+		expect_text target 'ARGC 1 CALLER 1 1'
+		records row probe count >counts
+		expect_text counts 'knows_its_caller 2' 'asks_in_a_tail_call 1' 'main 1'
+	done
+	trace_command sdttrace uretprobe:leaves_thread -- "$FAULTS/returns-unwinding"
+	expect_text target 'CLEANUPS 1'
+	expect_records event values 5
+}

@@ -131,7 +131,7 @@ await() {
 wait_until() {
 	[ -n "${silent_pipe:-}" ] || exec {silent_pipe}<> <(:)
 	until "$@"; do
-		read -r -t 0.03 -u "$silent_pipe" || true
+		read -r -t "${POLL:-0.03}" -u "$silent_pipe" || true
 	done
 }
 

@@ -8,6 +8,12 @@ load helpers
 	expect_truth 'probe values' price
 }
 
+# bats test_tags=host
+@test "a name that no function has alone is sought in namespaces" {
+	trace_command sdttrace -c uprobe:price -- "$FX/classes"
+	expect_counts 'shop::price 2'
+}
+
 @test "a Rust function, by its path without the hash" {
 	trace_command sdttrace post=uprobe:books::ledger::post --print arg0 -- "$FX/crate"
 	expect_truth 'probe values'

@@ -20,6 +20,9 @@ struct exits {
 /* At each return, the stack pointer is what it was at the entry. */
 void code_find_exits(struct elf_file *file, uint64_t entry, struct arena *arena, struct exits *exits);
 
+/* Whether it reads its return address, as setjmp, vfork and dlsym do, or is entered without one, as _start is. */
+bool code_needs_own_return_address(struct elf_file *file, uint64_t entry);
+
 /*
  * A Go function runs its entry again after its stack has grown. This is the first instruction past that check, where
  * the stack pointer and the arguments are still as at the entry; or `entry` if there is no check.

@@ -173,6 +173,24 @@ static int search_imports(struct search *search, const file_list *files)
 	return search_files(search, &libraries, false);
 }
 
+/* As in a debugger, work stands for app::work; but not in libraries that merely came along. */
+static int search_namespaces(struct search *search, const file_list *files, bool were_named)
+{
+	const struct probe_spec *as_typed = search->probe;
+	struct probe_spec qualified = *as_typed;
+	int failed = 0;
+
+	if (glob_has_wildcard(as_typed->name))
+		return 0;
+	qualified.name = arena_printf(search->finder->arena, "*::%s", as_typed->name);
+	search->probe = &qualified;
+	vec_each(file, files)
+		if (!failed && (were_named || !(*file)->is_library))
+			failed = search_by_name(search, *file, true);
+	search->probe = as_typed;
+	return failed;
+}
+
 static int fail_no_function(struct search *search, const file_list *files)
 {
 	struct finder *finder = search->finder;
@@ -207,6 +225,8 @@ int find_user_functions(struct finder *finder, const struct probe_spec *probe, p
 	if (search_files(&search, &files, were_named))
 		return -1;
 	if (!found_any(&search) && were_named && search_imports(&search, &files))
+		return -1;
+	if (!found_any(&search) && search_namespaces(&search, &files, were_named))
 		return -1;
 	return found_any(&search) ? 0 : fail_no_function(&search, &files);
 }

@@ -1,7 +1,7 @@
 /*
  * The kernel sees a return by replacing the return address on the stack. Whatever walks or moves that stack then fails:
- * a C++ exception, a Rust panic, or Go growing it. Where that can happen we probe the return instructions instead,
- * which costs more for each hit and needs every one of them to be known.
+ * a C++ exception, a Rust panic, Go growing it, or a function that asks who called it. Where that can happen we probe
+ * the return instructions instead, which costs more for each hit and needs every one of them to be known.
  */
 #include "base/error.h"
 #include "base/log.h"
@@ -17,7 +17,11 @@ enum hazard {
 
 static bool walks_stacks(struct elf_file *elf)
 {
-	return elf_language(elf) != LANGUAGE_C || elf_imports(elf, "swapcontext");
+	/* A thread that exits or is cancelled is unwound, and would skip the clean-up handlers beyond the probe. */
+	bool unwinds_threads = elf_imports(elf, "__gcc_personality_v0") &&
+			       (elf_imports(elf, "pthread_exit") || elf_imports(elf, "pthread_cancel"));
+
+	return elf_language(elf) != LANGUAGE_C || unwinds_threads || elf_imports(elf, "swapcontext");
 }
 
 static enum hazard hazard_for(struct planner *planner, const struct target_file *file)
@@ -64,20 +68,25 @@ static int choose(struct planner *planner, const struct point *point, struct ret
 	enum returns wish = planner->request->returns;
 	bool is_in_go = elf_language(point->file->elf) == LANGUAGE_GO;
 	enum hazard hazard = wish == RETURNS_INSTRUCTIONS ? HAZARD_REAL : cached_hazard(planner, point->file);
+	bool needs_address =
+		!is_in_go && wish == RETURNS_AUTO && code_needs_own_return_address(point->file->elf, point->entry);
 
-	if (!is_in_go && (wish == RETURNS_KERNEL || hazard == HAZARD_NONE))
+	if (!is_in_go && !needs_address && (wish == RETURNS_KERNEL || hazard == HAZARD_NONE))
 		return 0;
 	code_find_exits(point->file->elf, point->entry, planner->arena, &chosen->exits);
-	if (chosen->exits.is_leaf && !is_in_go && wish == RETURNS_AUTO)
+	if (chosen->exits.is_leaf && !is_in_go && !needs_address && wish == RETURNS_AUTO)
 		return 0;
 	chosen->uses_instructions = chosen->exits.is_complete;
 	if (chosen->uses_instructions)
 		log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->exits.returns.count);
-	if (chosen->uses_instructions || hazard == HAZARD_REMOTE)
+	if (chosen->uses_instructions || (hazard == HAZARD_REMOTE && !needs_address))
 		return 0;
 	error_set(STATUS_BAD_INPUT, "cannot trace the return of %s safely: %s", point->name, chosen->exits.reason);
 	if (is_in_go)
 		return fail_hint("a kernel return probe would crash a Go program; trace the function's entry instead");
+	if (needs_address)
+		return fail_hint(
+			"it needs the stack word that a kernel return probe replaces; trace its entry instead");
 	return fail_hint("a kernel return probe would crash a program that throws through it; "
 			 "if none does, add --returns kernel");
 }
