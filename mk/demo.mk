@@ -2,7 +2,7 @@
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo examples
-examples: $(BUILD)/examples/demo $(BUILD)/examples/annotated
+examples: $(BUILD)/examples/demo $(BUILD)/examples/annotated $(BUILD)/examples/read_pinned
 fixtures: examples
 
 demo: all examples
@@ -13,3 +13,7 @@ demo: all examples
 $(BUILD)/examples/demo $(BUILD)/examples/annotated: $(BUILD)/examples/%: examples/%.c include/probekit/state.h
 	@mkdir -p $(@D)
 	$(CC) -O2 -g $(WARNINGS) -Iinclude $< -o $@
+
+$(BUILD)/examples/read_pinned: examples/read_pinned.c include/probekit/pinned.h
+	@mkdir -p $(@D)
+	$(CC) -O2 -g $(WARNINGS) -Iinclude $< -lbpf -o $@

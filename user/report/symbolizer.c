@@ -341,6 +341,11 @@ const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const 
 	begin_stack(symbolizer, &stack->head, PROBEKIT_MAX_FRAMES);
 	for (size_t i = 0; i < stack->head.user_count && i < PROBEKIT_MAX_FRAMES; i++) {
 		const struct probekit_frame *frame = &stack->user[i];
+		/* The kernel gives a false return address to the next mapping above it, at a negative offset. */
+		if (i > 0 && frame->status == FRAME_HAS_BUILD_ID && (int64_t)frame->offset < 0) {
+			symbolizer->stack.is_cut = true;
+			break;
+		}
 		if (frame->status == FRAME_HAS_BUILD_ID)
 			add_file_frame(symbolizer,
 				       build_ids_find(&symbolizer->build_ids, frame->build_id, (pid_t)stack->head.pid),
