@@ -56,12 +56,17 @@ UNSHARE=(unshare --mount --pid --fork --mount-proc)
 	((pid > 2 && pid < 20))
 }
 
-@test "a program and its library on overlayfs, the one from below and the other copied up" {
+# start_on_overlay FILE COMMAND...: the file is copied up first.
+start_on_overlay() {
 	mkdir layers
 	# shellcheck disable=SC2016 # for the inner shell
 	start_target unshare --mount sh -c 'mount -t tmpfs layers layers && cd layers && mkdir upper work merged &&
 		mount -t overlay -o "lowerdir=$0,upperdir=upper,workdir=work" overlay merged &&
-		touch merged/libstorm.so && exec merged/storm-lld burst 5' "$FAULTS"
+		cd merged && touch "$1" && shift && exec "$@"' "$FAULTS" "$@"
+}
+
+@test "a program and its library on overlayfs, the one from below and the other copied up" {
+	start_on_overlay libstorm.so ./storm-lld burst 5
 	start_tracer sdttrace -p "$TARGET" --format json -c 'usdt:storm:*'
 	release_target
 	wait_for_text target DONE "$TARGET"
@@ -70,4 +75,14 @@ UNSHARE=(unshare --mount --pid --fork --mount-proc)
 	release_target
 	await "$TARGET"
 	expect_text target UNTOUCHED
+}
+
+@test "a program that overlayfs copied up while it ran is counted, or there is a word on why not" {
+	start_on_overlay libstorm.so ./storm burst 5
+	touch "/proc/$TARGET/cwd/storm"
+	start_tracer sdttrace -p "$TARGET" --format json -c usdt:storm:program
+	release_target
+	wait_for_text target DONE "$TARGET"
+	stop_tracer
+	[ "$(records row count)" = 5 ] || expect_text err 'did not reach process'
 }

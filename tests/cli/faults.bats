@@ -258,10 +258,15 @@ read_slowly() {
 	start_target "${AS_NOBODY[@]}" ./storm burst 10
 	exits 1 "${AS_NOBODY[@]}" ./sdttrace -p "$TARGET" usdt:storm:program
 	expect_refusal CAP_BPF
-	start_tracer "${capable[@]}" ./sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
-	run_storm
-	stop_tracer
-	expect_counts 'storm:program 10' 'storm:library 10'
+	if has uprobe_multi; then
+		start_tracer "${capable[@]}" ./sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
+		run_storm
+		stop_tracer
+		expect_counts 'storm:program 10' 'storm:library 10'
+	else
+		exits 1 "${capable[@]}" ./sdttrace -p "$TARGET" usdt:storm:program
+		expect_refusal CAP_SYS_ADMIN
+	fi
 	expect_untouched
 	exits 0 "${capable[@]}" ./functrace --ip sys_close -c --format json -o counts -- ./closer-static 7
 	mv counts out

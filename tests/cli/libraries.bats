@@ -55,3 +55,8 @@ load helpers
 	APP=$FX/app STATUS=any trace_command sdttrace -c usdt:app:plain -- sh -c '$APP; $APP; true'
 	[ "$(records row count)" = 6 ] || expect_match err 'hits may be missing; name'
 }
+
+@test "a library from lld, in a memfd, that is loaded and unloaded again and again" {
+	trace_command sdttrace -c usdt:storm:library -- "$FAULTS/reloader" "$FAULTS/libstorm-lld.so"
+	expect_counts 'storm:library 3'
+}

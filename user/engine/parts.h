@@ -118,6 +118,8 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 
 /* Skips the instructions that the kernel would refuse in silence, when a process comes to map the file. */
 int uprobes_try_doubtful(struct engine *engine, struct target_file *file);
+/* Warns if the process in which the file was found has no breakpoint. */
+void uprobes_check_they_took(struct engine *engine, const struct target_file *file);
 
 /* carriers.c: the semaphores that are raised in each process */
 /* For a process that has just relocated the file. */

@@ -167,7 +167,12 @@ int processes_attach(struct engine *engine, const pid_list *members)
 		if (engine->launched)
 			add_process(engine, engine->launched);
 	}
-	return attach_new_files(engine) || catch_up_with_all(engine, members) ? -1 : 0;
+	if (attach_new_files(engine))
+		return -1;
+	vec_each(file, &engine->plan->files)
+		if (!*engine->progress.stopping)
+			uprobes_check_they_took(engine, *file);
+	return catch_up_with_all(engine, members);
 }
 
 static int look_for_new_files(struct engine *engine, pid_t pid)

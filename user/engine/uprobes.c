@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "elf/code.h"
 #include "elf/symbols.h"
 #include "engine/features.h"
@@ -97,6 +98,11 @@ static int attach_range(struct attachment *attachment, size_t first, size_t coun
 		vec_push(attachment->arena, attachment->links, link);
 	if (link >= 0 || (link == -ESRCH && attachment->target.pid))
 		return 0;
+	if (link == -EACCES && !attachment->uses_multi)
+		return fail_system_hint(
+			"run it with sudo, or add CAP_SYS_ADMIN; from Linux 6.6, CAP_BPF and CAP_PERFMON will do",
+			"not permitted to probe %s: this kernel wants CAP_SYS_ADMIN for that",
+			attachment->target.file->elf->path);
 	if (!is_about_one_instruction(-link))
 		return fail_to_attach(attachment->target.file->elf->path, -link);
 	if (count == 1)
@@ -199,4 +205,28 @@ int uprobes_try_doubtful(struct engine *engine, struct target_file *file)
 		failed = try_in_tracer(engine, file, &doubtful);
 	arena_free(&scratch);
 	return failed;
+}
+
+static bool is_untouched(const struct target_file *file, uint64_t offset)
+{
+	uint64_t address, bias, stored, running;
+
+	return elf_address_of(file->elf, offset, &address) && elf_read(file->elf, address, &stored, sizeof(stored)) &&
+	       mapped_file_load_bias(&file->first, file->elf, &bias) &&
+	       process_read(file->first.pid, bias + address, &running, sizeof(running)) && running == stored;
+}
+
+/* Overlayfs leads every name of a file to its copy once it has been written to, but a process keeps the original. */
+void uprobes_check_they_took(struct engine *engine, const struct target_file *file)
+{
+	vec_each(uprobe, &file->uprobes) {
+		if (was_refused(engine, file, uprobe->offset, false))
+			continue;
+		if (file->first.pid && is_untouched(file, uprobe->offset))
+			log_warning("the probes in %s did not reach process %d, so its hits are missing: the file has "
+				    "changed "
+				    "since it was loaded, as on overlayfs after a chmod; restart that process",
+				    file->elf->path, file->first.pid);
+		return;
+	}
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -13,8 +14,8 @@
 #include "sys/libraries.h"
 
 #define DESCRIPTORS_TO_OPEN_A_FILE 3
-#define LOOKS_AT_A_STARTING_PROCESS 100
-#define PAUSE_BETWEEN_LOOKS_US 1000
+#define LONGEST_EXEC_NS (500 * NS_PER_MS)
+#define PAUSE_BETWEEN_LOOKS_US 5000
 
 #ifdef __aarch64__
 #define NATIVE_MACHINE MACHINE_ARM64
@@ -161,6 +162,13 @@ static bool has_its_libraries(const struct targets *targets, struct target_file 
 	return true;
 }
 
+/* A lack of descriptors has an error of its own. */
+static bool is_library_out_of_reach(const struct targets *targets, const struct mapped_file *mapped)
+{
+	return error_status() == STATUS_REFUSED && strstr(path_basename(mapped->path), ".so") &&
+	       was_named(targets->request, mapped->pid) && descriptors_are_left(DESCRIPTORS_TO_OPEN_A_FILE);
+}
+
 /* A descendant may go at any moment, and any file with code may be something other than ELF. */
 static int list_present_files(struct targets *targets, pid_t pid, struct target_file **program)
 {
@@ -177,6 +185,8 @@ static int list_present_files(struct targets *targets, pid_t pid, struct target_
 		} else if (entry->is_executable) {
 			failed = -1;
 			break;
+		} else if (is_library_out_of_reach(targets, entry)) {
+			log_warning("not searched: %.*s", first_line_length(error_text()), error_text());
 		} else {
 			log_verbose("not searched: %s", error_text());
 		}
@@ -193,9 +203,10 @@ static int list_process_files(struct targets *targets, pid_t pid)
 
 	if (!was_named(targets->request, pid))
 		return 0;
-	for (int look = 1;
-	     look < LOOKS_AT_A_STARTING_PROCESS && (failed || !program || !has_its_libraries(targets, program));
-	     look++) {
+	uint64_t deadline = monotonic_ns() + LONGEST_EXEC_NS;
+
+	while ((failed || !program || !has_its_libraries(targets, program)) && monotonic_ns() < deadline &&
+	       descriptors_are_left(DESCRIPTORS_TO_OPEN_A_FILE)) {
 		usleep(PAUSE_BETWEEN_LOOKS_US);
 		failed = list_present_files(targets, pid, &program);
 	}

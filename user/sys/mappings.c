@@ -121,8 +121,18 @@ int mappings_read(pid_t pid, struct arena *arena, mapping_list *mappings)
 	return read_through_live_thread(pid, arena, mappings) < 0 ? -1 : 0;
 }
 
-static bool has_id(int fd, const struct file_id *id)
+/* Another mount namespace has a root of its own, which the kernel shows alike in both places. */
+static bool has_path(int fd, const char *path)
 {
+	char link[64], target[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, target, sizeof(target) - 1) > 0 && text_equals(target, path);
+}
+
+static bool is_mapped_file(int fd, const struct mapped_file *file, bool came_through_process)
+{
+	const struct file_id *id = &file->id;
 	struct statfs system;
 	struct stat status;
 
@@ -133,8 +143,10 @@ static bool has_id(int fd, const struct file_id *id)
 	/* On these two, stat() gives a device number of its own making. */
 	if (fstatfs(fd, &system) < 0)
 		return false;
+	/* A file that was copied up to another file system has two inode numbers. */
 	if (system.f_type == OVERLAYFS_SUPER_MAGIC)
-		return !((status.st_ino ^ id->inode) & OVERLAY_INODE_MASK);
+		return !((status.st_ino ^ id->inode) & OVERLAY_INODE_MASK) ||
+		       (came_through_process && !file->is_deleted && has_path(fd, file->path));
 	return system.f_type == BTRFS_SUPER_MAGIC && status.st_ino == id->inode;
 }
 
@@ -197,7 +209,7 @@ __attribute__((format(printf, 2, 3))) static int open_if_same(const struct mappe
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
 	int fd = regular_file_open(AT_FDCWD, path, 0);
-	if (fd < 0 || has_id(fd, &file->id))
+	if (fd < 0 || is_mapped_file(fd, file, text_starts_with(path, "/proc/")))
 		return fd;
 	close(fd);
 	errno = ESTALE;
