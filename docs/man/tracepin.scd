@@ -1,0 +1,73 @@
+tracepin(1)
+
+# NAME
+
+tracepin - read and remove pinned traces
+
+# SYNOPSIS
+
+*tracepin list* [_ROOT_] [*--format* text|json]++
+*tracepin show* _DIR_ [_OPTION_...]++
+*tracepin metrics* _DIR_ [*-o* _FILE_] [*--top* _N_] [*-x* _FILE_]++
+*tracepin remove* _DIR_...
+
+# EXAMPLES
+
+```
+sdttrace -p PID usdt:mysql:update__start -c --pin /sys/fs/bpf/updates --detach
+tracepin show /sys/fs/bpf/updates -i 1s
+tracepin metrics /sys/fs/bpf/updates -o /var/lib/prometheus/node-exporter/updates.prom
+tracepin remove /sys/fs/bpf/updates
+```
+
+# DESCRIPTION
+
+*sdttrace*(1), *functrace*(1) and *stateprof*(1) keep their totals in a folder of a BPF file system when given *--pin*
+_DIR_. With *--detach*, the trace goes on with no process. Reading resets nothing, and any number of readers can work at
+once. Only the owner can read a trace, unless it was pinned with *--share*.
+
+*list*
+	Show the traces under _ROOT_, or on every BPF file system. The status is *running* (detached), *attached* (its
+	tracer is still there), *stopped*, *starting*, *incomplete* (its start was killed), *damaged* or *unknown* (of
+	another layout version).
+
+*show*
+	Print the totals since the trace began. A line on standard error says what it covers, and whether it has stopped.
+
+*metrics*
+	Print the totals as Prometheus text. _FILE_ is replaced atomically, and keeps its owner and mode; a symbolic link
+	is replaced, not followed.
+
+*remove*
+	Take out the probes and the pins, and return once the kernel has lowered every semaphore. Anything else in _DIR_
+	stays, and the folder with it. A trace whose tracer is still running is refused.
+
+# OPTIONS
+
+*--format* text|json|folded|flame|pprof|prometheus
+	The format of *show*. Folded stacks, flame graphs and pprof need a profile, or totals by stack.
+
+*-o*, *--output* _FILE_
+	Write the results here.
+
+*--top* _N_
+	Show only the largest rows.
+
+*-i*, *--interval* _TIME_
+	Show what each interval adds, and at the end the totals since the trace began. It ends with Ctrl-C, with *-d*, or
+	when the trace stops.
+
+*-d*, *--duration* _TIME_
+	End the intervals after this long.
+
+*-x*, *--file* _FILE_
+	Name stack frames from this program or library too, if its build ID is theirs. It can be repeated.
+
+# EXIT STATUS
+
+0 on success; 2 for a bad option, a folder that holds no trace, or an unknown layout version; 1 when the kernel or the
+system refuses, and for reading a trace that never finished starting.
+
+# SEE ALSO
+
+*probekit*(7), *bpftool-map*(8), and share/doc/probekit/docs/pinned-maps.md for the layout, the metrics and the limits.
