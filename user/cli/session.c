@@ -201,7 +201,9 @@ int session_run(struct invocation *invocation)
 	int command_status = 0;
 
 	note_failure(&session, prepare(&session));
-	if (!session.status && stop_requests)
+	if (!session.status && stop_requests && invocation->request.detaches)
+		note_failure(&session, fail_system("stopped before tracing began, so nothing is pinned"));
+	else if (!session.status && stop_requests)
 		log_line("Stopped before tracing began.");
 	else if (!session.status && invocation->request.detaches)
 		trace_detached(&session);

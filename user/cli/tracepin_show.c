@@ -96,7 +96,12 @@ static void tell_of_trace(struct showing *showing)
 	};
 	const struct pinned *pinned = &showing->pinned;
 	struct arena *arena = &showing->options->arena;
+	size_t skipped = 0;
 
+	vec_each(probe, &showing->totals.schema->probes)
+		skipped += probe->is_skipped;
+	if (skipped)
+		log_warning("probes that could not be attached, and so are left out: %zu", skipped);
 	if (!showing->options->is_for_metrics)
 		log_line("Totals of %s %s since %s. %s", describe_schema(showing->totals.schema, arena) ?: "no probe",
 			 pinned->meta->scope, describe_start(pinned, arena), endings[pinned->state]);
