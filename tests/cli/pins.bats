@@ -44,6 +44,18 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 	expect_no_pins
 }
 
+# bats test_tags=guest
+@test "the hits that the kernel skipped reach a reader" {
+	local events missed
+	start_target "$BUILD/fixtures/functrace/work" crowd 40
+	detach functrace --backend kprobe fexit:do_nanosleep -c
+	release_target
+	await "$TARGET"
+	show_json
+	read -r events missed <<<"$(records summary events missed)"
+	((events < 40 && events + missed >= 40 && events + missed < 45)) || fail "$events seen, $missed missed"
+}
+
 @test "a detached profile samples on, has the waits that are not over, and names stacks after the target has gone" {
 	start_target "$PINS/worker"
 	detach stateprof --watch stage --wall
@@ -60,6 +72,8 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 	[ "$(grep 'off_cpu_seconds_total{.*IDLE' out)" != "$(grep 'off_cpu_seconds_total{.*IDLE' first)" ]
 	release_target
 	await "$TARGET"
+	inside 0 tracepin show "$DIR"
+	expect_no_text out __schedule
 	inside 0 tracepin show "$DIR" --format folded
 	expect_match out 'BUSY;[^ ]*main;spin[ ;]'
 	inside 0 bpftool map dump pinned "$DIR/meta"

@@ -41,13 +41,24 @@ static size_t group_index_of(struct grouper *grouper, const struct row *row)
 	return key->count - 1;
 }
 
+/* Every wait ends in the scheduler, so it goes by the function that entered the kernel, where there is one. */
+static const struct frame *telling_frame(const struct cell *cell, bool is_wait)
+{
+	if (cell->kind != CELL_STACK || !cell->stack->count)
+		return NULL;
+	for (size_t i = 0; is_wait && i < cell->stack->count; i++)
+		if (!cell->stack->frames[i].is_kernel)
+			return &cell->stack->frames[i];
+	return cell->stack->frames;
+}
+
 static void add_function(struct grouper *grouper, size_t group_index, const struct row *row)
 {
 	struct profile_groups *result = grouper->result;
 	struct profile_group *group = &result->groups.items[group_index];
 	const struct cell *cell = &row->keys[grouper->profile->table->shape.key_count - 1];
-	const struct frame *frame = cell->kind == CELL_STACK && cell->stack->count ? cell->stack->frames : NULL;
 	bool is_wait = row_is_off_cpu(row);
+	const struct frame *frame = telling_frame(cell, is_wait);
 	profile_function_list *functions = is_wait ? &group->waits : &group->functions;
 	/* A table interns names, so their addresses tell them apart. */
 	uintptr_t identity[] = { group_index, is_wait, frame != NULL,
