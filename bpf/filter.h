@@ -87,16 +87,13 @@ static __always_inline bool number_passes(struct pk_event *event, const struct p
 }
 
 /* Gives the next row. */
-STAGE int pk_test(struct frame *frame, __u32 row)
+static __always_inline int run_test(struct frame *frame, struct pk_event *event, __u32 row, const bool may_be_text)
 {
-	if (!frame || !settings.test_count)
-		return PK_REJECT;
 	const struct pk_test *test = element(&tests, row);
-	struct pk_event *event = event_of(frame);
 
-	if (!test || !event)
+	if (!test)
 		return PK_REJECT;
-	if (settings.has_patterns && has_bit(event->is_text, test->left_slot))
+	if (may_be_text && settings.has_patterns && has_bit(event->is_text, test->left_slot))
 		return text_passes(frame, event, test) ? test->if_true : test->if_false;
 	if (!has_bit(event->readable, test->left_slot) ||
 	    (test->right_slot != PK_NO_SLOT && !has_bit(event->readable, test->right_slot))) {
@@ -106,16 +103,29 @@ STAGE int pk_test(struct frame *frame, __u32 row)
 	return number_passes(event, test) ? test->if_true : test->if_false;
 }
 
-STAGE int pk_passes_filter(struct frame *frame)
+STAGE int pk_test(struct frame *frame, __u32 row)
+{
+	if (!frame || !settings.test_count)
+		return PK_REJECT;
+	struct pk_event *event = event_of(frame);
+
+	return event ? run_test(frame, event, row, true) : PK_REJECT;
+}
+
+/* With an `event`, a filter of numbers makes no call. */
+static __always_inline bool passes_filter(struct frame *frame, struct pk_event *event)
 {
 	__u32 row = 0;
 
-	if (!frame || !settings.test_count)
-		return true;
 	frame->met_unreadable = false;
 	for (__u32 i = 0; i < settings.test_count && row < PK_ACCEPT; i++)
-		row = pk_test(frame, row);
+		row = event && !settings.has_patterns ? run_test(frame, event, row, false) : pk_test(frame, row);
 	if (row != PK_ACCEPT && frame->met_unreadable)
 		COUNT(undecided);
 	return row == PK_ACCEPT;
+}
+
+STAGE int pk_passes_filter(struct frame *frame)
+{
+	return !frame || !settings.test_count || passes_filter(frame, NULL);
 }

@@ -64,11 +64,23 @@ STAGE int pk_admit(struct frame *frame, struct pk_site *site)
 	}
 	event->probe = site->probe;
 	event->view = site->view;
-	if (settings.max_fetches)
+	if (settings.max_fetches && site->values.count)
 		pk_fill_slots(frame, site->values.first, site->values.count);
 	if (settings.part_count)
 		pk_fill_state(frame);
 	return !settings.test_count || (site->roles & PK_ROLE_SPAN_START) || pk_passes_filter(frame);
+}
+
+static __always_inline void note_origin(const struct frame *frame, struct pk_event *event)
+{
+	const __u32 *comm = (const __u32 *)bpf_get_current_task_btf()->comm;
+
+	event->pid = frame->pid;
+	event->tid = frame->tid;
+	event->cpu = bpf_get_smp_processor_id();
+#pragma unroll
+	for (__u32 i = 0; i < PK_COMM_SIZE / sizeof(*comm); i++)
+		((__u32 *)event->comm)[i] = comm[i];
 }
 
 /* The stages after it. */
@@ -82,12 +94,8 @@ STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
 		return 0;
 	if (settings.stacks != PK_STACKS_NONE)
 		pk_fill_stack(frame);
-	if (settings.streams) {
-		event->pid = frame->pid;
-		event->tid = frame->tid;
-		event->cpu = bpf_get_smp_processor_id();
-		bpf_get_current_comm(event->comm, sizeof(event->comm));
-	}
+	if (settings.streams)
+		note_origin(frame, event);
 	if (settings.has_off_cpu && (site->flags & PK_SITE_OFF_CPU)) {
 		start_wait(frame, bpf_ktime_get_ns(), BPF_ANY);
 		return 0;
@@ -156,4 +164,30 @@ static __always_inline void finish_hit(struct hit *hit, void *context, bool want
 		pk_deliver(hit->frame, hit->site);
 	}
 	release_frame(hit->frame);
+}
+
+/*
+ * The same for a plan with no gate, state, span or stack, in one piece. Against Spectre, a kernel may make every return
+ * mispredict, and then the calls between the stages cost more than their work.
+ */
+static __always_inline void finish_plain_hit(struct hit *hit)
+{
+	struct frame *frame = hit->frame;
+	struct pk_event *event = event_of(frame);
+
+	if (event && (hit->site->roles & PK_ROLE_EVENT)) {
+		clear_event(event);
+		for (__u32 i = 0; i < settings.max_fetches && i < hit->site->values.count; i++)
+			fill_slot(frame, event, hit->site->values.first + i);
+		if (!settings.test_count || passes_filter(frame, event)) {
+			event->probe = hit->site->probe;
+			event->view = hit->site->view;
+			if (settings.streams) {
+				note_origin(frame, event);
+				event->time_ns = bpf_ktime_get_ns();
+			}
+			sink(frame, event);
+		}
+	}
+	release_frame(frame);
 }

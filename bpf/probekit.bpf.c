@@ -13,16 +13,32 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+static __always_inline void take_user_registers(struct hit *hit, const __u64 *registers)
+{
+#pragma unroll
+	for (int i = 0; i < REGISTER_WORDS; i++)
+		hit->frame->registers[i] = ((const volatile __u64 *)registers)[i];
+	hit->frame->depth = hit->frame->registers[REG_SP] += hit->site->sp_shift;
+}
+
+ENTRY int pk_uprobe_plain(__u64 *registers)
+{
+	struct hit hit;
+
+	if (!begin_hit(&hit, bpf_get_attach_cookie(registers)))
+		return 0;
+	take_user_registers(&hit, registers);
+	finish_plain_hit(&hit);
+	return 0;
+}
+
 ENTRY int pk_uprobe(__u64 *registers)
 {
 	struct hit hit;
 
 	if (!begin_hit(&hit, bpf_get_attach_cookie(registers)))
 		return 0;
-#pragma unroll
-	for (int i = 0; i < REGISTER_WORDS; i++)
-		hit.frame->registers[i] = ((volatile __u64 *)registers)[i];
-	hit.frame->depth = hit.frame->registers[REG_SP] += hit.site->sp_shift;
+	take_user_registers(&hit, registers);
 	if (settings.stacks != PK_STACKS_NONE && is_return_probe(hit.site))
 		hit.frame->returned_from = function_that_returned(registers);
 	finish_hit(&hit, registers, false);

@@ -46,9 +46,10 @@ static __always_inline struct ids current_ids(void)
 {
 	if (settings.pid_namespace)
 		return (struct ids){ pid_of(current_task()), tid_of(current_task()) };
-	__u64 both = bpf_get_current_pid_tgid();
+	/* Newer kernels inline this helper, but not the one that gives the ids. */
+	const struct task_struct *task = bpf_get_current_task_btf();
 
-	return (struct ids){ both >> 32, (__u32)both };
+	return (struct ids){ task->tgid, task->pid };
 }
 
 static __always_inline __u64 *scope_word(__u32 id)

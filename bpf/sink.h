@@ -25,14 +25,8 @@ static __always_inline void total_event(struct frame *frame, struct pk_event *ev
 	pk_add_to_totals(frame);
 }
 
-STAGE int pk_sink(struct frame *frame)
+static __always_inline int sink(struct frame *frame, struct pk_event *event)
 {
-	if (!frame || settings.only_counts)
-		return 0;
-	struct pk_event *event = event_of(frame);
-
-	if (!event)
-		return 0;
 	/* A limit counts whole call graphs. */
 	bool is_limited = !settings.has_graph || (event->flags & (PK_EVENT_ROOT | PK_EVENT_REJECTED)) == PK_EVENT_ROOT;
 
@@ -48,4 +42,13 @@ STAGE int pk_sink(struct frame *frame)
 	if (!send_event(event, PK_EVENT_TO_SHOW) && !(event->flags & PK_EVENT_REJECTED))
 		COUNT(lost);
 	return 0;
+}
+
+STAGE int pk_sink(struct frame *frame)
+{
+	if (!frame || settings.only_counts)
+		return 0;
+	struct pk_event *event = event_of(frame);
+
+	return event ? sink(frame, event) : 0;
 }

@@ -81,14 +81,8 @@ static __always_inline int fetch_comm(const struct frame *frame, struct pk_event
  * Gives -1 if the value cannot be read. A number gives 0, and is left in the frame. A text gives its length, and is
  * left just past the end of the event.
  */
-STAGE int pk_fetch(struct frame *frame, struct pk_fetch *fetch)
+static __always_inline int fetch_value(struct frame *frame, struct pk_event *event, struct pk_fetch *fetch)
 {
-	if (!frame || !fetch || !settings.max_fetches)
-		return -1;
-	struct pk_event *event = event_of(frame);
-
-	if (!event)
-		return -1;
 	frame->is_negative = frame->is_cut = 0;
 	if (fetch->source == PK_FROM_LOCATION) {
 		if (!follow(frame, fetch))
@@ -124,25 +118,38 @@ STAGE int pk_fetch(struct frame *frame, struct pk_fetch *fetch)
 	}
 }
 
-STAGE int pk_fill_slot(struct frame *frame, __u32 index)
+STAGE int pk_fetch(struct frame *frame, struct pk_fetch *fetch)
 {
-	if (!frame || !settings.max_fetches)
-		return 0;
-	struct pk_fetch *fetch = element(&fetches, index);
+	if (!frame || !fetch || !settings.max_fetches)
+		return -1;
 	struct pk_event *event = event_of(frame);
 
-	if (!fetch || !event)
-		return 0;
-	int length = pk_fetch(frame, fetch);
+	return event ? fetch_value(frame, event, fetch) : -1;
+}
+
+static __always_inline void fill_slot(struct frame *frame, struct pk_event *event, __u32 index)
+{
+	struct pk_fetch *fetch = element(&fetches, index);
+	int length = fetch ? fetch_value(frame, event, fetch) : -1;
 
 	if (length < 0)
-		return 0;
+		return;
 	if (fetch->flags & PK_FETCH_TEXT) {
 		set_slot(event, fetch->slot, PK_TEXT(event->size, length, frame->is_cut), false, true);
 		event->size += length;
 	} else {
 		set_slot(event, fetch->slot, frame->value, frame->is_negative, false);
 	}
+}
+
+STAGE int pk_fill_slot(struct frame *frame, __u32 index)
+{
+	if (!frame || !settings.max_fetches)
+		return 0;
+	struct pk_event *event = event_of(frame);
+
+	if (event)
+		fill_slot(frame, event, index);
 	return 0;
 }
 

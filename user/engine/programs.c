@@ -64,7 +64,12 @@ static struct programs *receiver;
 
 static bool may_sleep(const char *blueprint)
 {
-	return text_equals(blueprint, variants[PROGRAM_UPROBE].blueprint);
+	return text_starts_with(blueprint, variants[PROGRAM_UPROBE].blueprint);
+}
+
+static const char *blueprint_for(const struct programs *programs, enum program_kind kind)
+{
+	return programs->are_plain && may_sleep(variants[kind].blueprint) ? "pk_uprobe_plain" : variants[kind].blueprint;
 }
 
 /* The verifier refuses a call that sleeps even where it would never run. */
@@ -115,7 +120,7 @@ int programs_load_object(struct programs *programs, struct bpf_object_skeleton *
 	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
 	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
 		if (kinds >> kind & 1)
-			bpf_program__set_autoload(bpf_object__find_program_by_name(object, variants[kind].blueprint),
+			bpf_program__set_autoload(bpf_object__find_program_by_name(object, blueprint_for(programs, kind)),
 						  true);
 	receiver = programs;
 	int result = bpf_object__load_skeleton(skeleton);
@@ -160,7 +165,7 @@ int programs_load_for_function(struct programs *programs, enum program_kind kind
 	struct bpf_prog_load_opts options = options_for(kind, btf_id);
 
 	vec_each(blueprint, &programs->blueprints) {
-		if (!text_equals(blueprint->name, variants[kind].blueprint))
+		if (!text_equals(blueprint->name, blueprint_for(programs, kind)))
 			continue;
 		options.attach_btf_obj_fd = (uint32_t)module_btf;
 		options.prog_btf_fd = (uint32_t)programs->btf;

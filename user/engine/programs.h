@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/bpf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/vec.h"
@@ -33,9 +34,10 @@ enum program_kind {
 
 struct bpf_object_skeleton;
 
-/* Set `arena`, and leave the rest zero. */
+/* Set the first two, and leave the rest zero. */
 struct programs {
 	struct arena *arena;
+	bool are_plain; /* uprobes run the pipeline in one piece */
 	VEC(struct blueprint) blueprints;
 	int btf;
 	int shared[PROGRAM_KINDS];

@@ -48,6 +48,7 @@ struct plan {
 	VEC(struct plan_label) labels;
 	VEC(struct pk_image) images;
 	uint32_t pair_count;
+	bool is_plain; /* a hit is only an event with a few values, and a short filter */
 
 	file_list files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;

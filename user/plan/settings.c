@@ -9,6 +9,8 @@
 #define DEFAULT_MAX_KEYS 16384
 #define DEFAULT_MAX_PROFILE_KEYS 65536
 #define MAX_STATE_KEY_SIZE 2048
+/* In one piece, the verifier walks each fetch and each test anew. */
+#define MAX_PLAIN_STEPS 8
 #define MIB (1U << 20)
 
 /* What is kept for the arguments of markers that have not been seen yet. */
@@ -241,6 +243,18 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 	return 32 * MIB;
 }
 
+static bool is_plain(const struct plan *plan)
+{
+	const struct pk_settings *settings = &plan->settings;
+
+	vec_each(site, &plan->sites)
+		if (site->roles & ~PK_ROLE_EVENT)
+			return false;
+	return !settings->has_holds && !settings->has_switch && !settings->has_within && !settings->part_count &&
+	       settings->stacks == PK_STACKS_NONE && settings->max_fetches <= MAX_PLAIN_STEPS &&
+	       settings->test_count <= MAX_PLAIN_STEPS;
+}
+
 int settings_derive(struct planner *planner)
 {
 	struct pk_settings *settings = &planner->plan->settings;
@@ -253,5 +267,6 @@ int settings_derive(struct planner *planner)
 	derive_totals(planner, settings);
 	settings->stacks = (uint8_t)choose_stacks(planner);
 	settings->ring_size = choose_ring_size(planner->request, settings);
+	planner->plan->is_plain = is_plain(planner->plan);
 	return 0;
 }
