@@ -7,6 +7,7 @@
 #include "scope.h"
 
 #define FRAME_TRIES 24
+#define SHORT_RECORD_SIZE 160
 
 struct frame {
 	__u64 is_claimed;
@@ -97,6 +98,16 @@ static __always_inline void clear_event(struct pk_event *event)
 	event->size = sizeof(*event) + settings.slot_count * sizeof(__u64);
 	event->duration_ns = 0;
 	event->readable = event->negative = event->is_text = 0;
+}
+
+/* The helper costs more than a short copy does. */
+static __always_inline bool copy_event(struct pk_event *to, const struct pk_event *from)
+{
+	if (settings.record_size > SHORT_RECORD_SIZE)
+		return !bpf_probe_read_kernel(to, at_most(from->size, settings.record_size), from);
+	for (__u32 word = 0; word < settings.record_size / sizeof(__u64); word++)
+		((volatile __u64 *)to)[word] = ((const __u64 *)from)[word];
+	return true;
 }
 
 static __always_inline __u64 *slot_in(struct pk_event *event, __u32 slot)

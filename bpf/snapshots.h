@@ -39,7 +39,7 @@ static __always_inline bool send_pages(const struct frame *frame, const struct p
 	snapshot->is_32_bit = runs_32_bit_code(snapshot->registers);
 	for (__u64 page = 0; page < pages && page < used; page++)
 		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE, source + page * PK_PAGE_SIZE);
-	bpf_ringbuf_submit(snapshot, wakeup_flag());
+	bpf_ringbuf_submit(snapshot, wakeup_flag(sizeof(*snapshot) + pages * PK_PAGE_SIZE));
 	return true;
 }
 

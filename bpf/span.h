@@ -56,6 +56,12 @@ static __always_inline void store_levels(struct frame *frame, __u32 levels)
 		outermost->levels = levels;
 }
 
+/* Reusing a thread's entry costs far less than adding and deleting one. Nothing would remove a goroutine's. */
+static __always_inline struct pk_span *kept_span(struct frame *frame, const struct pk_site *site)
+{
+	return settings.keeps_ended_spans && !(site->flags & PK_SITE_GO) ? span_at(frame, 0) : NULL;
+}
+
 static long drop_innermost(__u32 step __attribute__((unused)), struct span_walk *walk)
 {
 	walk->frame->span.level = --walk->frame->cursor[LEVELS_OPEN];
@@ -139,6 +145,14 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 		__sync_fetch_and_add(&control.endless_calls, 1);
 	if (!span || !make_span_key(frame, site, site->started_pair, site->start_match))
 		return 0;
+	struct pk_span *kept = is_muted ? NULL : kept_span(frame, site);
+
+	if (kept && !kept->levels) {
+		*kept = (struct pk_span){ .depth = frame->depth, .levels = 1 };
+		copy_event(event_in(kept), event_in(span));
+		event_in(kept)->time_ns = bpf_ktime_get_ns();
+		return 0;
+	}
 	frame->cursor[LEVELS_OPEN] = 0;
 	if (settings.has_match) {
 		__u64 key = mix(frame->span.owner, frame->span.pair);
@@ -192,7 +206,7 @@ static __always_inline bool restore_event(struct frame *frame, struct pk_span *s
 {
 	struct pk_event *event = event_of(frame), *stored = event_in(span);
 
-	return event && stored && !bpf_probe_read_kernel(event, at_most(stored->size, settings.record_size), stored);
+	return event && stored && copy_event(event, stored);
 }
 
 /* Moves the event of the span that this hit ends into the frame. Those nested in it were abandoned. */
@@ -204,6 +218,13 @@ STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
 
 	if (!make_span_key(frame, site, site->ended_pair, site->end_match))
 		return false;
+	struct pk_span *kept = kept_span(frame, site);
+
+	if (kept && kept->levels == 1 &&
+	    (!(site->flags & PK_SITE_ENDS_OWN_CALL) || frame->depth - kept->depth <= CALLEE_POPPED)) {
+		kept->levels = 0;
+		return !kept->is_muted && restore_event(frame, kept);
+	}
 	if (settings.has_match)
 		find_matched_process(frame);
 	if (!count_levels(frame))
@@ -241,7 +262,7 @@ STAGE int pk_finish_span(struct frame *frame, struct pk_site *site, __u64 end_ns
 		/* Only the root is put to the filter, and its verdict goes for the calls under it. */
 		if (frame->ends_root)
 			event->flags |= pk_passes_filter(frame) ? PK_EVENT_ROOT : PK_EVENT_ROOT | PK_EVENT_REJECTED;
-	} else if (!pk_passes_filter(frame)) {
+	} else if (settings.test_count && !pk_passes_filter(frame)) {
 		return 0;
 	}
 	return pk_sink(frame);
@@ -259,7 +280,9 @@ static long drop_pair(__u32 pair, struct span_sweep *sweep)
 	sweep->frame->span.pair = pair;
 	const struct pk_span *outermost = span_at(sweep->frame, 0);
 
-	if (outermost && !(outermost->is_kernel && sweep->keeps_kernel_spans))
+	if (outermost && !outermost->levels)
+		delete_span(sweep->frame);
+	else if (outermost && !(outermost->is_kernel && sweep->keeps_kernel_spans))
 		bpf_loop(count_levels(sweep->frame), drop_innermost, &walk, 0);
 	return 0;
 }

@@ -114,20 +114,20 @@ struct pk_control {
 	__u32 tracer_pid;   /* never in scope; -1 once the tracer has gone, as its pid will be reused */
 	__u32 launched_pid; /* joins the scope at its exec */
 	__u32 wants_process_notices;
-	__u32 reader_is_asleep;
 	__u64 slowest_floor_ns;
 	__u64 interval;
 	struct pk_gate gate;
 	__u32 holds_are_off;
 	__u32 pair_count;
 	__u32 is_detached; /* no tracer will answer a notice again */
-	__u32 padding[18];
+	__u32 padding[20];
 
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */
 	__u64 next_cold_page_ns;
-	__u64 wanted_copy;  /* of a sleeper's memory: a page's address plus a number of pages */
-	__u64 holds_end_ns; /* while the tracer makes a link; else 0 */
+	__u64 wanted_copy;	  /* of a sleeper's memory: a page's address plus a number of pages */
+	__u64 holds_end_ns;	  /* while the tracer makes a link; else 0 */
+	__u32 bytes_until_wakeup; /* 0 while the reader is awake */
 	__u32 notices_lost, holds_expired, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 };

@@ -224,6 +224,7 @@ struct pk_settings {
 	__u8 only_counts; /* every site just adds one to its probe's row */
 	__u8 has_switch, switch_starts_open, has_within, gate_reach;
 	__u8 has_spans, has_match, has_graph, has_off_cpu;
+	__u8 keeps_ended_spans; /* with no levels, for the thread's next span to reuse */
 	__u8 has_marks, has_phases, has_images, has_holds;
 	__u8 reads_memory, reads_text, uses_anchors, has_patterns;
 	__u8 stacks;

@@ -206,7 +206,7 @@ struct ring *engine_events(struct engine *engine)
 
 void engine_set_reader_asleep(struct engine *engine, bool is_asleep)
 {
-	engine->control->reader_is_asleep = is_asleep;
+	engine->control->bytes_until_wakeup = is_asleep ? engine->plan->settings.ring_size / 8 : 0;
 }
 
 void engine_set_slowest_floor(struct engine *engine, uint64_t duration_ns)

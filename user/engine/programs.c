@@ -69,7 +69,8 @@ static bool may_sleep(const char *blueprint)
 
 static const char *blueprint_for(const struct programs *programs, enum program_kind kind)
 {
-	return programs->are_plain && may_sleep(variants[kind].blueprint) ? "pk_uprobe_plain" : variants[kind].blueprint;
+	return programs->are_plain && may_sleep(variants[kind].blueprint) ? "pk_uprobe_plain"
+									  : variants[kind].blueprint;
 }
 
 /* The verifier refuses a call that sleeps even where it would never run. */
@@ -120,8 +121,8 @@ int programs_load_object(struct programs *programs, struct bpf_object_skeleton *
 	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
 	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
 		if (kinds >> kind & 1)
-			bpf_program__set_autoload(bpf_object__find_program_by_name(object, blueprint_for(programs, kind)),
-						  true);
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(object, blueprint_for(programs, kind)), true);
 	receiver = programs;
 	int result = bpf_object__load_skeleton(skeleton);
 

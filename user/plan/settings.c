@@ -11,6 +11,7 @@
 #define MAX_STATE_KEY_SIZE 2048
 /* In one piece, the verifier walks each fetch and each test anew. */
 #define MAX_PLAIN_STEPS 8
+#define MAX_PAIRS_KEPT 2
 #define MIB (1U << 20)
 
 /* What is kept for the arguments of markers that have not been seen yet. */
@@ -52,6 +53,10 @@ static void derive_stages(const struct plan *plan, struct pk_settings *settings)
 	settings->gate_reach = (uint8_t)request->gate_reach;
 	settings->has_spans = request->spans || (roles & PK_ROLE_SPAN_START);
 	settings->has_match = request->match.count > 0;
+	/* They take room from open spans, so only where there is plenty. */
+	settings->keeps_ended_spans = !settings->has_match && !request->max_spans && !request->wall &&
+				      !plan->kernel_targets.count && !plan->watches_for_files &&
+				      plan->pair_count <= MAX_PAIRS_KEPT;
 	settings->has_graph = request->graphs;
 	settings->has_off_cpu = request->wall;
 	settings->has_images = plan->images.count > 0;
