@@ -29,8 +29,14 @@ detach() {
 	inside 0 "$1" -p "$TARGET" --pin "$DIR" --detach "${@:2}"
 }
 
+# The target is a launched command that its tracer has left running.
+adopt_command() {
+	TARGET=$(sed -n 's/.* runs on as process \(.*\)\./\1/p' "$T/err")
+	defer kill -KILL "$TARGET"
+}
+
 show_json() {
-	inside 0 tracepin show "$DIR" --format json "$@"
+	inside 0 tracepin show "$DIR" --format json
 }
 
 # order WORD: returns when the worker has obeyed.

@@ -119,11 +119,9 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 	exec {TARGET_INPUT}<> <(:)
 	in_background "${INSIDE[@]}" sdttrace usdt:worker:job -c --pin "$DIR" --detach -- "$PINS/worker-lld" \
 		<&"$TARGET_INPUT" >target 2>err
-	local group=$!
-	await "$group"
-	defer kill -KILL -- "-$group"
+	await $!
+	adopt_command
 	expect_text err 'only a tracer can raise'
-	TARGET=$(sed -n 's/.* runs on as process \(.*\)\./\1/p' err)
 	order work
 	show_json
 	expect_counts 'worker:job 300'
@@ -154,14 +152,14 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 	kill -KILL "$TRACER"
 	await "$TRACER" 137
 	order work
-	for DIR in "$DIR" "$BPF/in/killed"; do
-		show_json
+	for folder in "$DIR" "$BPF/in/killed"; do
+		DIR=$folder show_json
 		expect_counts 'worker:job 300'
 		expect_text err 'It has stopped'
 	done
 	inside 0 tracepin list "$BPF" --format json
-	expect_records trace 'folder status' "$BPF/trace stopped" "$DIR stopped"
-	inside 0 tracepin metrics "$DIR"
+	expect_records trace 'folder status' "$DIR stopped" "$BPF/in/killed stopped"
+	inside 0 tracepin metrics "$BPF/in/killed"
 	expect_text out 'probekit_running{trace="in/killed"} 0'
 }
 
