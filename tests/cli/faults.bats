@@ -250,6 +250,24 @@ read_slowly() {
 	expect_untouched
 }
 
+# bats test_tags=host
+@test "-d ends the counting on time, though the reader has paused" {
+	start_target "$STORM" hitting 1
+	mkfifo pipe
+	exec {paused}<>pipe
+	head -c 65536 /dev/zero | tr '\0' '\n' >pipe
+	start_tracer sdttrace -p "$TARGET" -o pipe -d 200ms usdt:storm:program usdt:storm:last
+	sleep 1
+	run_storm
+	in_background cat pipe >out {paused}<&-
+	local reader=$!
+	await "$TRACER"
+	exec {paused}<&-
+	await "$reader"
+	expect_text out storm:program
+	expect_no_text out storm:last
+}
+
 # Machines
 
 @test "with no privilege it refuses, and with only CAP_BPF and CAP_PERFMON it traces" {

@@ -168,7 +168,10 @@ static void trace(struct session *session)
 	if (begin(session, false))
 		return;
 	engine_keep_pins(session->engine);
+	/* A reader that pauses, as less does, must not stretch the time that is traced. */
+	clear_after(engine_live_flag(session->engine), session->invocation->duration_ns);
 	note_failure(session, trace_until_end(session));
+	clear_after(NULL, 0);
 	engine_stop(session->engine);
 	note_failure(session, results_finish(session->results));
 	engine_warn_of_gaps(session->engine);

@@ -157,7 +157,9 @@ static void warn_unless_raised(pid_t pid, const struct target_file *file)
 
 /*
  * A link outlives an exec. In a file so small that its code shares the page too, it then raises the dead copy before
- * the relocation, and newer kernels probe no byte that has changed. The semaphore's second byte has not.
+ * the relocation, and newer kernels probe no byte that has changed. The semaphore's second byte has not. Those early
+ * breakpoints raised nothing, so if the process outlives the trace, the kernel refuses to take them out of the dead
+ * copy.
  */
 int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 {

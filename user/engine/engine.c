@@ -82,6 +82,11 @@ int engine_start(struct engine *engine)
 	return descriptors_are_left(DESCRIPTORS_FOR_PROC) ? 0 : fail_to_attach("the target", EMFILE);
 }
 
+volatile uint32_t *engine_live_flag(struct engine *engine)
+{
+	return &engine->control->is_live;
+}
+
 static void note_if_claimed(void *is_busy, const void *key __attribute__((unused)), const void *frame)
 {
 	*(bool *)is_busy |= *(const uint64_t *)frame != 0;

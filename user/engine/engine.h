@@ -19,6 +19,8 @@ struct engine *engine_load(struct plan *plan, pid_t launched);
 int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping);
 /* All probes go live together. */
 int engine_start(struct engine *engine);
+/* Zeroing this stops the counting, even from a signal handler. */
+volatile uint32_t *engine_live_flag(struct engine *engine);
 /* Returns once the hits that were under way have been recorded. The probes stay attached, as detaching is slow. */
 void engine_stop(struct engine *engine);
 /* Detaches and frees. Takes NULL too. */
