@@ -67,6 +67,8 @@ has_answer() {
 	inside 1 prlimit --fsize=200 tracepin metrics "$DIR" -o text/a.prom
 	expect_text text/a.prom 'probe="worker:job"} 300' probekit_start_time_seconds
 	expect_equal "$(stat -c '%n %a' text/*)" 'text/a.prom 640'
+	inside 2 tracepin metrics "$DIR" -o nowhere/a.prom
+	expect_refusal 'cannot write to nowhere/a.prom'
 	inside 0 tracepin metrics "$DIR" -o /dev/stdout
 	expect_text out 'probe="worker:job"} 300'
 }

@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -35,19 +38,41 @@ static int copy_access(const struct replacement *replacement)
 	return fchmod(replacement->fd, old.st_mode & 0666);
 }
 
+/* A draft with no name leaves nothing if we are killed. Not every file system has those. */
+static int open_draft(struct replacement *replacement)
+{
+	char *copy = xstrdup(replacement->path);
+	int fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+	free(copy);
+	if (fd >= 0)
+		return fd;
+	fd = mkostemp(replacement->draft_path, O_CLOEXEC);
+	replacement->is_named = fd >= 0;
+	return fd;
+}
+
 /* A symbolic link is replaced, not followed: root often writes in a folder that belongs to an exporter. */
 int replacement_open(struct replacement *replacement, const char *path)
 {
-	char *draft_path = xasprintf("%s.XXXXXX", path);
-	int fd = mkostemp(draft_path, O_CLOEXEC);
-
-	if (fd >= 0) {
-		*replacement = (struct replacement){ fd, xstrdup(path), draft_path };
-		return copy_access(replacement) ? fail_system("cannot write to %s: %s", path, strerror(errno)) : 0;
-	}
-	free(draft_path);
+	*replacement = (struct replacement){ .path = xstrdup(path),
+					     .draft_path = xasprintf("%s.%" PRIx64 "XXXXXX", path, monotonic_ns()) };
+	replacement->fd = open_draft(replacement);
+	if (replacement->fd >= 0 && copy_access(replacement) == 0)
+		return 0;
 	return fail_input_hint("give -o a file in a folder that you can write to", "cannot write to %s: %s", path,
 			       strerror(errno));
+}
+
+static int name_draft(struct replacement *replacement)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", replacement->fd);
+	if (!replacement->is_named && linkat(AT_FDCWD, link, AT_FDCWD, replacement->draft_path, AT_SYMLINK_FOLLOW))
+		return -1;
+	replacement->is_named = true;
+	return 0;
 }
 
 int replacement_close(struct replacement *replacement, bool is_whole)
@@ -56,11 +81,13 @@ int replacement_close(struct replacement *replacement, bool is_whole)
 
 	if (!replacement->path)
 		return 0;
-	if (is_whole && (fdatasync(replacement->fd) || rename(replacement->draft_path, replacement->path)))
+	if (is_whole && (fdatasync(replacement->fd) || name_draft(replacement) ||
+			 rename(replacement->draft_path, replacement->path)))
 		failed = fail_system("cannot replace %s: %s", replacement->path, strerror(errno));
-	if (!is_whole || failed)
+	if ((!is_whole || failed) && replacement->is_named)
 		unlink(replacement->draft_path);
-	close(replacement->fd);
+	if (replacement->fd >= 0)
+		close(replacement->fd);
 	free(replacement->path);
 	free(replacement->draft_path);
 	*replacement = (struct replacement){ 0 };

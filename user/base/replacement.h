@@ -7,10 +7,12 @@
 struct replacement {
 	int fd;
 	char *path, *draft_path;
+	bool is_named; /* the draft is at its path */
 };
 
 /* False for a device, a pipe and the like, which are written to as they are. */
 bool can_be_replaced(const char *path);
+/* Call replacement_close() even if this fails. */
 int replacement_open(struct replacement *replacement, const char *path);
 /* Unless `is_whole`, the old file stays. */
 int replacement_close(struct replacement *replacement, bool is_whole);
