@@ -1,5 +1,6 @@
 /* Other instructions than a function's first at which a probe sees each call once, with the same arguments. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "elf/code.h"
 #include "elf/code_body.h"
@@ -10,6 +11,7 @@
 #define MAX_STACK_CHECK_INSTRUCTIONS 12
 #define MAX_PASSED_INSTRUCTIONS 16
 #define NEIGHBOURHOOD 4096UL
+#define SHORT_JUMP_REACH 130UL
 #define MAX_STACK_GROWTH (1 << 20)
 
 /* Go's call of morestack spills the argument registers, calls, reloads them, and jumps back to the entry. */
@@ -186,31 +188,56 @@ static uint64_t apparent_target(const uint8_t *code, uint64_t address)
 	return opcode_size ? address + opcode_size + sizeof(distance) + distance : 0;
 }
 
-/*
- * Assembly enters a function of the same source file past its entry, as glibc's mempcpy does with memmove. Only a
- * neighbour with bytes that look like such a jump is decoded.
- */
+/* A search of the code around a function, for jumps past its entry and up to `moved`. */
+struct neighbourhood {
+	struct elf_file *file;
+	uint64_t entry, moved, start;
+	const uint8_t *code;
+	size_t size; /* six bytes can be read at each offset below this */
+	struct arena *scratch;
+	struct body body;
+};
+
+/* Only a neighbour with bytes that look like such a jump is decoded. */
+static bool jumps_in(struct neighbourhood *near, size_t offset)
+{
+	uint64_t address = near->start + offset, target = apparent_target(near->code + offset, address);
+
+	if (target <= near->entry || target > near->moved ||
+	    (!body_holds(&near->body, address) && !body_at(near->file, address, near->scratch, &near->body)))
+		return false;
+	const struct instruction *jump = body_instruction_at(&near->body, address);
+
+	return !jump || jump->target == target;
+}
+
+static bool long_jump_leads_in(struct neighbourhood *near, uint8_t opcode)
+{
+	const uint8_t *end = near->code + near->size;
+
+	for (const uint8_t *at = near->code; (at = memchr(at, opcode, end - at)); at++)
+		if (jumps_in(near, at - near->code))
+			return true;
+	return false;
+}
+
+/* Assembly enters a function of the same source file past its entry, as glibc's mempcpy does with memmove. */
 static bool is_entered_from_nearby(struct elf_file *file, uint64_t entry, uint64_t moved, struct arena *scratch)
 {
-	uint64_t lowest = elf_segment_at(file, entry)->p_vaddr;
-	uint64_t start = entry - lowest > NEIGHBOURHOOD ? entry - NEIGHBOURHOOD : lowest;
+	uint64_t before = MIN(entry - elf_segment_at(file, entry)->p_vaddr, NEIGHBOURHOOD);
+	struct neighbourhood near = { file, entry, moved, entry - before, .scratch = scratch };
 	const struct symbol *symbol = elf_function_at(file, moved);
-	size_t size;
-	const uint8_t *code = elf_bytes_at(file, start, &size);
-	struct body body = { 0 };
 
-	for (size_t i = 0; code && i + 6 <= size && i < 2 * NEIGHBOURHOOD; i++) {
-		uint64_t target = apparent_target(code + i, start + i);
+	near.code = elf_bytes_at(file, near.start, &near.size);
+	if (!near.code || (symbol && symbol->address != entry))
+		return true;
+	near.size = MIN(near.size - MIN(near.size, 5), 2 * NEIGHBOURHOOD);
+	size_t short_end = MIN(moved - near.start + SHORT_JUMP_REACH, near.size);
 
-		if (target <= entry || target > moved ||
-		    (!body_holds(&body, start + i) && !body_at(file, start + i, scratch, &body)))
-			continue;
-		const struct instruction *jump = body_instruction_at(&body, start + i);
-
-		if (!jump || jump->target == target)
+	for (size_t offset = before - MIN(before, SHORT_JUMP_REACH); offset < short_end; offset++)
+		if (jumps_in(&near, offset))
 			return true;
-	}
-	return symbol && symbol->address != entry;
+	return long_jump_leads_in(&near, 0xe9) || long_jump_leads_in(&near, 0x0f);
 }
 
 struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, uint64_t needed_registers)

@@ -187,12 +187,22 @@ static const char *needle_of(const char *pattern, bool is_glob, struct arena *ar
 	return strstr(abbreviated, needle) ? "" : needle;
 }
 
+/* A quick test that turns most symbols away, as each probe that is named looks at them all. */
+static bool may_match(const struct search *search, size_t literal_length, const char *name)
+{
+	if (!literal_length || (name[0] == search->pattern[0] && strncmp(name, search->pattern, literal_length) == 0))
+		return true;
+	return name[0] == '_' && is_mangled(name) && strstr(name, search->needle);
+}
+
 static bool search_once(struct elf_file *file, struct search *search, bool is_glob)
 {
+	size_t literal_length = strcspn(search->pattern, is_glob ? "*?[\\" : "");
+
 	search->is_glob = is_glob;
 	search->needle = needle_of(search->pattern, is_glob, search->arena);
 	vec_each(symbol, elf_symbols(file))
-		if (is_function(symbol) && symbol->address)
+		if (is_function(symbol) && symbol->address && may_match(search, literal_length, symbol->name))
 			consider(search, symbol);
 	return search->entries.count || search->parts.count;
 }
