@@ -77,6 +77,7 @@ start_on_overlay() {
 	expect_text target UNTOUCHED
 }
 
+# bats test_tags=host
 @test "a program that overlayfs copied up while it ran is counted, or there is a word on why not" {
 	start_on_overlay libstorm.so ./storm burst 5
 	touch "/proc/$TARGET/cwd/storm"

@@ -63,6 +63,23 @@ expect_report() {
 	expect_untouched
 }
 
+@test "SIGKILL while the kernel is putting breakpoints in, or taking them out" {
+	needs uprobe_multi
+	for phase in 0 1; do
+		start_target "$STORM" killing "$phase"
+		in_background sdttrace -p "$TARGET" -c usdt:many:sites >out 2>err
+		TRACER=$!
+		echo "$TRACER" >&"$TARGET_INPUT"
+		if ((phase)); then
+			wait_for_text target ATTACHED "$TARGET"
+			kill -INT "$TRACER"
+		fi
+		wait_for_text target DONE "$TARGET"
+		await "$TRACER" any
+		expect_untouched
+	done
+}
+
 # A held thread spins in the kernel, and the fifteenth field is its time there. A hold that has expired will do too.
 is_held() {
 	local fields
@@ -97,6 +114,7 @@ is_held() {
 
 # Targets
 
+# bats test_tags=host
 @test "the target exits during the attach" {
 	start_target "$STORM" hitting
 	in_background "$FAULTS/at_first_link" 19 sdttrace -p "$TARGET" --format json -c "${BOTH[@]}" >out 2>err
@@ -146,6 +164,7 @@ is_held() {
 	expect_untouched
 }
 
+# bats test_tags=host
 @test "--exact misses nothing in a library, in any child" {
 	start_target "$STORM" children 100
 	start_tracer sdttrace -p "$TARGET" --format json -c --exact "${BOTH[@]}"
@@ -187,6 +206,7 @@ is_held() {
 	expect_untouched
 }
 
+# bats test_tags=host
 @test "a closed pipe ends the trace quietly" {
 	start_target "$STORM" hitting
 	exits 0 bash -o pipefail -c "sdttrace -p $TARGET usdt:storm:program | head -n 2"
@@ -195,6 +215,7 @@ is_held() {
 	expect_untouched
 }
 
+# bats test_tags=host
 @test "a full disk is an error, for events and for totals" {
 	start_target "$STORM" hitting
 	mkdir small
@@ -217,9 +238,9 @@ read_slowly() {
 	printf %s "$text"
 }
 
+# bats test_tags=host
 @test "with a reader too slow for a flood, printed plus lost is exact, and Ctrl-C does not wait for it" {
 	local hits=300000
-	! in_guest || hits=20000
 	start_target "$STORM" burst "$hits"
 	mkfifo pipe
 	in_background eval 'read_slowly <pipe >slow'
@@ -291,6 +312,7 @@ read_slowly() {
 	expect_counts 'sys_close 7'
 }
 
+# bats test_tags=host
 @test "a kernel with no BTF is named as the cause, and --btf stands in" {
 	# shellcheck disable=SC2016 # for the inner shell
 	local without_btf=(unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' -)

@@ -12,7 +12,6 @@
 #include "base/log.h"
 #include "engine/parts.h"
 
-#define MAX_RETIRED_LINKS 32
 #define X86_BREAKPOINT 0xcc
 #define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define RELOCATION_CHECKS 10

@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/vec.h"
+#include "engine/shelter.h"
 
 #define MAX_WORKERS 16
 #define WORKER_STACK_SIZE (256U << 10)
@@ -45,7 +45,7 @@ static void *work(void *argument)
 		int descriptor = closer->waiting.items[--closer->waiting.count];
 
 		pthread_mutex_unlock(&closer->lock);
-		close(descriptor);
+		shelter_close(descriptor);
 		pthread_mutex_lock(&closer->lock);
 		closer->backlog--;
 	}
@@ -78,7 +78,7 @@ void closer_add(struct closer *closer, int descriptor)
 	if (closer->worker_count)
 		vec_push(&closer->arena, &closer->waiting, descriptor);
 	else
-		close(descriptor);
+		shelter_close(descriptor);
 	pthread_cond_signal(&closer->changed);
 	pthread_mutex_unlock(&closer->lock);
 }

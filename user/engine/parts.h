@@ -29,6 +29,9 @@ struct progress {
 	uint64_t next_report_ns;
 };
 
+/* Of processes that have ended. Each may cost 100 ms at the end of the trace. */
+#define MAX_RETIRED_LINKS 32
+
 struct carriers {
 	struct map bearers; /* by pid */
 	descriptor_list retired;
@@ -67,6 +70,7 @@ struct engine {
 	struct map attached_files; /* those whose probes are for any process */
 	struct map refused_instructions;
 	TAILQ_HEAD(, process) waiting_children;
+	descriptor_list retired_links;
 	struct carriers carriers;
 	const char *late_library; /* the first that is probed in each child */
 	bool is_behind;

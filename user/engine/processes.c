@@ -8,7 +8,6 @@
  * children wait in a queue while the closing is behind, and those that end there are counted.
  */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -18,6 +17,7 @@
 #include "elf/dynamic.h"
 #include "engine/features.h"
 #include "engine/parts.h"
+#include "engine/shelter.h"
 
 /* A perf event takes 100 ms to close, and no other can be opened meanwhile. */
 #define MAX_CLOSING_PERF_LINKS 1
@@ -78,6 +78,19 @@ static void free_process(struct engine *engine, struct process *process)
 	free(process);
 }
 
+/* A perf event that is being closed waits for every held thread, and keeps us from making the links that they wait for.
+ */
+static void retire_links(struct engine *engine, const descriptor_list *links)
+{
+	bool stalls_holds = engine->plan->settings.has_holds && !feature_uprobe_multi_covers_threads();
+
+	vec_each(link, links)
+		vec_push(&engine->arena, &engine->retired_links, *link);
+	if (!stalls_holds || engine->retired_links.count > MAX_RETIRED_LINKS ||
+	    !descriptors_are_left(2 * SPARE_DESCRIPTORS))
+		closer_add_all(engine->closer, &engine->retired_links);
+}
+
 static void drop_process(struct engine *engine, pid_t pid)
 {
 	struct process *process = map_remove(&engine->processes, &pid, sizeof(pid));
@@ -85,7 +98,7 @@ static void drop_process(struct engine *engine, pid_t pid)
 	if (!process)
 		return;
 	engine->children_missed += !process->probed_ns;
-	closer_add_all(engine->closer, &process->links);
+	retire_links(engine, &process->links);
 	free_process(engine, process);
 }
 
@@ -255,7 +268,7 @@ static int move_to_live_thread(struct engine *engine, struct process *process)
 	log_warning("process %d has outlived its main thread: hits in its libraries were missed for a moment",
 		    process->pid);
 	vec_each(link, &process->links)
-		close(*link);
+		shelter_close(*link);
 	process->links.count = process->files.count = 0;
 	return attach_libraries(engine, process);
 }
@@ -345,5 +358,7 @@ void processes_give_up_links(struct engine *engine)
 	}
 	map_free(&engine->processes);
 	engine->processes = (struct map){ 0 };
+	engine_take_links(engine, &engine->retired_links);
+	engine->retired_links.count = 0;
 	carriers_give_up_links(engine);
 }

@@ -14,6 +14,7 @@
 #include "elf/symbols.h"
 #include "engine/features.h"
 #include "engine/parts.h"
+#include "engine/shelter.h"
 #include "engine/uprobe_multi.h"
 
 /* The kernel's own ENOTSUPP, which leaks out of it. */
@@ -63,14 +64,22 @@ static int skip_instruction(struct engine *engine, struct target_file *file, uin
 	return skip_site(engine, site, !was_known);
 }
 
-static int make_link(const struct attachment *attachment, size_t first, size_t count)
+struct range {
+	const struct attachment *attachment;
+	size_t first, count;
+};
+
+static int make_link(void *argument)
 {
+	const struct range *range = argument;
+	const struct attachment *attachment = range->attachment;
+	size_t first = range->first;
 	struct uprobe_batch batch = {
 		.path = attachment->path,
 		.offsets = attachment->offsets.items + first,
 		.semaphore_offsets = attachment->semaphore_offsets.items + first,
 		.cookies = attachment->cookies.items + first,
-		.count = (uint32_t)count,
+		.count = (uint32_t)range->count,
 		.is_return = attachment->is_return,
 		.pid = attachment->target.pid,
 	};
@@ -88,10 +97,9 @@ static int attach_range(struct attachment *attachment, size_t first, size_t coun
 {
 	volatile struct pk_control *control = attachment->engine->control;
 
-	/* Before Linux 6.12 a held thread locks its uprobe, so a link there and the thread would wait for each other.
-	 */
+	/* Before Linux 6.12 a held thread locks its uprobe, so it and a link there would wait for each other. */
 	control->holds_end_ns = monotonic_ns() + LONGEST_LINKING_NS;
-	int link = make_link(attachment, first, count);
+	int link = shelter_call(make_link, &(struct range){ attachment, first, count });
 
 	control->holds_end_ns = 0;
 	if (link >= 0)
