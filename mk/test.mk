@@ -15,7 +15,7 @@ test: test-programs fixtures man
 
 # The host's tests again, with ASan and UBSan in the commands and unit tests. The fixtures stay plain.
 test-sanitized: fixtures
-	@mkdir -p $(BUILD)/sanitized && ln -sfn ../fixtures $(BUILD)/sanitized/fixtures
+	@mkdir -p $(BUILD)/sanitized && ln -sf -t $(BUILD)/sanitized ../fixtures ../examples
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)' test-programs
 	@BUILD=$(BUILD)/sanitized SANITIZED=1 \
 		tests/run host $(call test_programs,$(BUILD)/sanitized) $(filter %.bats,$(TESTS))
