@@ -14,6 +14,7 @@ struct frame {
 	__u64 registers[PK_REGISTERS];
 	__u64 depth;	     /* the stack pointer, comparable between a function's entry and its return */
 	__u64 weight;	     /* of a sample */
+	__u64 switch_ns;     /* when a wait began */
 	__u64 returned_from; /* at a return probe */
 	__u64 sleeper;	     /* the task that this is for, if not the running one */
 	__u64 sleeper_registers;
@@ -28,7 +29,7 @@ struct frame {
 	/* Loops keep what they change here, where the verifier does not try to track it. */
 	__u64 cursor[4];
 	struct pk_span_key span;
-	__u64 padding[5]; /* keeps the next CPU's frame off this one's cache lines */
+	__u64 padding[4]; /* keeps the next CPU's frame off this one's cache lines */
 };
 
 ARRAY(frames, struct frame);

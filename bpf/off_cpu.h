@@ -34,7 +34,7 @@ static __always_inline void drop_wait(__u32 tid)
 }
 
 /* Accounts for a thread's wait up to now. User space asks for that too, for the waits that are not over. */
-STAGE int pk_account_wait(__u32 tid, __u32 goes_on)
+STAGE int pk_account_wait(__u32 tid, __u64 now, __u32 goes_on)
 {
 	if (!settings.has_off_cpu)
 		return 0;
@@ -44,7 +44,6 @@ STAGE int pk_account_wait(__u32 tid, __u32 goes_on)
 
 	if (frame) {
 		struct pk_event *event = event_of(frame);
-		__u64 now = bpf_ktime_get_ns();
 		/* The exchange gives each moment to one caller, should the two meet. */
 		__u64 since = __sync_lock_test_and_set(&event_in(span)->time_ns, goes_on ? now : 0);
 

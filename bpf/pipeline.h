@@ -97,7 +97,7 @@ STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
 	if (settings.streams)
 		note_origin(frame, event);
 	if (settings.has_off_cpu && (site->flags & PK_SITE_OFF_CPU)) {
-		start_wait(frame, bpf_ktime_get_ns(), BPF_ANY);
+		start_wait(frame, frame->switch_ns, BPF_ANY);
 		return 0;
 	}
 	if (settings.has_spans && (site->roles & PK_ROLE_SPAN_START))

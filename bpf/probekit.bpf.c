@@ -189,23 +189,30 @@ ENTRY int pk_sample(__u64 *context)
 	return 0;
 }
 
+/*
+ * Interrupts are off, so a sample that falls due in here goes to the next thread. One time, taken first, ends that
+ * thread's wait and begins this one's: with a later one, our own work would be missing from this thread's time.
+ */
 ENTRY int pk_switch(__u64 *arguments)
 {
-	struct hit hit;
+	__u64 now = bpf_ktime_get_ns();
 	__u32 next = tid_of((struct task_struct *)arguments[2]);
+	struct hit hit;
 
 	if (next && control.is_live)
-		pk_account_wait(next, false);
-	if (!is_idle() && !task_has_flag(current_task(), PF_EXITING) && begin_hit(&hit, settings.off_cpu_site))
-		/* The innermost kernel frame of every wait is the scheduler's, which tells nothing. */
-		finish_hit(&hit, arguments, settings.stacks != PK_STACKS_LEAF);
+		pk_account_wait(next, now, false);
+	if (is_idle() || task_has_flag(current_task(), PF_EXITING) || !begin_hit(&hit, settings.off_cpu_site))
+		return 0;
+	hit.frame->switch_ns = now;
+	/* The innermost kernel frame of every wait is the scheduler's, which tells nothing. */
+	finish_hit(&hit, arguments, settings.stacks != PK_STACKS_LEAF);
 	return 0;
 }
 
 /* Run by user space, with a tid. */
 ENTRY int pk_flush_wait(const __u64 *arguments)
 {
-	pk_account_wait(arguments[0], true);
+	pk_account_wait(arguments[0], bpf_ktime_get_ns(), true);
 	return 0;
 }
 

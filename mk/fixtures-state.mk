@@ -6,7 +6,8 @@ STATE_HEADERS := $(STATE_SOURCE)/stage.h tests/fixtures/cli/fixture.h include/pr
 
 .PHONY: fixtures-state
 fixtures: fixtures-state
-fixtures-state: $(addprefix $(STATE)/,stages stages-nopie stages-stripped stages-split deep Spin.class)
+fixtures-state: $(addprefix $(STATE)/,stages stages-nopie stages-stripped stages-split deep Spin.class rally \
+	wrapped wrapped-untyped)
 
 $(STATE)/:
 	@mkdir -p $@
@@ -28,6 +29,13 @@ $(STATE)/stages-split: $(STATE)/stages
 
 $(STATE)/deep: $(STATE_SOURCE)/deep.cc $(STATE_HEADERS) | $(STATE)/
 	g++ $(STATE_FLAGS) -fno-optimize-sibling-calls $< -o $@
+
+$(STATE)/rally: $(STATE_SOURCE)/rally.c $(STATE_HEADERS) | $(STATE)/
+	gcc $(STATE_FLAGS) $< -o $@
+
+$(STATE)/wrapped-untyped: private STATE_FLAGS += -g0
+$(STATE)/wrapped $(STATE)/wrapped-untyped: $(STATE_SOURCE)/wrapped.cc $(STATE_HEADERS) | $(STATE)/
+	g++ $(STATE_FLAGS) $< -o $@
 
 $(STATE)/Spin.class: $(STATE_SOURCE)/Spin.java | $(STATE)/
 	$(JDK)/bin/javac -d $(@D) $<

@@ -112,6 +112,14 @@ expect_true_shares() {
 	expect_match out 'PLAN;\[off-cpu\];.*pause [0-9]'
 }
 
+# bats test_tags=host
+@test "no time is lost in a context switch" {
+	trace_command stateprof --wall -g -- "$SX/rally"
+	read -r _ rally_ns <target
+	off_cpu_ns=$(($(records row off_cpu_ns | paste -sd +)))
+	((off_cpu_ns >= rally_ns)) || fail "two threads shared a CPU for $rally_ns ns, but waited only $off_cpu_ns ns"
+}
+
 @test "on the whole machine and in a cgroup, the sleepers in scope are found" {
 	needs guest
 	start_target "$SX/stages" sleep
