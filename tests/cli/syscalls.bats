@@ -54,3 +54,14 @@ load helpers
 		expect_refusal fentry
 	fi
 }
+
+# bats test_tags=host
+@test "a 32-bit target gets a warning that its system calls are not seen" {
+	trace_command functrace --ip sys_write -c -- "$FX/app-32"
+	expect_text err 'is a 32-bit program'
+	start_target "$FX/app-32"
+	trace_target sdttrace 'usdt:app:*' -c --start fentry:sys_read
+	expect_text err 'is a 32-bit program'
+	trace_command functrace --ip sys_write -c -- "$FX/app"
+	expect_no_text err warning
+}

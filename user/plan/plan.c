@@ -94,6 +94,20 @@ static int plan_foreseen_programs(struct planner *planner)
 	return place_sites(planner);
 }
 
+static void warn_of_unseen_system_calls(struct planner *planner)
+{
+	bool has_system_calls = false;
+
+	vec_each(draft, &planner->drafts)
+		has_system_calls |= draft->point.function && draft->point.function->syscall_number != NOT_A_SYSCALL;
+	const char *program = has_system_calls ? targets_32_bit_program(&planner->finder->targets) : NULL;
+
+	if (program)
+		log_warning("%s is a 32-bit program, whose system calls are not seen by sys_NAME; trace the kernel "
+			    "functions that they call, or uprobe:libc:NAME",
+			    program);
+}
+
 static int plan_from_request(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
@@ -110,6 +124,7 @@ static int plan_from_request(struct planner *planner)
 	if (place_sites(planner) || plan_foreseen_programs(planner) || settings_derive(planner))
 		return -1;
 	settle_measures(planner);
+	warn_of_unseen_system_calls(planner);
 	/* Its tables are megabytes, and no kernel function turns up later. */
 	kernel_catalogue_free(plan->finder.catalogue);
 	plan->finder.catalogue = NULL;

@@ -233,6 +233,29 @@ struct target_file *targets_program(struct targets *targets, const char *command
 	return path ? adopt(targets, elf_file_open(path)) : NULL;
 }
 
+static bool is_32_bit_program(const char *path)
+{
+	struct elf_file *elf = path ? elf_file_open(path) : NULL;
+	bool is_32_bit = elf && elf_word_size(elf) == sizeof(uint32_t);
+
+	if (elf)
+		elf_file_close(elf);
+	return is_32_bit;
+}
+
+const char *targets_32_bit_program(struct targets *targets)
+{
+	char *const *command = targets->request->command;
+
+	if (command && is_32_bit_program(find_command(command[0], targets->arena)))
+		return command[0];
+	vec_each(pid, &targets->processes)
+		if (was_named(targets->request, *pid) &&
+		    is_32_bit_program(arena_printf(targets->arena, "/proc/%d/exe", process_live_thread(*pid))))
+			return arena_printf(targets->arena, "process %d", *pid);
+	return NULL;
+}
+
 static int list_command_files(struct targets *targets)
 {
 	struct target_file *program = targets_program(targets, targets->request->command[0]);

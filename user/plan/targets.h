@@ -64,6 +64,9 @@ struct target_file *targets_mapped(struct targets *targets, const struct mapped_
 /* Where a probe without a file is sought: the -x files, else those in scope. */
 int targets_searched(struct targets *targets, file_list *files);
 
+/* For messages: the command, or a process that was named, if it is a 32-bit program; else NULL. */
+const char *targets_32_bit_program(struct targets *targets);
+
 /* A library that cannot be opened is passed over, so this fails if a lack of descriptors may have been why. */
 int targets_check_descriptors(void);
 
