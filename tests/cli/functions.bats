@@ -90,3 +90,16 @@ load helpers
 	expect_text target 'CLEANUPS 1'
 	expect_records event values 5
 }
+
+# bats test_tags=host
+@test "an untyped register gets a warning where a negative int would change the answer" {
+	for query in '-f retval<0' '-f retval==-3' '-f arg1>5' '--sum retval' '--hist arg1'; do
+		read -ra words <<<"$query"
+		trace_command sdttrace uprobe:run --span "${words[@]}" -- "$BUILD/fixtures/state/wrapped-untyped"
+		expect_text err 'has no debug information' ':s32'
+	done
+	trace_command sdttrace uprobe:run --span -f 'retval:s32 < 0 && arg0 != 0' --sum arg1:s32 \
+		-- "$BUILD/fixtures/state/wrapped-untyped"
+	expect_records row 'count sum' '1 -3'
+	expect_no_text err warning
+}

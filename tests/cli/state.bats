@@ -78,6 +78,20 @@ expect_stages() {
 	expect_totals 'PARSE/PARSE/0x1 100' 'PLAN/PLAN/0x2 200' 'EXECUTE/EXECUTE/0x3 500'
 }
 
+# bats test_tags=host
+@test "std::atomic is its value, and a class is its own fields" {
+	trace_command sdttrace uprobe:run --by 'state,job->step' --watch step --watch job --watch lone -- "$SX/wrapped"
+	expect_records row key 'Parse/step=Parse,is_urgent=1/step=Parse Parse'
+}
+
+# bats test_tags=host
+@test "without debug information, a negative label names its bits" {
+	printf '%s\n' '-3 FAILED' >labels
+	trace_command sdttrace uprobe:run --by state --watch code --watch code:u8 --watch code:s16 \
+		--mark arg1:u32@uprobe:run --labels labels -- "$SX/wrapped-untyped"
+	expect_records row key FAILED/FAILED/FAILED/FAILED
+}
+
 @test "a suffix says how a number is read and written" {
 	trace_command sdttrace uprobe:fault --by state --watch query.depth:x16 --watch query.depth:u8 \
 		--watch query.depth:s8 -- "$SX/stages" fault

@@ -21,6 +21,16 @@ struct type *type_integer(unsigned size, bool is_signed)
 	return &integers[__builtin_ctz(size | 8)][is_signed];
 }
 
+struct type *type_register(unsigned size)
+{
+	static struct type registers[] = {
+		{ .kind = TYPE_INTEGER, .name = "s32", .size = 4, .is_signed = true, .is_assumed = true },
+		{ .kind = TYPE_INTEGER, .name = "s64", .size = 8, .is_signed = true, .is_assumed = true },
+	};
+
+	return &registers[size == 8];
+}
+
 struct type *type_float(unsigned size)
 {
 	static struct type single = { .kind = TYPE_FLOAT, .name = "float", .size = 4 };

@@ -36,6 +36,7 @@ struct type {
 	const char *name; /* as it was declared: "size_t", "struct file *" */
 	uint64_t size;
 	bool is_signed;
+	bool is_assumed; /* nothing describes the value, so it is taken to fill its register */
 	label_list enumerators;
 
 	/* Type graphs are huge and cyclic, so `target` and `members` are filled by `expand` at their first use. */
@@ -48,6 +49,8 @@ struct type {
 
 /* A shared type of 1, 2, 4 or 8 bytes, named "u32" or "s8". */
 struct type *type_integer(unsigned size, bool is_signed);
+/* The shared, assumed type of a register of 4 or 8 bytes. */
+struct type *type_register(unsigned size);
 /* A shared type of 4 or 8 bytes. */
 struct type *type_float(unsigned size);
 /* The shared type "char *". */

@@ -225,7 +225,7 @@ static struct location go_argument(struct elf_file *file, const char *function, 
 
 struct argument abi_argument(struct elf_file *file, uint64_t entry, unsigned index)
 {
-	struct argument argument = { .type = type_integer(word_size(file->machine), true) };
+	struct argument argument = { .type = type_register(word_size(file->machine)) };
 	struct abi_call call = { .machine = file->machine };
 
 	if (elf_is_go(file)) {
@@ -244,6 +244,6 @@ struct argument abi_argument(struct elf_file *file, uint64_t entry, unsigned ind
 
 struct argument abi_result(const struct elf_file *file)
 {
-	return (struct argument){ .type = type_integer(word_size(file->machine), true),
+	return (struct argument){ .type = type_register(word_size(file->machine)),
 				  .location = result_register(file->machine) };
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define WORD_BITS 64
+#define MAX_WRAPPERS 8
 
 static struct type unknown_type = { .kind = TYPE_OPAQUE, .name = "of no known type" };
 
@@ -128,6 +129,30 @@ int access_member(struct access *access, const struct member *member)
 		access->fetch.source = PK_FROM_NOWHERE;
 	else
 		access->bit_offset += (uint32_t)member->bit_offset;
+	return 0;
+}
+
+static bool is_library_name(const char *name)
+{
+	return text_starts_with(name, "_M_") || text_starts_with(name, "__");
+}
+
+/*
+ * The kernel wraps many a number in a struct, for the compiler's checks: kuid_t, pgprot_t, atomic_t. In a program, the
+ * sign of a wrapper such as std::atomic is a lone member with a name that is reserved for the library.
+ */
+int access_unwrap(struct access *access, struct arena *arena)
+{
+	for (int depth = 0; depth < MAX_WRAPPERS; depth++) {
+		member_list members = { 0 };
+
+		if (access->type->size <= sizeof(uint64_t))
+			type_list_members(access->type, arena, &members);
+		if (members.count != 1 || !(access->is_kernel_type || is_library_name(members.items->name)))
+			break;
+		if (access_member(access, members.items))
+			return -1;
+	}
 	return 0;
 }
 

@@ -12,6 +12,7 @@ struct access {
 	const char *name; /* of the last argument or field */
 	struct pk_fetch fetch;
 	struct type *type;
+	bool is_kernel_type;
 	bool is_in_memory; /* the fetch gives the object's address, not the object */
 	uint32_t bit_offset, bit_size;
 };
@@ -24,6 +25,8 @@ struct pk_fetch fetch_constant(uint64_t value, bool is_signed);
 struct access access_begin(const struct argument *root, unsigned pointer_size, const char *text);
 int access_follow(struct access *access, const struct value_spec *value, struct arena *arena);
 int access_member(struct access *access, const struct member *member);
+/* Steps into a struct that is only a wrapper, and does nothing to any other object. */
+int access_unwrap(struct access *access, struct arena *arena);
 /* Whether the object reads best as text. */
 bool access_is_string(const struct access *access);
 

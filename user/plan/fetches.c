@@ -17,6 +17,7 @@ static struct access begin_at(const struct point *point, const struct argument *
 	struct access access =
 		access_begin(root, point->file ? elf_word_size(point->file->elf) : sizeof(uint64_t), text);
 
+	access.is_kernel_type = point->kind == POINT_KERNEL_FUNCTION;
 	/* A system call's arguments are whatever the program chose, so they must not lead into the kernel. */
 	if (point->kind == POINT_KERNEL_FUNCTION && !point->function->is_syscall_wrapper)
 		access.fetch.flags |= PK_FETCH_KERNEL;
@@ -57,16 +58,6 @@ static int read_text(struct planner *planner, struct point *point, const struct 
 	return 0;
 }
 
-/* The kernel wraps many a number in a struct, for the compiler's checks: kuid_t, pgprot_t, atomic_t. */
-static int unwrap(struct access *access, struct arena *arena)
-{
-	member_list members = { 0 };
-
-	if (access->type->kind == TYPE_STRUCT && access->type->size <= sizeof(uint64_t))
-		type_list_members(access->type, arena, &members);
-	return members.count == 1 ? access_member(access, members.items) : 0;
-}
-
 static int read_from(struct planner *planner, struct point *point, const struct argument *root,
 		     const struct value_spec *value, struct reading *reading)
 {
@@ -80,7 +71,7 @@ static int read_from(struct planner *planner, struct point *point, const struct 
 
 	if (access_follow(&access, value, planner->arena))
 		return -1;
-	if (point->kind == POINT_KERNEL_FUNCTION && !value->is_string && !has_cast && unwrap(&access, planner->arena))
+	if (!value->is_string && !has_cast && access_unwrap(&access, planner->arena))
 		return -1;
 	if (value->is_string || (!is_plain && !is_kernel_result && !has_cast && access_is_string(&access))) {
 		if (read_text(planner, point, root, value, &access, reading))
@@ -96,10 +87,19 @@ static int read_from(struct planner *planner, struct point *point, const struct 
 			reading->column.style = PROBEKIT_ERRNO;
 	}
 	reading->fetch = access.fetch;
+	reading->is_untyped = access.type->is_assumed && access.type->size > sizeof(int) && !has_cast &&
+			      !value->is_string && access.fetch.source != PK_FROM_NOWHERE;
 	if (access.fetch.source == PK_FROM_NOWHERE)
 		reading->unreadable =
 			root->location.kind == LOCATION_UNAVAILABLE ? root->location.text : "it does not fit one word";
 	return 0;
+}
+
+void warn_of_untyped(const char *name)
+{
+	log_warning("%s has no debug information, so it is all 64 bits of its register, where an int of -1 is "
+		    "4294967295; say which it is with %s:s32 or %s:s64",
+		    name, name, name);
 }
 
 int read_argument(struct planner *planner, struct point *point, size_t index, struct reading *reading)

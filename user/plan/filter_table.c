@@ -240,6 +240,13 @@ static int check_text_comparison(struct planner *planner, const struct filter *n
 	return 0;
 }
 
+static bool depends_on_sign(const struct filter *node)
+{
+	if (node->operand.kind == OPERAND_INTEGER && node->operand.integer.is_negative)
+		return true;
+	return !is_equality(node) && node->op != OPERATOR_ANY_BITS;
+}
+
 static int check_number_comparison(struct planner *planner, const struct filter *node, const struct pk_test *test)
 {
 	const char *expression = planner->request->filter_text;
@@ -258,6 +265,8 @@ static int check_number_comparison(struct planner *planner, const struct filter 
 	    (node->operand.integer.is_negative || (node->op == OPERATOR_LESS && !test->operand)))
 		log_warning("%s is unsigned, so it is never below zero; to read it as signed, write %s:s32 or %s:s64",
 			    name, name, name);
+	if (left->is_untyped_somewhere && depends_on_sign(node))
+		warn_of_untyped(name);
 	return 0;
 }
 

@@ -28,7 +28,7 @@ struct slot {
 	uint8_t related; /* the slot of a text's length, or of an operand's left side */
 
 	/* What the sites have made of it so far. */
-	bool is_valid_somewhere, is_text_somewhere, is_signed_somewhere;
+	bool is_valid_somewhere, is_text_somewhere, is_signed_somewhere, is_untyped_somewhere;
 	struct column first_column;
 	const char *first_error;
 	uint32_t max_text;
@@ -104,12 +104,15 @@ struct reading {
 	struct pk_fetch fetch;
 	struct column column;
 	const char *unreadable; /* why, if the fetch is from nowhere */
+	bool is_untyped;	/* all 64 bits of a register, though the program may use only 32 */
 	bool has_length;
 	struct pk_fetch length; /* of a counted string, which needs a slot of its own */
 };
 
 int read_value(struct planner *planner, struct point *point, const struct value_spec *value, struct reading *reading);
 int read_argument(struct planner *planner, struct point *point, size_t index, struct reading *reading);
+/* For where a negative int would change an answer without being seen. */
+void warn_of_untyped(const char *name);
 /* Appends a fetch that is not for a slot, after that of its length, and gives its index, or -1. */
 int64_t add_lone_fetch(struct planner *planner, uint32_t site, struct point *point, const struct value_spec *value,
 		       uint32_t max_length, struct column *column);
@@ -168,7 +171,8 @@ void filter_selected_functions(struct planner *planner, probe_list *probes);
 /* state.c and watch.c */
 int state_plan(struct planner *planner);
 uint32_t phase_named(struct planner *planner, const char *name);
-int add_labels(struct planner *planner, uint32_t set, const label_list *labels);
+/* `fetch` is what gives the numbers. */
+int add_labels(struct planner *planner, uint32_t set, const label_list *labels, const struct pk_fetch *fetch);
 struct pk_part *add_part(struct planner *planner, enum pk_part_kind kind, char joiner);
 int watch_variable(struct planner *planner, const struct value_spec *variable);
 /* Watches every annotation of the target. */

@@ -85,7 +85,7 @@ int point_argument(struct finder *finder, struct point *point, unsigned index, s
 		return fail_input("%s has no arg%u: it has %zu argument%s", point->name, index, arguments->count,
 				  arguments->count == 1 ? "" : "s");
 	if (point->kind == POINT_KERNEL_FUNCTION)
-		*argument = kernel_argument(NULL, type_integer(sizeof(uint64_t), true), index);
+		*argument = kernel_argument(NULL, type_register(sizeof(uint64_t)), index);
 	else
 		*argument = abi_argument(point->file->elf, point->entry, index);
 	if (point->is_clone)

@@ -179,6 +179,7 @@ static void record_success(struct slot *slot, const struct reading *reading)
 	slot->is_valid_somewhere = true;
 	slot->is_text_somewhere |= reading->column.style == PROBEKIT_TEXT;
 	slot->is_signed_somewhere |= (reading->fetch.flags & PK_FETCH_SIGNED) || reading->fetch.may_be_errno;
+	slot->is_untyped_somewhere |= reading->is_untyped;
 	slot->max_text = MAX(slot->max_text, reading->fetch.max_length);
 	if (!slot->first_column.is_known)
 		slot->first_column = reading->column;
@@ -198,6 +199,8 @@ static int fill_slot(struct site_values *values, uint32_t number, bool is_end)
 	}
 	if (reading.unreadable && slot->purposes && slot->value)
 		warn_of_unreadable(values, slot->value->text, reading.unreadable);
+	if (reading.is_untyped && (slot->purposes & FOR_ARITHMETIC))
+		warn_of_untyped(slot->value->text);
 	if (is_end && !(planner->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
 		slot->first_error = NULL;
 	if (!is_end)

@@ -38,12 +38,28 @@ static int add_label_list(struct planner *planner, uint32_t set, const label_lis
 	return 0;
 }
 
-int add_labels(struct planner *planner, uint32_t set, const label_list *labels)
+/* Without debug information a variable is read as unsigned, and the file's -1 then means its bits. */
+static label_list unsigned_twins(struct planner *planner, const struct pk_fetch *fetch)
+{
+	label_list twins = { 0 };
+
+	if ((fetch->flags & (PK_FETCH_SIGNED | PK_FETCH_TEXT)) || !fetch->bits || fetch->bits >= 64)
+		return twins;
+	uint64_t range = 1ULL << fetch->bits;
+
+	vec_each(label, &planner->file_labels)
+		if (label->value >= 0 - range / 2)
+			vec_push(planner->arena, &twins, (struct label){ label->value + range, label->name });
+	return twins;
+}
+
+int add_labels(struct planner *planner, uint32_t set, const label_list *labels, const struct pk_fetch *fetch)
 {
 	/* With several sources, the file is for those that have no names of their own. */
 	bool takes_file = !labels->count || planner->request->state_sources.count <= 1;
+	label_list twins = unsigned_twins(planner, fetch);
 
-	if (takes_file && add_label_list(planner, set, &planner->file_labels))
+	if (takes_file && (add_label_list(planner, set, &planner->file_labels) || add_label_list(planner, set, &twins)))
 		return -1;
 	return add_label_list(planner, set, labels);
 }

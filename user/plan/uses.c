@@ -106,7 +106,10 @@ static int set_mark(struct planner *planner, const struct use *use, struct point
 		return -1;
 	planner->plan->sites.items[site].mark = (uint8_t)use->number;
 	planner->plan->sites.items[site].mark_value = (uint32_t)fetch;
-	return use->was_found ? 0 : add_labels(planner, planner->mark_label_sets[use->number], &column.labels);
+	if (use->was_found)
+		return 0;
+	return add_labels(planner, planner->mark_label_sets[use->number], &column.labels,
+			  &planner->plan->fetches.items[fetch]);
 }
 
 static void bound_phase(struct planner *planner, const struct point *point, uint32_t phase, bool is_end)

@@ -81,7 +81,7 @@ static int add_watched_part(struct planner *planner, struct access *access, cons
 	if (field)
 		snprintf(part->field, sizeof(part->field), "%.*s=", (int)sizeof(part->field) - 2, field);
 	planner->state_size += (uint32_t)strlen(part->field);
-	return field && !column.labels.count ? 0 : add_labels(planner, part->label_set, &column.labels);
+	return field && !column.labels.count ? 0 : add_labels(planner, part->label_set, &column.labels, &access->fetch);
 }
 
 static int add_fields(struct planner *planner, const struct access *whole, const char *prefix, size_t first_part,
@@ -96,7 +96,10 @@ static int add_fields(struct planner *planner, const struct access *whole, const
 		struct access field = *whole;
 
 		field.text = name;
-		if (access_member(&field, member))
+		/* The compiler's pointer to a class's methods differs between processes, and would split a state. */
+		if (text_starts_with(member->name, "_vptr"))
+			continue;
+		if (access_member(&field, member) || access_unwrap(&field, planner->arena))
 			return -1;
 		if (field.type->kind == TYPE_STRUCT && depth < MAX_FIELD_DEPTH) {
 			if (add_fields(planner, &field, arena_printf(planner->arena, "%s.", name), first_part,
@@ -135,6 +138,8 @@ static int watch(struct planner *planner, struct target_file *file, const struct
 	if (root->location.kind == LOCATION_UNAVAILABLE)
 		return fail_input("cannot watch %s: %s", variable->text, root->location.text);
 	if ((file && anchor_in_file(planner, file, &access.fetch)) || access_follow(&access, variable, planner->arena))
+		return -1;
+	if (!variable->cast.size && access_unwrap(&access, planner->arena))
 		return -1;
 	if (access.type->kind == TYPE_STRUCT && !variable->cast.size)
 		return watch_struct(planner, &access);
