@@ -92,6 +92,16 @@ expect_stages() {
 	expect_records row key FAILED/FAILED/FAILED/FAILED
 }
 
+# bats test_tags=host
+@test "a return that cannot be traced safely is refused in every role" {
+	unsafe=uretprobe:hand_over
+	for role in "--phase=p=uprobe:run,$unsafe" "--phase=p=$unsafe,uprobe:run" "--mark=retval@$unsafe" \
+		"--start=$unsafe" "--stop=$unsafe" --within=uprobe:hand_over; do
+		exits 2 stateprof "$role" --watch step -- "$SX/wrapped"
+		expect_refusal 'cannot trace the return of hand_over safely'
+	done
+}
+
 @test "a suffix says how a number is read and written" {
 	trace_command sdttrace uprobe:fault --by state --watch query.depth:x16 --watch query.depth:u8 \
 		--watch query.depth:s8 -- "$SX/stages" fault

@@ -162,7 +162,7 @@ static int apply_to_point(struct planner *planner, const struct use *use, struct
 		return check_lone_return(planner, point);
 	case USE_PHASE_END:
 		bound_phase(planner, point, use->number, true);
-		return 0;
+		return point->kind == POINT_USER_FUNCTION && point->is_return && !plan_return(planner, point) ? -1 : 0;
 	case USE_PROVIDER_PHASES:
 		pair_phase(planner, point);
 		return 0;
