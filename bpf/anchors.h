@@ -3,7 +3,7 @@
 
 #include "memory.h"
 
-HASH(image_biases, __u32, struct pk_image_biases);
+MAP(image_biases, HASH, sizeof(__u32), sizeof(struct pk_image_biases), BPF_F_NO_PREALLOC);
 
 /* The kernel knows where an executable is, so that needs no record and is right from the first instruction. */
 static __always_inline bool executable_bias(struct task_struct *task, const struct pk_image *image, __u64 *bias)

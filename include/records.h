@@ -101,7 +101,6 @@ struct pk_notice {
 };
 
 #define PK_HOLD_SLOTS 256
-#define PK_SPARE_FRAMES 1024
 
 struct pk_gate {
 	__u32 is_flipped; /* from how it stood at the start */

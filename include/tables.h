@@ -238,6 +238,6 @@ struct pk_settings {
 	__u32 part_count, test_count;
 	__u32 key_count, key_size, max_rows;
 	struct pk_key_column keys[PROBEKIT_MAX_KEYS];
-	__u32 cpu_count, ring_size;
+	__u32 cpu_count, spare_frames, ring_size;
 	__u32 sample_site, off_cpu_site;
 };

@@ -40,7 +40,7 @@ finish_counting() {
 	local each_round=$COUNTED_HITS
 	[[ $1 != *-filter ]] || each_round=1
 	end_workload
-	expect_count $((rounds_run * each_round))
+	expect_count $((ROUNDS_RUN * each_round))
 }
 
 row_count() {
@@ -114,24 +114,24 @@ row_stream() {
 
 # A contender is TRACER-INSTRUCTION.
 start_function() {
-	local work=${1##*-}
-	local function=starts_with_$work
-	start_workload "${work/floor/marker}" "$FUNCTION_CALLS"
+	local first=${1##*-}
+	local function=starts_with_$first
+	start_workload "${first/floor/marker}" "$FUNCTION_CALLS"
 	case $1 in
 	floor) start_tracer floor workload hit ;;
 	probekit-at-entry-*) start_tracer sdttrace -p "$TARGET" -c "uprobe:$function" --at-entry ;;
 	probekit-*) start_tracer sdttrace -p "$TARGET" -c "uprobe:$function" ;;
 	bpftrace-*) start_tracer bpftrace -p "$TARGET" -e "uprobe:$PWD/workload:$function { @ = count() }" ;;
 	perf-*)
-		add_perf_probe workload "$work=$(address_of workload "$function")"
-		start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:$work" "${UNTIL_STOPPED[@]}"
+		add_perf_probe workload "$first=$(address_of workload "$function")"
+		start_tracer perf stat -x , -p "$TARGET" -e "$PERF_GROUP:$first" "${UNTIL_STOPPED[@]}"
 		;;
 	esac
 }
 
 finish_function() {
 	end_workload
-	expect_count $((rounds_run * FUNCTION_CALLS))
+	expect_count $((ROUNDS_RUN * FUNCTION_CALLS))
 }
 
 row_function() {
@@ -248,7 +248,7 @@ row_syscall() {
 }
 
 sample_trial() {
-	local record=(perf record -B -N -e cpu-clock -F 99 -o samples)
+	local record=(perf record -N -e cpu-clock -F 99 -o samples)
 	start_workload compute "$COMPUTATIONS"
 	case $1 in
 	probekit) start_tracer stateprof -p "$TARGET" -F 99 --watch phase ;;
@@ -274,7 +274,7 @@ row_sample() {
 	for contender in probekit probekit-stacks perf-fp perf-dwarf; do
 		ratio ns "$contender" untraced
 	done
-	for metric in cpu_ms memory_mib; do
+	for metric in cpu_ms memory_mib with_maps_mib; do
 		for contender in probekit probekit-stacks perf-fp perf-dwarf; do
 			figure "$metric" "$contender"
 		done
@@ -284,18 +284,18 @@ row_sample() {
 }
 
 pgbench() {
-	"${on_one_cpu[@]}" "$POSTGRES_BIN/pgbench" -h "$PWD" -p 5432 -U postgres "$@" postgres
+	"${ON_ONE_CPU[@]}" "$POSTGRES_BIN/pgbench" -h "$PWD" -p 5432 -U postgres "$@" postgres
 }
 
 # Each contender has a server of its own, on a Unix socket only.
 start_postgres() {
-	local marker=usdt:$PWD/postgres:postgresql postmaster
+	local provider=usdt:$PWD/postgres:postgresql postmaster
 	chmod o+x "$WORK" "$WORK/$ROW"
 	chown nobody .
 	cp "$POSTGRES_BIN/postgres" .
 	tar -xf "$BUILD/fixtures/cli/cluster.tar"
 	: >log
-	"${on_one_cpu[@]}" setpriv --reuid=nobody --regid=nogroup --clear-groups \
+	"${ON_ONE_CPU[@]}" setpriv --reuid=nobody --regid=nogroup --clear-groups \
 		"$PWD/postgres" -D "$PWD/data" -k "$PWD" -p 5432 -c shared_buffers=64MB >log 2>&1 &
 	postmaster=$!
 	POSTMASTERS[$1]=$postmaster
@@ -305,8 +305,8 @@ start_postgres() {
 	floor) start_tracer floor postgres query__start query__done ;;
 	probekit) start_tracer sdttrace -p "$postmaster" usdt:postgresql:query__start --latency ;;
 	bpftrace)
-		start_tracer bpftrace -e "$marker:query__start { @start[tid] = nsecs }
-			$marker:query__done /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }"
+		start_tracer bpftrace -e "$provider:query__start { @start[tid] = nsecs }
+			$provider:query__done /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }"
 		;;
 	esac
 }
@@ -324,7 +324,7 @@ finish_postgres() {
 	kill -QUIT "${POSTMASTERS[$1]}"
 	wait "${POSTMASTERS[$1]}" || true
 	unset "POSTMASTERS[$1]"
-	expect_count $((rounds_run * (TRANSACTIONS + 2)))
+	expect_count $((ROUNDS_RUN * (TRANSACTIONS + 2)))
 }
 
 row_postgres() {
@@ -357,7 +357,7 @@ row_memory() {
 	heading "Probekit's peak memory at ten times the events: streamed, each with a new key, and counted by stack"
 	interleave 3 memory_trial {json,keys,stacks}-{"$FEWER_EVENTS","$more"}
 	for output in json keys stacks; do
-		figure memory_mib "$output-$FEWER_EVENTS"
-		ratio memory_mib "$output-$more" "$output-$FEWER_EVENTS" 1.05
+		figure with_maps_mib "$output-$FEWER_EVENTS"
+		ratio with_maps_mib "$output-$more" "$output-$FEWER_EVENTS" 1.05
 	done
 }

@@ -4,7 +4,7 @@
 # By contender.
 declare -A TRACERS=() WORKLOADS=() TO_WORKLOAD=() FROM_WORKLOAD=() POSTMASTERS=()
 PERF_EVENTS=
-on_one_cpu=()
+ON_ONE_CPU=()
 PERF_GROUP=probekit_bench_$$
 PATIENCE_S=30
 # bpftrace says "Attaching" before it does.
@@ -56,9 +56,9 @@ once() {
 # side_by_side ROUNDS START TRIAL FINISH CONTENDER...: all stay attached at once, and take many short turns on one CPU.
 # A change in the machine's speed then meets them all alike. It suits tracers that sleep while their target runs.
 side_by_side() {
-	local on_one_cpu=(taskset -c "$(grep -oP 'Cpus_allowed_list:.*\b\K[0-9]+$' /proc/self/status)")
+	local ON_ONE_CPU=(taskset -c "$(grep -oP 'Cpus_allowed_list:.*\b\K[0-9]+$' /proc/self/status)")
 	# shellcheck disable=SC2034 # for FINISH
-	local rounds_run=${ROUNDS:-$1}
+	local ROUNDS_RUN=${ROUNDS:-$1}
 	once "$2" "${@:5}"
 	interleave "$1" "$3" "${@:5}"
 	once "$4" "${@:5}"
@@ -92,20 +92,33 @@ start_tracer() {
 	wait_for_text err 'Tracing|PROBES_ATTACHED' $!
 }
 
+# maps_mib PID: the kernel memory in the BPF maps of its child. Ring buffers (type 27) are resident memory already.
+maps_mib() {
+	local child
+	child=$(pgrep -P "$1") || fail_trial "it ended early"
+	# A descriptor can be closed meanwhile.
+	{ cat "/proc/$child/fdinfo/"* 2>/dev/null || true; } |
+		awk '$1 == "pos:" { type = 0 } $1 == "map_type:" { type = $2 }
+			$1 == "memlock:" && type && type != 27 { bytes += $2 } END { printf "%.3f", bytes / 2 ^ 20 }'
+}
+
 # The status is not checked, as perf ends by a signal; a tracer that failed has no count to show.
 stop_tracer() {
 	[ -n "${TRACERS[$CONTENDER]:-}" ] || return 0
+	local maps
+	maps=$(maps_mib "${TRACERS[$CONTENDER]}")
 	kill "${TRACERS[$CONTENDER]}"
 	wait "${TRACERS[$CONTENDER]}" || true
 	unset "TRACERS[$CONTENDER]"
 	record_usage
+	record with_maps_mib "$(awk -v maps="$maps" '{ print $3 + maps }' usage)"
 }
 
 # start_workload WORK COUNT: sets $TARGET.
 start_workload() {
 	local to from
 	[ -e workload ] || { cp "$BUILD/bench/workload" . && mkfifo to-workload from-workload; }
-	"${on_one_cpu[@]}" ./workload "$1" "$2" <to-workload >from-workload &
+	"${ON_ONE_CPU[@]}" ./workload "$1" "$2" <to-workload >from-workload &
 	TARGET=$!
 	exec {to}>to-workload {from}<from-workload
 	WORKLOADS[$CONTENDER]=$TARGET TO_WORKLOAD[$CONTENDER]=$to FROM_WORKLOAD[$CONTENDER]=$from

@@ -168,15 +168,13 @@ static void copy_type(struct subset *subset, const struct btf_type *old)
 	struct btf_type *type = (struct btf_type *)(subset->new_types.items + start);
 
 	type->name_off = keep_name(subset, type->name_off);
-	if (btf_is_ptr(type)) {
+	if (btf_is_ptr(type) || btf_is_func_proto(type)) {
 		type->type = 0;
 	} else if (btf_is_mod(type) || btf_is_typedef(type)) {
 		type->type = keep_type(subset, type->type);
 	} else if (btf_is_array(type)) {
 		btf_array(type)->type = keep_type(subset, btf_array(type)->type);
 		btf_array(type)->index_type = keep_type(subset, btf_array(type)->index_type);
-	} else if (btf_is_func_proto(type)) {
-		type->type = 0;
 	}
 	for (int i = 0; i < btf_vlen(type); i++) {
 		if (btf_is_composite(type)) {

@@ -17,6 +17,7 @@
 #define DEFAULT_MAX_SPANS 16384
 #define DEFAULT_MAX_STACKS 16384
 #define MAX_IMAGE_PROCESSES 32768
+#define SPARE_FRAMES 1024
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
 #define LRU_SLACK_PER_CPU 256
@@ -71,6 +72,13 @@ static bool traces_inner_functions(const struct plan *plan)
 	return false;
 }
 
+/* Such hits come slowly, and none is preempted. */
+static bool only_samples_a_clock(const struct plan *plan)
+{
+	return plan->request->sampled && plan->request->sampled->is_clock && plan->sites.count == 1 &&
+	       !plan->watches_for_files;
+}
+
 static void size_results(struct engine *engine)
 {
 	const struct pk_settings *settings = &engine->plan->settings;
@@ -86,6 +94,8 @@ static void size_results(struct engine *engine)
 	} else if (settings->totals) {
 		bpf_map__set_key_size(object->maps.totals, settings->key_size);
 		set_entries(object->maps.totals, rows);
+		if (only_samples_a_clock(engine->plan))
+			bpf_map__set_map_flags(object->maps.totals, BPF_F_NO_PREALLOC);
 	}
 	if (settings->hist_slot != PK_NO_SLOT)
 		set_entries(object->maps.buckets, MAX(rows * BUCKETS_PER_ROW, MIN(rows, 128) * 2 * PROBEKIT_BUCKETS));
@@ -107,7 +117,7 @@ static void size_working_space(struct engine *engine)
 {
 	const struct pk_settings *settings = &engine->plan->settings;
 	struct probekit_bpf *object = engine->skeleton;
-	size_t frames = settings->only_counts ? 0 : settings->cpu_count + PK_SPARE_FRAMES;
+	size_t frames = settings->only_counts ? 0 : settings->cpu_count + settings->spare_frames;
 	size_t open = engine->request->max_spans ?: DEFAULT_MAX_SPANS;
 	size_t open_with_slack = open + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count;
 
@@ -147,6 +157,7 @@ static int complete_settings(struct engine *engine)
 		return -1;
 	plan->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
 	plan->settings.cpu_count = (uint32_t)perf_cpu_limit();
+	plan->settings.spare_frames = only_samples_a_clock(plan) ? plan->settings.cpu_count : SPARE_FRAMES;
 	vec_each(target, &plan->kernel_targets) {
 		uint32_t on_side[2] = { 0 };
 

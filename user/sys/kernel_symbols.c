@@ -34,6 +34,20 @@ static int compare_addresses(const void *left, const void *right)
 	return (a->name > b->name) - (a->name < b->name);
 }
 
+/* The kernel proper comes first, and in order. Sorting it again would take a copy of it. */
+static void sort_by_address(struct kernel_text *text)
+{
+	size_t in_order = 1;
+
+	while (in_order < text->count && text->symbols[in_order - 1].address <= text->symbols[in_order].address)
+		in_order++;
+	for (size_t i = in_order; i < text->count; i++)
+		while (in_order && text->symbols[in_order - 1].address > text->symbols[i].address)
+			in_order--;
+	if (in_order < text->count)
+		qsort(text->symbols + in_order, text->count - in_order, sizeof(*text->symbols), compare_addresses);
+}
+
 /* Which of several names for one address people know best. */
 static int preference(const struct kernel_text *text, const struct text_symbol *symbol)
 {
@@ -48,8 +62,7 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struc
 
 	if (!text->is_complete) {
 		kernel_text_read_all(text);
-		if (text->count)
-			qsort(text->symbols, text->count, sizeof(*text->symbols), compare_addresses);
+		sort_by_address(text);
 	}
 	size_t count = array_count_up_to(text->symbols, text->count, address, address);
 
