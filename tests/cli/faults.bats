@@ -29,6 +29,10 @@ expect_report() {
 	expect_records summary 'events lost' "$(($(count_of storm:program) + $(count_of storm:library))) 0"
 }
 
+is_gone() {
+	! pgrep -f "$1" >/dev/null
+}
+
 # Signals
 
 @test "a signal while attaching: nothing is left, and a launched command never runs" {
@@ -40,7 +44,7 @@ expect_report() {
 	cp "$STORM" "$FAULTS/libstorm.so" .
 	for outcome in '15 0' '9 137'; do
 		exits "${outcome#* }" "$FAULTS/at_first_link" "${outcome% *}" sdttrace -c 'usdt:storm:*' -- "$T/storm" burst
-		wait_until eval '! pgrep -f "$T/storm" >/dev/null'
+		wait_until is_gone "$T/storm"
 		expect_no_text out READY
 	done
 }
@@ -67,8 +71,7 @@ expect_report() {
 	needs uprobe_multi
 	for phase in 0 1; do
 		start_target "$STORM" killing "$phase"
-		in_background sdttrace -p "$TARGET" -c usdt:many:sites >out 2>err
-		TRACER=$!
+		spawn_tracer sdttrace -p "$TARGET" -c usdt:many:sites
 		echo "$TRACER" >&"$TARGET_INPUT"
 		if ((phase)); then
 			wait_for_text target ATTACHED "$TARGET"
@@ -117,8 +120,7 @@ is_held() {
 # bats test_tags=host
 @test "the target exits during the attach" {
 	start_target "$STORM" hitting
-	in_background "$FAULTS/at_first_link" 19 sdttrace -p "$TARGET" --format json -c "${BOTH[@]}" >out 2>err
-	TRACER=$!
+	spawn_tracer "$FAULTS/at_first_link" 19 sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
 	wait_until has_text "/proc/$TRACER/stat" ') T '
 	kill -KILL "$TARGET"
 	await "$TARGET" 137
@@ -198,8 +200,9 @@ is_held() {
 	kill -KILL "$TRACER"
 	await "$TRACER" 137
 	run_storm
-	for TRACER in "${tracers[@]::2}"; do
-		stop_tracer
+	for pid in "${tracers[@]::2}"; do
+		kill -INT "$pid"
+		await "$pid"
 	done
 	cat first second >out
 	expect_counts 'storm:'{program,program,library,library}' 100'
@@ -230,10 +233,11 @@ is_held() {
 
 # At about 100 kB a second, the ring's backlog would take minutes.
 read_slowly() {
-	local text
+	local text silence
+	exec {silence}<> <(:)
 	while IFS= read -r -N 4096 text; do
 		printf %s "$text"
-		read -r -t 0.04 -u "$silent_pipe" || true
+		read -r -t 0.04 -u "$silence" || true
 	done
 	printf %s "$text"
 }
@@ -292,7 +296,7 @@ read_slowly() {
 # Machines
 
 @test "with no privilege it refuses, and with only CAP_BPF and CAP_PERFMON it traces" {
-	local capable=("${AS_NOBODY[@]}" --{inh,ambient}-caps=+bpf,+perfmon)
+	local capable=("${AS_NOBODY[@]}" --{inh,ambient}-caps='+bpf,+perfmon')
 	share_with_nobody "$BUILD/bin/"{sdttrace,functrace} "$STORM" "$FAULTS/libstorm.so" "$FX/closer-static"
 	start_target "${AS_NOBODY[@]}" ./storm burst 10
 	exits 1 "${AS_NOBODY[@]}" ./sdttrace -p "$TARGET" usdt:storm:program
@@ -334,9 +338,7 @@ read_slowly() {
 	local limit refusals=0
 	start_target "$STORM" crowd 3
 	for ((limit = 6; ; limit++)); do
-		: >err
-		in_background prlimit --nofile="$limit" sdttrace -p "$TARGET" --format json -c "${BOTH[@]}" >out 2>err
-		TRACER=$!
+		spawn_tracer prlimit --nofile="$limit" sdttrace -p "$TARGET" --format json -c "${BOTH[@]}"
 		wait_until has_text_or_ended err $'\nTracing ' "$TRACER"
 		! has_text err $'\nTracing ' || break
 		await "$TRACER" 1

@@ -166,11 +166,16 @@ release_target() {
 	echo >&"${1:-$TARGET_INPUT}"
 }
 
-# start_tracer COMMAND...: returns when its probes are live. Sets $TRACER.
-start_tracer() {
+# spawn_tracer COMMAND...: returns at once. Sets $TRACER.
+spawn_tracer() {
 	: >"$T/err"
 	in_background "$@" </dev/null >"$T/out" 2>"$T/err"
 	TRACER=$!
+}
+
+# start_tracer COMMAND...: returns when its probes are live.
+start_tracer() {
+	spawn_tracer "$@"
 	wait_for_text "$T/err" $'\nTracing ' "$TRACER"
 }
 

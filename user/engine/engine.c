@@ -278,6 +278,6 @@ void engine_warn_of_gaps(const struct engine *engine)
 			    engine->control->notices_lost);
 	if (engine->control->holds_expired)
 		log_warning("%u times a process went on before its new code was probed, so its first hits may be "
-			    "missing; name the file with -x",
+			    "missing; name the file with -x, and add --exact",
 			    engine->control->holds_expired);
 }
