@@ -146,10 +146,7 @@ static __always_inline bool begin_hit(struct hit *hit, __u64 cookie)
 	if (!hit->site)
 		return false;
 	if (settings.only_counts) {
-		struct probekit_total *total = element(&totals, hit->site->probe);
-
-		if (total)
-			__sync_fetch_and_add(&total->count, 1);
+		count_by_probe(hit->site->probe);
 		return false;
 	}
 	hit->frame = claim_frame((__u32)cookie, hit->ids);

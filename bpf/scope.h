@@ -8,6 +8,12 @@
 
 #define MAX_CGROUP_DEPTH 32
 
+static __always_inline struct upid *number_at(const struct pid *pid, __u32 level)
+{
+	return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
+			       (__u64)level * bpf_core_type_size(struct upid));
+}
+
 /* 0 if the tracer's namespace cannot see the task. The helper for this fails in nested namespaces. */
 STAGE int pk_visible_id(__u64 task_address)
 {
@@ -16,10 +22,9 @@ STAGE int pk_visible_id(__u64 task_address)
 	struct task_struct *task = (struct task_struct *)task_address;
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	__u32 deepest = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)pid + bpf_core_field_offset(struct pid, numbers);
 
 	for (__u32 level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
-		struct upid *number = (struct upid *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+		struct upid *number = number_at(pid, level);
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
 			return BPF_CORE_READ(number, nr);
@@ -42,10 +47,30 @@ struct ids {
 	__u32 pid, tid;
 };
 
+/* The running task's pid, above its tid. It mostly shares the tracer's namespace, and then needs no search. */
+STAGE __u64 pk_visible_ids(void)
+{
+	if (!settings.pid_namespace)
+		return 0;
+	const struct task_struct *task = bpf_get_current_task_btf();
+	__u32 level = at_most(task->thread_pid->level, MAX_PID_NS_LEVEL);
+	struct upid *own = number_at(task->thread_pid, level);
+
+	if (BPF_CORE_READ(own, ns, ns.inum) != settings.pid_namespace)
+		return (__u64)pid_of(current_task()) << 32 | tid_of(current_task());
+	struct upid *leader = number_at(task->group_leader->thread_pid, level);
+	__u32 tid = BPF_CORE_READ(own, nr), pid = task->pid == task->tgid ? tid : BPF_CORE_READ(leader, nr);
+
+	return (__u64)pid << 32 | tid;
+}
+
 static __always_inline struct ids current_ids(void)
 {
-	if (settings.pid_namespace)
-		return (struct ids){ pid_of(current_task()), tid_of(current_task()) };
+	if (settings.pid_namespace) {
+		__u64 both = pk_visible_ids();
+
+		return (struct ids){ both >> 32, (__u32)both };
+	}
 	/* Newer kernels inline this helper, but not the one that gives the ids. */
 	const struct task_struct *task = bpf_get_current_task_btf();
 

@@ -22,7 +22,10 @@ static __always_inline void total_event(struct frame *frame, struct pk_event *ev
 		event->readable &= ~(1ULL << settings.stack_slot % PK_MAX_SLOTS);
 		COUNT(stacks_lost);
 	}
-	pk_add_to_totals(frame);
+	if (settings.totals_by_probe_only && settings.sum_slot == PK_NO_SLOT && !settings.has_off_cpu)
+		count_by_probe(event->probe);
+	else
+		pk_add_to_totals(frame);
 }
 
 static __always_inline int sink(struct frame *frame, struct pk_event *event)

@@ -116,6 +116,15 @@ STAGE int pk_add_measures(struct frame *frame, struct probekit_total *total)
 	return 0;
 }
 
+/* All that there is to do where rows have no key and no measure. */
+static __always_inline void count_by_probe(__u32 probe)
+{
+	struct probekit_total *total = element(&totals, probe);
+
+	if (total)
+		__sync_fetch_and_add(&total->count, 1);
+}
+
 STAGE int pk_add_to_totals(struct frame *frame)
 {
 	if (!frame || !settings.totals || settings.only_counts)
