@@ -199,7 +199,7 @@ static int fill_slot(struct site_values *values, uint32_t number, bool is_end)
 	}
 	if (reading.unreadable && slot->purposes && slot->value)
 		warn_of_unreadable(values, slot->value->text, reading.unreadable);
-	if (reading.is_untyped && (slot->purposes & FOR_ARITHMETIC))
+	if (reading.is_untyped && (slot->purposes & FOR_ARITHMETIC) && slot->value)
 		warn_of_untyped(slot->value->text);
 	if (is_end && !(planner->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
 		slot->first_error = NULL;
