@@ -43,7 +43,7 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 struct phase_walk {
 	struct frame *frame;
 	struct thread *thread;
-	__u64 id;
+	__u32 id, site_flags;
 };
 
 enum phase_cursor {
@@ -69,15 +69,16 @@ static long find_abandoned_phase(__u32 place, struct phase_walk *walk)
 	return 1;
 }
 
-STAGE int pk_start_phase(struct frame *frame, __u32 id)
+STAGE int pk_start_phase(struct frame *frame, __u32 id, __u32 site_flags)
 {
 	if (!frame || !settings.has_phases)
 		return 0;
-	struct phase_walk walk = { frame, tracked_thread(), id };
+	struct phase_walk walk = { frame, tracked_thread(), id, site_flags };
 
 	if (!walk.thread)
 		return 0;
-	bpf_loop(walk.thread->phase_count, find_abandoned_phase, &walk, 0);
+	if (!(site_flags & PK_SITE_ALWAYS_NESTS))
+		bpf_loop(walk.thread->phase_count, find_abandoned_phase, &walk, 0);
 	if (walk.thread->phase_count >= PK_MAX_OPEN_PHASES) {
 		walk.thread->phases_dropped++;
 		COUNT(untracked);
@@ -98,7 +99,8 @@ static long find_ended_phase(__u32 place, struct phase_walk *walk)
 
 	if (phase->id == walk->id && !cursor[PHASE_IS_EXACT]) {
 		cursor[PHASE_FOUND] = place + 1;
-		cursor[PHASE_IS_EXACT] = phase->depth == walk->frame->depth;
+		cursor[PHASE_IS_EXACT] =
+			phase->depth == walk->frame->depth && !(walk->site_flags & PK_SITE_ALWAYS_NESTS);
 	}
 	return 0;
 }
@@ -114,24 +116,27 @@ static long keep_later_phase(__u32 place, struct phase_walk *walk)
 	return 0;
 }
 
-STAGE int pk_end_phase(struct frame *frame, __u32 id, __u32 only_own_call)
+STAGE int pk_end_phase(struct frame *frame, __u32 id, __u32 site_flags)
 {
 	if (!frame || !settings.has_phases)
 		return 0;
-	struct phase_walk walk = { frame, known_thread(), id };
+	struct phase_walk walk = { frame, known_thread(), id, site_flags };
 
 	if (!walk.thread)
 		return 0;
-	if (walk.thread->phases_dropped) {
+	frame->cursor[PHASE_FOUND] = frame->cursor[PHASE_IS_EXACT] = 0;
+	bpf_loop(walk.thread->phase_count, find_ended_phase, &walk, 0);
+	/* The end of a phase that did find room shows that those beyond it are over, even if their ends were skipped.
+	 */
+	if (walk.thread->phases_dropped && !frame->cursor[PHASE_IS_EXACT]) {
 		walk.thread->phases_dropped--;
 		return 0;
 	}
-	frame->cursor[PHASE_FOUND] = frame->cursor[PHASE_IS_EXACT] = 0;
-	bpf_loop(walk.thread->phase_count, find_ended_phase, &walk, 0);
-	if (!frame->cursor[only_own_call ? PHASE_IS_EXACT : PHASE_FOUND])
+	if (!frame->cursor[site_flags & PK_SITE_SHARED_RETURN ? PHASE_IS_EXACT : PHASE_FOUND])
 		return 0;
 	frame->cursor[PHASES_KEPT] = frame->cursor[PHASE_FOUND] - 1;
 	bpf_loop(walk.thread->phase_count, keep_later_phase, &walk, 0);
 	walk.thread->phase_count = frame->cursor[PHASES_KEPT];
+	walk.thread->phases_dropped = 0;
 	return 0;
 }

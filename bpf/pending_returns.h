@@ -27,6 +27,16 @@ static __always_inline bool is_return_probe(const struct pk_site *site)
 	       site->return_at == PK_FRAME_RULE_NONE;
 }
 
+/* The kernel skips the returns that it has no room for, and counts them nowhere. Some versions have dropped this one.
+ */
+static __always_inline void watch_return_limit(void)
+{
+	struct task_struct *task = current_task();
+
+	if (BPF_CORE_READ(task, utask, depth) >= PK_MAX_PENDING_RETURNS - 1)
+		control.met_return_limit = true;
+}
+
 /* Before Linux 6.6 the helper gives 0 for a uprobe, but there the call is still on the list. */
 static __always_inline __u64 function_that_returned(void *context)
 {

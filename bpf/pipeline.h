@@ -37,9 +37,9 @@ static __always_inline void play_side_roles(struct frame *frame, struct pk_site 
 		}
 	}
 	if (settings.has_phases && (site->roles & PK_ROLE_PHASE_END))
-		pk_end_phase(frame, site->ended_phase, site->flags & PK_SITE_SHARED_RETURN);
+		pk_end_phase(frame, site->ended_phase, site->flags);
 	if (settings.has_phases && (site->roles & PK_ROLE_PHASE_START))
-		pk_start_phase(frame, site->started_phase);
+		pk_start_phase(frame, site->started_phase, site->flags);
 	if (settings.has_marks && (site->roles & PK_ROLE_MARK))
 		pk_set_mark(frame, site);
 }
@@ -145,6 +145,8 @@ static __always_inline bool begin_hit(struct hit *hit, __u64 cookie)
 	hit->site = element(&sites, (__u32)cookie);
 	if (!hit->site)
 		return false;
+	if (settings.has_return_probes && is_return_probe(hit->site))
+		watch_return_limit();
 	if (settings.only_counts) {
 		count_by_probe(hit->site->probe);
 		return false;

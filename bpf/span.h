@@ -159,7 +159,7 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 		__u32 pid = frame->pid;
 
 		bpf_map_update_elem(&match_pids, &key, &pid, BPF_ANY);
-	} else if (count_levels(frame)) {
+	} else if (count_levels(frame) && !(site->flags & PK_SITE_ALWAYS_NESTS)) {
 		bpf_loop(frame->cursor[LEVELS_OPEN], drop_if_abandoned, &walk, 0);
 	}
 	__u64 level = frame->cursor[LEVELS_OPEN];
@@ -230,7 +230,7 @@ STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
 	if (!count_levels(frame))
 		return false;
 	frame->cursor[LEVEL_FOUND] = site->flags & PK_SITE_ENDS_OWN_CALL ? 0 : frame->cursor[LEVELS_OPEN];
-	if (!settings.has_match)
+	if (!settings.has_match && !(site->flags & PK_SITE_ALWAYS_NESTS))
 		bpf_loop(frame->cursor[LEVELS_OPEN], find_same_frame, &walk, 0);
 	__u64 found = frame->cursor[LEVEL_FOUND];
 

@@ -119,7 +119,8 @@ struct pk_control {
 	__u32 holds_are_off;
 	__u32 pair_count;
 	__u32 is_detached; /* no tracer will answer a notice again */
-	__u32 padding[20];
+	__u32 met_return_limit;
+	__u32 padding[19];
 
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */

@@ -98,6 +98,7 @@ enum pk_site_flag {
 	PK_SITE_OFF_CPU = 1 << 6,
 	PK_SITE_SHARED_RETURN = 1 << 7, /* in a tail-called function, so other calls end here too */
 	PK_SITE_NEVER_RETURNS = 1 << 8,
+	PK_SITE_ALWAYS_NESTS = 1 << 9, /* no end is skipped, and the stack pointer says nothing of nesting */
 };
 
 #define PK_FRAME_RULE_NONE (-1)
@@ -225,7 +226,7 @@ struct pk_settings {
 	__u8 has_switch, switch_starts_open, has_within, gate_reach;
 	__u8 has_spans, has_match, has_graph, has_off_cpu;
 	__u8 keeps_ended_spans; /* with no levels, for the thread's next span to reuse */
-	__u8 has_marks, has_phases, has_images, has_holds;
+	__u8 has_marks, has_phases, has_images, has_holds, has_return_probes;
 	__u8 reads_memory, reads_text, uses_anchors, has_patterns;
 	__u8 stacks;
 	__u8 streams, streams_slowest;

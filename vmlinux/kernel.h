@@ -79,6 +79,7 @@ struct return_instance {
 
 struct uprobe_task {
 	struct return_instance *return_instances;
+	unsigned int depth;
 } RELOCATED;
 
 struct mm_struct {

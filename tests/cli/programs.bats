@@ -42,6 +42,29 @@ os._exit(0)'
 }
 
 # bats test_tags=host
+@test "Python's calls nest, though they share one C frame, through exceptions and generators" {
+	script='
+import gc
+gc.disable()
+def fail(): raise ValueError
+def numbers(): yield 1
+def inner():
+    try: fail()
+    except ValueError: sum(numbers())
+def outer():
+    inner()
+    gc.collect(1)
+for _ in range(5): outer()'
+	trace_command sdttrace usdt:python:function__entry --span --by function -f 'file == "<string>"' \
+		-- "$FX/python3.11" -I -S -c "$script"
+	expect_records row 'key count' '<module> 1' 'outer 5' 'inner 5' 'fail 5' 'numbers 10'
+	expect_records summary unfinished 0
+	trace_command sdttrace usdt:python:gc__start -f 'generation == 1' --by state \
+		--phase call=usdt:python:function__entry,usdt:python:function__return -- "$FX/python3.11" -I -S -c "$script"
+	expect_records row 'key count' 'call 5'
+}
+
+# bats test_tags=host
 @test "a launched JVM's collections match its log, from the first" {
 	for collector in Serial G1; do
 		trace_command sdttrace -c usdt:hotspot:gc__begin -- \

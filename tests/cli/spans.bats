@@ -36,6 +36,18 @@ expect_jobs() {
 	trace_command sdttrace uprobe:descend --span --returns kernel --print level,retval -- "$SPANS" calls
 	expect_same_lines "$(records event values)" "$(sed -n 's/^TRUTH shallow //p' target)"
 	expect_records summary 'events unfinished' '67 9'
+	expect_text err 'limit of 64 nested return probes'
+}
+
+# bats test_tags=host
+@test "a count of returns says when it met that limit, and a phase recovers from it" {
+	trace_command sdttrace uretprobe:descend -c --returns kernel -- "$SPANS" calls
+	expect_text err 'limit of 64 nested return probes'
+	trace_command sdttrace uretprobe:descend -c --returns instructions -- "$SPANS" calls
+	expect_no_text err warning
+	trace_command sdttrace uretprobe:descend -f 'retval == -3000' --by state \
+		--phase down=uprobe:descend,uretprobe:descend --returns kernel -- "$SPANS" calls
+	expect_records row key none
 }
 
 # bats test_tags=host

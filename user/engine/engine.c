@@ -272,6 +272,9 @@ void engine_warn_of_gaps(const struct engine *engine)
 		log_warning("%" PRIu64 " processes could not be probed, so their hits are missing; --exact needs no "
 			    "probe for each",
 			    engine->processes_untraced);
+	if (engine->control->met_return_limit)
+		log_warning("a thread reached the kernel's limit of 64 nested return probes, so the returns of any "
+			    "deeper calls are missing; --returns instructions has no limit");
 	if (engine->control->notices_lost)
 		log_warning("%u forks, exits or loads came too fast to follow, so hits in libraries may be missing; "
 			    "name the file with -x, and add --exact",

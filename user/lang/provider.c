@@ -59,10 +59,20 @@ const struct declared_marker *provider_set_find(struct provider_set *set, const 
 	return find_in(&set->built_in, provider, name);
 }
 
+static bool is_python_call(const char *provider, const char *name)
+{
+	return text_equals(provider, "python") &&
+	       (marker_name_matches("function__entry", name) || marker_name_matches("function__return", name));
+}
+
+/* CPython 3.11 runs a call from Python to Python in the caller's C frame, and marks its end on an exception too. */
+bool marker_always_nests(const char *provider, const char *name)
+{
+	return is_python_call(provider, name);
+}
+
 /* CPython 3.11 looks at these two semaphores only on its tracing path, which it takes while `line` is enabled. */
 const char *marker_companion(const char *provider, const char *name)
 {
-	bool is_call = marker_name_matches("function__entry", name) || marker_name_matches("function__return", name);
-
-	return is_call && text_equals(provider, "python") ? "line" : NULL;
+	return is_python_call(provider, name) ? "line" : NULL;
 }

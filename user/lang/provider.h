@@ -33,5 +33,8 @@ int provider_set_parse(struct provider_set *set, const char *path, const char *b
 /* NULL if nothing declares it. */
 const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name);
 
+/* Whether a start nests in the open span even at the same stack depth, and an end closes the innermost. */
+bool marker_always_nests(const char *provider, const char *name);
+
 /* Another marker of the same provider whose semaphore must be raised for this one to fire every time; or NULL. */
 const char *marker_companion(const char *provider, const char *name);

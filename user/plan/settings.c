@@ -41,8 +41,10 @@ static void derive_stages(const struct plan *plan, struct pk_settings *settings)
 	const struct request *request = plan->request;
 	uint32_t roles = 0;
 
-	vec_each(site, &plan->sites)
+	vec_each(site, &plan->sites) {
 		roles |= site->flags & PK_SITE_OFF_CPU ? 0 : site->roles;
+		settings->has_return_probes |= (site->flags & (PK_SITE_RETURN | PK_SITE_KERNEL)) == PK_SITE_RETURN;
+	}
 	vec_each(part, &plan->parts) {
 		settings->has_marks |= part->kind == PK_PART_MARK;
 		settings->has_phases |= part->kind == PK_PART_PHASE;

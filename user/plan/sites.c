@@ -31,6 +31,8 @@ static uint32_t flags_of(const struct point *point)
 	uint32_t flags = (point->is_return ? PK_SITE_RETURN : 0) | (point->is_go ? PK_SITE_GO : 0) |
 			 (point->kind == POINT_OFF_CPU ? PK_SITE_OFF_CPU : 0);
 
+	if (point->marker && marker_always_nests(point->marker->provider, point->marker->name))
+		flags |= PK_SITE_ALWAYS_NESTS;
 	if (!point->function)
 		return flags;
 	if (point->function->syscall_number != NOT_A_SYSCALL &&
