@@ -60,3 +60,10 @@ load helpers
 	trace_command sdttrace -c usdt:storm:library -- "$FAULTS/reloader" "$FAULTS/libstorm-lld.so"
 	expect_counts 'storm:library 3'
 }
+
+# bats test_tags=guest
+@test "--exact holds every child at the loader, so none has to be foreseen" {
+	# shellcheck disable=SC2016 # for the inner shell
+	APP=$FAULTS/storm trace_command sdttrace --exact -c 'usdt:storm:*' -- sh -c '$APP once; $APP once; true'
+	expect_counts 'storm:program 2' 'storm:library 2' 'storm:last 0'
+}

@@ -68,3 +68,16 @@ FAMILY=(usdt:family:hit --print 'str(arg0)')
 	stop_tracer
 	expect_counts 'app:when__enabled 2'
 }
+
+# bats test_tags=guest
+@test "-a raises lld's semaphores in processes that run now and later, and in their children" {
+	start_target "$FAULTS/storm-lld" children 4
+	start_tracer sdttrace -a -x "$FAULTS/storm-lld" --format json -c usdt:storm:program
+	"$FAULTS/storm-lld" once
+	release_target
+	wait_for_text target DONE "$TARGET"
+	stop_tracer
+	expect_counts 'storm:program 5'
+	release_target
+	await "$TARGET"
+}
