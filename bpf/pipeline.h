@@ -164,29 +164,3 @@ static __always_inline void finish_hit(struct hit *hit, void *context, bool want
 	}
 	release_frame(hit->frame);
 }
-
-/*
- * The same for a plan with no gate, state, span or stack, in one piece. Against Spectre, a kernel may make every return
- * mispredict, and then the calls between the stages cost more than their work.
- */
-static __always_inline void finish_plain_hit(struct hit *hit)
-{
-	struct frame *frame = hit->frame;
-	struct pk_event *event = event_of(frame);
-
-	if (event && (hit->site->roles & PK_ROLE_EVENT)) {
-		clear_event(event);
-		for (__u32 i = 0; i < settings.max_fetches && i < hit->site->values.count; i++)
-			fill_slot(frame, event, hit->site->values.first + i);
-		if (!settings.test_count || passes_filter(frame, event)) {
-			event->probe = hit->site->probe;
-			event->view = hit->site->view;
-			if (settings.streams) {
-				note_origin(frame, event);
-				event->time_ns = bpf_ktime_get_ns();
-			}
-			sink(frame, event);
-		}
-	}
-	release_frame(frame);
-}

@@ -6,7 +6,7 @@
 #include "hold.h"
 #include "kprobe_misses.h"
 #include "lifecycle.h"
-#include "pipeline.h"
+#include "plain.h"
 
 #define ENTRY SEC("template")
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -21,15 +21,29 @@ static __always_inline void take_user_registers(struct hit *hit, const __u64 *re
 	hit->frame->depth = hit->frame->registers[REG_SP] += hit->site->sp_shift;
 }
 
-ENTRY int pk_uprobe_plain(__u64 *registers)
+static __always_inline int run_plain_uprobe(__u64 *registers, const bool is_span)
 {
 	struct hit hit;
 
 	if (!begin_hit(&hit, bpf_get_attach_cookie(registers)))
 		return 0;
 	take_user_registers(&hit, registers);
-	finish_plain_hit(&hit);
+	if (is_span)
+		finish_plain_span(hit.frame, hit.site);
+	else
+		finish_plain_event(hit.frame, hit.site);
+	release_frame(hit.frame);
 	return 0;
+}
+
+ENTRY int pk_uprobe_event(__u64 *registers)
+{
+	return run_plain_uprobe(registers, false);
+}
+
+ENTRY int pk_uprobe_span(__u64 *registers)
+{
+	return run_plain_uprobe(registers, true);
 }
 
 ENTRY int pk_uprobe(__u64 *registers)

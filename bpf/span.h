@@ -246,6 +246,12 @@ STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
 	return delete_span(frame) && is_restored;
 }
 
+static __always_inline void set_duration(struct pk_event *event, __u64 end_ns)
+{
+	event->duration_ns = end_ns > event->time_ns ? end_ns - event->time_ns : 0;
+	event->flags |= PK_EVENT_SPAN;
+}
+
 /* Sends on the event of a span that has ended. */
 STAGE int pk_finish_span(struct frame *frame, struct pk_site *site, __u64 end_ns)
 {
@@ -255,8 +261,7 @@ STAGE int pk_finish_span(struct frame *frame, struct pk_site *site, __u64 end_ns
 
 	if (!event)
 		return 0;
-	event->duration_ns = end_ns > event->time_ns ? end_ns - event->time_ns : 0;
-	event->flags |= PK_EVENT_SPAN;
+	set_duration(event, end_ns);
 	pk_fill_slots(frame, site->end_values.first, site->end_values.count);
 	if (settings.has_graph) {
 		/* Only the root is put to the filter, and its verdict goes for the calls under it. */

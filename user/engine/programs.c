@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "tables.h"
 
 #define LICENSE "Dual BSD/GPL"
 #define VERIFIER_LOG_SIZE (16U << 20)
@@ -69,8 +70,11 @@ static bool may_sleep(const char *blueprint)
 
 static const char *blueprint_for(const struct programs *programs, enum program_kind kind)
 {
-	return programs->are_plain && may_sleep(variants[kind].blueprint) ? "pk_uprobe_plain"
-									  : variants[kind].blueprint;
+	bool is_plain = programs->plain_roles && may_sleep(variants[kind].blueprint);
+
+	if (!is_plain)
+		return variants[kind].blueprint;
+	return programs->plain_roles == PK_ROLE_EVENT ? "pk_uprobe_event" : "pk_uprobe_span";
 }
 
 /* The verifier refuses a call that sleeps even where it would never run. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/bpf.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/vec.h"
@@ -37,7 +36,7 @@ struct bpf_object_skeleton;
 /* Set the first two, and leave the rest zero. */
 struct programs {
 	struct arena *arena;
-	bool are_plain; /* uprobes run the pipeline in one piece */
+	uint32_t plain_roles; /* the plan's */
 	VEC(struct blueprint) blueprints;
 	int btf;
 	int shared[PROGRAM_KINDS];

@@ -48,7 +48,7 @@ struct plan {
 	VEC(struct plan_label) labels;
 	VEC(struct pk_image) images;
 	uint32_t pair_count;
-	bool is_plain; /* a hit is only an event with a few values, and a short filter */
+	uint32_t plain_roles; /* of all sites, if uprobes can run the pipeline in one piece; else 0 */
 
 	file_list files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;

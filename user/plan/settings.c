@@ -250,16 +250,22 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 	return 32 * MIB;
 }
 
-static bool is_plain(const struct plan *plan)
+static uint32_t plain_roles(const struct plan *plan)
 {
 	const struct pk_settings *settings = &plan->settings;
+	uint32_t roles = 0, flags = 0;
 
-	vec_each(site, &plan->sites)
-		if (site->roles & ~PK_ROLE_EVENT)
-			return false;
-	return !settings->has_holds && !settings->has_switch && !settings->has_within && !settings->part_count &&
-	       settings->stacks == PK_STACKS_NONE && settings->max_fetches <= MAX_PLAIN_STEPS &&
-	       settings->test_count <= MAX_PLAIN_STEPS;
+	vec_each(site, &plan->sites) {
+		roles |= site->roles;
+		flags |= site->flags;
+	}
+	if (settings->has_holds || settings->has_switch || settings->has_within || settings->has_graph ||
+	    settings->part_count || settings->stacks != PK_STACKS_NONE || settings->max_fetches > MAX_PLAIN_STEPS ||
+	    settings->test_count > MAX_PLAIN_STEPS)
+		return 0;
+	return roles == PK_ROLE_EVENT || (roles == (PK_ROLE_SPAN_START | PK_ROLE_SPAN_END) && !(flags & PK_SITE_GO))
+		       ? roles
+		       : 0;
 }
 
 int settings_derive(struct planner *planner)
@@ -274,6 +280,6 @@ int settings_derive(struct planner *planner)
 	derive_totals(planner, settings);
 	settings->stacks = (uint8_t)choose_stacks(planner);
 	settings->ring_size = choose_ring_size(planner->request, settings);
-	planner->plan->is_plain = is_plain(planner->plan);
+	planner->plan->plain_roles = plain_roles(planner->plan);
 	return 0;
 }
