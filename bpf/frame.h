@@ -49,7 +49,7 @@ static __always_inline bool try_claim(__u32 number)
 STAGE int pk_claim_spare(__u32 tid)
 {
 	for (__u32 try = 0; try < FRAME_TRIES && !settings.only_counts; try++) {
-		__u32 number = settings.cpu_count + mix(tid, try) % settings.spare_frames;
+		__u32 number = settings.cpu_count + ((mix(tid, try) >> 32) * settings.spare_frames >> 32);
 
 		if (try_claim(number))
 			return (int)number;
