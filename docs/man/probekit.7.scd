@@ -7,7 +7,7 @@ probekit - the options that sdttrace, functrace and stateprof share
 # DESCRIPTION
 
 The three commands run one eBPF engine, which filters and totals in the kernel. They need Linux 6.1 or later with BTF,
-and root or CAP_BPF and CAP_PERFMON.
+and root or CAP_BPF and CAP_PERFMON. Some kernels, such as Debian's 6.1, also ask for CAP_SYS_ADMIN for user probes.
 
 Results go to standard output, and all else to standard error. Once every probe is live, and before a launched command
 runs, standard error gets one line that starts with "Tracing".
