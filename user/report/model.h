@@ -71,7 +71,7 @@ struct summary {
 	uint64_t lost;
 	uint64_t unfinished;
 	uint64_t endless; /* those of `unfinished` that were calls of a function that never returns */
-	uint64_t missed; /* hits that never reached the filter: skipped by the kernel, or without working space */
+	uint64_t missed;  /* hits that never reached the filter: skipped by the kernel, or without working space */
 	uint64_t undecided, untracked, stacks_lost, stacks_degraded, unbucketed; /* as in struct probekit_counters */
 	uint64_t unprepared;							 /* likewise */
 	uint64_t calls_dropped; /* left out of call trees for want of room; also counted in `lost` */
