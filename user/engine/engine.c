@@ -45,7 +45,7 @@ struct engine *engine_load(struct plan *plan, pid_t launched)
 	*engine = (struct engine){ .plan = plan,
 				   .request = plan->request,
 				   .launched = launched,
-				   .programs = { &engine->arena, plan->plain_roles },
+				   .programs = { .arena = &engine->arena, .plain_roles = plan->plain_roles },
 				   .closer = closer_new() };
 	TAILQ_INIT(&engine->waiting_children);
 	if (pin_claim(engine) == 0 && object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
