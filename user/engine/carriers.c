@@ -64,7 +64,7 @@ static int link_carriers(struct engine *engine, struct bearer *bearer, struct ra
 		return 0;
 	vec_each(carrier, &raised->file->carriers)
 		vec_push(&scratch, &carriers, *carrier)->offset += raised->rides_on_second_byte;
-	int failed = uprobes_attach(engine, (struct uprobe_target){ raised->file, bearer->pid, bearer->anchor },
+	int failed = uprobes_attach(engine, (struct uprobe_target){ raised->file, bearer->pid, bearer->anchor, true },
 				    &carriers, &bearer->arena, &raised->links);
 
 	arena_free(&scratch);
@@ -147,8 +147,8 @@ static void warn_unless_raised(pid_t pid, const struct target_file *file)
 {
 	vec_each(carrier, &file->carriers)
 		if (count_copies(pid, file, carrier->offset).zero) {
-			log_warning("after an exec, the kernel left a semaphore of %s at 0 in process %d, so hits are "
-				    "missing",
+			log_warning("the kernel left a semaphore at 0 when %s was loaded again in process %d, so hits "
+				    "are missing",
 				    file->elf->path, pid);
 			return;
 		}

@@ -114,6 +114,7 @@ struct uprobe_target {
 	struct target_file *file;
 	pid_t pid;    /* 0 for any process */
 	pid_t anchor; /* a live thread of it */
+	bool is_never_hit;
 };
 
 /* Appends the links. A process that has gone is no error. */

@@ -121,7 +121,7 @@ static int attach_libraries(struct engine *engine, struct process *process)
 		if (!is_probed_per_process(engine, *file) || has_file(process, *file))
 			continue;
 		vec_push(&process->arena, &process->files, *file);
-		if (uprobes_attach(engine, (struct uprobe_target){ *file, process->pid, process->anchor },
+		if (uprobes_attach(engine, (struct uprobe_target){ *file, process->pid, process->anchor, false },
 				   &(*file)->uprobes, &process->arena, &process->links))
 			return fail_hint("--exact needs no probe for each process");
 	}

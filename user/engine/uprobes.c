@@ -89,6 +89,10 @@ static int make_link(void *argument)
 	int event = perf_open_uprobe(batch.path, *batch.offsets, *batch.semaphore_offsets, batch.is_return,
 				     batch.pid ? attachment->target.anchor : -1);
 
+	/* Taking a program off an event waits for every held thread, so one that is never hit has none unless pinned.
+	 */
+	if (attachment->target.is_never_hit && !attachment->engine->request->detaches)
+		return event;
 	return attach_to_perf_event(attachment->program, event, *batch.cookies);
 }
 
@@ -183,8 +187,8 @@ static int try_in_tracer(struct engine *engine, struct target_file *file, const 
 
 	if (mapping == MAP_FAILED)
 		return fail_to_attach(file->elf->path, errno);
-	int failed =
-		uprobes_attach(engine, (struct uprobe_target){ file, getpid(), getpid() }, uprobes, &scratch, &links);
+	int failed = uprobes_attach(engine, (struct uprobe_target){ file, getpid(), getpid(), true }, uprobes, &scratch,
+				    &links);
 
 	munmap(mapping, (size_t)status.st_size);
 	closer_add_all(engine->closer, &links);
