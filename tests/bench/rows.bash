@@ -4,7 +4,7 @@ COUNTED_HITS=20000
 STREAMED_HITS=1000000
 FUNCTION_CALLS=5000
 SYSTEM_CALLS=1000000
-COMPUTATIONS=100000
+COMPUTATIONS=50000
 TRANSACTIONS=2000
 FEWER_EVENTS=100000
 POSTGRES_BIN=/usr/lib/postgresql/15/bin
@@ -63,6 +63,8 @@ perf_samples() {
 streamed_count() {
 	if [ "$1" = perf ]; then
 		perf_samples events
+	elif [ "$1" = probekit-no-string ]; then
+		grep -c 'arg0=[0-9]' events || true
 	else
 		grep -c 'UPDATE accounts SET balance = balance + 1 WHERE id = 42' events || true
 	fi
@@ -70,10 +72,13 @@ streamed_count() {
 
 stream_trial() {
 	local marker=(usdt:bench:hit --print 'arg0,str(arg1)' -o events)
+	# It wakes its reader for each event, which can take longer than all the others together.
+	[ "$1" != bpftrace ] || ((ROUND < 2)) || return 0
 	start_workload marker "$STREAMED_HITS"
 	case $1 in
 	floor) start_tracer floor workload hit ;;
 	probekit-text) start_tracer sdttrace -p "$TARGET" "${marker[@]}" ;;
+	probekit-no-string) start_tracer sdttrace -p "$TARGET" usdt:bench:hit --print arg0 -o events ;;
 	probekit-json) start_tracer sdttrace -p "$TARGET" "${marker[@]}" --format json ;;
 	bpftrace)
 		start_tracer bpftrace -p "$TARGET" -o events \
@@ -98,14 +103,14 @@ stream_trial() {
 row_stream() {
 	local contender
 	heading "stream $STREAMED_HITS hits, each with an integer and a 55-byte string, to a file"
-	interleave 5 stream_trial floor probekit-text probekit-json bpftrace perf
+	interleave 9 stream_trial floor probekit-{text,json,no-string} bpftrace perf
 	remove_perf_probes
 	for contender in probekit-text probekit-json; do
 		ratio ns "$contender" floor 1.3
 		worst lost_events "$contender" 0
 		figure cpu_ms "$contender"
 	done
-	for contender in bpftrace perf; do
+	for contender in probekit-no-string bpftrace perf; do
 		ratio ns "$contender" floor
 		figure lost_events "$contender"
 		figure cpu_ms "$contender"
@@ -256,6 +261,8 @@ sample_trial() {
 	perf-fp) start_tracer "${record[@]}" -p "$TARGET" -g "${UNTIL_STOPPED[@]}" ;;
 	perf-dwarf) start_tracer "${record[@]}" -p "$TARGET" --call-graph dwarf "${UNTIL_STOPPED[@]}" ;;
 	esac
+	# The kernel is still tidying up after the last tracer, and this one is still starting.
+	sleep 0.2
 	finish_workload
 	case $1 in
 	probekit*) grep -q EXECUTE out ;;
@@ -266,7 +273,7 @@ sample_trial() {
 row_sample() {
 	local contender metric
 	heading "sample at 99 Hz; perf only records, where Probekit also unwinds, names and reports"
-	interleave 7 sample_trial untraced probekit probekit-stacks perf-fp perf-dwarf
+	interleave 15 sample_trial untraced probekit probekit-stacks perf-fp perf-dwarf
 	ratio stretch probekit untraced 1.01
 	ratio stretch probekit-stacks untraced 1.01
 	ratio stretch perf-fp untraced
