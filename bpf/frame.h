@@ -84,7 +84,11 @@ static __always_inline void release_frame(struct frame *frame)
 
 static __always_inline struct pk_event *event_in(struct pk_span *span)
 {
-	return span ? (struct pk_event *)(span + 1) : NULL;
+	if (!span)
+		return NULL;
+	/* Newer clang would add first and test afterwards, which the verifier refuses. */
+	barrier_var(span);
+	return (struct pk_event *)(span + 1);
 }
 
 /* The event lies behind a span's head, so that the two can be stored as one. */

@@ -14,8 +14,9 @@ test: test-programs fixtures man
 		tests/run '$(KERNELS)' $(call test_programs,$(BUILD)) $(filter %.bats,$(TESTS))
 
 # The host's tests again, with ASan and UBSan in the commands and unit tests. The fixtures stay plain.
+# The BPF object is a newer clang's, as code that compiles may still not pass the verifier.
 test-sanitized: fixtures
 	@mkdir -p $(BUILD)/sanitized && ln -sf -t $(BUILD)/sanitized ../fixtures ../examples
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)' test-programs
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CLANG=clang-19 CFLAGS='$(SANITIZE)' test-programs
 	@BUILD=$(BUILD)/sanitized SANITIZED=1 \
 		tests/run host $(call test_programs,$(BUILD)/sanitized) $(filter %.bats,$(TESTS))
