@@ -116,10 +116,9 @@ static void a_resolver_gives_exactly_its_choices(void **state)
 		assert_int_equal(times_in(functions, elf_test_nm(paths[i], "slow")), 1);
 		assert_int_equal(times_in(functions, elf_test_nm(paths[i], "fast")), 1);
 		elf_ifunc_slots(file, elf_test_nm(paths[i], "travel"), &elf_test_arena, &slots);
-		elf_import_slots(file, "printf", &elf_test_arena, &slots);
-		assert_int_equal(slots.count, 2);
+		assert_int_equal(slots.count, 1);
 		vec_each(slot, &slots)
-			elf_test_shell("readelf -rW %s | grep -E '^0*%lx .*(IRELATIVE|printf)'", paths[i], *slot);
+			elf_test_shell("readelf -rW %s | grep -E '^0*%lx .*IRELATIVE'", paths[i], *slot);
 	}
 }
 

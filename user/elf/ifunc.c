@@ -36,12 +36,10 @@ struct walk {
 	bool uses_vdso;
 };
 
-static const struct {
-	uint32_t irelative, global_data, jump_slot;
-} relocation_types[] = {
-	[MACHINE_X86_64] = { R_X86_64_IRELATIVE, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT },
-	[MACHINE_I386] = { R_386_IRELATIVE, R_386_GLOB_DAT, R_386_JMP_SLOT },
-	[MACHINE_ARM64] = { R_AARCH64_IRELATIVE, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT },
+static const uint32_t irelative_types[] = {
+	[MACHINE_X86_64] = R_X86_64_IRELATIVE,
+	[MACHINE_I386] = R_386_IRELATIVE,
+	[MACHINE_ARM64] = R_AARCH64_IRELATIVE,
 };
 
 void elf_ifunc_slots(struct elf_file *file, uint64_t resolver, struct arena *arena, address_list *slots)
@@ -49,24 +47,8 @@ void elf_ifunc_slots(struct elf_file *file, uint64_t resolver, struct arena *are
 	struct relocation relocation;
 
 	for (size_t cursor = 0; elf_next_relocation(file, &cursor, &relocation);)
-		if (relocation.type == relocation_types[file->machine].irelative && relocation.addend == resolver)
+		if (relocation.type == irelative_types[file->machine] && relocation.addend == resolver)
 			vec_push(arena, slots, relocation.address);
-}
-
-void elf_import_slots(struct elf_file *file, const char *name, struct arena *arena, address_list *slots)
-{
-	struct relocation relocation;
-	GElf_Sym symbol;
-
-	for (size_t cursor = 0; elf_next_relocation(file, &cursor, &relocation);) {
-		if (relocation.type != relocation_types[file->machine].global_data &&
-		    relocation.type != relocation_types[file->machine].jump_slot)
-			continue;
-		const char *found = raw_symbol_at(elf_dynamic_symbols(file), relocation.symbol_index, &symbol);
-
-		if (found && text_equals(found, name))
-			vec_push(arena, slots, relocation.address);
-	}
 }
 
 static void note_function(struct walk *walk, uint64_t address)

@@ -7,8 +7,6 @@ typedef VEC(uint64_t) address_list;
 
 /* Appends the GOT slots that the loader fills with this resolver's choice, before the file's code runs. */
 void elf_ifunc_slots(struct elf_file *file, uint64_t resolver, struct arena *arena, address_list *slots);
-/* Appends the GOT slots for a name. With lazy binding, one points into the file's own PLT until the first call. */
-void elf_import_slots(struct elf_file *file, const char *name, struct arena *arena, address_list *slots);
 /* Appends each function that the resolver can return, once. Fails if it finds none. */
 int elf_ifunc_candidates(struct elf_file *file, const struct symbol *ifunc, struct arena *arena,
 			 address_list *functions);
