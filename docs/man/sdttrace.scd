@@ -23,7 +23,7 @@ sdttrace uprobe:libc:malloc --hist arg0 -- ./app
 
 # PROBES
 
-Names take \* and ?. _NAME_=_PROBE_ renames a probe in the output. A hit costs the target a microsecond or more.
+Names take \* and ?. _NAME_=_PROBE_ renames a probe in the output. A hit costs the target about a microsecond.
 
 *usdt:*[_FILE_:]_PROVIDER_:_NAME_, *sdt\_*_PROVIDER_:_NAME_, *%*_PROVIDER_:_NAME_
 	A marker. Without a file, it is sought in *-x*, else in the target's files, else in the marker cache.
