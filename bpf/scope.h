@@ -21,9 +21,9 @@ STAGE int pk_visible_id(__u64 task_address)
 		return 0;
 	struct task_struct *task = (struct task_struct *)task_address;
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	__u32 deepest = BPF_CORE_READ(pid, level);
+	__u64 deepest = at_most(BPF_CORE_READ(pid, level), MAX_PID_NS_LEVEL);
 
-	for (__u32 level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
+	for (__u64 level = 0; level <= deepest; level++) {
 		struct upid *number = number_at(pid, level);
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
