@@ -47,8 +47,11 @@ static __always_inline struct probekit_total *row_for(const struct probekit_key_
 {
 	struct probekit_total *total = bpf_map_lookup_elem(&totals, key);
 
-	if (total || control.rows >= row_limit)
+	if (total)
 		return total;
+	/* The row that has just filled the map may be this very one, added by another CPU. */
+	if (control.rows >= row_limit)
+		return bpf_map_lookup_elem(&totals, key);
 	struct probekit_total empty = { .from_zero.min = ~0ULL, .below_zero.min = ~0ULL };
 
 	empty.row = __sync_fetch_and_add(&control.last_row, 1) + 1;

@@ -11,8 +11,9 @@ truth() {
 
 @test "four keys, a sum and the extremes are exact under four threads, in each interval and in all" {
 	start_target "$TALLIES" threads 750
+	# The table just holds the keys, so threads that meet in its last row must all find that.
 	start_tracer sdttrace -p "$TARGET" --format json usdt:tally:hit --by 'arg1,str(arg2),arg3,comm' --sum arg0 \
-		--hist arg0 -i 50ms
+		--hist arg0 -i 50ms --max-keys 6
 	release_target
 	wait_for_text out green "$TRACER"
 	finish
