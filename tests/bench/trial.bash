@@ -92,14 +92,14 @@ start_tracer() {
 	wait_for_text err 'Tracing|PROBES_ATTACHED' $!
 }
 
-# maps_mib PID: the kernel memory in the BPF maps of its child. Ring buffers (type 27) are resident memory already.
+# maps_mib PID: the kernel memory in the BPF maps of its child.
 maps_mib() {
 	local child
 	child=$(pgrep -P "$1") || fail_trial "it ended early"
 	# A descriptor can be closed meanwhile.
 	{ cat "/proc/$child/fdinfo/"* 2>/dev/null || true; } |
 		awk '$1 == "pos:" { type = 0 } $1 == "map_type:" { type = $2 }
-			$1 == "memlock:" && type && type != 27 { bytes += $2 } END { printf "%.3f", bytes / 2 ^ 20 }'
+			$1 == "memlock:" && type { bytes += $2 } END { printf "%.3f", bytes / 2 ^ 20 }'
 }
 
 # The status is not checked, as perf ends by a signal; a tracer that failed has no count to show.

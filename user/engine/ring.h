@@ -1,4 +1,5 @@
-/* Reads a BPF ring buffer. libbpf's reader maps the data twice, and does not return while records keep coming. */
+/* Reads a BPF ring buffer, a window at a time. libbpf's reader maps it all twice, and stays while records keep coming.
+ */
 #pragma once
 
 #include <stdbool.h>

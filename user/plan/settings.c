@@ -242,11 +242,10 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 		return 0;
 	if (request->buffer_size)
 		return (uint32_t)request->buffer_size;
-	if (settings->stacks != PK_STACKS_SNAPSHOT)
-		return 8 * MIB;
 	/* A clock's samples come at a known, low rate; hits and context switches come in bursts. */
 	if (request->sampled && request->sampled->is_clock && !request->wall)
 		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit());
+	/* A flood takes a quarter of a second to fill this, and a write to a file can stall for a tenth. */
 	return 32 * MIB;
 }
 
