@@ -1,4 +1,3 @@
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 #include "base/text.h"
 #include "engine/parts.h"
 #include "engine/pin.h"
+#include "engine/pin_folder.h"
 
 #define NOTICES_AT_ONCE 8
 /* Events, the time limit and Ctrl-C wait for the end of a round of following. */
@@ -20,21 +20,12 @@
 #define DESCRIPTORS_FOR_PROC 3
 #define SETTLING_US 200
 
-static size_t map_entries(int map)
-{
-	struct bpf_map_info info = { 0 };
-	uint32_t size = sizeof(info);
-
-	bpf_obj_get_info_by_fd(map, &info, &size);
-	return info.max_entries;
-}
-
 static int open_rings(struct engine *engine)
 {
-	engine->notices = ring_open(engine->maps.notices, map_entries(engine->maps.notices));
+	engine->notices = ring_open(engine->maps.notices, pin_map_info(engine->maps.notices).max_entries);
 	if (!engine->notices || !engine->plan->settings.ring_size)
 		return engine->notices ? 0 : -1;
-	engine->events = ring_open(engine->maps.events, map_entries(engine->maps.events));
+	engine->events = ring_open(engine->maps.events, pin_map_info(engine->maps.events).max_entries);
 	return engine->events ? 0 : -1;
 }
 

@@ -23,6 +23,7 @@
 #include "base/text.h"
 #include "elf/code_ranges.h"
 #include "elf/demangle.h"
+#include "elf/dynamic.h"
 #include "elf/symbols.h"
 #include "sys/process.h"
 
@@ -347,8 +348,7 @@ static void find_rule(struct binaries *binaries, struct binary *binary, uint64_t
 		return;
 	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */
 	site->is_entry |= code_in_plt(file, address) || is_about_to_return(file, address);
-	site->is_outermost |= text_starts_with(path_basename(file->path), "ld-") &&
-			      address - file->header.e_entry < LOADER_ENTRY_SIZE;
+	site->is_outermost |= elf_is_loader(file) && address - file->header.e_entry < LOADER_ENTRY_SIZE;
 }
 
 const struct code_site *binary_code_at(struct binaries *binaries, struct binary *binary, uint64_t offset,
