@@ -51,5 +51,7 @@ $(COMMANDS): $(BUILD)/bin/%: $(BUILD)/user/cli/%_main.o $(LIBRARY)
 clean:
 	rm -rf $(BUILD)
 
+# The other fixtures are built with the compiler flags that the command tests' fixtures define.
+include tests/fixtures/cli/fixtures.mk $(filter-out tests/fixtures/cli/%,$(wildcard tests/fixtures/*/fixtures.mk))
 include $(filter-out mk/generate-%,$(wildcard mk/*.mk))
 -include $(OBJECTS:.o=.d) $(MAIN_SOURCES:%.c=$(BUILD)/%.d)
