@@ -27,7 +27,8 @@ struct probekit_counters {
 	__u64 stacks_degraded; /* walked by frame pointer, as there was no room for a copy to unwind */
 	__u64 unbucketed;      /* counted in their row, but in none of its histogram's buckets */
 	__u64 unprepared;      /* processes that loaded a file whose semaphores only a tracer can raise */
-	__u64 reserved[6];
+	__u64 unmatched;       /* ends that found no open span */
+	__u64 reserved[5];
 };
 
 /* The start of DIR/meta's one value. The magic and the version keep their places in every layout. */

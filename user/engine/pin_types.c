@@ -159,7 +159,7 @@ static int add_counters(const struct builder *builder)
 	return ADD_STRUCT(builder, "probekit_counters", sizeof(struct probekit_counters), COUNTER(lost),
 			  COUNTER(missed), COUNTER(spans_started), COUNTER(spans_finished), COUNTER(undecided),
 			  COUNTER(untracked), COUNTER(stacks_lost), COUNTER(stacks_degraded), COUNTER(unbucketed),
-			  COUNTER(unprepared));
+			  COUNTER(unprepared), COUNTER(unmatched));
 }
 
 /* The array of a table's records. The last of `fields` is the name, and gets its type here. */

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "elf/dynamic.h"
 #include "elf/registers.h"
 #include "elf/symbols.h"
@@ -46,49 +45,6 @@ void plan_loader_hook(struct planner *planner, struct target_file *file)
 		struct point point = bare_point(file, hooks.items[0].address);
 
 		site_for(planner, &point, PK_ROLE_HOLD, 0);
-	}
-}
-
-/*
- * Where the semaphore shares its page with data that becomes read-only, the kernel raises it rightly only in a process
- * that has been relocated. A probe for all processes cannot wait for that, so the markers go without their semaphore.
- * It rides instead on a probe of its own, in the dead copy of itself that the read-only page holds.
- */
-static void add_carrier(struct planner *planner, uint32_t site, const struct marker_site *marker)
-{
-	struct target_file *file = planner->drafts.items[site].point.file;
-
-	vec_each(carrier, &file->carriers)
-		if (carrier->offset == marker->semaphore_offset)
-			return;
-	if (!file->carriers.count)
-		file->relocated_site = (uint32_t)site_at_init(planner, file, PK_ROLE_HOLD);
-	note_file(planner, file);
-	vec_push(planner->arena, &file->carriers,
-		 (struct uprobe){ marker->semaphore_offset, marker->semaphore_offset, site, false });
-}
-
-/* The companion's own site would trap at every line of Python; the file's start-up code runs at most once. */
-static void raise_companion(struct planner *planner, uint32_t site, const struct marker_site *marker)
-{
-	struct target_file *file = planner->drafts.items[site].point.file;
-	const char *companion = marker_companion(marker->provider, marker->name);
-
-	if (!companion)
-		return;
-	vec_each(other, elf_markers(file->elf)) {
-		if (!other->semaphore_offset || !text_equals(other->provider, marker->provider) ||
-		    !text_equals(other->name, companion))
-			continue;
-		if (elf_semaphore_page_is_shared(file->elf, other)) {
-			add_carrier(planner, site, other);
-			return;
-		}
-		int64_t host = site_at_init(planner, file, 0);
-
-		if (host >= 0)
-			planner->drafts.items[host].point.marker = other;
-		return;
 	}
 }
 

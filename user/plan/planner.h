@@ -147,6 +147,10 @@ void plan_loader_hook(struct planner *planner, struct target_file *file);
 int64_t site_at_init(struct planner *planner, struct target_file *file, uint32_t roles);
 void note_file(struct planner *planner, struct target_file *file);
 
+/* carriers.c and companions.c: semaphores that a marker's own probe does not raise */
+void add_carrier(struct planner *planner, uint32_t site, const struct marker_site *marker);
+void raise_companion(struct planner *planner, uint32_t site, const struct marker_site *marker);
+
 /* foresight.c: the programs that a launched command's words name, other than itself */
 void foresee_programs(struct planner *planner, file_list *programs);
 /* Has them wait at their start until their libraries are probed. */
