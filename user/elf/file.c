@@ -91,6 +91,23 @@ static int read_segments(struct elf_file *file, uint64_t file_size, bool is_debu
 	return 0;
 }
 
+/* Planning asks about sections several times for each function, and libelf is slow to walk them. */
+static void read_sections(struct elf_file *file)
+{
+	struct elf_section section = { 0 };
+	size_t names = SHN_UNDEF;
+
+	elf_getshdrstrndx(file->elf, &names);
+	while ((section.handle = elf_nextscn(file->elf, section.handle))) {
+		if (!gelf_getshdr(section.handle, &section.header))
+			continue;
+		section.name = elf_strptr(file->elf, names, section.header.sh_name) ?: "";
+		file->is_go |= text_equals(section.name, ".go.buildinfo") ||
+			       text_equals(section.name, ".note.go.buildid") || text_equals(section.name, ".gopclntab");
+		vec_push(&file->arena, &file->sections, section);
+	}
+}
+
 static void find_build_id_in(struct elf_file *file, Elf_Data *notes)
 {
 	size_t next = 0, name, body;
@@ -110,11 +127,10 @@ static void find_build_id_in(struct elf_file *file, Elf_Data *notes)
 
 static void read_build_id(struct elf_file *file)
 {
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; !file->build_id_size && (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE && (header.sh_flags & SHF_ALLOC))
-			find_build_id_in(file, elf_getdata(section, NULL));
+	vec_each(section, &file->sections)
+		if (!file->build_id_size && section->header.sh_type == SHT_NOTE &&
+		    (section->header.sh_flags & SHF_ALLOC))
+			find_build_id_in(file, elf_getdata(section->handle, NULL));
 	vec_each(segment, &file->segments)
 		if (!file->build_id_size && segment->p_type == PT_NOTE && segment->p_filesz)
 			find_build_id_in(file,
@@ -130,6 +146,7 @@ static int load(struct elf_file *file, bool is_debug_file)
 		return fail_input("%s is not a regular file", file->path);
 	if (read_header(file, status.st_size) || read_segments(file, status.st_size, is_debug_file))
 		return -1;
+	read_sections(file);
 	read_build_id(file);
 	return 0;
 }
@@ -255,27 +272,20 @@ bool elf_is_code(const struct elf_file *file, uint64_t address)
 
 	if (!segment || !(segment->p_flags & PF_X) || address - segment->p_vaddr >= segment->p_filesz)
 		return false;
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
-		    address - header.sh_addr < header.sh_size)
+	vec_each(section, &file->sections)
+		if ((section->header.sh_flags & SHF_EXECINSTR) &&
+		    address - section->header.sh_addr < section->header.sh_size)
 			return true;
-	return !elf_nextscn(file->elf, NULL);
+	return !file->sections.count;
 }
 
 Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(file->elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *found =
-			gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-
-		if (found && text_equals(found, name))
-			return section;
+	vec_each(section, &file->sections) {
+		if (text_equals(section->name, name)) {
+			*header = section->header;
+			return section->handle;
+		}
 	}
 	return NULL;
 }

@@ -16,6 +16,19 @@ enum machine {
 	MACHINE_ARM64,
 };
 
+enum language {
+	LANGUAGE_C,
+	LANGUAGE_CXX,
+	LANGUAGE_RUST,
+	LANGUAGE_GO,
+};
+
+struct elf_section {
+	const char *name;
+	GElf_Shdr header;
+	Elf_Scn *handle;
+};
+
 struct elf_file {
 	struct arena arena; /* holds all that is read from the file, until it is closed */
 	const char *path;   /* the name to show */
@@ -25,6 +38,8 @@ struct elf_file {
 	GElf_Ehdr header;
 	enum machine machine;
 	VEC(GElf_Phdr) segments;
+	VEC(struct elf_section) sections;
+	bool is_go;
 	uint8_t build_id[MAX_BUILD_ID_SIZE];
 	size_t build_id_size;
 
@@ -33,6 +48,7 @@ struct elf_file {
 	struct symbol_table *symbols;
 	struct dynamic_table *dynamic;
 	struct debug_info *debug_info;
+	const enum language *language;
 	struct elf_file *debug_file;
 	bool debug_file_was_sought;
 };

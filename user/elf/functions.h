@@ -21,14 +21,7 @@ void elf_find_functions(struct elf_file *file, const char *pattern, struct arena
 /* Offers each function's name. */
 void elf_offer_functions(struct elf_file *file, struct arena *arena, struct near_matches *near);
 
-enum language {
-	LANGUAGE_C,
-	LANGUAGE_CXX,
-	LANGUAGE_RUST,
-	LANGUAGE_GO,
-};
-
-/* Of a mixed file, the last in that list. */
+/* Of a mixed file, the one that comes last in enum language. */
 enum language elf_language(struct elf_file *file);
 /* Cheaper than asking for the language. */
 bool elf_is_go(const struct elf_file *file);

@@ -39,11 +39,10 @@ static bool links_cxx_runtime(struct elf_file *file)
 
 bool elf_is_go(const struct elf_file *file)
 {
-	return has_section(file, ".go.buildinfo") || has_section(file, ".note.go.buildid") ||
-	       has_section(file, ".gopclntab");
+	return file->is_go;
 }
 
-enum language elf_language(struct elf_file *file)
+static enum language find_language(struct elf_file *file)
 {
 	if (elf_is_go(file))
 		return LANGUAGE_GO;
@@ -57,4 +56,13 @@ enum language elf_language(struct elf_file *file)
 	if (section_mentions(file, ".rodata", "RUST_BACKTRACE"))
 		return LANGUAGE_RUST;
 	return section_mentions(file, ".rodata", "St9exception") ? LANGUAGE_CXX : LANGUAGE_C;
+}
+
+/* Finding it can mean reading all of the file's constants. */
+enum language elf_language(struct elf_file *file)
+{
+	if (!file->language)
+		file->language =
+			arena_copy(&file->arena, &(enum language){ find_language(file) }, sizeof(enum language));
+	return *file->language;
 }

@@ -38,7 +38,7 @@ static int add_point(struct search *search, struct target_file *file, const char
 		name = arena_printf(search->finder->arena, "%s+%#" PRIx64, name, address - entry);
 	}
 	/* The C functions that cgo links in have no package in their names. */
-	bool is_go = elf_language(elf) == LANGUAGE_GO && strchr(name, '.');
+	bool is_go = elf_is_go(elf) && strchr(name, '.');
 
 	vec_push(search->finder->arena, search->points,
 		 (struct point){ .kind = POINT_USER_FUNCTION,

@@ -24,6 +24,9 @@ struct point {
 	const struct marker_site *marker;
 	uint64_t entry, address; /* of a user function, and of the probe; they differ after +OFFSET */
 	bool is_clone, is_go;
+	/* Why a row for this function lacks some of its calls, to follow its name in a message; or NULL. */
+	const char *missed_calls;
+	uint32_t inlined_copies;
 
 	const struct kernel_function *function;
 
