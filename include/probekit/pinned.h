@@ -54,11 +54,12 @@ enum probekit_status {
 
 /* The bits of `flags`. */
 enum probekit_flag {
-	PROBEKIT_CAN_MISS = 1 << 0,	  /* the kernel counts hits that it skipped, outside these maps */
-	PROBEKIT_SAMPLES_TIME = 1 << 1,	  /* a profile's sums are nanoseconds */
-	PROBEKIT_HAS_OFF_CPU = 1 << 2,	  /* the probe "off-cpu" has waits, not samples */
-	PROBEKIT_ENDS_IN_STACK = 1 << 3,  /* a profile's last key is the stack */
-	PROBEKIT_SHOWN_BY_STACK = 1 << 4, /* and the user asked for it */
+	PROBEKIT_CAN_MISS = 1 << 0,	    /* the kernel counts hits that it skipped, outside these maps */
+	PROBEKIT_SAMPLES_TIME = 1 << 1,	    /* a profile's sums are nanoseconds */
+	PROBEKIT_HAS_OFF_CPU = 1 << 2,	    /* the probe "off-cpu" has waits, not samples */
+	PROBEKIT_ENDS_IN_STACK = 1 << 3,    /* a profile's last key is the stack */
+	PROBEKIT_SHOWN_BY_STACK = 1 << 4,   /* and the user asked for it */
+	PROBEKIT_COUNTS_UNMATCHED = 1 << 5, /* without it, counters.unmatched is 0 whatever happened */
 };
 
 #define PROBEKIT_NAME_SIZE 256

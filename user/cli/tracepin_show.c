@@ -165,6 +165,7 @@ static int show_whole(struct showing *showing, struct table *totals)
 	summary.events = totals_count_hits(totals);
 	summary.missed += pinned_missed(pinned);
 	summary.elapsed_ns = pinned_elapsed_ns(pinned);
+	summary.lacks_unmatched = !(pinned->meta->head.flags & PROBEKIT_COUNTS_UNMATCHED);
 	summary.is_pinned = true;
 	summary.has_stopped = !pinned_is_running(pinned);
 	int failed = show_totals(showing->output, showing->totals.schema, totals, options->top,

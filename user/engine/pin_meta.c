@@ -91,6 +91,7 @@ size_t pin_meta_lay_out(struct probekit_meta *meta, const struct pin_description
 	meta->head.version = PROBEKIT_LAYOUT_VERSION;
 	meta->head.flags = profile->is_clock * PROBEKIT_SAMPLES_TIME | profile->has_off_cpu * PROBEKIT_HAS_OFF_CPU |
 			   profile->has_stack * PROBEKIT_ENDS_IN_STACK | profile->is_by_stack * PROBEKIT_SHOWN_BY_STACK;
+	meta->head.flags |= PROBEKIT_COUNTS_UNMATCHED;
 	meta->sample_ns = profile->sample_ns;
 	meta->key_size = schema->key_size;
 	set_name(meta->sum, schema->sum.name);

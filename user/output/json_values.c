@@ -70,8 +70,12 @@ void json_put_summary(struct buffer *buffer, const struct summary *summary)
 	put(buffer, "{\"type\":\"summary\"");
 	json_put_number(buffer, "schema", SCHEMA_VERSION);
 	json_put_number(buffer, "events", summary->events);
-	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++)
-		json_put_number(buffer, loss->name, loss_value(loss, summary));
+	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++) {
+		if (loss_was_counted(loss, summary))
+			json_put_number(buffer, loss->name, loss_value(loss, summary));
+		else
+			put_format(buffer, ",\"%s\":null", loss->name);
+	}
 	json_put_number(buffer, "elapsed_ns", summary->elapsed_ns);
 	put_char(buffer, '}');
 }

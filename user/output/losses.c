@@ -30,11 +30,17 @@ const struct loss losses[LOSS_COUNT] = {
 	     "pin the trace again, or leave out --detach"),
 	LOSS(calls_dropped, "calls left out of call trees that grew too large",
 	     "trace fewer functions, or give --within a shorter one"),
+	LOSS(unmatched, "ends that found no open span", NULL),
 };
 
 uint64_t loss_value(const struct loss *loss, const struct summary *summary)
 {
 	return *(const uint64_t *)((const char *)summary + loss->offset);
+}
+
+bool loss_was_counted(const struct loss *loss, const struct summary *summary)
+{
+	return loss->offset != offsetof(struct summary, unmatched) || !summary->lacks_unmatched;
 }
 
 void warn_of_losses(const struct summary *summary)
@@ -46,8 +52,12 @@ void warn_of_losses(const struct summary *summary)
 	if (apart.endless)
 		log_line("%" PRIu64 " unfinished: calls that never return, such as sys_exit_group, have no duration.",
 			 apart.endless);
+	if (apart.unmatched)
+		log_line("%" PRIu64
+			 " unmatched: ends with no start, which is normal for spans that began before the trace.",
+			 apart.unmatched);
 	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++)
-		if (loss_value(loss, &apart))
+		if (loss->remedy && loss_value(loss, &apart))
 			log_warning("%s: %" PRIu64 " (%s); %s", loss->name, loss_value(loss, &apart), loss->meaning,
 				    loss->remedy);
 }

@@ -6,15 +6,17 @@
 struct loss {
 	const char *name; /* in JSON and in metrics */
 	const char *meaning;
-	const char *remedy;
+	const char *remedy; /* NULL if the count is no sign of trouble */
 	size_t offset;
 };
 
-#define LOSS_COUNT 10
+#define LOSS_COUNT 11
 
 /* "lost" and "unfinished" come first. */
 extern const struct loss losses[LOSS_COUNT];
 
 uint64_t loss_value(const struct loss *loss, const struct summary *summary);
-/* One warning on standard error for each counter that is not zero. */
+/* False for a counter that the trace did not keep, whose 0 would mislead. */
+bool loss_was_counted(const struct loss *loss, const struct summary *summary);
+/* One line on standard error for each counter that is not zero. */
 void warn_of_losses(const struct summary *summary);

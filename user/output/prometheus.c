@@ -312,6 +312,8 @@ static void write_summary(struct output *output, const struct summary *summary)
 		/* Spans that are open now are among the unfinished, so that number goes down again. */
 		bool is_gauge = loss->offset == offsetof(struct summary, unfinished);
 
+		if (!loss_was_counted(loss, summary))
+			continue;
 		put_single(&metrics, arena_printf(&metrics.arena, "%s%s", loss->name, is_gauge ? "" : "_total"),
 			   is_gauge ? "gauge" : "counter",
 			   arena_printf(&metrics.arena, "The number of %s.", loss->meaning), loss_value(loss, summary));

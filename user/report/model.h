@@ -75,6 +75,8 @@ struct summary {
 	uint64_t undecided, untracked, stacks_lost, stacks_degraded, unbucketed; /* as in struct probekit_counters */
 	uint64_t unprepared;							 /* likewise */
 	uint64_t calls_dropped; /* left out of call trees for want of room; also counted in `lost` */
+	uint64_t unmatched;	/* ends that found no open span */
+	bool lacks_unmatched;	/* the trace was pinned by a release that did not count those */
 	uint64_t elapsed_ns;
 	bool is_pinned, has_stopped; /* for tracepin */
 };

@@ -224,6 +224,7 @@ int totals_read_counters(const struct result_maps *maps, struct summary *summary
 		.stacks_degraded = counters.stacks_degraded,
 		.unbucketed = counters.unbucketed,
 		.unprepared = counters.unprepared,
+		.unmatched = counters.unmatched,
 	};
 	return 0;
 }
