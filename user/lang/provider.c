@@ -5,6 +5,8 @@
 #include "lang/provider_file.h"
 #include "lang/text_file.h"
 
+#define ANY_COUNT SIZE_MAX
+
 static const struct {
 	const char *name, *text;
 } built_ins[] = {
@@ -40,23 +42,31 @@ static void parse_built_in(struct provider_set *set, const char *provider)
 
 /* The last declaration wins, as the last option does. */
 static const struct declared_marker *find_in(const declared_marker_list *markers, const char *provider,
-					     const char *name)
+					     const char *name, size_t count)
 {
 	for (size_t i = markers->count; i-- > 0;)
-		if (marker_name_matches(markers->items[i]->name, name) &&
+		if ((count == ANY_COUNT || markers->items[i]->arguments.count == count) &&
+		    marker_name_matches(markers->items[i]->name, name) &&
 		    marker_name_matches(markers->items[i]->provider, provider))
 			return markers->items[i];
 	return NULL;
 }
 
-const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name)
+const struct declared_marker *provider_set_find_by_count(struct provider_set *set, const char *provider,
+							 const char *name, size_t count)
 {
-	const struct declared_marker *given = find_in(&set->given, provider, name);
+	const struct declared_marker *given =
+		find_in(&set->given, provider, name, count) ?: find_in(&set->given, provider, name, ANY_COUNT);
 
 	if (given)
 		return given;
 	parse_built_in(set, provider);
-	return find_in(&set->built_in, provider, name);
+	return find_in(&set->built_in, provider, name, count);
+}
+
+const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name)
+{
+	return provider_set_find_by_count(set, provider, name, ANY_COUNT);
 }
 
 static bool is_python_call(const char *provider, const char *name)

@@ -13,7 +13,7 @@ struct declared_argument {
 
 struct declared_marker {
 	const char *provider, *name;
-	bool is_built_in; /* then distrust it if the marker has another number of arguments */
+	bool is_built_in;
 	VEC(struct declared_argument) arguments;
 };
 
@@ -32,6 +32,12 @@ int provider_set_parse(struct provider_set *set, const char *path, const char *b
 
 /* NULL if nothing declares it. */
 const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name);
+/*
+ * A marker can be declared once for each number of arguments, as releases of a program differ. The user's files come
+ * first, even if none of their declarations has `count` arguments; a built-in one is given only if it has.
+ */
+const struct declared_marker *provider_set_find_by_count(struct provider_set *set, const char *provider,
+							 const char *name, size_t count);
 
 /* Whether a start nests in the open span even at the same stack depth, and an end closes the innermost. */
 bool marker_always_nests(const char *provider, const char *name);
