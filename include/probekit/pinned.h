@@ -62,6 +62,17 @@ enum probekit_flag {
 	PROBEKIT_COUNTS_UNMATCHED = 1 << 5, /* without it, counters.unmatched is 0 whatever happened */
 };
 
+/* The reasons why a probe's rows can lack some of its hits. */
+enum probekit_partial {
+	PROBEKIT_PARTIAL_INLINED = 1 << 0,     /* the function also has inlined copies */
+	PROBEKIT_PARTIAL_SKIPPED = 1 << 1,     /* an overload, a clone or a return instruction has no probe */
+	PROBEKIT_PARTIAL_OVERWRITTEN = 1 << 2, /* a probed file was overwritten in place */
+	PROBEKIT_PARTIAL_REPLACED = 1 << 3,    /* its path has come to name another file, or none */
+};
+
+/* In place of a probe's number. */
+#define PROBEKIT_EVERY_PROBE 0xffffffffU
+
 #define PROBEKIT_NAME_SIZE 256
 
 /* The start of DIR/meta's one value; the tables follow. */

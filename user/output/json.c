@@ -1,6 +1,7 @@
 /* JSON Lines. docs/json.md describes the records. */
 #include "output/format.h"
 #include "output/json_values.h"
+#include "output/partial.h"
 
 static void put_event_fields(struct buffer *buffer, const struct event *event)
 {
@@ -126,6 +127,11 @@ static void end_row(struct output *output, const struct table_shape *shape, cons
 	json_put_truncated(&output->writer.buffer, shape->key_names, row->keys, row->keys ? shape->key_count : 0);
 	if (row->is_other)
 		put(&output->writer.buffer, ",\"other\":true");
+	if (row->partial) {
+		put(&output->writer.buffer, ",\"partial\":[");
+		put_partial_reasons(&output->writer.buffer, row->partial, "\"");
+		put_char(&output->writer.buffer, ']');
+	}
 	end_record(output, period);
 }
 
@@ -176,9 +182,13 @@ static void write_profile(struct output *output, const struct profile *profile, 
 
 	profile_group(profile, &result);
 	struct table_shape shape = { .key_count = result.key_count, .key_names = profile->table->shape.key_names };
+	uint32_t partial = 0;
 
+	vec_each(row, &profile->table->rows)
+		partial |= (*row)->partial;
 	vec_each(group, &result.groups) {
-		struct row row = { profile->event, !group->keys, group->keys, .count = group->weight.samples };
+		struct row row = { profile->event, !group->keys, group->keys, .count = group->weight.samples,
+				   .partial = partial };
 
 		begin_row(buffer, &shape, &row, period);
 		json_put_number(buffer, amount_name, group->weight.amount);

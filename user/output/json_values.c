@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "output/losses.h"
+#include "output/partial.h"
 
 #define SCHEMA_VERSION 1
 
@@ -65,6 +66,24 @@ void json_put_truncated(struct buffer *buffer, const char *const *names, const s
 		put_char(buffer, ']');
 }
 
+static void put_partial_probes(struct buffer *buffer, const struct schema *schema)
+{
+	bool has_any = false;
+
+	vec_each(probe, &schema->probes) {
+		if (!schema_partial_reasons(probe))
+			continue;
+		put(buffer, has_any ? "," : ",\"partial\":{");
+		json_put_string(buffer, probe->name);
+		put(buffer, ":[");
+		put_partial_reasons(buffer, probe->partial, "\"");
+		put_char(buffer, ']');
+		has_any = true;
+	}
+	if (has_any)
+		put_char(buffer, '}');
+}
+
 void json_put_summary(struct buffer *buffer, const struct summary *summary)
 {
 	put(buffer, "{\"type\":\"summary\"");
@@ -77,5 +96,7 @@ void json_put_summary(struct buffer *buffer, const struct summary *summary)
 			put_format(buffer, ",\"%s\":null", loss->name);
 	}
 	json_put_number(buffer, "elapsed_ns", summary->elapsed_ns);
+	if (summary->schema)
+		put_partial_probes(buffer, summary->schema);
 	put_char(buffer, '}');
 }

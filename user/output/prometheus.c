@@ -10,6 +10,7 @@
 #include "output/escape.h"
 #include "output/format.h"
 #include "output/losses.h"
+#include "output/partial.h"
 
 /* Bounds are 2^N - 1, where buckets end, whatever the data: from 255 ns to 18 minutes, or from 0 to a trillion. */
 #define FIRST_TIME_POWER 8
@@ -303,6 +304,25 @@ static void write_profile(struct output *output, const struct profile *profile, 
 	table_free(table);
 }
 
+/* A family of its own: one more label on a row's series would make them new series when a file changes. */
+static void put_partial_probes(struct metrics *metrics, const struct schema *schema)
+{
+	bool has_any = false;
+
+	vec_each(probe, &schema->probes) {
+		each_partial_reason(reason, schema_partial_reasons(probe)) {
+			if (!has_any)
+				put_family(metrics, "partial", "gauge",
+					   "1 for a probe whose series lack some of its hits.");
+			has_any = true;
+			set_trace_label(metrics);
+			add_text_label(metrics, "probe", probe->name);
+			add_text_label(metrics, "reason", reason->name);
+			put_sample(metrics, "partial", "", 1, false);
+		}
+	}
+}
+
 static void write_summary(struct output *output, const struct summary *summary)
 {
 	struct metrics metrics;
@@ -318,6 +338,8 @@ static void write_summary(struct output *output, const struct summary *summary)
 			   is_gauge ? "gauge" : "counter",
 			   arena_printf(&metrics.arena, "The number of %s.", loss->meaning), loss_value(loss, summary));
 	}
+	if (summary->schema)
+		put_partial_probes(&metrics, summary->schema);
 	if (summary->is_pinned)
 		put_single(&metrics, "running", "gauge",
 			   "1 while the pinned trace is counting, and 0 once it has stopped.", !summary->has_stopped);

@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "output/partial.h"
 #include "output/text.h"
 
 /* A glob can match hundreds of probes that never fire. Past this many, one line stands for them all. */
@@ -110,6 +111,11 @@ static void put_row(struct grid *grid, const struct table_shape *shape, const st
 	grid_right(grid);
 	if (shape->sum.name)
 		put_sum(grid, row, shape->sum.style);
+	if (row->partial) {
+		put(buffer, shape->sum.name && row->sum_unreadable ? " (partial: " : "(partial: ");
+		put_partial_reasons(buffer, row->partial, "");
+		put_char(buffer, ')');
+	}
 	grid_end_line(grid);
 	if (grid->is_measuring)
 		return;
@@ -131,10 +137,12 @@ void text_write_table(struct output *output, const struct table *table, const st
 {
 	struct buffer *buffer = &output->writer.buffer;
 	struct grid grid = { .buffer = buffer };
-	size_t idle_count = 0;
+	size_t idle_count = 0, idle_partial = 0;
 
-	vec_each(row, &table->rows)
+	vec_each(row, &table->rows) {
 		idle_count += is_idle(*row);
+		idle_partial += is_idle(*row) && (*row)->partial;
+	}
 	text_put_period(buffer, period);
 	while (grid_pass(&grid)) {
 		put_heading(&grid, &table->shape);
@@ -144,7 +152,10 @@ void text_write_table(struct output *output, const struct table *table, const st
 			writer_flush_if_full(&output->writer);
 		}
 	}
-	if (idle_count > MAX_IDLE_ROWS)
+	if (idle_count > MAX_IDLE_ROWS && idle_partial)
+		put_format(buffer, "(%zu probes had 0 hits, %zu of them partial; --format json lists them)\n",
+			   idle_count, idle_partial);
+	else if (idle_count > MAX_IDLE_ROWS)
 		put_format(buffer, "(%zu probes had 0 hits; --format json lists them)\n", idle_count);
 	text_put_omitted(buffer, &table->omitted, "hit");
 	if (period && !period->is_total)

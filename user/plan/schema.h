@@ -26,7 +26,9 @@ struct schema_measure {
 
 struct schema_probe {
 	const char *name;
-	bool is_skipped; /* it could not be attached, so a count of 0 would be false */
+	bool is_skipped;	   /* it could not be attached, so a count of 0 would be false */
+	uint32_t partial;	   /* of enum probekit_partial */
+	const char *needed_option; /* without which the program never fires this marker; else NULL */
 	struct column keys[PROBEKIT_MAX_KEYS];
 };
 
@@ -42,4 +44,22 @@ struct schema {
 	uint32_t key_count, key_size;
 	struct schema_measure sum, hist;
 	struct schema_profile profile;
+
+	/* Only for planning: see missed_calls.c. */
+	string_list skipped_names, steering_names;
 };
+
+/* `probe` may be PROBEKIT_EVERY_PROBE. */
+static inline void schema_mark_partial(struct schema *schema, uint32_t probe, enum probekit_partial reason)
+{
+	if (probe < schema->probes.count)
+		schema->probes.items[probe].partial |= reason;
+	for (size_t i = 0; probe == PROBEKIT_EVERY_PROBE && i < schema->probes.count; i++)
+		schema->probes.items[i].partial |= reason;
+}
+
+/* A probe that was skipped altogether has no rows to mark. */
+static inline uint32_t schema_partial_reasons(const struct schema_probe *probe)
+{
+	return probe->is_skipped ? 0 : probe->partial;
+}

@@ -4,7 +4,8 @@
 #include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "plan/planner.h"
+#include "lang/provider_advice.h"
+#include "plan/missed_calls.h"
 
 #define EVENT_ROLES (PK_ROLE_EVENT | PK_ROLE_SPAN_START)
 #define MAX_LISTED_SKIPS 20
@@ -56,6 +57,8 @@ int end_spans_at(struct planner *planner, struct point *point, uint32_t pair, bo
 	uint32_t number = site_for(planner, point, PK_ROLE_SPAN_END, PK_ROLE_SPAN_END);
 	struct pk_site *site = &planner->plan->sites.items[number];
 
+	if (planner->request->ends.count)
+		missed_calls_check_end(planner, point);
 	site->ended_pair = pair;
 	site->flags |= ends_own_call ? PK_SITE_ENDS_OWN_CALL : 0;
 	return plan_match(planner, number, point, true) ? -1 : plan_end_values(planner, number, point);
@@ -182,11 +185,12 @@ static const char *name_of(const struct planner *planner, const struct use *use,
 	return point->name;
 }
 
-static int trace_point(struct planner *planner, const struct use *use, struct point *point, struct pairing *pairing)
+static int trace_point(struct planner *planner, struct point *point, uint32_t probe, struct pairing *pairing)
 {
-	uint32_t probe = probe_named(planner, name_of(planner, use, point));
 	struct point start = *point;
 
+	if (point->marker && marker_needed_option(point->name))
+		planner->plan->schema.probes.items[probe].needed_option = marker_needed_option(point->name);
 	start.is_return &= !pairing->is_call;
 	if (point_set_has(&planner->traced_points, &start, AS_START(probe), true))
 		return 0;
@@ -212,6 +216,7 @@ static void report_skip(const struct point *point, bool is_gate, size_t *skipped
 
 int trace_points(struct planner *planner, const struct use *use, point_list *points)
 {
+	struct missed_calls missed = { 0 };
 	size_t skipped = 0;
 
 	vec_each(point, points) {
@@ -220,8 +225,11 @@ int trace_points(struct planner *planner, const struct use *use, point_list *poi
 		if (is_excluded(planner->request, point))
 			continue;
 		if (find_pairing(planner, point, &pairing) == 0) {
-			if (trace_point(planner, use, point, &pairing))
+			uint32_t probe = probe_named(planner, name_of(planner, use, point));
+
+			if (trace_point(planner, point, probe, &pairing))
 				return -1;
+			missed_calls_note(planner, &missed, point, probe);
 			continue;
 		}
 		bool is_gate = point_set_has(&planner->gate_points, point, 0, false);
@@ -231,10 +239,16 @@ int trace_points(struct planner *planner, const struct use *use, point_list *poi
 		if (!point->function && !is_gate && !(use->probe.name && glob_has_wildcard(use->probe.name)))
 			return -1;
 		report_skip(point, is_gate, &skipped);
+		/* A row with a name of the user's own is not expected to hold the gates, or markers with no end. */
+		if (!use->probe.alias || !(point->marker || is_gate))
+			missed_calls_note_skip(planner, name_of(planner, use, point));
 	}
 	if (skipped > MAX_LISTED_SKIPS && !log_is_verbose())
 		log_warning("skipped %zu more functions of %s: -v lists them", skipped - MAX_LISTED_SKIPS,
 			    use->probe.text);
+	missed_calls_report(planner, &missed, use);
+	if (points->count)
+		missed_calls_check_steering(planner);
 	return 0;
 }
 
@@ -251,6 +265,7 @@ int plan_sampling(struct planner *planner)
 	plan->schema.profile.sample_ns = request->frequency ? NS_PER_SECOND / request->frequency : 0;
 	if (start_at(planner, &sample, probe_named(planner, sample.name), PK_ROLE_EVENT, NULL))
 		return -1;
+	missed_calls_check_steering(planner);
 	plan->settings.sample_site = first_site_at(planner, &sample, false) - 1;
 	if (!request->wall)
 		return 0;

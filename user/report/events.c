@@ -32,6 +32,28 @@ static enum call_role role_of(const struct plan *plan, const struct pk_event *re
 	return record->flags & PK_EVENT_REJECTED ? CALL_REJECTED_ROOT : CALL_ROOT;
 }
 
+bool event_decoder_has_seen_option(const struct event_decoder *decoder, const char *option)
+{
+	for (size_t i = 0; i < MAX_OPTIONS_SEEN && decoder->options_seen[i]; i++)
+		if (strcmp(decoder->options_seen[i], option) == 0)
+			return true;
+	return false;
+}
+
+static void note_option(struct event_decoder *decoder, const struct pk_event *record)
+{
+	const char *option = decoder->plan->schema.probes.items[record->probe].needed_option;
+
+	if (!option || event_decoder_has_seen_option(decoder, option))
+		return;
+	for (size_t i = 0; i < MAX_OPTIONS_SEEN; i++) {
+		if (!decoder->options_seen[i]) {
+			decoder->options_seen[i] = option;
+			return;
+		}
+	}
+}
+
 const struct event *event_decode(struct event_decoder *decoder, const struct pk_event *record)
 {
 	const struct plan *plan = decoder->plan;
@@ -41,6 +63,7 @@ const struct event *event_decode(struct event_decoder *decoder, const struct pk_
 	for (size_t i = 0; i < view->values.count; i++)
 		decoder->cells[i] =
 			cell_in_slot(decoder, record, view->values.items[i].slot, &view->values.items[i].column);
+	note_option(decoder, record);
 	memcpy(decoder->comm, record->comm, PK_COMM_SIZE);
 	decoder->event = (struct event){
 		.time_ns = record->time_ns + (is_span ? 0 : record->duration_ns),
@@ -74,6 +97,7 @@ void event_add_to_totals(struct event_decoder *decoder, const struct pk_event *r
 	struct cell hist = cell_in_slot(decoder, record, settings->hist_slot, &number);
 	struct cell *keys = decoder->cells;
 
+	note_option(decoder, record);
 	for (uint32_t i = 0; i < settings->key_count; i++)
 		keys[i] = cell_in_slot(decoder, record, settings->keys[i].slot, &probe->keys[i]);
 	bool fits = has_room(table, probe->name, keys, settings->max_rows);

@@ -65,6 +65,8 @@ struct event {
 	const struct cell *values;
 };
 
+struct schema;
+
 /* What the closing summary says. */
 struct summary {
 	uint64_t events; /* printed or totalled */
@@ -78,6 +80,7 @@ struct summary {
 	uint64_t unmatched;	/* ends that found no open span */
 	bool lacks_unmatched;	/* the trace was pinned by a release that did not count those */
 	uint64_t elapsed_ns;
+	const struct schema *schema; /* tells which probes are partial; may be NULL */
 	bool is_pinned, has_stopped; /* for tracepin */
 };
 

@@ -167,6 +167,7 @@ struct row *table_add(struct table *table, const struct row *row)
 	total->count += row->count;
 	total->sum += row->sum;
 	total->sum_unreadable += row->sum_unreadable;
+	total->partial |= row->partial;
 	return total;
 }
 
@@ -191,9 +192,9 @@ struct row *table_add_hit(struct table *table, const char *probe, const struct c
 	return table_add(table, &row);
 }
 
-void table_expect_probe(struct table *table, const char *probe)
+struct row *table_expect_probe(struct table *table, const char *probe)
 {
-	find_or_make(table, &(struct row){ .probe = probe });
+	return find_or_make(table, &(struct row){ .probe = probe });
 }
 
 void table_merge(struct table *into, const struct table *from)
@@ -210,7 +211,7 @@ struct table *table_subtract(const struct table *now, struct table *before)
 		const struct row *row = *each;
 		const struct row *old = before ? table_find(before, row) : NULL;
 
-		table_expect_probe(change, row->probe);
+		table_expect_probe(change, row->probe)->partial |= row->partial;
 		/* The kernel's fields move one by one, so a hit's sum or bucket can come an interval after its count.
 		 */
 		if (old && row->count <= old->count && row->sum == old->sum &&
@@ -232,6 +233,23 @@ struct table *table_subtract(const struct table *now, struct table *before)
 static bool is_placeholder(const struct row *row)
 {
 	return !row->keys && !row->is_other && !row->count && !row->sum && !row->hist.bucket_count;
+}
+
+/* totals_read() marks only the row that table_expect_probe() gives, as other rows can be merged in later. */
+static void spread_partial_marks(struct table *table)
+{
+	struct map marked = { 0 };
+
+	vec_each(row, &table->rows)
+		if ((*row)->partial)
+			*map_slot(&marked, &(*row)->probe, sizeof((*row)->probe)) = *row;
+	for (size_t i = 0; marked.count && i < table->rows.count; i++) {
+		struct row *row = table->rows.items[i];
+		const struct row *model = map_get(&marked, &row->probe, sizeof(row->probe));
+
+		row->partial |= model ? model->partial : 0;
+	}
+	map_free(&marked);
 }
 
 static void drop_needless_placeholders(struct table *table)
@@ -270,6 +288,7 @@ static int compare_rows(const void *left_item, const void *right_item, void *con
 
 void table_sort(struct table *table)
 {
+	spread_partial_marks(table);
 	drop_needless_placeholders(table);
 	if (table->rows.count)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct row *), compare_rows, &table->shape);

@@ -24,6 +24,7 @@ struct row {
 	wide_int sum;
 	uint64_t sum_unreadable;
 	struct histogram hist;
+	uint32_t partial; /* of enum probekit_partial; table_sort() gives all the rows of a probe the same */
 };
 
 /* False if there were hits, and not one had a value to add. */
@@ -62,7 +63,7 @@ struct row *table_add(struct table *table, const struct row *row);
 struct row *table_add_hit(struct table *table, const char *probe, const struct cell *keys, const struct cell *sum,
 			  const struct cell *hist);
 /* If the probe has no row by the time of table_sort(), it gets one with a count of 0. */
-void table_expect_probe(struct table *table, const char *probe);
+struct row *table_expect_probe(struct table *table, const char *probe);
 /* The row with the probe, is_other and keys of `like`, or NULL. */
 struct row *table_find(struct table *table, const struct row *like);
 /* The tables have one shape. */

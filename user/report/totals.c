@@ -141,7 +141,7 @@ struct table *totals_read(const struct totals_source *source)
 	}
 	vec_each(probe, &source->schema->probes)
 		if (!probe->is_skipped)
-			table_expect_probe(reading.table, probe->name);
+			table_expect_probe(reading.table, probe->name)->partial = probe->partial;
 	return reading.table;
 }
 
