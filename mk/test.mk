@@ -1,6 +1,9 @@
-# make test [KERNELS='host 6.1 6.12'] [TESTS='tests/cli/scope.bats tests/unit/map_test.c']
+# make test [KERNELS='host 6.1 6.12 6.17 7.3'] [TESTS='tests/cli/scope.bats tests/unit/map_test.c']
 # Guests run the bats tests that are not tagged `host`, and the unit tests with "kernel" in their name.
-EVERY_KERNEL := host 6.1 6.12
+# The newer kernels run only the files with "kernel" in their name, unless KERNELS is given.
+NEWER_KERNELS := 6.17 7.3
+EVERY_KERNEL := host 6.1 6.12 $(NEWER_KERNELS)
+KERNEL_TESTS_ONLY := $(if $(KERNELS),,$(NEWER_KERNELS))
 KERNELS ?= $(EVERY_KERNEL)
 TESTS ?= $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
 
@@ -10,7 +13,7 @@ test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(TESTS)))
 test-programs: all $(call test_programs,$(BUILD))
 
 test: test-programs fixtures man
-	@BUILD=$(BUILD) ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,1) \
+	@BUILD=$(BUILD) ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,1) KERNEL_TESTS_ONLY='$(KERNEL_TESTS_ONLY)' \
 		tests/run '$(KERNELS)' $(call test_programs,$(BUILD)) $(filter %.bats,$(TESTS))
 
 # The host's tests again, with ASan and UBSan in the commands and unit tests. The fixtures stay plain.
