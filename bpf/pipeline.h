@@ -2,6 +2,7 @@
 #pragma once
 
 #include "off_cpu.h"
+#include "open_calls.h"
 #include "stack.h"
 #include "state.h"
 
@@ -10,19 +11,12 @@ static __always_inline bool needs_depth(void)
 	return settings.has_spans || settings.has_within || settings.has_phases;
 }
 
-/* A goroutine's record starts with the bounds of its stack. */
-static __always_inline void measure_go_depth(struct frame *frame)
-{
-	frame->depth +=
-		GO_DEPTH_BASE - user_word(frame, frame->registers[REG_GOROUTINE] + sizeof(__u64), sizeof(__u64));
-}
-
 /* What a hit does besides being an event. */
 static __always_inline void play_side_roles(struct frame *frame, struct pk_site *site, struct pk_event *event)
 {
 	frame->ends_root = false;
 	if (needs_depth() && (site->flags & PK_SITE_GO))
-		measure_go_depth(frame);
+		frame->depth = go_depth(frame);
 	if (settings.has_images && (site->roles & PK_ROLE_IMAGE_LOADED))
 		note_image(frame, site);
 	if ((settings.has_switch || settings.has_within) && (site->roles & PK_GATE_ROLES))
@@ -51,7 +45,7 @@ STAGE int pk_admit(struct frame *frame, struct pk_site *site)
 		return false;
 	struct pk_event *event = event_of(frame);
 
-	if (!event)
+	if (!event || !is_own_hit(frame, site))
 		return false;
 	play_side_roles(frame, site, event);
 	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)))

@@ -24,7 +24,7 @@ static __always_inline void finish_plain_event(struct frame *frame, struct pk_si
 {
 	struct pk_event *event = event_of(frame);
 
-	if (!event || !(site->roles & PK_ROLE_EVENT))
+	if (!event || !is_own_hit(frame, site) || !(site->roles & PK_ROLE_EVENT))
 		return;
 	begin_event(frame, site, event);
 	if (settings.test_count && !passes_filter(frame, event))
@@ -40,7 +40,7 @@ static __always_inline void finish_plain_span(struct frame *frame, struct pk_sit
 {
 	struct pk_event *event = event_of(frame);
 
-	if (!event)
+	if (!event || !is_own_hit(frame, site))
 		return;
 	if (site->roles & PK_ROLE_SPAN_END) {
 		__u64 now = bpf_ktime_get_ns();

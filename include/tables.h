@@ -82,9 +82,14 @@ enum pk_role {
 	PK_ROLE_MARK = 1 << 7,
 	PK_ROLE_PHASE_START = 1 << 8,
 	PK_ROLE_PHASE_END = 1 << 9,
-	PK_ROLE_IMAGE_LOADED = 1 << 10, /* note where this file is in the process */
-	PK_ROLE_HOLD = 1 << 11,		/* wait until user space has looked at the process */
+	PK_ROLE_IMAGE_LOADED = 1 << 10,	 /* note where this file is in the process */
+	PK_ROLE_HOLD = 1 << 11,		 /* wait until user space has looked at the process */
+	PK_ROLE_NOTE_CALL = 1 << 12,	 /* so that the function's shared returns know which calls are its own */
+	PK_ROLE_RESTART_CLOCK = 1 << 13, /* of the span that has just begun, once the kernel's single step is over */
 };
+
+/* These only serve another site of the same function. */
+#define PK_HELPER_ROLES (PK_ROLE_NOTE_CALL | PK_ROLE_RESTART_CLOCK)
 
 #define PK_GATE_ROLES (PK_ROLE_GATE_START | PK_ROLE_GATE_STOP | PK_ROLE_WITHIN_ENTER | PK_ROLE_WITHIN_LEAVE)
 
@@ -98,7 +103,9 @@ enum pk_site_flag {
 	PK_SITE_OFF_CPU = 1 << 6,
 	PK_SITE_SHARED_RETURN = 1 << 7, /* in a tail-called function, so other calls end here too */
 	PK_SITE_NEVER_RETURNS = 1 << 8,
-	PK_SITE_ALWAYS_NESTS = 1 << 9, /* no end is skipped, and the stack pointer says nothing of nesting */
+	PK_SITE_ALWAYS_NESTS = 1 << 9,	 /* no end is skipped, and the stack pointer says nothing of nesting */
+	PK_SITE_CLOSES_CALL = 1 << 10,	 /* the last site to run at a shared return */
+	PK_SITE_SPAN_BY_FRAME = 1 << 11, /* the span is found by its stack pointer alone, whatever thread runs it */
 };
 
 #define PK_FRAME_RULE_NONE (-1)
@@ -117,6 +124,7 @@ struct pk_site {
 	__u32 started_pair, ended_pair;
 	__u32 start_match, end_match, mark_value; /* fetches */
 	__u32 started_phase, ended_phase;
+	__u32 call; /* at a shared return, and at the entry that notes its calls: the number of the latter */
 	__u8 mark, image;
 	__s16 sp_shift;		      /* added to sp, gives its value at the function's entry */
 	__s32 return_at, saved_fp_at; /* offsets from sp where the frame pointer does not lead to the caller */
@@ -237,6 +245,8 @@ struct pk_settings {
 	__u32 max_fetches, max_loads, kernel_arguments, sites_per_syscall;
 	__u32 slot_count, record_size, max_text;
 	__u32 part_count, test_count;
+	__u32 max_open_calls;
+	__u32 mark_text_size, mark_texts_size; /* room for one text, and for all that follow a thread's record */
 	__u32 key_count, key_size, max_rows;
 	struct pk_key_column keys[PROBEKIT_MAX_KEYS];
 	__u32 cpu_count, spare_frames, ring_size;
