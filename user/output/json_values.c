@@ -84,6 +84,17 @@ static void put_partial_probes(struct buffer *buffer, const struct schema *schem
 		put_char(buffer, '}');
 }
 
+void json_put_changed_files(struct buffer *buffer, const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->changed_files.count; i++) {
+		put(buffer, i ? ",{\"path\":" : ",\"changed_files\":[{\"path\":");
+		json_put_string(buffer, summary->changed_files.items[i]);
+		put_format(buffer, ",\"change\":\"%s\"}", summary_file_change(summary, i));
+	}
+	if (summary->changed_files.count)
+		put_char(buffer, ']');
+}
+
 void json_put_summary(struct buffer *buffer, const struct summary *summary)
 {
 	put(buffer, "{\"type\":\"summary\"");
@@ -96,6 +107,7 @@ void json_put_summary(struct buffer *buffer, const struct summary *summary)
 			put_format(buffer, ",\"%s\":null", loss->name);
 	}
 	json_put_number(buffer, "elapsed_ns", summary->elapsed_ns);
+	json_put_changed_files(buffer, summary);
 	if (summary->schema)
 		put_partial_probes(buffer, summary->schema);
 	put_char(buffer, '}');

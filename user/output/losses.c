@@ -31,6 +31,8 @@ const struct loss losses[LOSS_COUNT] = {
 	LOSS(calls_dropped, "calls left out of call trees that grew too large",
 	     "trace fewer functions, or give --within a shorter one"),
 	LOSS(unmatched, "ends that found no open span", NULL),
+	/* The engine warns of this one itself. */
+	LOSS(unheld, "times that a process went on before its new code was probed", NULL),
 };
 
 uint64_t loss_value(const struct loss *loss, const struct summary *summary)
@@ -40,6 +42,8 @@ uint64_t loss_value(const struct loss *loss, const struct summary *summary)
 
 bool loss_was_counted(const struct loss *loss, const struct summary *summary)
 {
+	if (loss->offset == offsetof(struct summary, unheld))
+		return !summary->is_pinned;
 	return loss->offset != offsetof(struct summary, unmatched) || !summary->lacks_unmatched;
 }
 

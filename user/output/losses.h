@@ -6,11 +6,11 @@
 struct loss {
 	const char *name; /* in JSON and in metrics */
 	const char *meaning;
-	const char *remedy; /* NULL if the count is no sign of trouble */
+	const char *remedy; /* NULL if warn_of_losses() is not to warn of it */
 	size_t offset;
 };
 
-#define LOSS_COUNT 11
+#define LOSS_COUNT 12
 
 /* "lost" and "unfinished" come first. */
 extern const struct loss losses[LOSS_COUNT];

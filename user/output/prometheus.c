@@ -323,6 +323,27 @@ static void put_partial_probes(struct metrics *metrics, const struct schema *sch
 	}
 }
 
+static void put_changed_files(struct metrics *metrics, const struct summary *summary)
+{
+	struct map seen = { 0 };
+
+	if (summary->changed_files.count)
+		put_family(metrics, "file_changed", "gauge",
+			   "1 for a probed file that has changed since the trace began.");
+	for (size_t i = 0; i < summary->changed_files.count; i++) {
+		set_trace_label(metrics);
+		add_text_label(metrics, "path", summary->changed_files.items[i]);
+		add_text_label(metrics, "change", summary_file_change(summary, i));
+		/* Files of two containers can have one path, and a repeated series would spoil the whole file. */
+		void **slot = map_slot(&seen, metrics->labels.data, metrics->labels.used);
+
+		if (!*slot)
+			put_sample(metrics, "file_changed", "", 1, false);
+		*slot = metrics;
+	}
+	map_free(&seen);
+}
+
 static void write_summary(struct output *output, const struct summary *summary)
 {
 	struct metrics metrics;
@@ -338,6 +359,7 @@ static void write_summary(struct output *output, const struct summary *summary)
 			   is_gauge ? "gauge" : "counter",
 			   arena_printf(&metrics.arena, "The number of %s.", loss->meaning), loss_value(loss, summary));
 	}
+	put_changed_files(&metrics, summary);
 	if (summary->schema)
 		put_partial_probes(&metrics, summary->schema);
 	if (summary->is_pinned)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/vec.h"
 #include "probekit/pinned.h"
 
 /* Holds every signed and every unsigned 64-bit value, and their sums. */
@@ -76,13 +77,22 @@ struct summary {
 	uint64_t missed;  /* hits that never reached the filter: skipped by the kernel, or without working space */
 	uint64_t undecided, untracked, stacks_lost, stacks_degraded, unbucketed; /* as in struct probekit_counters */
 	uint64_t unprepared;							 /* likewise */
-	uint64_t calls_dropped; /* left out of call trees for want of room; also counted in `lost` */
-	uint64_t unmatched;	/* ends that found no open span */
-	bool lacks_unmatched;	/* the trace was pinned by a release that did not count those */
+	uint64_t calls_dropped;	   /* left out of call trees for want of room; also counted in `lost` */
+	uint64_t unmatched;	   /* ends that found no open span */
+	bool lacks_unmatched;	   /* the trace was pinned by a release that did not count those */
+	uint64_t unheld;	   /* times that a process went on before its new code was probed */
+	string_list changed_files; /* the paths of probed files that changed during the trace */
+	string_list file_changes;  /* how each did: see summary_file_change() */
 	uint64_t elapsed_ns;
 	const struct schema *schema; /* tells which probes are partial; may be NULL */
 	bool is_pinned, has_stopped; /* for tracepin */
 };
+
+/* A running tracer sees only files that are overwritten, and leaves `file_changes` empty. */
+static inline const char *summary_file_change(const struct summary *summary, size_t index)
+{
+	return index < summary->file_changes.count ? summary->file_changes.items[index] : "overwritten";
+}
 
 /* The length of `text`, where an enumerator may leave `length` at 0. */
 size_t cell_text_length(const struct cell *cell);
