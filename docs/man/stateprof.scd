@@ -35,7 +35,7 @@ variable or a marker.
 	*-F*, every one of the kernel's own events is taken.
 
 *--wall*
-	Add time off the CPU, shown apart from time on it.
+	Add time off the CPU, shown apart from time on it. Rows, and so *--top*, go by the sum of the two.
 
 # SEE ALSO
 

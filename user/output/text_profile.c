@@ -132,6 +132,16 @@ static void put_top_functions(const struct report *report, bool of_waits)
 	}
 }
 
+static void put_omitted(struct buffer *buffer, const struct report *report)
+{
+	text_put_omitted(buffer, &report->result.omitted, "sample");
+	if (!report->result.omitted_weight.off_cpu_ns)
+		return;
+	put(buffer, "(and with ");
+	put_duration(buffer, report->result.omitted_weight.off_cpu_ns);
+	put(buffer, " off the CPU)\n");
+}
+
 static void put_groups(const struct report *report)
 {
 	struct grid grid = { .buffer = &report->writer->buffer };
@@ -143,7 +153,7 @@ static void put_groups(const struct report *report)
 			writer_flush_if_full(report->writer);
 		}
 	}
-	text_put_omitted(grid.buffer, &report->result.omitted, "sample");
+	put_omitted(grid.buffer, report);
 }
 
 void text_write_profile(struct output *output, const struct profile *profile, const struct period *period)

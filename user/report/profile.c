@@ -90,18 +90,35 @@ static void sort_functions(profile_function_list *functions)
 		qsort(functions->items, functions->count, sizeof(*functions->items), compare_functions);
 }
 
+/* Only --wall has time off the CPU, and its samples are then time too, so a group is ranked by the two together. */
+static wide_int rank_of(const struct profile_weight *weight)
+{
+	return weight->amount + weight->off_cpu_ns;
+}
+
 static int compare_groups(const void *left_item, const void *right_item, void *key_count)
 {
 	const struct profile_group *left = left_item, *right = right_item;
 
 	if (!left->keys || !right->keys)
 		return ORDER_OF(!left->keys, !right->keys);
-	int order = ORDER_OF(right->weight.amount, left->weight.amount);
+	int order = ORDER_OF(rank_of(&right->weight), rank_of(&left->weight));
 
-	order = order ?: ORDER_OF(right->weight.off_cpu_ns, left->weight.off_cpu_ns);
+	order = order ?: ORDER_OF(right->weight.amount, left->weight.amount);
 	for (size_t i = 0; !order && i < *(size_t *)key_count; i++)
 		order = cell_compare(&left->keys[i], &right->keys[i]);
 	return order;
+}
+
+static void omit_group(struct profile_groups *result, const struct profile_weight *weight)
+{
+	result->omitted.rows++;
+	result->omitted.count += weight->samples;
+	result->omitted.sum += weight->amount;
+	result->omitted_weight.samples += weight->samples;
+	result->omitted_weight.amount += weight->amount;
+	result->omitted_weight.off_cpu_count += weight->off_cpu_count;
+	result->omitted_weight.off_cpu_ns += weight->off_cpu_ns;
 }
 
 static void sort_and_keep_top(struct profile_groups *result, size_t limit)
@@ -113,9 +130,7 @@ static void sort_and_keep_top(struct profile_groups *result, size_t limit)
 			&result->key_count);
 	vec_each(group, &result->groups) {
 		if (limit && kept >= limit && group->keys) {
-			result->omitted.rows++;
-			result->omitted.count += group->weight.samples;
-			result->omitted.sum += group->weight.amount;
+			omit_group(result, &group->weight);
 			continue;
 		}
 		sort_functions(&group->functions);

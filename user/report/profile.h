@@ -40,9 +40,10 @@ struct profile_group {
 
 struct profile_groups {
 	size_t key_count;
-	VEC(struct profile_group) groups; /* heaviest first, and the other row last */
+	VEC(struct profile_group) groups; /* heaviest first, on and off the CPU together; the other row last */
 	struct profile_weight total;	  /* includes what `top` left out */
 	struct omitted omitted;
+	struct profile_weight omitted_weight; /* of those same groups, with their waits */
 	struct arena arena;
 };
 
