@@ -91,6 +91,22 @@ struct output *output_open(const struct output_options *options)
 	return output;
 }
 
+int output_create(struct output *output)
+{
+	writer_create(&output->writer);
+	return writer_status(&output->writer);
+}
+
+void output_begin(struct output *output)
+{
+	writer_begin(&output->writer);
+}
+
+bool output_is_untouched(const struct output *output)
+{
+	return writer_is_untouched(&output->writer);
+}
+
 int output_event(struct output *output, const struct event *event)
 {
 	if (!output->format->event)
@@ -131,6 +147,7 @@ int output_table(struct output *output, const struct table *table, const struct 
 		output->format->paths(output, table, NULL);
 	else
 		output->format->table(output, table, period);
+	output_begin(output);
 	return output_flush(output);
 }
 
@@ -143,6 +160,7 @@ int output_profile(struct output *output, const struct profile *profile, const s
 		output->format->paths(output, profile->table, profile);
 	else
 		output->format->profile(output, profile, period);
+	output_begin(output);
 	return output_flush(output);
 }
 
@@ -157,7 +175,9 @@ int output_listed_probe(struct output *output, const struct listed_probe *probe,
 
 int output_flush(struct output *output)
 {
-	writer_flush(&output->writer);
+	/* A format's opening lines are no reason to empty the file. */
+	if (!output_is_untouched(output))
+		writer_flush(&output->writer);
 	return writer_status(&output->writer);
 }
 

@@ -32,7 +32,7 @@ bool output_wants_stacks(const char *name);
 
 struct output_options {
 	const char *format;
-	const char *path; /* created or emptied; if NULL, `fd` is written to, and left open */
+	const char *path; /* see output_begin(); if NULL, `fd` is written to, and left open */
 	int fd;
 	/* Once this is non-zero, a reader that takes nothing for a moment is given up on. May be NULL. */
 	const volatile sig_atomic_t *stopping;
@@ -73,7 +73,14 @@ struct listed_probe {
 
 struct output;
 
+/* Fails if the path cannot be written to, but leaves it as it is. */
 struct output *output_open(const struct output_options *options);
+/* Creates the file if it is missing. output_close() removes it again, unless the output has begun. */
+int output_create(struct output *output);
+/* Creates or empties the file, as the first result or the summary also does. A failure shows in the next call. */
+void output_begin(struct output *output);
+/* Whether there is a file that has not been begun. */
+bool output_is_untouched(const struct output *output);
 
 int output_event(struct output *output, const struct event *event);
 int output_call_tree(struct output *output, const struct call_tree *tree);

@@ -49,10 +49,9 @@ int writer_open(struct writer *writer, const char *path, int fd, const volatile 
 {
 	struct stat status;
 
-	writer->fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666) : fd;
-	if (path && writer->fd < 0)
-		return fail_input_hint("give -o a file in a folder that you can write to", "cannot write to %s: %s",
-				       path, strerror(errno));
+	if (path && output_file_open(&writer->file, path))
+		return -1;
+	writer->fd = path ? writer->file.fd : fd;
 	writer->owns_fd = path != NULL;
 	writer->name = xstrdup(path ?: fd == STDOUT_FILENO ? "standard output" : "the output");
 	writer->stopping = stopping;
@@ -65,6 +64,29 @@ int writer_open(struct writer *writer, const char *path, int fd, const volatile 
 	if (writer->is_terminal)
 		reopen_terminal(writer);
 	return 0;
+}
+
+static void change_file(struct writer *writer, int (*change)(struct output_file *))
+{
+	if (!writer->file.is_untouched || writer->failure)
+		return;
+	writer->failure = change(&writer->file);
+	writer->fd = writer->file.fd;
+}
+
+void writer_create(struct writer *writer)
+{
+	change_file(writer, output_file_create);
+}
+
+void writer_begin(struct writer *writer)
+{
+	change_file(writer, output_file_begin);
+}
+
+bool writer_is_untouched(const struct writer *writer)
+{
+	return writer->file.is_untouched && !writer->pending_count;
 }
 
 int writer_status(const struct writer *writer)
@@ -181,6 +203,7 @@ void writer_flush(struct writer *writer)
 {
 	size_t written = 0;
 
+	writer_begin(writer);
 	while (!writer->failure) {
 		if (writer->is_shedding)
 			shed_events(writer, written);
@@ -211,9 +234,11 @@ void writer_end_event(struct writer *writer, size_t start)
 
 int writer_close(struct writer *writer)
 {
-	writer_flush(writer);
+	if (!writer_is_untouched(writer))
+		writer_flush(writer);
+	output_file_release(&writer->file);
 	/* A network file system may keep its errors until now. */
-	if (writer->owns_fd && close(writer->fd) < 0 && errno != EINTR && !writer->failure)
+	if (writer->owns_fd && writer->fd >= 0 && close(writer->fd) < 0 && errno != EINTR && !writer->failure)
 		writer->failure = errno;
 	int result = writer_status(writer);
 

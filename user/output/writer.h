@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "output/buffer.h"
+#include "output/output_file.h"
 
 #define WRITER_FLUSH_BYTES ((size_t)64 * 1024)
 #define WRITER_MAX_PENDING 2048
@@ -14,6 +15,7 @@ struct writer {
 	int failure; /* the errno that ended writing, or 0 */
 	bool is_terminal;
 
+	struct output_file file; /* zeroed if there is no path */
 	int fd;
 	bool owns_fd, can_block, is_shedding;
 	size_t pipe_size;
@@ -28,6 +30,11 @@ struct writer {
 
 /* Fills a zeroed writer. With a `path`, `fd` is unused. */
 int writer_open(struct writer *writer, const char *path, int fd, const volatile sig_atomic_t *stopping);
+/* These do to a path what output_file_create() and output_file_begin() do. Any flush implies the second. */
+void writer_create(struct writer *writer);
+void writer_begin(struct writer *writer);
+/* Whether the path is as it was found, with no event waiting for it. Closing then leaves it so. */
+bool writer_is_untouched(const struct writer *writer);
 int writer_close(struct writer *writer);
 
 /* The bytes from `start` on are one event, without which the rest must still make sense. Flushes when it is time. */
