@@ -12,6 +12,9 @@ and root or CAP_BPF and CAP_PERFMON. Some kernels, such as Debian's 6.1, also as
 Results go to standard output, and all else to standard error. Once every probe is live, and before a launched command
 runs, standard error gets one line that starts with "Tracing".
 
+A reader that pauses, on either of the two, never delays the target. Events wait in the buffer, and those that find it
+full are counted as lost.
+
 # SCOPE
 
 *-p*, *--pid* _PID_[,_PID_], *--* _COMMAND_
@@ -19,6 +22,11 @@ runs, standard error gets one line that starts with "Tracing".
 
 *--no-follow*
 	Leave out the descendants.
+
+*--wait-children*
+	Go on until every descendant of the target has ended too, as for a command that starts a daemon. Without this, the
+	trace ends with the target, and a warning names a descendant that still runs. Given both *-p* and a command, it
+	waits for the command's descendants. The exit status is still the command's own.
 
 *-t*, *--tid* _TID_[,_TID_]
 	Only these threads.
@@ -130,7 +138,8 @@ These define the value *state*. Several sources are joined with a slash.
 # OUTPUT
 
 *-o*, *--output* _FILE_
-	Write the results here.
+	Write the results here. A path that cannot be written to is refused before a command is launched. The file is
+	emptied only once tracing has begun, so a start that fails leaves it as it was, or absent.
 
 *--format* text|json|folded|flame|pprof|perfetto|prometheus
 	A format that cannot show what was asked for is refused before anything is attached.

@@ -1,18 +1,31 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/text.h"
+#include "base/vec.h"
 
 #define LINE_SIZE 4096
 #define MAX_REMEMBERED_WARNINGS 4096
+#define MAX_DEFERRED_LINES 4096
+
+struct queue {
+	struct arena arena;
+	string_list lines;
+	size_t dropped;
+};
 
 static bool is_verbose;
+static _Thread_local bool is_deferred;
+/* Guards the two below, and is never held across a write. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map warnings_given;
+static struct queue deferred_lines;
 
 void log_set_verbose(bool verbose)
 {
@@ -22,6 +35,65 @@ void log_set_verbose(bool verbose)
 bool log_is_verbose(void)
 {
 	return is_verbose;
+}
+
+void log_set_deferred(bool deferred)
+{
+	is_deferred = deferred;
+}
+
+bool log_has_deferred(void)
+{
+	pthread_mutex_lock(&lock);
+	bool has_any = deferred_lines.lines.count > 0;
+
+	pthread_mutex_unlock(&lock);
+	return has_any;
+}
+
+void log_print_deferred(void)
+{
+	pthread_mutex_lock(&lock);
+	struct queue taken = deferred_lines;
+
+	deferred_lines = (struct queue){ 0 };
+	pthread_mutex_unlock(&lock);
+	vec_each(line, &taken.lines)
+		fputs(*line, stderr);
+	if (taken.dropped)
+		fprintf(stderr, "%s: warning: %zu more messages were dropped while the output was blocked\n",
+			program_invocation_short_name, taken.dropped);
+	arena_free(&taken.arena);
+}
+
+/* `kind` follows the command's name; with NULL, the line stands alone. */
+static void emit(const char *kind, const char *line)
+{
+	const char *name = kind ? program_invocation_short_name : "";
+	struct queue *queue = &deferred_lines;
+
+	if (!is_deferred) {
+		log_print_deferred();
+		fprintf(stderr, "%s%s%s\n", name, kind ?: "", line);
+		return;
+	}
+	pthread_mutex_lock(&lock);
+	if (queue->lines.count < MAX_DEFERRED_LINES)
+		vec_push(&queue->arena, &queue->lines, arena_printf(&queue->arena, "%s%s%s\n", name, kind ?: "", line));
+	else
+		queue->dropped++;
+	pthread_mutex_unlock(&lock);
+}
+
+static bool is_new_warning(const char *line)
+{
+	pthread_mutex_lock(&lock);
+	bool is_new = !map_get(&warnings_given, line, strlen(line));
+
+	if (is_new && warnings_given.count < MAX_REMEMBERED_WARNINGS)
+		*map_slot(&warnings_given, line, strlen(line)) = &warnings_given;
+	pthread_mutex_unlock(&lock);
+	return is_new;
 }
 
 #define FORMAT_LINE(line, format)                                                                                      \
@@ -37,7 +109,7 @@ void log_line(const char *format, ...)
 	char line[LINE_SIZE];
 
 	FORMAT_LINE(line, format);
-	fprintf(stderr, "%s\n", line);
+	emit(NULL, line);
 }
 
 void log_warning(const char *format, ...)
@@ -45,11 +117,8 @@ void log_warning(const char *format, ...)
 	char line[LINE_SIZE];
 
 	FORMAT_LINE(line, format);
-	if (map_get(&warnings_given, line, strlen(line)))
-		return;
-	if (warnings_given.count < MAX_REMEMBERED_WARNINGS)
-		*map_slot(&warnings_given, line, strlen(line)) = &warnings_given;
-	fprintf(stderr, "%s: warning: %s\n", program_invocation_short_name, line);
+	if (is_new_warning(line))
+		emit(": warning: ", line);
 }
 
 void log_verbose(const char *format, ...)
@@ -59,5 +128,5 @@ void log_verbose(const char *format, ...)
 	if (!is_verbose)
 		return;
 	FORMAT_LINE(line, format);
-	fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+	emit(": ", line);
 }

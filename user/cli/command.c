@@ -12,7 +12,7 @@
 
 static const char scope_help[] =
 	"Scope    -p PID,...  -- COMMAND  all threads and descendants (not with --no-follow)\n"
-	"         -t TID  --cgroup PATH  -a (default)   end with Ctrl-C, -d 10s or -n EVENTS\n"
+	"         -t TID  --cgroup PATH  -a (default)   end: Ctrl-C  -d 10s  -n EVENTS  --wait-children\n"
 	"Filter   -f 'arg0 > 5 && comm ~ \"my*\"'   == != < <= > >= & ~ && || ! ( )\n"
 	"Gates    --start PROBE  --stop PROBE  --within FUNCTION  --gate thread|process|global\n"
 	"State    --watch VARIABLE  --mark VALUE@PROBE  --labels FILE\n"

@@ -1,12 +1,13 @@
 #include "cli/detach.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "cli/stop.h"
 
 /* The file may be one that the command loads much later, or never. */
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 
-int detach_once_prepared(struct engine *engine, struct target_end *end)
+static int follow_until_prepared(struct engine *engine, struct target_end *end)
 {
 	uint64_t deadline = monotonic_ns() + PATIENCE_NS;
 	struct pollfd sources[] = { { engine_notice_descriptor(engine), .events = POLLIN },
@@ -19,4 +20,15 @@ int detach_once_prepared(struct engine *engine, struct target_end *end)
 			return -1;
 	}
 	return engine_detach(engine);
+}
+
+int detach_once_prepared(struct engine *engine, struct target_end *end)
+{
+	/* The command waits for us meanwhile, and must not wait for a reader of standard error too. */
+	log_set_deferred(true);
+	int failed = follow_until_prepared(engine, end);
+
+	log_set_deferred(false);
+	log_print_deferred();
+	return failed;
 }

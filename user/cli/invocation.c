@@ -32,6 +32,7 @@ static int settle_scope(struct invocation *invocation)
 
 	if (!invocation->is_for_all && !request->tids.count && !request->cgroup)
 		request->command = invocation->launched;
+	request->has_timing_command = invocation->launched && !request->command;
 	const struct conflict conflicts[] = {
 		{ invocation->is_for_all && (names_running || request->cgroup),
 		  "-a traces everything, so it cannot go with -p, -t or --cgroup", "leave one out" },
@@ -39,6 +40,14 @@ static int settle_scope(struct invocation *invocation)
 		  "add -p PID, or name the library with -x FILE" },
 		{ request->no_follow && !request_names_processes(request), "--no-follow needs a process",
 		  "add -p PID or -- COMMAND" },
+		{ request->waits_for_children && (request->no_follow || request->tids.count),
+		  "--no-follow and -t leave out the descendants, so they cannot go with --wait-children",
+		  "leave one out" },
+		{ request->waits_for_children && !request->pids.count && !invocation->launched,
+		  "--wait-children needs a process whose descendants to wait for", "add -p PID or -- COMMAND" },
+		{ request->waits_for_children && request->pids.count && request->has_timing_command,
+		  "with both -p and --cgroup a command is not followed, so it cannot go with --wait-children",
+		  "leave out the command, to wait for the descendants of -p" },
 		{ invocation->has_gate_reach && !request->starts.count && !request->stops.count &&
 			  !request->withins.count,
 		  "--gate has no gate to apply to", "add --start, --stop or --within" },
@@ -128,6 +137,9 @@ static int settle_pins(const struct invocation *invocation)
 		  "leave out the command, and end the trace with tracepin remove" },
 		{ request->detaches && request->waits, "--wait needs the tracer to stay, so it cannot go with --detach",
 		  "name the library with -x FILE" },
+		{ request->detaches && request->waits_for_children,
+		  "--wait-children needs the tracer to stay, so it cannot go with --detach",
+		  "leave it out: a detached trace follows the descendants until tracepin remove" },
 	};
 
 	return refuse_first(conflicts, COUNT_OF(conflicts));

@@ -269,6 +269,7 @@ static const struct setting settings[] = {
 	{ "--cgroup", 0, take_text, ASKS(cgroup) },
 	{ "--no-follow", 0, take_flag, ASKS(no_follow), .suits_listing = true },
 	{ "--wait", 0, take_flag, ASKS(waits) },
+	{ "--wait-children", 0, take_flag, ASKS(waits_for_children) },
 	{ "--exact", 0, take_flag, ASKS(is_exact) },
 	{ "--duration", 'd', take_duration, IN(duration_ns) },
 	{ "--limit", 'n', take_number, ASKS(event_limit), .most = INT64_MAX },

@@ -1,6 +1,7 @@
 #include "cli/results.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -10,16 +11,20 @@
 #include "report/totals.h"
 
 #define RECORDS_AT_ONCE 1024
-/* Unwinding is slow, and held threads and Ctrl-C wait for the end of a batch. */
+/* Unwinding is slow, and Ctrl-C waits for the end of a batch. */
 #define SNAPSHOTS_AT_ONCE 64
 #define LEAST_WAITING_SNAPSHOTS 65536
 
 struct results {
 	const struct invocation *invocation;
-	const struct plan *plan;
+	const struct plan *plan; /* `copy`, which is safe to read without the follower's lock */
 	struct engine *engine;
+	struct follower *follower;
 	struct output *output;
 	bool output_failed;
+
+	const struct plan *original;
+	struct plan copy;
 
 	struct symbolizer *symbolizer;
 	struct event_decoder decoder;
@@ -51,17 +56,46 @@ static void follow_address_spaces(struct results *results, pid_t launched)
 		MAX(4 * MAX(plan->request->max_spans, plan->request->max_keys), LEAST_WAITING_SNAPSHOTS));
 }
 
+/*
+ * The follower adds to the plan when a library is loaded. The plan's arrays are in an arena and only grow, so a shallow
+ * copy stays valid. The probes are copied whole, as a later site can change the columns of an earlier probe.
+ */
+static void copy_plan(struct results *results)
+{
+	struct schema_probe *probes = results->copy.schema.probes.items;
+
+	follower_lock(results->follower);
+	size_t count = results->original->schema.probes.count;
+
+	probes = xreallocarray(probes, count + 1, sizeof(*probes));
+	if (count)
+		memcpy(probes, results->original->schema.probes.items, count * sizeof(*probes));
+	results->copy = *results->original;
+	results->copy.schema.probes.items = probes;
+	follower_unlock(results->follower);
+}
+
+/* A site is planned before it is attached, so a record from a new one never comes before the count has grown. */
+static void copy_plan_if_grown(struct results *results)
+{
+	if (__atomic_load_n(&results->original->sites.count, __ATOMIC_RELAXED) != results->copy.sites.count)
+		copy_plan(results);
+}
+
 struct results *results_new(const struct invocation *invocation, const struct plan *plan, struct engine *engine,
-			    struct output *output, pid_t launched)
+			    struct follower *follower, struct output *output, pid_t launched)
 {
 	struct results *results = xcalloc(1, sizeof(*results));
 
 	*results = (struct results){ invocation,
-				     plan,
+				     &results->copy,
 				     engine,
+				     follower,
 				     output,
-				     .decoder.plan = plan,
-				     .totals = { &plan->schema, .maps = engine_result_maps(engine) } };
+				     .original = plan,
+				     .decoder.plan = &results->copy,
+				     .totals = { &results->copy.schema, .maps = engine_result_maps(engine) } };
+	copy_plan(results);
 	if (plan->settings.stacks != PK_STACKS_NONE)
 		follow_address_spaces(results, launched);
 	results->unwound = totals_new_table(&plan->schema);
@@ -84,7 +118,14 @@ void results_free(struct results *results)
 	stacks_free(results->totals.stacks);
 	if (results->symbolizer)
 		symbolizer_free(results->symbolizer);
+	free(results->copy.schema.probes.items);
 	free(results);
+}
+
+bool results_have_probes(struct results *results)
+{
+	copy_plan_if_grown(results);
+	return results->plan->schema.probes.count > 0;
 }
 
 int results_descriptor(const struct results *results)
@@ -116,6 +157,7 @@ static void take_record(void *context, const void *record, size_t size)
 		stacks_add_snapshot(results->decoder.stacks, record, size);
 		return;
 	}
+	copy_plan_if_grown(results);
 	if (event->flags & PK_EVENT_TO_TOTAL)
 		event_add_to_totals(&results->decoder, event, results->unwound);
 	else
@@ -162,6 +204,7 @@ int results_collect(struct results *results)
 
 static struct table *read_totals(struct results *results)
 {
+	copy_plan(results);
 	struct table *table = totals_read(&results->totals);
 
 	if (table)
@@ -194,7 +237,9 @@ int results_show_interval(struct results *results)
 	/* Under a flood the ring is never empty, and what is left in it belongs to the next interval. */
 	uint64_t deadline = monotonic_ns() + results->plan->request->interval_ns / 4;
 
+	follower_lock(results->follower);
 	engine_flush_waits(results->engine);
+	follower_unlock(results->follower);
 	while (take_batch(results) && monotonic_ns() < deadline)
 		;
 	return show_change(results);

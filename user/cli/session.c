@@ -6,11 +6,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/descendants.h"
 #include "cli/detach.h"
+#include "cli/follower.h"
 #include "cli/results.h"
 #include "cli/start_line.h"
 #include "cli/stop.h"
 #include "cli/target_end.h"
+#include "engine/scope.h"
 #include "sys/launch.h"
 
 /* BPF wakes the reader only when the ring starts to fill, so a quiet trace is shown by this timer. */
@@ -24,10 +27,14 @@ struct session {
 	struct plan *plan;
 	struct launch launch;
 	struct target_end end;
+	struct descendants descendants;
 	struct engine *engine;
+	struct follower *follower; /* NULL with --detach */
 	struct output *output;
 	struct results *results;
 	int status; /* of the first failure */
+	int command_status;
+	bool ended_with_target;
 };
 
 /* A reader that leaves, as `head` does, has what it wanted. */
@@ -50,7 +57,6 @@ static int start_command(struct session *session)
 	return session->status ? -1 : launch_start(&session->launch, path, argv);
 }
 
-/* The output is opened only once the kernel has taken the maps, so that a refusal does not empty a file. */
 static int prepare(struct session *session)
 {
 	struct invocation *invocation = session->invocation;
@@ -65,6 +71,7 @@ static int prepare(struct session *session)
 	session->engine = engine_load(session->plan, invocation->request.command ? session->launch.pid : 0);
 	if (!session->engine)
 		return -1;
+	session->descendants.engine = session->engine;
 	if (invocation->request.detaches)
 		return engine_attach(session->engine, &stop_requests);
 	session->output = output_open(&(struct output_options){
@@ -75,27 +82,61 @@ static int prepare(struct session *session)
 		.title = describe_probes(session->plan, &invocation->arena),
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 	});
-	return session->output ? engine_attach(session->engine, &stop_requests) : -1;
+	session->follower = session->output ? follower_new(session->engine) : NULL;
+	if (!session->follower || engine_attach(session->engine, &stop_requests))
+		return -1;
+	if (invocation->request.has_timing_command)
+		scope_mark_process(session->engine, session->launch.pid);
+	return output_create(session->output);
 }
 
 static void sleep_until_needed(struct session *session, uint64_t deadline_ns)
 {
 	struct ring *events = engine_events(session->engine);
 	struct pollfd sources[] = {
-		{ engine_notice_descriptor(session->engine), .events = POLLIN },
+		{ follower_descriptor(session->follower), .events = POLLIN },
 		{ events ? ring_descriptor(events) : -1, .events = POLLIN },
 		{ results_descriptor(session->results), .events = POLLIN },
 		{ session->end.watcher, .events = POLLIN },
+		{ session->descendants.watched, .events = POLLIN },
 	};
 	uint64_t now = monotonic_ns();
-	bool is_watched = session->plan->settings.streams || session->end.watches_threads ||
-			  engine_has_waiting_children(session->engine);
+	bool is_watched = session->plan->settings.streams || session->end.watches_threads;
 
 	engine_set_reader_asleep(session->engine, true);
 	if (now < deadline_ns)
 		poll_until_stop(sources, COUNT_OF(sources),
 				MIN(deadline_ns - now, is_watched ? EVENT_DELAY_NS : IDLE_DELAY_NS), 0);
 	engine_set_reader_asleep(session->engine, false);
+}
+
+static bool nothing_is_left_to_trace(struct session *session)
+{
+	if (!target_has_ended(&session->end))
+		return false;
+	if (!session->plan->request->waits_for_children) {
+		session->ended_with_target = true;
+		return true;
+	}
+	/* A daemon may wait for its parent's pid to go, which a zombie keeps. */
+	if (session->launch.pid > 0)
+		session->command_status = launch_wait(&session->launch);
+	return !descendants_remain(&session->descendants);
+}
+
+/*
+ * A command's marker may be in a library that it has yet to load, so a misspelt one is only found out at the end. The
+ * old file of -o is kept until there is a probe.
+ */
+static bool may_yet_fail_to_start(const struct session *session)
+{
+	return !results_have_probes(session->results) && !session->plan->request->waits;
+}
+
+static void begin_output_if_started(struct session *session)
+{
+	if (!may_yet_fail_to_start(session))
+		output_begin(session->output);
 }
 
 static int trace_until_end(struct session *session)
@@ -105,38 +146,59 @@ static int trace_until_end(struct session *session)
 	uint64_t report_ns = interval ? now + interval : UINT64_MAX;
 
 	for (;;) {
-		if (engine_follow(session->engine))
+		if (follower_check(session->follower))
 			return -1;
+		begin_output_if_started(session);
 		int has_more = results_collect(session->results);
 
 		now = monotonic_ns();
 		if (has_more < 0)
 			return -1;
 		if (stop_requests || now >= end_ns || engine_reached_limit(session->engine) ||
-		    target_has_ended(&session->end))
+		    nothing_is_left_to_trace(session))
 			return 0;
 		if (now >= report_ns) {
 			if (results_show_interval(session->results))
 				return -1;
 			report_ns += ((now - report_ns) / interval + 1) * interval;
 		}
-		if (!has_more && !engine_is_behind(session->engine))
+		if (!has_more)
 			sleep_until_needed(session, MIN(end_ns, report_ns));
 	}
+}
+
+/* From engine_start() on, a thread can be held. So nothing is printed until the follower is there to release it. */
+static int go_live(struct session *session, bool detaches_first)
+{
+	struct invocation *invocation = session->invocation;
+
+	log_set_deferred(true);
+	int failed = engine_start(session->engine) ||
+		     engine_publish(session->engine, describe_scope(&invocation->request, &invocation->arena)) ||
+		     (detaches_first && engine_detach(session->engine));
+
+	if (failed) {
+		*engine_live_flag(session->engine) = false;
+	} else {
+		show_start_line(invocation, session->plan, engine_describe_backends(session->engine));
+		if (session->follower)
+			follower_start(session->follower);
+		/* With a command, its exec can still fail. */
+		if (session->output && !session->launch.pid)
+			output_begin(session->output);
+	}
+	log_set_deferred(false);
+	log_print_deferred();
+	return failed ? -1 : 0;
 }
 
 /* Sets the status if it fails. */
 static int begin(struct session *session, bool detaches_first)
 {
-	struct invocation *invocation = session->invocation;
-
-	if (engine_start(session->engine) ||
-	    engine_publish(session->engine, describe_scope(&invocation->request, &invocation->arena)) ||
-	    (detaches_first && engine_detach(session->engine))) {
+	if (go_live(session, detaches_first)) {
 		note_failure(session, -1);
 		return -1;
 	}
-	show_start_line(invocation, session->plan, engine_describe_backends(session->engine));
 	session->status = session->launch.pid ? launch_release(&session->launch) : 0;
 	if (session->status)
 		error_report();
@@ -161,22 +223,49 @@ static void trace_detached(struct session *session)
 	log_line("End it with:  tracepin remove %s", folder);
 }
 
+/* The target's last control events may still be unread. The follower stays on, as the probes are still attached. */
+static void stop_tracing(struct session *session)
+{
+	follower_lock(session->follower);
+	int failed = session->status ? 0 : engine_follow(session->engine);
+
+	engine_stop(session->engine);
+	if (session->ended_with_target && request_tracks_descendants(session->plan->request))
+		descendants_warn_if_any_remain(&session->descendants);
+	follower_unlock(session->follower);
+	note_failure(session, failed || follower_check(session->follower));
+}
+
+static int check_all_found(struct session *session)
+{
+	follower_lock(session->follower);
+	int failed = plan_check_all_found(session->plan);
+
+	follower_unlock(session->follower);
+	return failed;
+}
+
 static void trace(struct session *session)
 {
-	session->results =
-		results_new(session->invocation, session->plan, session->engine, session->output, session->launch.pid);
+	session->results = results_new(session->invocation, session->plan, session->engine, session->follower,
+				       session->output, session->launch.pid);
 	if (begin(session, false))
 		return;
+	follower_lock(session->follower);
 	engine_keep_pins(session->engine);
+	follower_unlock(session->follower);
 	/* A reader that pauses, as less does, must not stretch the time that is traced. */
 	clear_after(engine_live_flag(session->engine), session->invocation->duration_ns);
 	note_failure(session, trace_until_end(session));
 	clear_after(NULL, 0);
-	engine_stop(session->engine);
-	note_failure(session, results_finish(session->results));
+	stop_tracing(session);
+	if (!may_yet_fail_to_start(session) || !output_is_untouched(session->output) || !check_all_found(session))
+		note_failure(session, results_finish(session->results));
+	follower_lock(session->follower);
 	engine_warn_of_gaps(session->engine);
+	follower_unlock(session->follower);
 	if (!output_reader_left(session->output))
-		note_failure(session, plan_check_all_found(session->plan));
+		note_failure(session, check_all_found(session));
 }
 
 /* The command is never ended for the tracer's sake. Gives its status, or 0 if it is left running. */
@@ -200,8 +289,7 @@ static int wait_for_command(struct session *session)
 
 int session_run(struct invocation *invocation)
 {
-	struct session session = { .invocation = invocation };
-	int command_status = 0;
+	struct session session = { .invocation = invocation, .descendants = { &invocation->request, .watched = -1 } };
 
 	note_failure(&session, prepare(&session));
 	if (!session.status && stop_requests && invocation->request.detaches)
@@ -218,11 +306,13 @@ int session_run(struct invocation *invocation)
 	if (output_close(session.output) && !reader_left && !session.status)
 		session.status = error_report();
 	results_free(session.results);
+	follower_free(session.follower);
+	descendants_close(&session.descendants);
 	engine_close(session.engine);
 	plan_free(session.plan);
 	if (session.launch.pid > 0 && !invocation->request.detaches)
-		command_status =
+		session.command_status =
 			target_has_ended(&session.end) ? launch_wait(&session.launch) : wait_for_command(&session);
 	target_end_close(&session.end);
-	return session.status ?: command_status;
+	return session.status ?: session.command_status;
 }

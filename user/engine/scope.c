@@ -1,4 +1,6 @@
 /* Puts the first processes in scope. From then on, BPF follows their forks, execs and exits by itself. */
+#include "engine/scope.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,14 +12,18 @@
 /* A fork storm keeps showing new children, but by then BPF has added them before we look. */
 #define MAX_RESCANS 8
 
+static bool uses_bitmap(const struct engine *engine)
+{
+	return engine->plan->settings.scope != PK_SCOPE_ALL || engine->request->has_timing_command;
+}
+
 static int attach_lifecycle(struct engine *engine)
 {
 	const struct pk_settings *settings = &engine->plan->settings;
 	bool remembers = engine->control->wants_process_notices || settings->has_spans || settings->has_images ||
 			 settings->has_switch || settings->has_within || settings->has_marks || settings->has_phases;
 
-	if ((remembers || settings->scope != PK_SCOPE_ALL) &&
-	    attach_tracepoint(engine, PROGRAM_FORK, "sched_process_fork"))
+	if ((remembers || uses_bitmap(engine)) && attach_tracepoint(engine, PROGRAM_FORK, "sched_process_fork"))
 		return -1;
 	if ((remembers || engine->launched) && attach_tracepoint(engine, PROGRAM_EXEC, "sched_process_exec"))
 		return -1;
@@ -61,19 +67,33 @@ int scope_attach(struct engine *engine, pid_list *members)
 		return -1;
 	vec_each(pid, &engine->plan->finder.targets.processes)
 		vec_push(&engine->arena, members, *pid);
-	if (settings->scope == PK_SCOPE_ALL)
+	if (!uses_bitmap(engine))
 		return 0;
 	void *bits = mmap(NULL, sizeof(*engine->scope), PROT_READ | PROT_WRITE, MAP_SHARED, engine->maps.scope, 0);
 
 	if (bits == MAP_FAILED)
 		return fail_system("cannot set the scope: %s", strerror(errno));
 	engine->scope = bits;
+	if (settings->scope == PK_SCOPE_ALL)
+		return 0;
 	vec_each(id, settings->scope == PK_SCOPE_THREADS ? &engine->request->tids : members)
 		add_to_scope(engine, *id);
 	for (int scan = 0; scan < MAX_RESCANS && settings->follows_children; scan++)
 		if (!add_new_descendants(engine, members))
 			break;
 	return 0;
+}
+
+void scope_mark_process(struct engine *engine, pid_t pid)
+{
+	if (engine->scope && engine->plan->settings.scope == PK_SCOPE_ALL)
+		add_to_scope(engine, pid);
+}
+
+bool scope_is_marked(const struct engine *engine, pid_t pid)
+{
+	return engine->scope && pid < PK_PID_LIMIT &&
+	       __atomic_load_n(&engine->scope->words[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1;
 }
 
 void scope_close(struct engine *engine)

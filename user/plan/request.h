@@ -49,7 +49,8 @@ struct request {
 	pid_list pids, tids;
 	const char *cgroup;
 	char *const *command;
-	bool no_follow, waits, is_exact;
+	bool has_timing_command; /* one is launched, but only to set the length of the trace */
+	bool no_follow, waits, waits_for_children, is_exact;
 	string_list files;
 
 	/* Probes */
@@ -105,6 +106,12 @@ struct request {
 static inline bool request_names_processes(const struct request *request)
 {
 	return request->pids.count || request->tids.count || request->command;
+}
+
+/* Whether BPF marks the descendants of the process whose end is the end of the trace. */
+static inline bool request_tracks_descendants(const struct request *request)
+{
+	return !request->no_follow && request_names_processes(request) != request->has_timing_command;
 }
 
 /* Whether libraries are. */
