@@ -166,6 +166,10 @@ Whatever finds no room is counted, and a warning names the option to raise.
 *--max-spans* _N_
 	Open spans, and threads with a gate or a state.
 
+*--max-uprobes* _N_
+	Before Linux 6.6, uprobes are attached and removed one at a time, and removing one takes about 0.1 s. More than
+	1000 are then refused, unless this raises the limit.
+
 # OTHER OPTIONS
 
 *--dry-run*

@@ -45,7 +45,8 @@ Those for scope, values, filters, gates, spans, totals, state and output are in 
 	Seek probes and variables in this file.
 
 *--provider* _FILE.d_
-	Name and type markers' arguments from a DTrace provider file.
+	Name and type markers' arguments from a DTrace provider file. A marker may be declared once for each number
+	of arguments.
 
 *--wait*
 	With *-p*, watch for a marker in a library that is not loaded yet.

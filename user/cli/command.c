@@ -26,7 +26,7 @@ static const char probe_help[] =
 
 static const char output_help[] = "Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
 				  "         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"
-				  "Room     --buffer SIZE  --max-keys N  --max-spans N\n"
+				  "Room     --buffer SIZE  --max-keys N  --max-spans N  --max-uprobes N\n"
 				  "Other    --dry-run  --check  -v  --version\n";
 
 static int show_help(const struct command *command)

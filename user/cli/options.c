@@ -283,6 +283,7 @@ static const struct setting settings[] = {
 	{ "--at-entry", 0, take_flag, ASKS(stays_at_entry) },
 	{ "--backend", 0, take_choice, ASKS(backend), .choices = "auto|fentry|kprobe|syscall|kprobe_multi" },
 	{ "--max-functions", 0, take_number, ASKS(max_functions), .most = MOST_ENTRIES },
+	{ "--max-uprobes", 0, take_number, ASKS(max_uprobes), .most = MOST_ENTRIES },
 	{ "--btf", 0, take_text, ASKS(btf_path), .suits_listing = true },
 
 	{ "--print", 0, take_values, ASKS(printed) },

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "cli/tables.h"
 #include "report/events.h"
+#include "report/silent_markers.h"
 #include "report/slowest.h"
 #include "report/totals.h"
 
@@ -282,6 +283,7 @@ int results_finish(struct results *results)
 	uint64_t end_ns = monotonic_ns();
 	struct summary summary;
 
+	copy_plan(results);
 	while (take_batch(results))
 		;
 	if (totals_read_counters(&results->totals.maps, &summary))
@@ -295,5 +297,8 @@ int results_finish(struct results *results)
 	summary.calls_dropped = results->graph ? call_graph_dropped(results->graph) : 0;
 	summary.lost += summary.calls_dropped;
 	summary.elapsed_ns = end_ns - results->start_ns;
-	return output_summary(results->output, &summary) | failed;
+	summary.schema = &results->plan->schema;
+	failed |= output_summary(results->output, &summary);
+	explain_silent_markers(&results->decoder, &results->totals);
+	return failed;
 }

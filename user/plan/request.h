@@ -59,7 +59,7 @@ struct request {
 	enum returns returns;
 	bool stays_at_entry;
 	enum backend backend;
-	uint64_t max_functions;
+	uint64_t max_functions, max_uprobes;
 	const char *btf_path;
 
 	/* Values and the filter */
