@@ -127,6 +127,14 @@ static void size_working_space(struct engine *engine)
 	set_values(object->maps.frame_keys, frames, settings->key_size);
 	if (settings->stacks != PK_STACKS_NONE)
 		set_values(object->maps.frame_stacks, frames, bpf_map__value_size(object->maps.stacks));
+	bpf_map__set_value_size(object->maps.threads,
+				bpf_map__value_size(object->maps.threads) + settings->mark_texts_size);
+	/* Long texts for threads that never come would take hundreds of megabytes. */
+	if (settings->mark_texts_size > PK_PAGE_SIZE / 2)
+		bpf_map__set_map_flags(object->maps.threads, BPF_F_NO_PREALLOC);
+	if (settings->max_open_calls)
+		set_entries(object->maps.open_calls,
+			    settings->max_open_calls + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count);
 	set_values(object->maps.zeros, 1,
 		   MAX(MAX(settings->key_size, bpf_map__value_size(object->maps.threads)),
 		       sizeof(struct pk_image_biases)));
