@@ -45,7 +45,7 @@ static void names_give_their_entry_points(void **state)
 		size_t clones = 0;
 
 		vec_each(match, &found) {
-			clones += match->is_clone;
+			clones += match->role != ROLE_FUNCTION;
 			assert_int_equal(match->symbol->address, elf_test_nm(file->path, match->symbol->name));
 			if (cases[i].first_name)
 				assert_string_equal(match->name, cases[i].first_name);

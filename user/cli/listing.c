@@ -195,6 +195,7 @@ static int find_listed_points(struct listing *listing, point_list *points)
 
 	if (take_patterns(listing->invocation) || finder_init(&listing->finder, request, listing->arena))
 		return -1;
+	listing->finder.only_lists = true;
 	vec_each(probe, &request->probes)
 		if (find_points(&listing->finder, probe, points))
 			return -1;

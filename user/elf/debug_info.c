@@ -1,9 +1,11 @@
 #include "elf/debug_info.h"
 
 #include <elfutils/libdwelf.h>
+#include <endian.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -44,6 +46,14 @@ bool die_is_struct(Dwarf_Die *die)
 	int tag = dwarf_tag(die);
 
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+/* A function in two parts has no entry address; its first range is the one with the entry. */
+bool die_entry(Dwarf_Die *function, uint64_t *entry)
+{
+	Dwarf_Addr base, end;
+
+	return dwarf_entrypc(function, entry) == 0 || dwarf_ranges(function, 0, &base, entry, &end) > 0;
 }
 
 static struct debug_info *state_of(struct elf_file *file)
@@ -118,6 +128,50 @@ static bool has_dwarf(const struct elf_file *file)
 	       header.sh_type != SHT_NOBITS;
 }
 
+/* 0 for a section that is not compressed. */
+static uint64_t inflated_size(const struct elf_section *section)
+{
+	GElf_Chdr header;
+	uint64_t size;
+
+	if (section->header.sh_flags & SHF_COMPRESSED)
+		return gelf_getchdr(section->handle, &header) ? header.ch_size : 0;
+	/* The older form starts with "ZLIB" and a big-endian size. */
+	Elf_Data *data = text_starts_with(section->name, ".zdebug") ? elf_rawdata(section->handle, NULL) : NULL;
+
+	if (!data || !data->d_buf || data->d_size < strlen("ZLIB") + sizeof(size))
+		return 0;
+	memcpy(&size, (const char *)data->d_buf + strlen("ZLIB"), sizeof(size));
+	return be64toh(size);
+}
+
+static struct debug_info_size measure(const struct elf_file *source)
+{
+	struct debug_info_size size = { 0 };
+
+	vec_each(section, &source->sections) {
+		uint64_t inflated = MIN(inflated_size(section), UINT32_MAX);
+
+		size.inflated += inflated;
+		if (text_equals(section->name, ".debug_info") || text_equals(section->name, ".zdebug_info"))
+			size.units = inflated ?: section->header.sh_size;
+	}
+	return size;
+}
+
+struct debug_info_size debug_info_size(struct elf_file *file)
+{
+	struct debug_info *info = state_of(file);
+
+	if (!info->size) {
+		const struct elf_file *source = has_dwarf(file) ? file : elf_debug_file(file);
+		struct debug_info_size size = source ? measure(source) : (struct debug_info_size){ 0 };
+
+		info->size = arena_copy(&file->arena, &size, sizeof(size));
+	}
+	return *info->size;
+}
+
 struct debug_info *debug_info_of(struct elf_file *file)
 {
 	struct debug_info *info = state_of(file);
@@ -126,6 +180,8 @@ struct debug_info *debug_info_of(struct elf_file *file)
 		struct elf_file *source = has_dwarf(file) ? file : elf_debug_file(file);
 
 		info->dwarf_was_sought = true;
+		/* Now, as inflating a section removes the header that gives its size. */
+		debug_info_size(file);
 		info->dwarf = source ? dwarf_begin_elf(source->elf, DWARF_C_READ, NULL) : NULL;
 		if (info->dwarf && !attach_shared(info, source)) {
 			dwarf_end(info->dwarf);
@@ -149,6 +205,10 @@ void debug_info_close(struct debug_info *info)
 	map_free(&info->functions);
 	map_free(&info->types);
 	map_free(&info->definitions);
+	map_free(&info->inlined.tallies);
+	map_free(&info->inlined.origins);
+	map_free(&info->inlined.searched);
+	map_free(&info->inlined.searched_units);
 }
 
 Dwarf_Frame *debug_info_frame_at(struct elf_file *file, uint64_t address)
@@ -210,8 +270,7 @@ static bool walk_children(struct scope *outer, int depth, bool (*visit)(struct s
 	return true;
 }
 
-/* With -gsplit-dwarf the unit in the file is a skeleton, and `content` is its other half. */
-static bool next_unit(Dwarf *dwarf, Dwarf_CU **cursor, Dwarf_Die *unit, Dwarf_Die *content)
+bool debug_info_next_unit(Dwarf *dwarf, Dwarf_CU **cursor, Dwarf_Die *unit, Dwarf_Die *content)
 {
 	uint8_t type;
 
@@ -229,7 +288,7 @@ void debug_info_walk(struct debug_info *info, bool (*visit)(struct scope *, void
 	Dwarf_Die unit;
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		for (Dwarf_CU *cursor = NULL; next_unit(parts[i], &cursor, &unit, &top.die);)
+		for (Dwarf_CU *cursor = NULL; debug_info_next_unit(parts[i], &cursor, &unit, &top.die);)
 			if (top.die.addr && !walk_children(&top, 0, visit, context))
 				return;
 }
@@ -249,7 +308,7 @@ static void list_units(struct debug_info *info)
 	Dwarf_Die unit;
 
 	info->units_are_listed = true;
-	for (Dwarf_CU *cursor = NULL; next_unit(info->dwarf, &cursor, &unit, &range.unit);) {
+	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(info->dwarf, &cursor, &unit, &range.unit);) {
 		ptrdiff_t at = 0;
 
 		/* Code that the linker dropped is left at address 0 or 1. */
@@ -270,14 +329,12 @@ static struct unit_range *unit_at(struct debug_info *info, uint64_t address)
 	return count && address < info->units.items[count - 1].end ? &info->units.items[count - 1] : NULL;
 }
 
-/* A function in two parts has no entry address; its first range is the one with the entry. */
 static bool note_function(struct scope *scope, void *context)
 {
 	struct debug_info *info = context;
-	Dwarf_Addr entry, base, end;
+	uint64_t entry;
 
-	if (dwarf_tag(&scope->die) != DW_TAG_subprogram ||
-	    (dwarf_entrypc(&scope->die, &entry) != 0 && dwarf_ranges(&scope->die, 0, &base, &entry, &end) <= 0))
+	if (dwarf_tag(&scope->die) != DW_TAG_subprogram || !die_entry(&scope->die, &entry))
 		return true;
 	void **slot = map_slot(&info->functions, &entry, sizeof(entry));
 

@@ -10,18 +10,36 @@
 /* Damaged debug information can nest, or refer to itself, without end. */
 #define MAX_DIE_DEPTH 48
 
+/* The state of elf/inlined.c. */
+struct inlined_index {
+	struct map tallies;		     /* a function's name or signature to the uint32_t count of its copies */
+	struct map origins;		     /* the address of a DIE's bytes to struct origin */
+	struct map searched, searched_units; /* functions by entry address, and units */
+	size_t visited;			     /* DIEs */
+};
+
 struct debug_info {
 	struct elf_file *file;
 	Dwarf *dwarf, *shared; /* `shared` is what dwz moved to a file for several programs */
 	int shared_fd;
 	Dwarf_CFI *eh_frame;
+	const struct debug_info_size *size;
 	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
 	VEC(struct unit_range) units; /* by address */
 	struct map searched_units;    /* the units whose functions are in `functions` */
 	struct map functions;	      /* entry address to Dwarf_Die */
 	struct map types;	      /* the address of a DIE's bytes to struct type */
 	struct map definitions;	      /* a struct's qualified name to Dwarf_Die */
+	struct inlined_index inlined;
 };
+
+struct debug_info_size {
+	uint64_t units;	   /* of .debug_info, once inflated; 0 if there is no DWARF */
+	uint64_t inflated; /* the memory that the compressed sections take once debug_info_of() has been called */
+};
+
+/* Reads only section headers. */
+struct debug_info_size debug_info_size(struct elf_file *file);
 
 /* NULL if the file has no DWARF. */
 struct debug_info *debug_info_of(struct elf_file *file);
@@ -34,6 +52,9 @@ Dwarf_Frame *debug_info_frame_at(struct elf_file *file, uint64_t address);
 bool debug_info_cfa_at(struct elf_file *file, uint64_t address, unsigned *dwarf_register, int64_t *offset);
 
 bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *function);
+
+/* Steps through the units from a NULL cursor. With -gsplit-dwarf `unit` is a skeleton, and `content` its other half. */
+bool debug_info_next_unit(Dwarf *dwarf, Dwarf_CU **cursor, Dwarf_Die *unit, Dwarf_Die *content);
 
 /* A DIE with those that enclose it. The outermost is a unit. */
 struct scope {
@@ -49,6 +70,8 @@ bool die_flag(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 bool die_is_struct(Dwarf_Die *die);
+/* False for a function that has no code. */
+bool die_entry(Dwarf_Die *function, uint64_t *entry);
 
 #define die_each_child(child, parent)                                                                                  \
 	for (Dwarf_Die child##_storage, *(child) = dwarf_child(parent, &child##_storage) ? NULL : &child##_storage;    \

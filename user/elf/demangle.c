@@ -76,3 +76,37 @@ const char *demangle(const char *name, enum demangle_style style, struct arena *
 	}
 	return arena_strndup(arena, output.text, output.length);
 }
+
+/* Saves parsing most names. */
+static bool has_variant_code(const char *name)
+{
+	for (const char *next = name; (next = strpbrk(next, "CD")); next++)
+		if ((next[1] >= '0' && next[1] <= '4') || (next[0] == 'C' && next[1] == 'I'))
+			return true;
+	return false;
+}
+
+enum structor_variant structor_variant(const char *name)
+{
+	static const enum structor_variant constructors[gnu_v3_object_ctor_group + 1] = {
+		[gnu_v3_complete_object_allocating_ctor] = VARIANT_DELETING,
+		[gnu_v3_complete_object_ctor] = VARIANT_COMPLETE,
+		[gnu_v3_base_object_ctor] = VARIANT_BASE,
+		[gnu_v3_unified_ctor] = VARIANT_UNIFIED,
+	};
+	static const enum structor_variant destructors[gnu_v3_object_dtor_group + 1] = {
+		[gnu_v3_deleting_dtor] = VARIANT_DELETING,
+		[gnu_v3_complete_object_dtor] = VARIANT_COMPLETE,
+		[gnu_v3_base_object_dtor] = VARIANT_BASE,
+		[gnu_v3_unified_dtor] = VARIANT_UNIFIED,
+	};
+
+	if (!is_mangled(name) || !has_variant_code(name) || strlen(name) >= MAX_MANGLED_LENGTH)
+		return VARIANT_NONE;
+	return destructors[is_gnu_v3_mangled_dtor(name)] ?: constructors[is_gnu_v3_mangled_ctor(name)];
+}
+
+bool is_structor_or_thunk(const char *name)
+{
+	return strncmp(name, "_ZT", strlen("_ZT")) == 0 || structor_variant(name) != VARIANT_NONE;
+}

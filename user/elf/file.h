@@ -47,6 +47,8 @@ struct elf_file {
 	struct marker_table *markers;
 	struct symbol_table *symbols;
 	struct dynamic_table *dynamic;
+	struct clone_table *clones;
+	struct plt_table *plt;
 	struct debug_info *debug_info;
 	const enum language *language;
 	struct elf_file *debug_file;

@@ -12,14 +12,6 @@
 #include "base/text.h"
 #include "elf/demangle.h"
 
-/* The last that applies to a symbol counts. */
-enum role {
-	ROLE_FUNCTION,
-	ROLE_CLONE,
-	ROLE_PART, /* an entry only where the rest of the function was inlined into every caller */
-	ROLE_COLD,
-};
-
 struct search {
 	const char *pattern, *version;
 	const char *unspaced_pattern; /* set if it has parameters */
@@ -32,42 +24,6 @@ struct search {
 static bool is_function(const struct symbol *symbol)
 {
 	return symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC;
-}
-
-/* Gives where the compiler's suffixes start, or the name's end. */
-static const char *find_suffix(const char *name, enum role *role)
-{
-	static const struct {
-		const char *text;
-		enum role role;
-	} suffixes[] = {
-		{ ".constprop.", ROLE_CLONE }, { ".isra.", ROLE_CLONE },	{ ".lto_priv.", ROLE_CLONE },
-		{ ".clone.", ROLE_CLONE },     { ".specialized.", ROLE_CLONE }, { ".argprom", ROLE_CLONE },
-		{ ".llvm.", ROLE_FUNCTION },   { ".__uniq.", ROLE_FUNCTION },	{ ".localalias", ROLE_FUNCTION },
-		{ ".part.", ROLE_PART },       { ".cold", ROLE_COLD },
-	};
-	const char *first = NULL;
-
-	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-		/* Rust spells "::" as "..". */
-		if (dot == name || dot[-1] == '.')
-			continue;
-		for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-			if (!text_starts_with(dot, suffixes[i].text))
-				continue;
-			first = first ? first : dot;
-			*role = suffixes[i].role > *role ? suffixes[i].role : *role;
-		}
-	}
-	return first ? first : name + strlen(name);
-}
-
-static const char *stem_of(const char *name, bool is_go, enum role *role, struct arena *arena)
-{
-	*role = ROLE_FUNCTION;
-	const char *suffix = is_go ? "" : find_suffix(name, role);
-
-	return *suffix ? arena_strndup(arena, name, suffix - name) : name;
 }
 
 static const char *without_spaces(const char *text, struct arena *arena)
@@ -139,12 +95,12 @@ static bool stem_fits(const struct search *search, const char *stem, struct aren
 static void add_match(struct search *search, const struct symbol *symbol, bool is_named_exactly)
 {
 	struct arena *arena = search->arena;
-	enum role role;
-	const char *stem = stem_of(symbol->name, search->is_go, &role, arena);
+	enum symbol_role role;
+	const char *stem = symbol_stem(symbol->name, search->is_go, &role, arena);
 	struct function_match match = { demangle(stem, DEMANGLE_NAME, arena), demangle(stem, DEMANGLE_SIGNATURE, arena),
-					symbol, role != ROLE_FUNCTION };
+					symbol, .role = role, .has_suffix = is_named_exactly && stem != symbol->name };
 
-	if (is_named_exactly && stem != symbol->name) {
+	if (match.has_suffix) {
 		match.name = arena_printf(arena, "%s%s", match.name, symbol->name + strlen(stem));
 		match.signature = arena_printf(arena, "%s%s", match.signature, symbol->name + strlen(stem));
 	}
@@ -154,11 +110,11 @@ static void add_match(struct search *search, const struct symbol *symbol, bool i
 static void consider(struct search *search, const struct symbol *symbol)
 {
 	struct arena scratch = { 0 };
-	enum role role;
+	enum symbol_role role;
 
 	if (search->version && !(symbol->version && glob_matches(search->version, symbol->version)))
 		return;
-	const char *stem = stem_of(symbol->name, search->is_go, &role, &scratch);
+	const char *stem = symbol_stem(symbol->name, search->is_go, &role, &scratch);
 
 	if (text_equals(search->pattern, symbol->name))
 		add_match(search, symbol, true);
@@ -266,11 +222,11 @@ void elf_offer_functions(struct elf_file *file, struct arena *arena, struct near
 
 	vec_each(symbol, elf_symbols(file)) {
 		struct arena scratch = { 0 };
-		enum role role;
+		enum symbol_role role;
 
 		if (!is_function(symbol))
 			continue;
-		const char *name = demangle(stem_of(symbol->name, is_go, &role, &scratch), DEMANGLE_NAME, &scratch);
+		const char *name = demangle(symbol_stem(symbol->name, is_go, &role, &scratch), DEMANGLE_NAME, &scratch);
 
 		near_matches_offer(near, name);
 		for (size_t i = 0; i < near->count; i++)

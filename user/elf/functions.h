@@ -2,13 +2,15 @@
 #pragma once
 
 #include "base/match.h"
-#include "elf/symbols.h"
+#include "elf/clones.h"
 
 struct function_match {
 	const char *name;      /* to show: "app::work", which overloads, clones and versions share */
 	const char *signature; /* "app::work(long, long)"; the same as `name` outside C++ */
 	const struct symbol *symbol;
-	bool is_clone; /* the compiler's variant, whose arguments may have moved or gone */
+	enum symbol_role role;	       /* in a clone or a part, arguments may have moved or gone */
+	bool has_suffix;	       /* it was asked for as "work.isra.0", and `name` says so */
+	const struct symbol *thunk_of; /* with ROLE_THUNK */
 };
 
 typedef VEC(struct function_match) function_match_list;

@@ -180,6 +180,15 @@ const struct symbol *elf_function_at(struct elf_file *file, uint64_t address)
 	return best;
 }
 
+struct symbol_range elf_symbols_at(struct elf_file *file, uint64_t address)
+{
+	const symbol_list *list = elf_symbols(file);
+	size_t first = address ? vec_count_up_to(list, address, address - 1) : 0;
+	size_t end = vec_count_up_to(list, address, address);
+
+	return (struct symbol_range){ list->items + first, end - first };
+}
+
 static uint32_t *chain_of(const struct symbol_table *table, const char *name)
 {
 	uint32_t hash = 0;

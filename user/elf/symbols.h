@@ -26,6 +26,14 @@ typedef VEC(struct symbol) symbol_list;
 const symbol_list *elf_symbols(struct elf_file *file);
 /* The function that holds the address, under its best-known name; or NULL. */
 const struct symbol *elf_function_at(struct elf_file *file, uint64_t address);
+
+struct symbol_range {
+	const struct symbol *items;
+	size_t count;
+};
+
+/* The symbols that start at the address. */
+struct symbol_range elf_symbols_at(struct elf_file *file, uint64_t address);
 /* Appends the symbols with exactly this mangled name: statics and versions make several. */
 void elf_symbols_named(struct elf_file *file, const char *name, struct arena *arena, symbol_list *found);
 /* Whether the file takes this symbol from a library. */

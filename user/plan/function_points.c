@@ -7,16 +7,20 @@
 #include "base/match.h"
 #include "base/text.h"
 #include "elf/code.h"
+#include "elf/cxx_variants.h"
 #include "elf/demangle.h"
 #include "elf/functions.h"
 #include "elf/ifunc.h"
+#include "plan/coverage.h"
 #include "plan/points.h"
+
+#define MAX_LISTED_SKIPS 20
 
 struct search {
 	struct finder *finder;
 	const struct probe_spec *probe;
 	point_list *points;
-	size_t count_before;
+	size_t count_before, skipped;
 };
 
 static bool found_any(const struct search *search)
@@ -103,21 +107,70 @@ static int add_match(struct search *search, struct target_file *file, const stru
 	if (symbol->size && offset >= symbol->size)
 		return fail_input_hint("give a smaller offset", "%s: %s is only %#" PRIx64 " bytes long",
 				       search->probe->text, match->name, symbol->size);
-	return add_point(search, file, match->name, symbol->address, symbol->address + offset, match->is_clone);
+	if (add_point(search, file, match->name, symbol->address, symbol->address + offset,
+		      match->role != ROLE_FUNCTION && match->role != ROLE_THUNK))
+		return -1;
+	search->points->items[search->points->count - 1].thunk_of = match->thunk_of ? match->thunk_of->address : 0;
+	return 0;
+}
+
+/* Clones are always local, but those of an exported function take some of its calls. */
+static void drop_statics(function_match_list *matches)
+{
+	struct map exported = { 0 };
+	size_t kept = 0;
+
+	vec_each(match, matches)
+		if (!match->symbol->is_local)
+			*map_slot(&exported, match->signature, strlen(match->signature)) = matches;
+	/* Where a static has the same name, a clone may be of either. */
+	vec_each(match, matches)
+		if (match->symbol->is_local && match->role == ROLE_FUNCTION)
+			map_remove(&exported, match->signature, strlen(match->signature));
+	vec_each(match, matches)
+		if (!match->symbol->is_local ||
+		    (match->role == ROLE_CLONE && map_get(&exported, match->signature, strlen(match->signature))))
+			matches->items[kept++] = *match;
+	matches->count = kept;
+	map_free(&exported);
+}
+
+static void report_skip(struct search *search, const char *name)
+{
+	if (++search->skipped > MAX_LISTED_SKIPS)
+		log_verbose("skipped %s: %.*s", name, first_line_length(error_text()), error_text());
+	else
+		log_warning("skipped %s: %.*s", name, first_line_length(error_text()), error_text());
 }
 
 static int search_by_name(struct search *search, struct target_file *file, bool takes_statics)
 {
+	const char *pattern = search->probe->name;
+	struct arena *arena = search->finder->arena;
 	function_match_list matches = { 0 };
+	matched_point_list matched = { 0 };
 
-	elf_find_functions(file->elf, search->probe->name, search->finder->arena, &matches);
+	elf_find_functions(file->elf, pattern, arena, &matches);
+	if (!takes_statics)
+		drop_statics(&matches);
+	/* An offset is into one symbol's own code. */
+	if (!search->probe->offset)
+		cxx_choose_entries(file->elf, !is_mangled(pattern), arena, &matches);
 	vec_each(match, &matches) {
-		if ((match->symbol->is_local && !takes_statics) || add_match(search, file, match) == 0)
-			continue;
-		if (!glob_has_wildcard(search->probe->name))
-			return -1;
-		log_warning("skipped %s: %.*s", match->name, first_line_length(error_text()), error_text());
+		size_t index = search->points->count;
+
+		if (add_match(search, file, match)) {
+			if (!glob_has_wildcard(pattern))
+				return -1;
+			report_skip(search, match->name);
+			vec_push(arena, &matched, (struct matched_point){ .match = match, .was_skipped = true });
+		}
+		for (; index < search->points->count; index++)
+			vec_push(arena, &matched, (struct matched_point){ .index = index, .match = match });
 	}
+	if (!search->finder->only_lists)
+		find_missed_calls(file->elf, &matched, is_mangled(pattern) || strchr(pattern, '('), arena,
+				  search->points);
 	return 0;
 }
 
@@ -210,7 +263,7 @@ static int fail_no_function(struct search *search, const file_list *files)
 
 int find_user_functions(struct finder *finder, const struct probe_spec *probe, point_list *points)
 {
-	struct search search = { finder, probe, points, points->count };
+	struct search search = { finder, probe, points, .count_before = points->count };
 	bool were_named = probe->file || finder->request->files.count;
 	file_list files = { 0 };
 
@@ -228,5 +281,8 @@ int find_user_functions(struct finder *finder, const struct probe_spec *probe, p
 		return -1;
 	if (!found_any(&search) && search_namespaces(&search, &files, were_named))
 		return -1;
+	if (search.skipped > MAX_LISTED_SKIPS && !log_is_verbose())
+		log_warning("skipped %zu more functions of %s: -v lists them", search.skipped - MAX_LISTED_SKIPS,
+			    probe->text);
 	return found_any(&search) ? 0 : fail_no_function(&search, &files);
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/match.h"
 #include "base/text.h"
+#include "lang/provider_advice.h"
 #include "plan/points.h"
 #include "sys/marker_cache.h"
 
@@ -77,6 +78,7 @@ static int fail_no_marker(struct finder *finder, const struct probe_spec *probe,
 	}
 	error_set(STATUS_BAD_INPUT, "no marker %s in %s", near->wanted,
 		  targets_describe(&finder->targets, files, &list_option));
+	hint_at_absent_marker(probe);
 	error_hint("%sList them with: sdttrace -l %s", question, list_option);
 	if (finder->request->pids.count && !finder->request->waits && !probe->file && !has_provider(probe, files))
 		error_hint("If it is in a library that is not loaded yet, add --wait");

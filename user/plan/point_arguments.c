@@ -5,20 +5,19 @@
 #include "elf/dwarf_function.h"
 #include "plan/points.h"
 
+#define UNADJUSTED_THIS "in a thunk, `this` still points at a base class"
+
 /* The operand knows the size and sign that were compiled; a declaration adds the name, and what a pointer leads to. */
 static void declare_marker_arguments(struct finder *finder, struct point *point)
 {
-	const struct declared_marker *declared =
-		provider_set_find(&finder->providers, point->marker->provider, point->marker->name);
+	const struct declared_marker *declared = provider_set_find_by_count(
+		&finder->providers, point->marker->provider, point->marker->name, point->arguments.count);
 
 	if (!declared)
 		return;
-	if (declared->arguments.count != point->arguments.count) {
-		if (declared->is_built_in)
-			return;
+	if (declared->arguments.count != point->arguments.count)
 		log_warning("%s has %zu arguments, but its provider file declares %zu", point->name,
 			    point->arguments.count, declared->arguments.count);
-	}
 	for (size_t i = 0; i < point->arguments.count && i < declared->arguments.count; i++) {
 		const struct declared_argument *declaration = &declared->arguments.items[i];
 		struct argument *argument = &point->arguments.items[i];
@@ -53,6 +52,17 @@ static bool declare_kernel_arguments(struct finder *finder, struct point *point)
 	return !signature.is_variadic;
 }
 
+/* A thunk takes the arguments of its function, which is what DWARF describes. */
+static bool declare_user_arguments(struct finder *finder, struct point *point)
+{
+	bool is_declared = function_parameters(point->file->elf, point->thunk_of ?: point->entry,
+					       point->thunk_of ?: point->address, finder->arena, &point->arguments);
+
+	if (point->thunk_of && point->arguments.count)
+		point->arguments.items[0].location = location_unavailable(UNADJUSTED_THIS);
+	return is_declared;
+}
+
 const argument_list *point_arguments(struct finder *finder, struct point *point)
 {
 	if (point->was_described)
@@ -63,8 +73,7 @@ const argument_list *point_arguments(struct finder *finder, struct point *point)
 		marker_arguments(point->file->elf, point->marker, finder->arena, &point->arguments);
 		declare_marker_arguments(finder, point);
 	} else if (point->kind == POINT_USER_FUNCTION) {
-		point->is_declared = function_parameters(point->file->elf, point->entry, point->address, finder->arena,
-							 &point->arguments);
+		point->is_declared = declare_user_arguments(finder, point);
 	} else if (point->kind == POINT_KERNEL_FUNCTION) {
 		point->is_declared = declare_kernel_arguments(finder, point);
 	}
@@ -90,6 +99,8 @@ int point_argument(struct finder *finder, struct point *point, unsigned index, s
 		*argument = abi_argument(point->file->elf, point->entry, index);
 	if (point->is_clone)
 		argument->location = location_unavailable("the compiler has changed this copy's parameters");
+	else if (point->thunk_of && !index)
+		argument->location = location_unavailable(UNADJUSTED_THIS);
 	else if (point->address != point->entry)
 		log_warning("past a function's entry, arg%u is only what its register or stack slot now holds", index);
 	return 0;
@@ -102,7 +113,7 @@ struct argument point_result(struct finder *finder, const struct point *point)
 				   .location = location_in_register(PK_KERNEL_RESULT, NULL) };
 
 	if (point->kind == POINT_USER_FUNCTION)
-		return function_result(point->file->elf, point->entry);
+		return function_result(point->file->elf, point->thunk_of ?: point->entry);
 	if (!kernel_function_signature(finder->catalogue, point->function, finder->arena, &signature)) {
 		log_warning("where BTF does not describe a function, retval is all 64 bits of its register; "
 			    "for an int, use retval:s32");

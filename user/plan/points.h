@@ -23,10 +23,12 @@ struct point {
 	struct target_file *file;
 	const struct marker_site *marker;
 	uint64_t entry, address; /* of a user function, and of the probe; they differ after +OFFSET */
+	uint64_t thunk_of;	 /* the entry of the function, if this is a C++ thunk that holds a copy of it; else 0 */
 	bool is_clone, is_go;
 	/* Why a row for this function lacks some of its calls, to follow its name in a message; or NULL. */
 	const char *missed_calls;
 	uint32_t inlined_copies;
+	bool shares_code; /* with another function, so the row has too many calls; `missed_calls` says so */
 
 	const struct kernel_function *function;
 
@@ -44,6 +46,7 @@ struct finder {
 	struct targets targets;
 	struct provider_set providers;
 	struct kernel_catalogue *catalogue;
+	bool only_lists; /* so `missed_calls`, which takes a search of DWARF, is not wanted */
 };
 
 int finder_init(struct finder *finder, const struct request *request, struct arena *arena);
