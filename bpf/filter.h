@@ -5,6 +5,10 @@
 
 #define MAX_MATCH_STEPS (1 << 23) /* the most that bpf_loop allows */
 
+/* A bit for each row that has compared the state, and found no match [0] or a match [1]. It shows up a misspelt name.
+ */
+__u64 state_rows_by_outcome[2] = { 0 };
+
 struct match {
 	struct frame *frame;
 	struct pk_event *event;
@@ -86,6 +90,23 @@ static __always_inline bool number_passes(struct pk_event *event, const struct p
 	}
 }
 
+/* Only the first time writes, so the CPUs do not fight over the cache line. */
+static __always_inline void note_state_outcome(__u64 *rows, __u32 row)
+{
+	if (!has_bit(*rows, row))
+		__sync_fetch_and_or(rows, 1ULL << row % 64);
+}
+
+static __always_inline int run_text_test(struct frame *frame, struct pk_event *event, const struct pk_test *test,
+					 __u32 row)
+{
+	bool matches = text_passes(frame, event, test);
+
+	if (settings.part_count && test->left_slot == settings.state_slot)
+		note_state_outcome(matches ? &state_rows_by_outcome[1] : &state_rows_by_outcome[0], row);
+	return matches ? test->if_true : test->if_false;
+}
+
 /* Gives the next row. */
 static __always_inline int run_test(struct frame *frame, struct pk_event *event, __u32 row, const bool may_be_text)
 {
@@ -94,7 +115,7 @@ static __always_inline int run_test(struct frame *frame, struct pk_event *event,
 	if (!test)
 		return PK_REJECT;
 	if (may_be_text && settings.has_patterns && has_bit(event->is_text, test->left_slot))
-		return text_passes(frame, event, test) ? test->if_true : test->if_false;
+		return run_text_test(frame, event, test, row);
 	if (!has_bit(event->readable, test->left_slot) ||
 	    (test->right_slot != PK_NO_SLOT && !has_bit(event->readable, test->right_slot))) {
 		frame->met_unreadable = true;

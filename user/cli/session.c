@@ -13,7 +13,9 @@
 #include "cli/start_line.h"
 #include "cli/stop.h"
 #include "cli/target_end.h"
+#include "engine/filter_outcomes.h"
 #include "engine/scope.h"
+#include "plan/misspelt_names.h"
 #include "sys/launch.h"
 
 /* BPF wakes the reader only when the ring starts to fill, so a quiet trace is shown by this timer. */
@@ -263,6 +265,7 @@ static void trace(struct session *session)
 		note_failure(session, results_finish(session->results));
 	follower_lock(session->follower);
 	engine_warn_of_gaps(session->engine);
+	warn_of_unseen_states(session->plan, engine_unmatched_states(session->engine));
 	follower_unlock(session->follower);
 	if (!output_reader_left(session->output))
 		note_failure(session, check_all_found(session));

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "lang/caret.h"
+#include "plan/misspelt_names.h"
 #include "plan/planner.h"
 
 #define MAX_PATTERN_TOKENS 1000
@@ -209,8 +210,11 @@ static void compare_state_by_label(struct planner *planner, const struct filter 
 
 	if (node->value.source != VALUE_STATE || node->operand.kind != OPERAND_INTEGER || plan->parts.count != 1)
 		return;
-	const char *text = arena_printf(planner->arena, "%s%" PRIu64, node->operand.integer.is_negative ? "-" : "",
-					node->operand.integer.magnitude);
+	const struct integer *number = &node->operand.integer;
+	const char *text =
+		plan->parts.items[0].is_hex
+			? arena_printf(planner->arena, "0x%" PRIx64, number->magnitude)
+			: arena_printf(planner->arena, "%s%" PRIu64, number->is_negative ? "-" : "", number->magnitude);
 
 	vec_each(label, &plan->labels)
 		if (label->key.set == plan->parts.items[0].label_set && label->key.value == test->operand)
@@ -247,6 +251,18 @@ static bool depends_on_sign(const struct filter *node)
 	return !is_equality(node) && node->op != OPERATOR_ANY_BITS;
 }
 
+static int fail_unknown_operand(struct planner *planner, const struct filter *node, const label_list *labels)
+{
+	const char *expression = planner->request->filter_text, *name = node->value.text;
+
+	if (labels->count)
+		return filter_fail_at(expression, node->operand.column, "%s has no such enumerator; %s", name,
+				      suggest_label(labels, node->operand.text, planner->arena));
+	return filter_fail_at(expression, node->operand.column,
+			      "%s is a number, and this is no number, enumerator or value; for text, write str(%s)",
+			      name, name);
+}
+
 static int check_number_comparison(struct planner *planner, const struct filter *node, const struct pk_test *test)
 {
 	const char *expression = planner->request->filter_text;
@@ -257,10 +273,7 @@ static int check_number_comparison(struct planner *planner, const struct filter 
 		return filter_fail_at(expression, node->op_column, "%s is a number: for the text at it, write str(%s)",
 				      name, name);
 	if (test->right_slot != PK_NO_SLOT && !planner->slots.items[test->right_slot].is_valid_somewhere)
-		return filter_fail_at(
-			expression, node->operand.column,
-			"%s is a number, and this is no number, enumerator or value; for text, write str(%s)", name,
-			name);
+		return fail_unknown_operand(planner, node, &left->first_column.labels);
 	if (!left->is_signed_somewhere && node->operand.kind == OPERAND_INTEGER &&
 	    (node->operand.integer.is_negative || (node->op == OPERATOR_LESS && !test->operand)))
 		log_warning("%s is unsigned, so it is never below zero; to read it as signed, write %s:s32 or %s:s64",
@@ -294,6 +307,8 @@ int filter_table_check(struct planner *planner)
 			return hint ? fail_hint("%s", hint + strspn(hint, "\n ")) : -1;
 		}
 	}
+	if (!planner->is_running)
+		warn_of_impossible_names(planner->plan);
 	return 0;
 }
 
