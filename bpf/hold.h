@@ -2,18 +2,22 @@
  * Keeps a thread at a probe until user space has attached to the code that its process has just loaded.
  *
  * SIGSTOP would show to the parent, and would stay if the tracer were killed; ptrace would route every signal through
- * the tracer. Waiting here is invisible, and ends by itself.
+ * the tracer. Waiting here is invisible, and ends by itself: at a deadline, for a signal, or when the tracer is stopped
+ * or gone. User space warns of each hold that was cut short.
  */
 #pragma once
 
 #include "scope.h"
+#include "signals.h"
 
 #define MAX_HOLD_NS 5000000000ULL
+/* Most holds are over by then, so a program with a timer signal still has all its hits counted. */
+#define GRACE_NS 100000000ULL
 #define MAX_HOLD_STEPS (1 << 23)
 #define MAX_HOLD_ROUNDS 8
 
 struct hold {
-	__u64 deadline_ns, stack_address;
+	__u64 start_ns, stack_address;
 	__u32 ticket;
 };
 
@@ -25,6 +29,7 @@ static __always_inline bool is_released(const struct hold *hold)
 	       (__s32)(shared->released_tickets[hold->ticket % PK_HOLD_SLOTS] - hold->ticket) >= 0;
 }
 
+/* Gives 1 when the hold is over. */
 static long wait_a_little(__u32 step __attribute__((unused)), struct hold *hold)
 {
 	char byte;
@@ -33,13 +38,21 @@ static long wait_a_little(__u32 step __attribute__((unused)), struct hold *hold)
 	bpf_copy_from_user_task(&byte, sizeof(byte), (const void *)hold->stack_address, bpf_get_current_task_btf(), 0);
 	__u64 now = bpf_ktime_get_ns(), early_end = *(const volatile __u64 *)&control.holds_end_ns;
 
-	return is_released(hold) || now > hold->deadline_ns || (early_end && now > early_end) ? 1 : 0;
+	if (is_released(hold) || is_being_killed() || (early_end && now > early_end))
+		return 1;
+	if (now - hold->start_ns < GRACE_NS)
+		return 0;
+	if (now - hold->start_ns > MAX_HOLD_NS || is_process_stopped((struct signal_struct *)control.tracer_process)) {
+		/* Until the tracer answers again, later loads do not wait for it at all. */
+		control.holds_are_off = true;
+		return 1;
+	}
+	return has_pending_signal() ? 1 : 0;
 }
 
 static __always_inline void hold_thread(struct ids ids, __u32 site, __u64 stack_address)
 {
-	struct hold hold = { bpf_ktime_get_ns() + MAX_HOLD_NS, stack_address,
-			     __sync_fetch_and_add(&control.last_ticket, 1) + 1 };
+	struct hold hold = { bpf_ktime_get_ns(), stack_address, __sync_fetch_and_add(&control.last_ticket, 1) + 1 };
 	struct pk_notice notice = { PK_NOTICE_HOLD, ids.pid, ids.tid, .ticket = hold.ticket, .site = site };
 
 	if (control.is_detached) {
@@ -50,9 +63,7 @@ static __always_inline void hold_thread(struct ids ids, __u32 site, __u64 stack_
 		for (int round = 0; round < MAX_HOLD_ROUNDS; round++)
 			if (bpf_loop(MAX_HOLD_STEPS, wait_a_little, &hold, 0) < MAX_HOLD_STEPS)
 				break;
-	if (!is_released(&hold)) {
-		/* A tracer that has been suspended must not stall every later load as well. */
-		control.holds_are_off = true;
-		__sync_fetch_and_add(&control.holds_expired, 1);
-	}
+	/* A thread that is being killed runs no more code, so it has no hits to miss. */
+	if (!is_released(&hold) && !is_being_killed())
+		__sync_fetch_and_add(&control.holds_cut_short, 1);
 }

@@ -1,6 +1,7 @@
 /* Forks, execs and exits: they move the scope, and end what was remembered about a thread or a process. */
 #pragma once
 
+#include "signals.h"
 #include "span.h"
 
 static __always_inline void tell_user_space(enum pk_notice_kind kind, struct ids ids, __u32 parent)
@@ -28,11 +29,18 @@ static __always_inline void follow_fork(struct task_struct *task)
 {
 	struct ids parent = current_ids(), child = { pid_of(task), tid_of(task) };
 
+	/* The tracer starts a child to attach each uprobe, so this is known before any thread can be held. */
+	if (settings.has_holds && parent.pid == control.tracer_pid) {
+		struct task_struct *tracer = current_task();
+
+		control.tracer_process = (__u64)BPF_CORE_READ(tracer, signal);
+	}
 	if (settings.scope == PK_SCOPE_THREADS)
 		scope_set(child.tid, false);
 	if (child.pid != child.tid || !child.pid)
 		return;
-	if (settings.scope == PK_SCOPE_PROCESSES)
+	/* For the whole machine or a cgroup the bits decide nothing, but still mark a command's descendants. */
+	if (settings.scope != PK_SCOPE_THREADS)
 		scope_set(child.pid,
 			  settings.follows_children && parent.pid != control.tracer_pid && scope_has(parent.pid));
 	/* A pinned trace can outlive a command that was killed before its exec, whose pid is then reused. */
@@ -121,5 +129,5 @@ static __always_inline void follow_exit(void)
 		tell_user_space(PK_NOTICE_EXIT, ids, 0);
 	else if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) &&
 		 task_has_flag(BPF_CORE_READ(task, group_leader), PF_EXITING))
-		tell_user_space(PK_NOTICE_THREAD_EXIT, ids, 0);
+		tell_user_space(is_ended_by_exec() ? PK_NOTICE_THREAD_REPLACED : PK_NOTICE_THREAD_EXIT, ids, 0);
 }

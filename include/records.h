@@ -85,7 +85,8 @@ enum pk_notice_kind {
 	PK_NOTICE_FORK,
 	PK_NOTICE_EXEC,
 	PK_NOTICE_EXIT,
-	PK_NOTICE_THREAD_EXIT, /* of the main thread, or of any after it, while the process goes on */
+	PK_NOTICE_THREAD_EXIT,	   /* of the main thread, or of any after it, while the process goes on */
+	PK_NOTICE_THREAD_REPLACED, /* the same, because another thread is in an exec and will take over the pid */
 	PK_NOTICE_HOLD,
 	PK_NOTICE_LIMIT,
 	PK_NOTICE_COLD_PAGE, /* the state could not be read there, but might be once the page is brought in */
@@ -127,7 +128,8 @@ struct pk_control {
 	__u64 next_cold_page_ns;
 	__u64 wanted_copy;	  /* of a sleeper's memory: a page's address plus a number of pages */
 	__u64 holds_end_ns;	  /* while the tracer makes a link; else 0 */
+	__u64 tracer_process;	  /* the address of its signal_struct, which says whether it is stopped */
 	__u32 bytes_until_wakeup; /* 0 while the reader is awake */
-	__u32 notices_lost, holds_expired, last_ticket;
+	__u32 notices_lost, holds_cut_short, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 };

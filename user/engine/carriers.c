@@ -98,9 +98,7 @@ static void retire(struct engine *engine, descriptor_list *links)
 {
 	struct carriers *carriers = &engine->carriers;
 
-	vec_each(link, links)
-		vec_push(&engine->arena, &carriers->retired, *link);
-	links->count = 0;
+	descriptors_move(links, &engine->arena, &carriers->retired);
 	if (carriers->retired.count > MAX_RETIRED_LINKS)
 		prepare_to_close(engine);
 	if (carriers->links_every_child)
@@ -231,20 +229,22 @@ void carriers_take_exec(struct engine *engine, pid_t pid)
 		if (raised->links.count)
 			bearer->files.items[kept++] = *raised;
 	bearer->files.count = kept;
+	bearer->anchor = pid;
 }
 
-/* A link knows a process only by one of its threads. */
-void carriers_take_thread_exit(struct engine *engine, pid_t pid, pid_t tid)
+/* A link knows a process only by one of its threads. After an exec, the new program's hold brings new links. */
+void carriers_take_thread_exit(struct engine *engine, const struct pk_notice *notice)
 {
-	struct bearer *bearer = known_bearer(engine, pid);
+	struct bearer *bearer = known_bearer(engine, (pid_t)notice->pid);
 
-	if (!bearer || bearer->anchor != tid)
+	if (!bearer || bearer->anchor != (pid_t)notice->tid)
 		return;
 	vec_each(raised, &bearer->files) {
 		descriptor_list old = raised->links;
 
 		raised->links = (descriptor_list){ 0 };
-		engine_count_if_untraced(engine, link_carriers(engine, bearer, raised));
+		if (notice->kind == PK_NOTICE_THREAD_EXIT)
+			engine_count_if_untraced(engine, link_carriers(engine, bearer, raised));
 		retire(engine, &old);
 	}
 }

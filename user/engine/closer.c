@@ -13,7 +13,7 @@
 
 struct closer {
 	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	pthread_cond_t changed, emptied;
 	struct arena arena;
 	descriptor_list waiting;
 	pthread_t workers[MAX_WORKERS];
@@ -21,12 +21,20 @@ struct closer {
 	bool is_finishing;
 };
 
+void descriptors_move(descriptor_list *from, struct arena *arena, descriptor_list *to)
+{
+	vec_each(descriptor, from)
+		vec_push(arena, to, *descriptor);
+	from->count = 0;
+}
+
 struct closer *closer_new(void)
 {
 	struct closer *closer = xcalloc(1, sizeof(*closer));
 
 	pthread_mutex_init(&closer->lock, NULL);
 	pthread_cond_init(&closer->changed, NULL);
+	pthread_cond_init(&closer->emptied, NULL);
 	return closer;
 }
 
@@ -47,7 +55,8 @@ static void *work(void *argument)
 		pthread_mutex_unlock(&closer->lock);
 		shelter_close(descriptor);
 		pthread_mutex_lock(&closer->lock);
-		closer->backlog--;
+		if (!--closer->backlog)
+			pthread_cond_broadcast(&closer->emptied);
 	}
 	pthread_mutex_unlock(&closer->lock);
 	return NULL;
@@ -97,6 +106,14 @@ size_t closer_backlog(struct closer *closer)
 
 	pthread_mutex_unlock(&closer->lock);
 	return backlog;
+}
+
+void closer_wait(struct closer *closer)
+{
+	pthread_mutex_lock(&closer->lock);
+	while (closer->backlog)
+		pthread_cond_wait(&closer->emptied, &closer->lock);
+	pthread_mutex_unlock(&closer->lock);
 }
 
 void closer_finish(struct closer *closer)

@@ -5,6 +5,9 @@
 
 struct closer;
 
+/* Appends them to `to`, and empties `from`. */
+void descriptors_move(descriptor_list *from, struct arena *arena, descriptor_list *to);
+
 struct closer *closer_new(void);
 void closer_add(struct closer *closer, int descriptor);
 /* Empties the list. */
@@ -12,4 +15,6 @@ void closer_add_all(struct closer *closer, descriptor_list *descriptors);
 /* How many have yet to be closed. */
 size_t closer_backlog(struct closer *closer);
 /* Returns when all are closed. */
+void closer_wait(struct closer *closer);
+/* The same, and frees it. */
 void closer_finish(struct closer *closer);

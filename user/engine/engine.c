@@ -89,6 +89,7 @@ void engine_stop(struct engine *engine)
 	bool is_busy = true;
 
 	engine->control->is_live = false;
+	engine->is_stopped = true;
 	engine->missed = missed_since_attach(engine) - engine->missed_before_start;
 	/* A hit holds a frame, whose first word says so, until it has been recorded. */
 	while (is_busy && monotonic_ns() < deadline) {
@@ -100,10 +101,9 @@ void engine_stop(struct engine *engine)
 	pin_note_stop(engine);
 }
 
-void engine_take_links(struct engine *engine, const descriptor_list *links)
+void engine_take_links(struct engine *engine, descriptor_list *links)
 {
-	vec_each(link, links)
-		vec_push(&engine->arena, &engine->links, *link);
+	descriptors_move(links, &engine->arena, &engine->links);
 }
 
 void engine_close(struct engine *engine)
@@ -155,7 +155,7 @@ static void take_notice(void *context, const void *record, size_t size __attribu
 	volatile struct pk_control *control = following->engine->control;
 	const struct pk_notice *notice = record;
 
-	if (!following->failed)
+	if (!following->failed && !following->engine->is_stopped)
 		following->failed = processes_take_notice(following->engine, notice);
 	if (notice->kind == PK_NOTICE_COLD_PAGE)
 		(void)process_read((pid_t)notice->tid, notice->address, &(char){ 0 }, 1);
@@ -174,7 +174,7 @@ int engine_follow(struct engine *engine)
 	do {
 		engine->is_behind =
 			ring_read(engine->notices, NOTICES_AT_ONCE, take_notice, &following) == NOTICES_AT_ONCE ||
-			processes_probe_next_child(engine);
+			(!engine->is_stopped && processes_probe_next_child(engine));
 	} while (engine->is_behind && !following.failed && monotonic_ns() < deadline);
 	pin_refresh(engine);
 	return following.failed;
@@ -187,7 +187,7 @@ bool engine_is_behind(const struct engine *engine)
 
 bool engine_has_waiting_children(const struct engine *engine)
 {
-	return !TAILQ_EMPTY(&engine->waiting_children);
+	return !engine->is_stopped && !TAILQ_EMPTY(&engine->waiting_children);
 }
 
 bool engine_reached_limit(const struct engine *engine)
@@ -240,6 +240,11 @@ uint64_t engine_endless_calls(const struct engine *engine)
 	return engine->control->endless_calls;
 }
 
+uint64_t engine_holds_cut_short(const struct engine *engine)
+{
+	return engine->control->holds_cut_short;
+}
+
 void engine_count_if_untraced(struct engine *engine, int failed)
 {
 	if (failed && !engine->processes_untraced++)
@@ -270,8 +275,9 @@ void engine_warn_of_gaps(const struct engine *engine)
 		log_warning("%u forks, exits or loads came too fast to follow, so hits in libraries may be missing; "
 			    "name the file with -x, and add --exact",
 			    engine->control->notices_lost);
-	if (engine->control->holds_expired)
-		log_warning("%u times a process went on before its new code was probed, so its first hits may be "
-			    "missing; name the file with -x, and add --exact",
-			    engine->control->holds_expired);
+	if (engine->control->holds_cut_short)
+		log_warning("%u times a process went on before its new code was probed, as it had a signal or the "
+			    "tracer was stopped or slow, so its first hits may be missing; name the file with -x, and "
+			    "add --exact",
+			    engine->control->holds_cut_short);
 }

@@ -65,5 +65,7 @@ void engine_flush_waits(struct engine *engine);
 uint64_t engine_missed(const struct engine *engine);
 /* The spans that began in a function that never returns. */
 uint64_t engine_endless_calls(const struct engine *engine);
+/* The times that a process went on before its new code was probed. */
+uint64_t engine_holds_cut_short(const struct engine *engine);
 /* Warns of each way in which following the target has fallen short. */
 void engine_warn_of_gaps(const struct engine *engine);

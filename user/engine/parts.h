@@ -73,7 +73,7 @@ struct engine {
 	descriptor_list retired_links;
 	struct carriers carriers;
 	const char *late_library; /* the first that is probed in each child */
-	bool is_behind;
+	bool is_behind, is_stopped;
 	uint64_t caught_up_ns;
 	uint64_t processes_untraced, children_missed, programs_unsearched;
 };
@@ -81,8 +81,8 @@ struct engine {
 /* engine.c */
 /* One process that cannot be followed does not end the trace of the others. */
 void engine_count_if_untraced(struct engine *engine, int failed);
-/* Adds them to those that are closed at the end. */
-void engine_take_links(struct engine *engine, const descriptor_list *links);
+/* Moves them to those that are closed at the end. */
+void engine_take_links(struct engine *engine, descriptor_list *links);
 
 /* object.c: the BPF object */
 int object_load(struct engine *engine);
@@ -112,14 +112,18 @@ void scope_close(struct engine *engine);
 /* uprobes.c: the probes of one file */
 struct uprobe_target {
 	struct target_file *file;
-	pid_t pid;    /* 0 for any process */
-	pid_t anchor; /* a live thread of it */
-	bool is_never_hit;
+	pid_t pid;	    /* 0 for any process */
+	pid_t anchor;	    /* a live thread of it */
+	bool only_installs; /* the breakpoints and the semaphores: a hit does nothing */
 };
 
+/* Whether one link will take all the probes. */
+bool uprobes_use_multi(struct uprobe_target target);
 /* Appends the links. A process that has gone is no error. */
 int uprobes_attach(struct engine *engine, struct uprobe_target target, const uprobe_list *uprobes, struct arena *arena,
 		   descriptor_list *links);
+/* Empties the list, and returns once the probes are gone. */
+void uprobes_close_now(struct engine *engine, descriptor_list *links);
 
 /* Skips the instructions that the kernel would refuse in silence, when a process comes to map the file. */
 int uprobes_try_doubtful(struct engine *engine, struct target_file *file);
@@ -136,7 +140,7 @@ bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice);
 /* Gives a child links of its own, if it needs them. */
 void carriers_protect_heir(struct engine *engine, pid_t pid);
 void carriers_take_exec(struct engine *engine, pid_t pid);
-void carriers_take_thread_exit(struct engine *engine, pid_t pid, pid_t tid);
+void carriers_take_thread_exit(struct engine *engine, const struct pk_notice *notice);
 void carriers_take_exit(struct engine *engine, pid_t pid);
 void carriers_give_up_links(struct engine *engine);
 
@@ -153,6 +157,8 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 /* False if no child is waiting, or it must go on waiting. */
 bool processes_probe_next_child(struct engine *engine);
 uint64_t processes_count_unprobed(const struct engine *engine);
+/* Empties the list. The links, which must have no more work to do, are closed when that delays nothing. */
+void processes_retire_links(struct engine *engine, descriptor_list *links);
 /* Moves their links to the engine's own. */
 void processes_give_up_links(struct engine *engine);
 

@@ -17,7 +17,7 @@
 #include "elf/dynamic.h"
 #include "engine/features.h"
 #include "engine/parts.h"
-#include "engine/shelter.h"
+#include "engine/process_links.h"
 
 /* A perf event takes 100 ms to close, and no other can be opened meanwhile. */
 #define MAX_CLOSING_PERF_LINKS 1
@@ -26,19 +26,11 @@
 #define SPARE_DESCRIPTORS 12
 
 struct process {
-	pid_t pid, anchor; /* the anchor is 0 until it is probed */
+	struct process_links links;
 	uint64_t probed_ns;
 	bool is_waiting;
 	TAILQ_ENTRY(process) in_queue;
-	struct arena arena;
-	file_list files;
-	descriptor_list links;
 };
-
-static bool is_probed_per_process(const struct engine *engine, const struct target_file *file)
-{
-	return request_probes_per_process(engine->request) && file->is_library && file->uprobes.count;
-}
 
 bool processes_need_notices(const struct engine *engine)
 {
@@ -60,7 +52,7 @@ static struct process *add_process(struct engine *engine, pid_t pid)
 	if (process)
 		return process;
 	process = xcalloc(1, sizeof(*process));
-	process->pid = pid;
+	process->links.pid = pid;
 	return *map_slot(&engine->processes, &pid, sizeof(pid)) = process;
 }
 
@@ -74,18 +66,17 @@ static void leave_queue(struct engine *engine, struct process *process)
 static void free_process(struct engine *engine, struct process *process)
 {
 	leave_queue(engine, process);
-	arena_free(&process->arena);
+	arena_free(&process->links.arena);
 	free(process);
 }
 
 /* A perf event that is being closed waits for every held thread, and keeps us from making the links that they wait for.
  */
-static void retire_links(struct engine *engine, const descriptor_list *links)
+void processes_retire_links(struct engine *engine, descriptor_list *links)
 {
 	bool stalls_holds = engine->plan->settings.has_holds && !feature_uprobe_multi_covers_threads();
 
-	vec_each(link, links)
-		vec_push(&engine->arena, &engine->retired_links, *link);
+	descriptors_move(links, &engine->arena, &engine->retired_links);
 	if (!stalls_holds || engine->retired_links.count > MAX_RETIRED_LINKS ||
 	    !descriptors_are_left(2 * SPARE_DESCRIPTORS))
 		closer_add_all(engine->closer, &engine->retired_links);
@@ -98,34 +89,20 @@ static void drop_process(struct engine *engine, pid_t pid)
 	if (!process)
 		return;
 	engine->children_missed += !process->probed_ns;
-	retire_links(engine, &process->links);
-	free_process(engine, process);
-}
+	descriptor_list links = { 0 };
 
-static bool has_file(const struct process *process, const struct target_file *file)
-{
-	vec_each(each, &process->files)
-		if (*each == file)
-			return true;
-	return false;
+	process_links_release(&process->links, NULL, &process->links.arena, &links);
+	processes_retire_links(engine, &links);
+	free_process(engine, process);
 }
 
 static int attach_libraries(struct engine *engine, struct process *process)
 {
 	leave_queue(engine, process);
-	if (process->anchor <= 0)
-		process->anchor = process_live_thread(process->pid);
-	if (process->anchor <= 0)
-		return 0;
-	vec_each(file, &engine->plan->files) {
-		if (!is_probed_per_process(engine, *file) || has_file(process, *file))
-			continue;
-		vec_push(&process->arena, &process->files, *file);
-		if (uprobes_attach(engine, (struct uprobe_target){ *file, process->pid, process->anchor, false },
-				   &(*file)->uprobes, &process->arena, &process->links))
-			return fail_hint("--exact needs no probe for each process");
-	}
-	process->probed_ns = process->probed_ns ?: monotonic_ns();
+	if (process_links_attach(engine, &process->links))
+		return -1;
+	if (process->links.anchor > 0 && !process->probed_ns)
+		process->probed_ns = monotonic_ns();
 	return 0;
 }
 
@@ -207,7 +184,7 @@ int processes_look_again(struct engine *engine)
 		if (look_for_new_files(engine, *pid))
 			return -1;
 	map_each(entry, &engine->processes)
-		vec_push(&engine->arena, &members, ((const struct process *)entry->value)->pid);
+		vec_push(&engine->arena, &members, ((const struct process *)entry->value)->links.pid);
 	int failed = catch_up_with_all(engine, &members);
 
 	engine->caught_up_ns = monotonic_ns();
@@ -245,7 +222,7 @@ bool processes_probe_next_child(struct engine *engine)
 			log_warning("too few file descriptors to probe more children; raise the limit with ulimit -n");
 		return false;
 	}
-	carriers_protect_heir(engine, child->pid);
+	carriers_protect_heir(engine, child->links.pid);
 	engine_count_if_untraced(engine, attach_libraries(engine, child));
 	return true;
 }
@@ -259,20 +236,6 @@ uint64_t processes_count_unprobed(const struct engine *engine)
 	return count;
 }
 
-/* Probes for one process hang on one of its threads. The old links go first, or some hits would count twice. */
-static int move_to_live_thread(struct engine *engine, struct process *process)
-{
-	process->anchor = process_live_thread(process->pid);
-	if (process->anchor <= 0 || !process->links.count)
-		return 0;
-	log_warning("process %d has outlived its main thread: hits in its libraries were missed for a moment",
-		    process->pid);
-	vec_each(link, &process->links)
-		shelter_close(*link);
-	process->links.count = process->files.count = 0;
-	return attach_libraries(engine, process);
-}
-
 static const struct target_file *searched_program(const struct engine *engine, uint64_t inode)
 {
 	vec_each(file, &engine->plan->finder.targets.opened)
@@ -281,13 +244,32 @@ static const struct target_file *searched_program(const struct engine *engine, u
 	return NULL;
 }
 
+/* Whether a process waits at the start of that program, whichever links it has of its own. */
+static bool program_holds(const struct engine *engine, uint64_t inode)
+{
+	vec_each(file, &engine->plan->files) {
+		if ((*file)->is_library || !target_file_has_inode(*file, inode))
+			continue;
+		vec_each(uprobe, &(*file)->uprobes)
+			if (engine->plan->sites.items[uprobe->site].roles & PK_ROLE_HOLD)
+				return true;
+	}
+	return false;
+}
+
 /* A process that had the loader's hook before its exec is held there. Any other has a head start on us. */
 static int take_exec(struct engine *engine, const struct pk_notice *notice)
 {
-	const struct process *process = known_process(engine, (pid_t)notice->pid);
-	bool is_held =
-		engine->request->is_exact || (process && process->probed_ns && process->probed_ns < notice->time_ns);
+	struct process *process = known_process(engine, (pid_t)notice->pid);
+	bool lost_links = process && process_links_take_exec(engine, &process->links);
+	bool is_held = engine->request->is_exact ||
+		       (process && !lost_links && process->probed_ns && process->probed_ns < notice->time_ns);
 
+	if (lost_links && !program_holds(engine, notice->inode))
+		log_warning(
+			"process %u called exec from a second thread, so its first hits in libraries after that may "
+			"be missing; --exact avoids that",
+			notice->pid);
 	carriers_take_exec(engine, (pid_t)notice->pid);
 	/* A new child may have loaded a watched library before we could probe it. */
 	if (engine->plan->images.count)
@@ -337,9 +319,10 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 		drop_process(engine, pid);
 		return 0;
 	case PK_NOTICE_THREAD_EXIT:
-		carriers_take_thread_exit(engine, pid, (pid_t)notice->tid);
-		if (process && process->anchor == (pid_t)notice->tid)
-			engine_count_if_untraced(engine, move_to_live_thread(engine, process));
+	case PK_NOTICE_THREAD_REPLACED:
+		carriers_take_thread_exit(engine, notice);
+		if (process)
+			process_links_take_thread_exit(engine, &process->links, notice);
 		return 0;
 	case PK_NOTICE_HOLD:
 		return take_hold(engine, notice);
@@ -353,12 +336,11 @@ void processes_give_up_links(struct engine *engine)
 	map_each(entry, &engine->processes) {
 		struct process *process = entry->value;
 
-		engine_take_links(engine, &process->links);
+		process_links_release(&process->links, NULL, &engine->arena, &engine->links);
 		free_process(engine, process);
 	}
 	map_free(&engine->processes);
 	engine->processes = (struct map){ 0 };
 	engine_take_links(engine, &engine->retired_links);
-	engine->retired_links.count = 0;
 	carriers_give_up_links(engine);
 }

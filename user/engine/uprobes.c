@@ -20,6 +20,8 @@
 /* The kernel's own ENOTSUPP, which leaks out of it. */
 #define KERNEL_ENOTSUPP 524
 #define LONGEST_LINKING_NS NS_PER_SECOND
+/* The upper half of a cookie is the only pid for which the program acts, and no process has this one. */
+#define NO_PROCESS UINT32_MAX
 
 struct attachment {
 	struct engine *engine;
@@ -89,9 +91,8 @@ static int make_link(void *argument)
 	int event = perf_open_uprobe(batch.path, *batch.offsets, *batch.semaphore_offsets, batch.is_return,
 				     batch.pid ? attachment->target.anchor : -1);
 
-	/* Taking a program off an event waits for every held thread, so one that is never hit has none unless pinned.
-	 */
-	if (attachment->target.is_never_hit && !attachment->engine->request->detaches)
+	/* Taking a program off an event waits for every held thread, so one that needs none has none unless pinned. */
+	if (attachment->target.only_installs && !attachment->engine->request->detaches)
 		return event;
 	return attach_to_perf_event(attachment->program, event, *batch.cookies);
 }
@@ -128,6 +129,7 @@ static int attach_range(struct attachment *attachment, size_t first, size_t coun
 static int attach_side(struct attachment attachment, const uprobe_list *uprobes, bool is_return)
 {
 	struct arena scratch = { 0 };
+	uint64_t only_pid = attachment.target.only_installs ? NO_PROCESS : (uint32_t)attachment.target.pid;
 	int failed = 0;
 
 	attachment.is_return = is_return;
@@ -143,7 +145,7 @@ static int attach_side(struct attachment attachment, const uprobe_list *uprobes,
 		}
 		vec_push(&scratch, &attachment.offsets, uprobe->offset);
 		vec_push(&scratch, &attachment.semaphore_offsets, uprobe->semaphore_offset);
-		vec_push(&scratch, &attachment.cookies, (uint64_t)attachment.target.pid << 32 | uprobe->site);
+		vec_push(&scratch, &attachment.cookies, only_pid << 32 | uprobe->site);
 	}
 	size_t count = attachment.offsets.count, step = attachment.uses_multi ? count : 1;
 
@@ -153,14 +155,19 @@ static int attach_side(struct attachment attachment, const uprobe_list *uprobes,
 	return failed;
 }
 
+bool uprobes_use_multi(struct uprobe_target target)
+{
+	/* A uprobe_multi link finds a process's memory through its main thread. */
+	return target.pid ? target.anchor == target.pid && feature_uprobe_multi_covers_threads()
+			  : feature_uprobe_multi() == 0;
+}
+
 int uprobes_attach(struct engine *engine, struct uprobe_target target, const uprobe_list *uprobes, struct arena *arena,
 		   descriptor_list *links)
 {
 	struct attachment attachment = { .engine = engine, .target = target, .arena = arena, .links = links };
 
-	/* A uprobe_multi link finds a process's memory through its main thread. */
-	attachment.uses_multi = target.pid ? target.anchor == target.pid && feature_uprobe_multi_covers_threads()
-					   : feature_uprobe_multi() == 0;
+	attachment.uses_multi = uprobes_use_multi(target);
 	attachment.program =
 		programs_get(&engine->programs, attachment.uses_multi ? PROGRAM_UPROBE_MULTI : PROGRAM_UPROBE);
 	if (attachment.program < 0)
@@ -169,6 +176,17 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 	snprintf(attachment.path, sizeof(attachment.path), "/proc/self/fd/%d", target.file->elf->fd);
 	engine->backends |= USES_UPROBES;
 	return attach_side(attachment, uprobes, true) || attach_side(attachment, uprobes, false) ? -1 : 0;
+}
+
+void uprobes_close_now(struct engine *engine, descriptor_list *links)
+{
+	if (!links->count)
+		return;
+	/* Closing a link waits for every held thread, and those wait for us. */
+	engine->control->holds_end_ns = monotonic_ns();
+	closer_add_all(engine->closer, links);
+	closer_wait(engine->closer);
+	engine->control->holds_end_ns = 0;
 }
 
 /*

@@ -2,6 +2,8 @@
  * The programs that a launched command is likely to start, as in `sh -c './app; ./app'`. A child cannot be held until
  * it has a probe, and a short one is gone before that; but a program that is probed beforehand holds it by itself.
  */
+#include "plan/foresight.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -88,4 +90,31 @@ void hold_foreseen_programs(struct planner *planner, const file_list *programs)
 	vec_each(program, programs)
 		if (may_load_probed_library(planner, *program))
 			site_at_init(planner, *program, PK_ROLE_HOLD);
+}
+
+static bool may_exec_from_second_thread(struct elf_file *elf)
+{
+	static const char *const execs[] = { "execl",  "execle",  "execlp",   "execv",	"execve",
+					     "execvp", "execvpe", "execveat", "fexecve" };
+
+	for (size_t i = 0; i < COUNT_OF(execs); i++)
+		if (elf_imports(elf, execs[i]))
+			return elf_imports(elf, "pthread_create") || elf_imports(elf, "thrd_create");
+	return false;
+}
+
+/*
+ * An exec from a second thread ends the links of a process. A program that starts itself again in that way can wait for
+ * new ones. Holds cost each hit a little, so other programs get none, and the engine warns if it meets such an exec.
+ */
+void hold_restarting_programs(struct planner *planner)
+{
+	char *const *command = planner->request->command;
+	struct target_file *launched = command ? targets_program(&planner->finder->targets, command[0]) : NULL;
+
+	if (launched && !launched->is_library && may_exec_from_second_thread(launched->elf))
+		site_at_init(planner, launched, PK_ROLE_HOLD);
+	vec_each(file, &planner->plan->files)
+		if (!(*file)->is_library && (*file)->uprobes.count && may_exec_from_second_thread((*file)->elf))
+			site_at_init(planner, *file, PK_ROLE_HOLD);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "plan/foresight.h"
 #include "plan/planner.h"
 
 static int plan_uses(struct planner *planner)
@@ -94,6 +95,13 @@ static int plan_foreseen_programs(struct planner *planner)
 	return place_sites(planner);
 }
 
+static int plan_restarts(struct planner *planner)
+{
+	if (request_probes_per_process(planner->request) && has_library_probes(planner->plan))
+		hold_restarting_programs(planner);
+	return place_sites(planner);
+}
+
 static void warn_of_unseen_system_calls(struct planner *planner)
 {
 	bool has_system_calls = false;
@@ -121,7 +129,8 @@ static int plan_from_request(struct planner *planner)
 		if (plan->watches_for_files)
 			plan_loader_hook(planner, *file);
 	}
-	if (place_sites(planner) || plan_foreseen_programs(planner) || settings_derive(planner))
+	if (place_sites(planner) || plan_foreseen_programs(planner) || plan_restarts(planner) ||
+	    settings_derive(planner))
 		return -1;
 	settle_measures(planner);
 	warn_of_unseen_system_calls(planner);

@@ -16,6 +16,7 @@
 #include "base/map.h"
 
 #define KERNEL_THREAD_FLAG 0x00200000	       /* PF_KTHREAD */
+#define EXITING_FLAG 0x00000004		       /* PF_EXITING */
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffc /* PROC_PID_INIT_INO */
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
@@ -28,7 +29,7 @@ enum {
 
 struct task {
 	pid_t parent;
-	bool is_kernel_thread;
+	bool is_kernel_thread, is_exiting;
 	bool has_memory; /* an exiting thread loses it before it becomes a zombie */
 };
 
@@ -64,6 +65,7 @@ static bool read_task(pid_t tid, struct task *task)
 		fields[field] = strtoull(next, &next, 10);
 	task->parent = (pid_t)fields[STAT_PARENT];
 	task->is_kernel_thread = fields[STAT_FLAGS] & KERNEL_THREAD_FLAG;
+	task->is_exiting = fields[STAT_FLAGS] & EXITING_FLAG;
 	task->has_memory = fields[STAT_MEMORY_SIZE] != 0;
 	return true;
 }
@@ -153,7 +155,7 @@ static bool thread_is_alive(pid_t tid)
 {
 	struct task task;
 
-	return read_task(tid, &task) && (task.has_memory || task.is_kernel_thread);
+	return read_task(tid, &task) && !task.is_exiting && (task.has_memory || task.is_kernel_thread);
 }
 
 pid_t process_live_thread(pid_t pid)
