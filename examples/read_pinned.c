@@ -43,10 +43,10 @@ static struct probekit_meta *read_meta(const char *folder)
 }
 
 /* The text is the traced program's, so it must not reach a terminal as it is. */
-static void print_text(const char *text, size_t size)
+static void print_text(FILE *file, const char *text, size_t size)
 {
 	for (size_t i = 0; i < size && text[i]; i++)
-		printf(text[i] >= ' ' && text[i] <= '~' && text[i] != '\\' ? "%c" : "\\x%02x", (unsigned char)text[i]);
+		fprintf(file, text[i] >= ' ' && text[i] <= '~' && text[i] != '\\' ? "%c" : "\\x%02x", (unsigned char)text[i]);
 }
 
 /* A float is shown as its bits, and a stack as its key in DIR/stacks. */
@@ -61,12 +61,27 @@ static void print_key(const struct probekit_meta *meta, const struct probekit_ke
 	else if (head->unreadable >> column & 1)
 		printf("[unreadable]");
 	else if (probe->key_styles[column] == PROBEKIT_TEXT)
-		print_text(field, key->size);
+		print_text(stdout, field, key->size);
 	else if (head->negative >> column & 1)
 		printf("%lld", *(const __s64 *)field);
 	else
 		printf("%llu", *(const __u64 *)field);
 	printf("%s\t", head->cut >> column & 1 ? "..." : "");
+}
+
+static void warn_of_partial_rows(const struct probekit_meta *meta)
+{
+	const struct probekit_extension *extension = probekit_extension(meta);
+
+	for (__u32 i = 0; extension && i < extension->coverage.count; i++) {
+		const struct probekit_coverage *coverage = probekit_record(meta, &extension->coverage, i);
+		const struct probekit_probe *probe = probekit_record(meta, &meta->probes, i);
+
+		if (coverage->partial && !probe->is_skipped) {
+			print_text(stderr, probe->name, meta->probes.stride);
+			fputs(" lacks some of its hits\n", stderr);
+		}
+	}
 }
 
 int main(int argc, char **argv)
@@ -85,7 +100,7 @@ int main(int argc, char **argv)
 	for (const void *last = NULL; bpf_map_get_next_key(totals, last, key) == 0; last = key) {
 		if (key->probe >= meta->probes.count || bpf_map_lookup_elem(totals, key, &total))
 			continue;
-		print_text(((const struct probekit_probe *)probekit_record(meta, &meta->probes, key->probe))->name,
+		print_text(stdout, ((const struct probekit_probe *)probekit_record(meta, &meta->probes, key->probe))->name,
 			   meta->probes.stride);
 		putchar('\t');
 		for (__u32 column = 0; column < meta->keys.count; column++)
@@ -93,6 +108,7 @@ int main(int argc, char **argv)
 		printf("%llu\n", total.count);
 	}
 	fprintf(stderr, "%llu lost, %llu missed\n", meta->head.counters.lost, meta->head.counters.missed);
+	warn_of_partial_rows(meta);
 	free(key);
 	free(meta);
 	return 0;

@@ -29,7 +29,7 @@ once. Only the owner can read a trace, unless it was pinned with *--share*.
 *list*
 	Show the traces under _ROOT_, or on every BPF file system. The status is *running* (detached), *attached* (its
 	tracer is still there), *stopped*, *starting*, *incomplete* (its start was killed), *damaged* or *unknown* (of
-	another layout version).
+	another layout version). A trace whose probed file has changed is marked; see *CHANGED FILES*.
 
 *show*
 	Print the totals since the trace began. A line on standard error says what it covers, and whether it has stopped.
@@ -41,6 +41,19 @@ once. Only the owner can read a trace, unless it was pinned with *--share*.
 *remove*
 	Take out the probes and the pins, and return once the kernel has lowered every semaphore. Anything else in _DIR_
 	stays, and the folder with it. A trace whose tracer is still running is refused.
+
+# CHANGED FILES
+
+*list*, *show* and *metrics* check the files that a detached trace has uprobes in, warn of each that has changed, and mark
+the rows that need it as partial.
+
+*overwritten*
+	It was written to in place, as by *cp*(1). The old probes can crash whatever runs the new code. Remove the trace
+	at once, and restart what has loaded the file since.
+
+*replaced*, *deleted*
+	Its path names another file, as after a package upgrade, or none. This is safe, but only processes that still run
+	the old file are counted. Remove the trace, and pin it again.
 
 # OPTIONS
 

@@ -60,6 +60,7 @@ enum probekit_flag {
 	PROBEKIT_ENDS_IN_STACK = 1 << 3,    /* a profile's last key is the stack */
 	PROBEKIT_SHOWN_BY_STACK = 1 << 4,   /* and the user asked for it */
 	PROBEKIT_COUNTS_UNMATCHED = 1 << 5, /* without it, counters.unmatched is 0 whatever happened */
+	PROBEKIT_HAS_EXTENSION = 1 << 6,    /* see probekit_extension() */
 };
 
 /* The reasons why a probe's rows can lack some of its hits. */
@@ -122,6 +123,53 @@ struct probekit_state {
 struct probekit_file {
 	__u8 build_id[PROBEKIT_BUILD_ID_SIZE];
 	char path[];
+};
+
+/*
+ * More tables, right after struct probekit_meta. Later releases may lengthen it, so check `size` before reading a
+ * member that follows these.
+ */
+struct probekit_extension {
+	__u64 size;
+	struct probekit_table coverage, probed_files, file_uses;
+};
+
+/* NULL for a trace that was pinned without one. */
+static inline const struct probekit_extension *probekit_extension(const struct probekit_meta *meta)
+{
+	return meta->head.flags & PROBEKIT_HAS_EXTENSION ? (const struct probekit_extension *)(meta + 1) : 0;
+}
+
+/* One for each record of `probes`, in the same order. */
+struct probekit_coverage {
+	__u64 partial; /* of enum probekit_partial, as far as the tracer knew */
+};
+
+/* As stat() gives it. */
+struct probekit_inode {
+	__u64 device, number;
+};
+
+/* What a file was when the trace began. */
+struct probekit_file_stamp {
+	struct probekit_inode inode, folder;
+	__u64 mount_namespace; /* the inode number of the one that the path is for; 0 for a path through a process */
+	__u64 size;
+	__s64 mtime_ns, ctime_ns;
+	__u64 checked_size; /* how many bytes, from the start, `crc32` covers */
+	__u32 crc32;	    /* zlib's */
+	__u32 has_path;	    /* 0 if the path did not lead to the file even then */
+};
+
+/* A file that a detached trace has uprobes in. */
+struct probekit_probed_file {
+	struct probekit_file_stamp stamp;
+	char path[];
+};
+
+/* The probe, or PROBEKIT_EVERY_PROBE, needs that record of `probed_files`. */
+struct probekit_file_use {
+	__u32 probe, file;
 };
 
 static inline const void *probekit_record(const struct probekit_meta *meta, const struct probekit_table *table,

@@ -12,14 +12,16 @@
 
 static void write_again(const struct pin_description *description, struct arena *arena)
 {
-	struct probekit_meta laid_out = { 0 };
+	struct pin_layout laid_out = { 0 };
 	struct pin_description again;
 	size_t size = pin_meta_lay_out(&laid_out, description, 0);
 	struct probekit_meta *meta = memcpy(xcalloc(1, size), &laid_out, sizeof(laid_out));
 
 	if (pin_meta_write(meta, description) || pin_meta_parse(meta, size, "again", arena, &again) ||
 	    again.schema.probes.count != description->schema.probes.count ||
-	    again.states.count != description->states.count || again.files.count != description->files.count)
+	    again.states.count != description->states.count || again.files.count != description->files.count ||
+	    again.probed_files.count != description->probed_files.count ||
+	    again.file_uses.count != description->file_uses.count)
 		abort();
 	free(meta);
 }

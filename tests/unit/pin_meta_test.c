@@ -17,7 +17,9 @@ static const char *random_name(struct arena *arena)
 
 static void add_random_probe(struct arena *arena, struct schema *schema)
 {
-	struct schema_probe probe = { .name = random_name(arena), .is_skipped = random() % 2 };
+	struct schema_probe probe = { .name = random_name(arena),
+				      .is_skipped = random() % 2,
+				      .partial = random() % 16 };
 
 	for (uint32_t key = 0; key < schema->key_count; key++) {
 		probe.keys[key].style = random() % (PROBEKIT_STACK + 1);
@@ -54,6 +56,10 @@ static struct pin_description random_description(struct arena *arena)
 		vec_push(arena, &description.states,
 			 (struct pin_state){ random_magnitude(), left, random_name(arena) });
 		vec_push(arena, &description.files, (struct pin_file){ { 1, [19] = (__u8)left }, random_name(arena) });
+		vec_push(arena, &description.probed_files,
+			 (struct probed_file){ { .inode.number = random_magnitude(), .has_path = left },
+					       random_name(arena) });
+		vec_push(arena, &description.file_uses, (struct probekit_file_use){ random() % 5, left });
 	}
 	return description;
 }
@@ -61,7 +67,7 @@ static struct pin_description random_description(struct arena *arena)
 /* For free(), so that a sanitizer sees any reach past its end. */
 static struct probekit_meta *written(const struct pin_description *description, size_t spare_records, size_t *size)
 {
-	struct probekit_meta laid_out = { 0 };
+	struct pin_layout laid_out = { 0 };
 
 	*size = pin_meta_lay_out(&laid_out, description, spare_records);
 	struct probekit_meta *meta = memcpy(xcalloc(1, *size), &laid_out, sizeof(laid_out));
@@ -85,7 +91,7 @@ static const char *spelled(struct arena *arena, const struct pin_description *de
 		text = arena_printf(arena, "%s|key %s %u %u", text, key->name, key->offset, key->size);
 	}
 	vec_each(probe, &schema->probes) {
-		text = arena_printf(arena, "%s|probe %s %d", text, probe->name, probe->is_skipped);
+		text = arena_printf(arena, "%s|probe %s %d %u", text, probe->name, probe->is_skipped, probe->partial);
 		for (const struct column *key = probe->keys; key < probe->keys + schema->key_count; key++) {
 			text = arena_printf(arena, "%s|style %d", text, key->style);
 			vec_each(label, &key->labels)
@@ -96,6 +102,11 @@ static const char *spelled(struct arena *arena, const struct pin_description *de
 		text = arena_printf(arena, "%s|state %lu %lu %s", text, state->value, state->set, state->name);
 	vec_each(file, &description->files)
 		text = arena_printf(arena, "%s|file %d %d %s", text, file->build_id[0], file->build_id[19], file->path);
+	vec_each(file, &description->probed_files)
+		text = arena_printf(arena, "%s|probed %llu %u %s", text, file->stamp.inode.number, file->stamp.has_path,
+				    file->path);
+	vec_each(use, &description->file_uses)
+		text = arena_printf(arena, "%s|use %u %u", text, use->probe, use->file);
 	return text;
 }
 
@@ -148,8 +159,11 @@ static void damage_is_refused_or_harmless(void **state)
 		struct probekit_meta *meta = written(&description, 0, &size);
 
 		assert_int_equal(pin_meta_parse(meta, (size_t)random() % size, "DIR", &arena, &parsed), -1);
-		((uint32_t *)meta)[(size_t)random() % (round % 2 ? size : offsetof(struct probekit_meta, sum)) / 4] =
-			(uint32_t)random_magnitude();
+		size_t place = (size_t)random() % (round % 2 ? size : offsetof(struct probekit_meta, sum));
+
+		if (round % 8 == 0)
+			place = sizeof(*meta) + (size_t)random() % sizeof(struct probekit_extension);
+		((uint32_t *)meta)[place / 4] = (uint32_t)random_magnitude();
 		if (pin_meta_parse(meta, size, "DIR", &arena, &parsed))
 			refused++;
 		else
@@ -159,6 +173,24 @@ static void damage_is_refused_or_harmless(void **state)
 	}
 	assert_in_range(refused, ROUNDS, 9 * ROUNDS);
 	(void)state;
+}
+
+/* Without the flag, what follows struct probekit_meta is the first table. */
+static void a_meta_with_no_extension_is_read(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		struct pin_description description = random_description(*state);
+		size_t size;
+		struct probekit_meta *meta = written(&description, 0, &size);
+
+		meta->head.flags &= ~PROBEKIT_HAS_EXTENSION;
+		memset(meta + 1, 0xff, sizeof(struct probekit_extension));
+		description.probed_files.count = description.file_uses.count = 0;
+		vec_each(probe, &description.schema.probes)
+			probe->partial = 0;
+		assert_reads_back(*state, meta, size, &description);
+		free(meta);
+	}
 }
 
 /* Readers that were built against version 1 depend on these. */
@@ -171,6 +203,9 @@ static void the_layout_is_that_of_its_version(void **state)
 	assert_int_equal(sizeof(struct probekit_meta), 1312);
 	assert_int_equal(sizeof(struct probekit_total), 96);
 	assert_int_equal(sizeof(struct probekit_stack), 3984);
+	assert_int_equal(offsetof(struct pin_layout, extension), sizeof(struct probekit_meta));
+	assert_int_equal(sizeof(struct probekit_probe), 12);
+	assert_int_equal(sizeof(struct probekit_probed_file), 80);
 }
 
 int main(void)
@@ -179,6 +214,7 @@ int main(void)
 		arena_test(descriptions_read_back),
 		arena_test(later_probes_fill_the_spare_room_and_no_more),
 		arena_test(damage_is_refused_or_harmless),
+		arena_test(a_meta_with_no_extension_is_read),
 		cmocka_unit_test(the_layout_is_that_of_its_version),
 	};
 

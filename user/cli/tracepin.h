@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/pin_reader.h"
+#include "report/model.h"
 
 struct tracepin_options {
 	struct arena arena;
@@ -14,6 +15,12 @@ struct tracepin_options {
 
 int tracepin_list(struct tracepin_options *options);
 int tracepin_show(struct tracepin_options *options);
+
+/*
+ * For a detached trace: warns of each probed file that has changed, marks its rows until the next pinned_update(), and
+ * lists it in `summary`, whose other fields are left alone. Gives the worst change.
+ */
+enum file_change check_probed_files(struct pinned *pinned, struct arena *arena, struct summary *summary);
 
 /* "2026-03-01 14:05:09", in local time. */
 const char *describe_start(const struct pinned *pinned, struct arena *arena);

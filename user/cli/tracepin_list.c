@@ -25,6 +25,8 @@ struct listed_trace {
 	const char *folder, *status, *started, *probes, *scope;
 	uint64_t start_unix_ns;
 	uint32_t version;
+	const char *warning;	/* ends the line; may be NULL */
+	struct summary changes; /* only what it says of files */
 };
 
 struct listing {
@@ -56,6 +58,10 @@ static void add_trace(struct listing *listing, const char *path)
 		trace.probes = arena_strdup(arena, describe_schema(&pinned.description.schema, arena) ?: "");
 		trace.scope = arena_strdup(arena, pinned.meta->scope);
 		trace.start_unix_ns = pinned.meta->start_unix_ns;
+		enum file_change worst = check_probed_files(&pinned, arena, &trace.changes);
+
+		if (worst != FILE_UNCHANGED)
+			trace.warning = arena_printf(arena, "(file %s)", file_change_name(worst));
 	} else if (pinned.meta && pinned.meta->head.version != PROBEKIT_LAYOUT_VERSION) {
 		trace.version = pinned.meta->head.version;
 		trace.status = "unknown";
@@ -114,7 +120,8 @@ static int compare_folders(const void *left, const void *right)
 
 static void put_line(struct grid *grid, const struct listed_trace *trace)
 {
-	const char *const cells[] = { trace->folder, trace->status, trace->started, trace->probes, trace->scope };
+	const char *const cells[] = { trace->folder, trace->status, trace->started,
+				      trace->probes, trace->scope,  trace->warning ?: "" };
 
 	grid_begin_line(grid);
 	for (size_t i = 0; i < COUNT_OF(cells); i++) {
@@ -146,6 +153,7 @@ static void put_json(struct buffer *buffer, const struct listing *listing)
 		json_put_string(buffer, trace->scope);
 		json_put_number(buffer, "start_unix_ns", trace->start_unix_ns);
 		json_put_number(buffer, "layout", trace->version);
+		json_put_changed_files(buffer, &trace->changes);
 		put(buffer, "}\n");
 	}
 }

@@ -12,7 +12,10 @@
 #include "cli/tables.h"
 #include "cli/tracepin.h"
 #include "elf/file.h"
-#include "report/totals.h"
+#include "output/partial.h"
+#include "report/silent_markers.h"
+
+#define PARTIAL_BY_CHANGED_FILE ((unsigned)PROBEKIT_PARTIAL_OVERWRITTEN | PROBEKIT_PARTIAL_REPLACED)
 
 struct showing {
 	struct tracepin_options *options;
@@ -21,6 +24,7 @@ struct showing {
 	struct totals_source totals;
 	struct replacement replacement;
 	struct output *output;
+	struct summary changes; /* only what it says of files */
 };
 
 static unsigned content_of(const struct showing *showing)
@@ -102,15 +106,19 @@ static void tell_of_trace(struct showing *showing)
 		skipped += probe->is_skipped;
 	if (skipped)
 		log_warning("probes that could not be attached, and so are left out: %zu", skipped);
-	if (!showing->options->is_for_metrics)
-		log_line("Totals of %s %s since %s. %s", describe_schema(showing->totals.schema, arena) ?: "no probe",
-			 pinned->meta->scope, describe_start(pinned, arena), endings[pinned->state]);
+	if (showing->options->is_for_metrics)
+		return;
+	log_line("Totals of %s %s since %s. %s", describe_schema(showing->totals.schema, arena) ?: "no probe",
+		 pinned->meta->scope, describe_start(pinned, arena), endings[pinned->state]);
+	if (pinned->state == PINNED_DETACHED && !probekit_extension(pinned->meta))
+		log_line("An older Probekit pinned it, so changed files and partial rows cannot be flagged.");
 }
 
 static struct table *read_totals(struct showing *showing)
 {
 	if (pinned_update(&showing->pinned))
 		return NULL;
+	check_probed_files(&showing->pinned, &showing->options->arena, &showing->changes);
 	pinned_flush_waits(&showing->pinned);
 	return totals_read(&showing->totals);
 }
@@ -168,6 +176,14 @@ static int show_whole(struct showing *showing, struct table *totals)
 	summary.lacks_unmatched = !(pinned->meta->head.flags & PROBEKIT_COUNTS_UNMATCHED);
 	summary.is_pinned = true;
 	summary.has_stopped = !pinned_is_running(pinned);
+	summary.schema = showing->totals.schema;
+	summary.changed_files = showing->changes.changed_files;
+	summary.file_changes = showing->changes.file_changes;
+	summary.unchecked_files = showing->changes.unchecked_files;
+	/* Those that a changed file has made partial were warned of with the file. */
+	warn_of_partial_rows(summary.schema, summary.changed_files.count ? ~PARTIAL_BY_CHANGED_FILE : ~0U);
+	if (!options->is_for_metrics)
+		explain_silent_rows(summary.schema, totals);
 	int failed = show_totals(showing->output, showing->totals.schema, totals, options->top,
 				 options->interval_ns ? &(struct period){ .is_total = true } : NULL);
 

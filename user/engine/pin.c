@@ -64,7 +64,7 @@ static int fail_to_make(enum pin_kind kind, int cause)
 							   : "--check shows what this kernel and user can do");
 }
 
-static int map_meta(struct pin *pin, int map, const struct probekit_meta *laid_out)
+static int map_meta(struct pin *pin, int map, const struct pin_layout *laid_out)
 {
 	void *meta = mmap(NULL, pin->meta_size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
 
@@ -76,7 +76,7 @@ static int map_meta(struct pin *pin, int map, const struct probekit_meta *laid_o
 
 /* libbpf could give a map only the types that were compiled in. */
 static int make_map(struct engine *engine, enum pin_kind kind, struct bpf_map *model, const struct pin_types *types,
-		    const struct probekit_meta *laid_out)
+		    const struct pin_layout *laid_out)
 {
 	struct pin *pin = engine->pin;
 	LIBBPF_OPTS(bpf_map_create_opts, options, .btf_fd = (uint32_t)btf__fd(types->btf),
@@ -102,7 +102,7 @@ int pin_make_maps(struct engine *engine)
 {
 	struct pin *pin = engine->pin;
 	struct plan *plan = engine->plan;
-	struct probekit_meta meta = { .tracer_pid = (uint32_t)getpid() };
+	struct pin_layout layout = { .meta.tracer_pid = (uint32_t)getpid() };
 	struct pin_types types;
 
 	if (!pin)
@@ -116,15 +116,17 @@ int pin_make_maps(struct engine *engine)
 
 	if (models[PIN_STACKS])
 		pin_files_find(&plan->finder.targets, &engine->arena, &pin->description.files);
-	pin->meta_size = pin_meta_lay_out(&meta, describe(engine), plan->watches_for_files ? LATE_PROBES : 0);
+	if (engine->request->detaches)
+		pin_files_note_probed(plan, &engine->arena, &pin->description);
+	pin->meta_size = pin_meta_lay_out(&layout, describe(engine), plan->watches_for_files ? LATE_PROBES : 0);
 	if (!pin->meta_size)
 		return -1;
-	meta.head.flags |= plan->kernel_targets.count || engine->request->wall ? PROBEKIT_CAN_MISS : 0;
-	int result = pin_types_load(&types, plan, &meta, pin->meta_size);
+	layout.meta.head.flags |= plan->kernel_targets.count || engine->request->wall ? PROBEKIT_CAN_MISS : 0;
+	int result = pin_types_load(&types, plan, &layout, pin->meta_size);
 	int failed = result < 0 ? fail_to_make(PIN_META, -result) : 0;
 
 	for (enum pin_kind kind = 0; kind < PIN_MAPS && !failed; kind++)
-		failed = models[kind] ? make_map(engine, kind, models[kind], &types, &meta) : 0;
+		failed = models[kind] ? make_map(engine, kind, models[kind], &types, &layout) : 0;
 	btf__free(types.btf);
 	return failed;
 }
@@ -236,6 +238,20 @@ static void warn_of_semaphores(const struct engine *engine)
 				    path_basename((*file)->elf->path));
 }
 
+static void warn_of_overwriting(const struct pin *pin)
+{
+	const probed_file_list *files = &pin->description.probed_files;
+
+	if (!files->count)
+		return;
+	log_warning(
+		"until tracepin remove, do not overwrite %s%s in place, as cp does: the probes would stay in the "
+		"new code and can crash it. Replacing it by rename, as mv, install and package managers do, is safe",
+		files->items[0].path, files->count > 1 ? " or another probed file (-v lists them)" : "");
+	for (size_t i = 1; i < files->count; i++)
+		log_verbose("also probed: %s", files->items[i].path);
+}
+
 int engine_detach(struct engine *engine)
 {
 	engine->control->wants_process_notices = false;
@@ -248,6 +264,7 @@ int engine_detach(struct engine *engine)
 	if (pin_links(engine) || pin_for_readers(engine))
 		return -1;
 	warn_of_semaphores(engine);
+	warn_of_overwriting(engine->pin);
 	set_status(engine->pin, PROBEKIT_DETACHED);
 	return 0;
 }

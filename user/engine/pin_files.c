@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plan/partial.h"
+
 struct search {
 	struct arena *arena;
 	pin_file_list *files;
@@ -63,4 +65,19 @@ void pin_files_find(struct targets *targets, struct arena *arena, pin_file_list 
 		add_process(&search, *pid);
 	map_free(&search.by_build_id);
 	map_free(&search.by_inode);
+}
+
+void pin_files_note_probed(const struct plan *plan, struct arena *arena, struct pin_description *description)
+{
+	vec_each(file, &plan->files) {
+		uint32_t number = (uint32_t)description->probed_files.count;
+		probe_number_list probes = { 0 };
+
+		if (!(*file)->uprobes.count)
+			continue;
+		vec_push(arena, &description->probed_files, probed_file_describe((*file)->elf, arena));
+		plan_probes_in_file(plan, *file, arena, &probes);
+		vec_each(probe, &probes)
+			vec_push(arena, &description->file_uses, (struct probekit_file_use){ *probe, number });
+	}
 }

@@ -1,7 +1,10 @@
-/* Notes where the target's files are, so that a reader can name its stacks after it has gone. */
+/* Notes the target's files in a pinned trace. */
 #pragma once
 
 #include "engine/pin_meta.h"
-#include "plan/targets.h"
+#include "plan/plan.h"
 
+/* Where they are, so that a reader can name the target's stacks after it has gone. */
 void pin_files_find(struct targets *targets, struct arena *arena, pin_file_list *files);
+/* Which have uprobes, and for which probes, so that a reader can tell when one has changed. */
+void pin_files_note_probed(const struct plan *plan, struct arena *arena, struct pin_description *description);

@@ -11,20 +11,22 @@
 /* One walk over a description measures its tables, and the same walk fills them. */
 struct writing {
 	struct probekit_meta *meta;
+	struct probekit_extension *extension;
 	bool fills;
 };
 
+/* `name` is NULL in a table whose records have none. */
 static void add_record(const struct writing *writing, struct probekit_table *table, const void *head, size_t head_size,
 		       const char *name)
 {
-	size_t name_size = strlen(name) + 1;
+	size_t name_size = name ? strlen(name) + 1 : 0;
 
 	if (writing->fills) {
 		char *record = (char *)probekit_record(writing->meta, table, table->count);
 
 		memset(record, 0, table->stride);
 		memcpy(record, head, head_size);
-		memcpy(record + head_size, name, name_size);
+		memcpy(record + head_size, name ?: "", name_size);
 	} else {
 		table->stride = (uint32_t)MAX(table->stride, roundup(head_size + name_size, RECORD_ALIGNMENT));
 	}
@@ -44,14 +46,18 @@ static void add_probe(const struct writing *writing, const struct schema *schema
 				   sizeof(struct probekit_label), label->name);
 	}
 	add_record(writing, &meta->probes, &record, sizeof(record), probe->name);
+	add_record(writing, &writing->extension->coverage, &(struct probekit_coverage){ probe->partial },
+		   sizeof(struct probekit_coverage), NULL);
 }
 
 static void add_records(const struct writing *writing, const struct pin_description *description)
 {
 	const struct schema *schema = &description->schema;
 	struct probekit_meta *meta = writing->meta;
+	struct probekit_extension *extension = writing->extension;
 
 	meta->keys.count = meta->probes.count = meta->labels.count = meta->states.count = meta->files.count = 0;
+	extension->coverage.count = extension->probed_files.count = extension->file_uses.count = 0;
 	for (const struct schema_key *key = schema->keys; key < schema->keys + schema->key_count; key++)
 		add_record(writing, &meta->keys, &(struct probekit_key){ key->offset, key->size },
 			   sizeof(struct probekit_key), key->name);
@@ -62,15 +68,20 @@ static void add_records(const struct writing *writing, const struct pin_descript
 			   sizeof(struct probekit_state), state->name);
 	vec_each(file, &description->files)
 		add_record(writing, &meta->files, file->build_id, sizeof(struct probekit_file), file->path);
+	vec_each(file, &description->probed_files)
+		add_record(writing, &extension->probed_files, &file->stamp, sizeof(file->stamp), file->path);
+	vec_each(use, &description->file_uses)
+		add_record(writing, &extension->file_uses, use, sizeof(*use), NULL);
 }
 
-static void place_table(struct probekit_table *table, size_t spare_records, size_t *size)
+/* `spare_stride` is enough for any record that may come later. */
+static void place_table(struct probekit_table *table, size_t spare_records, uint32_t spare_stride, size_t *size)
 {
 	table->offset = (uint32_t)*size;
 	table->room = table->count + (uint32_t)spare_records;
 	table->count = 0;
 	if (spare_records)
-		table->stride = MAX(table->stride, PROBEKIT_NAME_SIZE);
+		table->stride = MAX(table->stride, spare_stride);
 	*size += (size_t)table->room * table->stride;
 }
 
@@ -81,28 +92,34 @@ static void set_name(char field[PROBEKIT_NAME_SIZE], const char *name)
 		memcpy(field, name, strnlen(name, PROBEKIT_NAME_SIZE - 1));
 }
 
-size_t pin_meta_lay_out(struct probekit_meta *meta, const struct pin_description *description, size_t spare_records)
+size_t pin_meta_lay_out(struct pin_layout *layout, const struct pin_description *description, size_t spare_records)
 {
+	struct probekit_meta *meta = &layout->meta;
+	struct probekit_extension *extension = &layout->extension;
 	const struct schema *schema = &description->schema;
 	const struct schema_profile *profile = &schema->profile;
-	size_t size = sizeof(*meta);
+	size_t size = sizeof(*layout);
 
 	meta->head.magic = PROBEKIT_MAGIC;
 	meta->head.version = PROBEKIT_LAYOUT_VERSION;
 	meta->head.flags = profile->is_clock * PROBEKIT_SAMPLES_TIME | profile->has_off_cpu * PROBEKIT_HAS_OFF_CPU |
 			   profile->has_stack * PROBEKIT_ENDS_IN_STACK | profile->is_by_stack * PROBEKIT_SHOWN_BY_STACK;
-	meta->head.flags |= PROBEKIT_COUNTS_UNMATCHED;
+	meta->head.flags |= PROBEKIT_COUNTS_UNMATCHED | PROBEKIT_HAS_EXTENSION;
+	extension->size = sizeof(*extension);
 	meta->sample_ns = profile->sample_ns;
 	meta->key_size = schema->key_size;
 	set_name(meta->sum, schema->sum.name);
 	set_name(meta->hist, schema->hist.name);
 	set_name(meta->sampled_event, profile->event);
-	add_records(&(struct writing){ meta, false }, description);
-	place_table(&meta->keys, 0, &size);
-	place_table(&meta->probes, spare_records, &size);
-	place_table(&meta->labels, schema->key_count ? spare_records : 0, &size);
-	place_table(&meta->states, description->states.count ? spare_records : 0, &size);
-	place_table(&meta->files, 0, &size);
+	add_records(&(struct writing){ meta, extension, false }, description);
+	place_table(&meta->keys, 0, 0, &size);
+	place_table(&meta->probes, spare_records, PROBEKIT_NAME_SIZE, &size);
+	place_table(&meta->labels, schema->key_count ? spare_records : 0, PROBEKIT_NAME_SIZE, &size);
+	place_table(&meta->states, description->states.count ? spare_records : 0, PROBEKIT_NAME_SIZE, &size);
+	place_table(&meta->files, 0, 0, &size);
+	place_table(&extension->coverage, spare_records, sizeof(struct probekit_coverage), &size);
+	place_table(&extension->probed_files, 0, 0, &size);
+	place_table(&extension->file_uses, 0, 0, &size);
 	if (size <= MAX_META_SIZE)
 		return size;
 	error_set(STATUS_BAD_INPUT, "the names of this trace's probes and labels take more than %u MiB",
@@ -118,18 +135,20 @@ static bool fits(const struct probekit_table *needed, const struct probekit_tabl
 
 int pin_meta_write(struct probekit_meta *meta, const struct pin_description *description)
 {
+	struct probekit_extension *extension = &((struct pin_layout *)meta)->extension, more = { 0 };
 	struct probekit_meta needed = { 0 };
 
-	add_records(&(struct writing){ &needed, false }, description);
+	add_records(&(struct writing){ &needed, &more, false }, description);
 	if (!fits(&needed.keys, &meta->keys) || !fits(&needed.probes, &meta->probes) ||
 	    !fits(&needed.labels, &meta->labels) || !fits(&needed.states, &meta->states) ||
-	    !fits(&needed.files, &meta->files))
+	    !fits(&needed.files, &meta->files) || !fits(&more.coverage, &extension->coverage) ||
+	    !fits(&more.probed_files, &extension->probed_files) || !fits(&more.file_uses, &extension->file_uses))
 		return fail_system_hint("name the library with -x FILE",
 					"the pinned trace has no room for the names in a file that was loaded later");
 	__atomic_add_fetch(&meta->revision, 1, __ATOMIC_SEQ_CST);
 	meta->sum_style = description->schema.sum.style;
 	meta->hist_style = description->schema.hist.style;
-	add_records(&(struct writing){ meta, true }, description);
+	add_records(&(struct writing){ meta, extension, true }, description);
 	__atomic_add_fetch(&meta->revision, 1, __ATOMIC_SEQ_CST);
 	return 0;
 }
@@ -151,13 +170,18 @@ int pin_meta_check_version(const void *value, const char *folder)
 			       PROBEKIT_LAYOUT_VERSION);
 }
 
+static bool records_fit(size_t size, const struct probekit_table *table, size_t least_stride)
+{
+	return !table->count ||
+	       (table->offset % RECORD_ALIGNMENT == 0 && table->stride % RECORD_ALIGNMENT == 0 &&
+		table->stride >= least_stride && table->offset + (uint64_t)table->count * table->stride <= size);
+}
+
+/* For a table whose records end in a name. */
 static bool table_is_sound(const struct probekit_meta *meta, size_t size, const struct probekit_table *table,
 			   size_t head_size)
 {
-	if (!table->count)
-		return true;
-	if (table->offset % RECORD_ALIGNMENT || table->stride % RECORD_ALIGNMENT || table->stride <= head_size ||
-	    table->offset + (uint64_t)table->count * table->stride > size)
+	if (!records_fit(size, table, head_size + 1))
 		return false;
 	for (uint32_t i = 0; i < table->count; i++)
 		if (((const char *)probekit_record(meta, table, i))[table->stride - 1])
@@ -231,6 +255,41 @@ static bool parse_probes(const struct probekit_meta *meta, struct arena *arena, 
 	return true;
 }
 
+static bool extension_is_sound(const struct probekit_meta *meta, size_t size,
+			       const struct probekit_extension *extension)
+{
+	return size >= sizeof(struct pin_layout) && extension->size >= sizeof(*extension) &&
+	       extension->coverage.count == meta->probes.count &&
+	       records_fit(size, &extension->coverage, sizeof(struct probekit_coverage)) &&
+	       table_is_sound(meta, size, &extension->probed_files, sizeof(struct probekit_probed_file)) &&
+	       records_fit(size, &extension->file_uses, sizeof(struct probekit_file_use));
+}
+
+static bool parse_extension(const struct probekit_meta *meta, size_t size, struct arena *arena,
+			    struct pin_description *description)
+{
+	const struct probekit_extension *extension = probekit_extension(meta);
+
+	if (!extension)
+		return true;
+	if (!extension_is_sound(meta, size, extension))
+		return false;
+	for (uint32_t i = 0; i < extension->coverage.count; i++) {
+		const struct probekit_coverage *coverage = probekit_record(meta, &extension->coverage, i);
+
+		description->schema.probes.items[i].partial = (uint32_t)coverage->partial;
+	}
+	for (uint32_t i = 0; i < extension->probed_files.count; i++) {
+		const struct probekit_probed_file *file = probekit_record(meta, &extension->probed_files, i);
+
+		vec_push(arena, &description->probed_files, (struct probed_file){ file->stamp, file->path });
+	}
+	for (uint32_t i = 0; i < extension->file_uses.count; i++)
+		vec_push(arena, &description->file_uses,
+			 *(const struct probekit_file_use *)probekit_record(meta, &extension->file_uses, i));
+	return true;
+}
+
 int pin_meta_parse(const void *value, size_t size, const char *folder, struct arena *arena,
 		   struct pin_description *description)
 {
@@ -242,7 +301,7 @@ int pin_meta_parse(const void *value, size_t size, const char *folder, struct ar
 	if (pin_meta_check_version(value, folder))
 		return -1;
 	if (!is_sound(meta, size) || !parse_shape(meta, &description->schema) ||
-	    !parse_probes(meta, arena, &description->schema))
+	    !parse_probes(meta, arena, &description->schema) || !parse_extension(meta, size, arena, description))
 		return fail_input_hint("clear it with tracepin remove", "%s/meta is damaged", folder);
 	for (uint32_t i = 0; i < meta->states.count; i++) {
 		const struct probekit_state *state = probekit_record(meta, &meta->states, i);

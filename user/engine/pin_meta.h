@@ -1,6 +1,7 @@
 /* The value of DIR/meta, to and from what it describes. Nothing here calls the kernel. */
 #pragma once
 
+#include "engine/probed_file.h"
 #include "plan/schema.h"
 
 struct pin_state {
@@ -19,10 +20,18 @@ struct pin_description {
 	struct schema schema;
 	VEC(struct pin_state) states;
 	pin_file_list files;
+	probed_file_list probed_files;
+	VEC(struct probekit_file_use) file_uses;
 };
 
-/* Fills a zeroed `meta` but for its tables' records, and gives the size of the whole value; 0, with an error. */
-size_t pin_meta_lay_out(struct probekit_meta *meta, const struct pin_description *description, size_t spare_records);
+/* All of the value that comes before the tables' records. */
+struct pin_layout {
+	struct probekit_meta meta;
+	struct probekit_extension extension;
+};
+
+/* Fills a zeroed `layout`, and gives the size of the whole value; 0, with an error. */
+size_t pin_meta_lay_out(struct pin_layout *layout, const struct pin_description *description, size_t spare_records);
 /* `meta` is a whole value that has been laid out. Fails, and writes nothing, if the spare room is not enough. */
 int pin_meta_write(struct probekit_meta *meta, const struct pin_description *description);
 

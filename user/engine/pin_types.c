@@ -162,28 +162,53 @@ static int add_counters(const struct builder *builder)
 			  COUNTER(unprepared), COUNTER(unmatched));
 }
 
-/* The array of a table's records. The last of `fields` is the name, and gets its type here. */
+/* The array of a table's records. If the last of `fields` has no type, it is the name, and gets its type here. */
 static int add_records(const struct builder *builder, const struct probekit_table *table, const char *name,
 		       struct field *fields, size_t count)
 {
 	if (!table->room)
 		return 0;
-	fields[count - 1].type = add_array(builder, builder->character, table->stride - fields[count - 1].offset);
+	if (!fields[count - 1].type)
+		fields[count - 1].type =
+			add_array(builder, builder->character, table->stride - fields[count - 1].offset);
 	return add_array(builder, add_struct(builder, name, table->stride, fields, count),
 			 MIN(table->room, table->count + SPARE_RECORDS_SHOWN));
 }
 
-#define RECORDS(table, name, ...)                                                                                      \
+#define RECORDS(table, name, ...) RECORDS_OF(meta, table, name, __VA_ARGS__)
+#define RECORDS_OF(owner, table, name, ...)                                                                            \
 	((struct field){ #table,                                                                                       \
-			 add_records(builder, &meta->table, #name, (struct field[]){ __VA_ARGS__ },                    \
+			 add_records(builder, &(owner)->table, #name, (struct field[]){ __VA_ARGS__ },                 \
 				     COUNT_OF(((struct field[]){ __VA_ARGS__ }))),                                     \
-			 meta->table.offset })
+			 (owner)->table.offset })
 #define HEAD(member, type) FIELD(probekit_meta_head, member, type)
 #define META(member, type) FIELD(probekit_meta, member, type)
 #define TABLE(member) ((struct field){ #member "_table", table, offsetof(struct probekit_meta, member) })
 
-static int add_meta(const struct builder *builder, const struct probekit_meta *meta, size_t size, int build_id)
+static int add_extension(const struct builder *builder, int table)
 {
+#define EXTENSION(member, type) FIELD(probekit_extension, member, type)
+	return ADD_STRUCT(builder, "probekit_extension", sizeof(struct probekit_extension),
+			  EXTENSION(size, builder->u64), EXTENSION(coverage, table), EXTENSION(probed_files, table),
+			  EXTENSION(file_uses, table));
+}
+
+static int add_stamp(const struct builder *builder)
+{
+	int u32 = builder->u32, u64 = builder->u64, s64 = builder->s64;
+	int inode = ADD_STRUCT(builder, "probekit_inode", sizeof(struct probekit_inode),
+			       FIELD(probekit_inode, device, u64), FIELD(probekit_inode, number, u64));
+
+#define STAMP(member, type) FIELD(probekit_file_stamp, member, type)
+	return ADD_STRUCT(builder, "probekit_file_stamp", sizeof(struct probekit_file_stamp), STAMP(inode, inode),
+			  STAMP(folder, inode), STAMP(mount_namespace, u64), STAMP(size, u64), STAMP(mtime_ns, s64),
+			  STAMP(ctime_ns, s64), STAMP(checked_size, u64), STAMP(crc32, u32), STAMP(has_path, u32));
+}
+
+static int add_meta(const struct builder *builder, const struct pin_layout *layout, size_t size, int build_id)
+{
+	const struct probekit_meta *meta = &layout->meta;
+	const struct probekit_extension *extension = &layout->extension;
 	static const char *const statuses[] = { "starting", "attached", "detached", "stopped" };
 	int u32 = builder->u32, u64 = builder->u64;
 	int status = add_enum(builder, "probekit_status", sizeof(meta->status), statuses, COUNT_OF(statuses));
@@ -200,6 +225,7 @@ static int add_meta(const struct builder *builder, const struct probekit_meta *m
 		META(sample_ns, u64), META(tracer_pid, u32), META(key_size, u32), META(sum_style, u32),
 		META(hist_style, u32), TABLE(keys), TABLE(probes), TABLE(labels), TABLE(states), TABLE(files),
 		META(sum, name), META(hist, name), META(sampled_event, name), META(scope, name),
+		FIELD(pin_layout, extension, add_extension(builder, table)),
 		RECORDS(keys, probekit_key, FIELD(probekit_key, offset, u32), FIELD(probekit_key, size, u32),
 			FIELD(probekit_key, name, 0)),
 		RECORDS(probes, probekit_probe, FIELD(probekit_probe, key_styles, styles),
@@ -208,10 +234,16 @@ static int add_meta(const struct builder *builder, const struct probekit_meta *m
 			FIELD(probekit_label, key, u32), FIELD(probekit_label, name, 0)),
 		RECORDS(states, probekit_state, FIELD(probekit_state, value, u64), FIELD(probekit_state, set, u64),
 			FIELD(probekit_state, name, 0)),
-		RECORDS(files, probekit_file, FIELD(probekit_file, build_id, build_id), FIELD(probekit_file, path, 0)));
+		RECORDS(files, probekit_file, FIELD(probekit_file, build_id, build_id), FIELD(probekit_file, path, 0)),
+		RECORDS_OF(extension, coverage, probekit_coverage, FIELD(probekit_coverage, partial, u64)),
+		RECORDS_OF(extension, probed_files, probekit_probed_file,
+			   FIELD(probekit_probed_file, stamp, add_stamp(builder)),
+			   FIELD(probekit_probed_file, path, 0)),
+		RECORDS_OF(extension, file_uses, probekit_file_use, FIELD(probekit_file_use, probe, u32),
+			   FIELD(probekit_file_use, file, u32)));
 }
 
-int pin_types_load(struct pin_types *types, const struct plan *plan, const struct probekit_meta *meta, size_t meta_size)
+int pin_types_load(struct pin_types *types, const struct plan *plan, const struct pin_layout *layout, size_t meta_size)
 {
 	struct builder builder = { .btf = types->btf = btf__new_empty() };
 
@@ -221,7 +253,7 @@ int pin_types_load(struct pin_types *types, const struct plan *plan, const struc
 	int build_id = add_array(&builder, builder.u8, PROBEKIT_BUILD_ID_SIZE);
 
 	types->of[PIN_META].key = builder.u32;
-	types->of[PIN_META].value = add_meta(&builder, meta, meta_size, build_id);
+	types->of[PIN_META].value = add_meta(&builder, layout, meta_size, build_id);
 	types->of[PIN_TOTALS].key = add_totals_key(&builder, plan);
 	types->of[PIN_TOTALS].value = add_total(&builder);
 	types->of[PIN_BUCKETS].key = ADD_STRUCT(&builder, "probekit_bucket_key", sizeof(struct probekit_bucket_key),

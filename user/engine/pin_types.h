@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/pin_folder.h"
+#include "engine/pin_meta.h"
 #include "plan/plan.h"
 
 struct pin_types {
@@ -11,6 +12,5 @@ struct pin_types {
 	} of[PIN_MAPS];
 };
 
-/* `meta` has been laid out. Gives the descriptor of the BTF, which is loaded, or -errno. */
-int pin_types_load(struct pin_types *types, const struct plan *plan, const struct probekit_meta *meta,
-		   size_t meta_size);
+/* Gives the descriptor of the BTF, which is loaded, or -errno. */
+int pin_types_load(struct pin_types *types, const struct plan *plan, const struct pin_layout *layout, size_t meta_size);

@@ -93,6 +93,8 @@ void json_put_changed_files(struct buffer *buffer, const struct summary *summary
 	}
 	if (summary->changed_files.count)
 		put_char(buffer, ']');
+	if (summary->unchecked_files)
+		json_put_number(buffer, "unchecked_files", summary->unchecked_files);
 }
 
 void json_put_summary(struct buffer *buffer, const struct summary *summary)

@@ -23,7 +23,7 @@ static inline void json_put_number(struct buffer *buffer, const char *name, wide
 void json_put_cells(struct buffer *buffer, const char *const *names, const struct cell *cells, size_t count);
 /* `,"truncated":[names]`, if any cell is cut. */
 void json_put_truncated(struct buffer *buffer, const char *const *names, const struct cell *cells, size_t count);
-/* `,"changed_files":[...]`, if there are any. */
+/* `,"changed_files":[...]` and `,"unchecked_files":N`, each if there are any. */
 void json_put_changed_files(struct buffer *buffer, const struct summary *summary);
 /* The summary as one object. */
 void json_put_summary(struct buffer *buffer, const struct summary *summary);

@@ -83,6 +83,7 @@ struct summary {
 	uint64_t unheld;	   /* times that a process went on before its new code was probed */
 	string_list changed_files; /* the paths of probed files that changed during the trace */
 	string_list file_changes;  /* how each did: see summary_file_change() */
+	size_t unchecked_files; /* probed files that tracepin cannot reach, and so may have changed */
 	uint64_t elapsed_ns;
 	const struct schema *schema; /* tells which probes are partial; may be NULL */
 	bool is_pinned, has_stopped; /* for tracepin */
