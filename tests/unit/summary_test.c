@@ -51,11 +51,24 @@ static void a_counter_that_was_not_kept_is_not_zero(void **state)
 	assert_null(strstr(summary_as("prometheus", summary), "unmatched"));
 }
 
+static void what_top_left_out_has_its_time_off_the_cpu(void **state)
+{
+	struct table *table;
+	struct profile profile = sample_profile(&table);
+
+	(void)state;
+	profile.top = 1;
+	assert_has_text(capture_profile("json", &profile), "{\"type\":\"omitted\",\"rows\":1,\"count\":10,\"time_ns\":"
+							   "100000000,\"off_cpu_ns\":0,\"off_cpu_count\":0}");
+	table_free(table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(unmatched_ends_are_a_note_and_not_a_warning),
 		cmocka_unit_test(a_counter_that_was_not_kept_is_not_zero),
+		cmocka_unit_test(what_top_left_out_has_its_time_off_the_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

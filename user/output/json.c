@@ -135,8 +135,15 @@ static void end_row(struct output *output, const struct table_shape *shape, cons
 	end_record(output, period);
 }
 
+static void put_off_cpu(struct buffer *buffer, const struct profile_weight *weight)
+{
+	json_put_number(buffer, "off_cpu_ns", weight->off_cpu_ns);
+	json_put_number(buffer, "off_cpu_count", weight->off_cpu_count);
+}
+
+/* `off_cpu` is NULL except in a profile that has time off the CPU. */
 static void write_omitted(struct output *output, const struct omitted *omitted, const char *sum_name,
-			  const struct period *period)
+			  const struct profile_weight *off_cpu, const struct period *period)
 {
 	struct buffer *buffer = &output->writer.buffer;
 
@@ -147,6 +154,8 @@ static void write_omitted(struct output *output, const struct omitted *omitted, 
 	json_put_number(buffer, "count", omitted->count);
 	if (sum_name)
 		json_put_number(buffer, sum_name, omitted->sum);
+	if (off_cpu)
+		put_off_cpu(buffer, off_cpu);
 	if (period && period->is_total)
 		put(buffer, ",\"total\":true");
 	end_record(output, period);
@@ -171,7 +180,7 @@ static void write_table(struct output *output, const struct table *table, const 
 			json_put_number(buffer, "time_ns", period->time_ns);
 		end_row(output, shape, row, period);
 	}
-	write_omitted(output, &table->omitted, shape->sum.name ? "sum" : NULL, period);
+	write_omitted(output, &table->omitted, shape->sum.name ? "sum" : NULL, NULL, period);
 }
 
 static void write_profile(struct output *output, const struct profile *profile, const struct period *period)
@@ -192,13 +201,12 @@ static void write_profile(struct output *output, const struct profile *profile, 
 
 		begin_row(buffer, &shape, &row, period);
 		json_put_number(buffer, amount_name, group->weight.amount);
-		if (profile->has_off_cpu) {
-			json_put_number(buffer, "off_cpu_ns", group->weight.off_cpu_ns);
-			json_put_number(buffer, "off_cpu_count", group->weight.off_cpu_count);
-		}
+		if (profile->has_off_cpu)
+			put_off_cpu(buffer, &group->weight);
 		end_row(output, &shape, &row, period);
 	}
-	write_omitted(output, &result.omitted, amount_name, period);
+	write_omitted(output, &result.omitted, amount_name, profile->has_off_cpu ? &result.omitted_weight : NULL,
+		      period);
 	profile_groups_free(&result);
 }
 
