@@ -8,6 +8,7 @@ probekit - the options that sdttrace, functrace and stateprof share
 
 The three commands run one eBPF engine, which filters and totals in the kernel. They need Linux 6.1 or later with BTF,
 and root or CAP_BPF and CAP_PERFMON. Some kernels, such as Debian's 6.1, also ask for CAP_SYS_ADMIN for user probes.
+The kernel must not be locked down for confidentiality.
 
 Results go to standard output, and all else to standard error. Once every probe is live, and before a launched command
 runs, standard error gets one line that starts with "Tracing".
@@ -176,7 +177,9 @@ Whatever finds no room is counted, and a warning names the option to raise.
 	Resolve everything and show the probes, but attach and launch nothing.
 
 *--check*
-	Show what this kernel and user can do, and what would enable the rest.
+	Show what this kernel and user can do, and what would enable the rest. It loads the real BPF programs, and names
+	what stops them: a kernel that is too old, lockdown, a missing capability, or no BTF. A trace that fails names the
+	same.
 
 *-v*, *--verbose*
 	Show the tracer's choices, and the logs of libbpf and the verifier.

@@ -14,6 +14,7 @@
 #include "cli/stop.h"
 #include "cli/target_end.h"
 #include "engine/filter_outcomes.h"
+#include "engine/obstacles.h"
 #include "engine/scope.h"
 #include "plan/misspelt_names.h"
 #include "sys/launch.h"
@@ -59,6 +60,13 @@ static int start_command(struct session *session)
 	return session->status ? -1 : launch_start(&session->launch, path, argv);
 }
 
+static int attach(struct session *session)
+{
+	int failed = engine_attach(session->engine, &stop_requests);
+
+	return failed ? obstacle_explain_refusal(session->invocation->request.btf_path) : 0;
+}
+
 static int prepare(struct session *session)
 {
 	struct invocation *invocation = session->invocation;
@@ -72,10 +80,10 @@ static int prepare(struct session *session)
 	stop_on_signals();
 	session->engine = engine_load(session->plan, invocation->request.command ? session->launch.pid : 0);
 	if (!session->engine)
-		return -1;
+		return obstacle_explain_refusal(invocation->request.btf_path);
 	session->descendants.engine = session->engine;
 	if (invocation->request.detaches)
-		return engine_attach(session->engine, &stop_requests);
+		return attach(session);
 	session->output = output_open(&(struct output_options){
 		.format = invocation->format,
 		.path = invocation->output_path,
@@ -85,7 +93,7 @@ static int prepare(struct session *session)
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 	});
 	session->follower = session->output ? follower_new(session->engine) : NULL;
-	if (!session->follower || engine_attach(session->engine, &stop_requests))
+	if (!session->follower || attach(session))
 		return -1;
 	if (invocation->request.has_timing_command)
 		scope_mark_process(session->engine, session->launch.pid);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "engine/obstacles.h"
 #include "engine/programs.h"
 #include "engine/uprobe_multi.h"
 #include "sys/perf.h"
@@ -31,18 +32,9 @@ int feature_bpf(void)
 
 int features_check_permission(void)
 {
-	int cause = -feature_bpf();
+	struct obstacle obstacle;
 
-	if (cause == ENOSYS)
-		return fail_system_hint("use a kernel built with CONFIG_BPF_SYSCALL", "this kernel has no BPF");
-	if (cause != EPERM && cause != EACCES)
-		return 0;
-	if (geteuid() == 0)
-		return fail_system_hint(
-			"in a container, it needs CAP_BPF and CAP_PERFMON, and no seccomp rule against bpf()",
-			"not permitted to load BPF programs, even as root");
-	return fail_system_hint("run it with sudo, or with CAP_BPF and CAP_PERFMON",
-				"not permitted to load BPF programs");
+	return obstacle_in_permissions(&obstacle) ? fail_system_hint(obstacle.next_step, "%s", obstacle.cause) : 0;
 }
 
 int feature_btf(void)
@@ -94,9 +86,14 @@ bool feature_uprobe_multi_covers_threads(void)
 	return known;
 }
 
+int feature_idle_function(void)
+{
+	return feature_btf() ?: libbpf_find_vmlinux_btf_id(IDLE_FUNCTION, BPF_TRACE_FENTRY);
+}
+
 int feature_fentry(void)
 {
-	int function = feature_btf() ?: libbpf_find_vmlinux_btf_id(IDLE_FUNCTION, BPF_TRACE_FENTRY);
+	int function = feature_idle_function();
 	int program = function < 0 ? function : program_load_empty(PROGRAM_FENTRY, (uint32_t)function);
 
 	if (program < 0)

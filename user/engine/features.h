@@ -12,6 +12,8 @@ int feature_uprobes(void);
 int feature_uprobe_multi(void);
 /* Before Linux 6.10, a uprobe_multi link for one process fired in only one of its threads. */
 bool feature_uprobe_multi_covers_threads(void);
+/* Gives the BTF id of a kernel function that nothing calls. */
+int feature_idle_function(void);
 int feature_fentry(void);
 int feature_kprobes(void);
 int feature_kprobe_multi(void);
