@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "report/jit.h"
 
+#define LONG_LINE "40 10 a name that is longer than the ending by which a file that has only grown is known\n"
+
 static void the_last_line_that_covers_an_address_wins(void **state)
 {
 	(void)state;
@@ -64,6 +66,11 @@ static void follows_a_file_that_grows_and_is_rewritten(void **state)
 	write_map(path, "w", "10 10 a longer name than was here before\n");
 	assert_string_equal(name_at(map, 0x10), "a longer name than was here before");
 	assert_string_equal(name_at(map, 0x20), "");
+	/* Written afresh, with all but the first name as it was; then with a line more. */
+	write_map(path, "w", "10 10 old\n" LONG_LINE);
+	assert_string_equal(name_at(map, 0x10), "old");
+	write_map(path, "w", "10 10 new\n" LONG_LINE "50 10 more\n");
+	assert_string_equal(name_at(map, 0x10), "new");
 	write_map(path, "a", "30 10 another user's\n");
 	if (chown(path, geteuid() + 1, -1) == 0)
 		assert_string_equal(name_at(map, 0x30), "");

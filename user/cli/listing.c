@@ -211,7 +211,7 @@ int list_probes(struct invocation *invocation)
 	point_list points = { 0 };
 	int failed = find_listed_points(&listing, &points);
 
-	failed |= targets_check_descriptors();
+	failed |= targets_check_descriptors() ?: targets_check_unchanged(&listing.finder.targets);
 	listing.output = failed ? NULL : open_output(invocation);
 	failed = listing.output ? close_output(listing.output, show_points(&listing, &points)) : -1;
 	finder_free(&listing.finder);

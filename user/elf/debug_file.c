@@ -1,5 +1,6 @@
 #include "elf/debug_file.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+#define CRC_PIECE_SIZE ((size_t)256 * 1024)
 
 struct debug_link {
 	const char *name;
@@ -64,15 +66,40 @@ static bool read_link(const struct elf_file *file, struct debug_link *link)
 	return true;
 }
 
+/* The checksum after `size` more zero bytes, which zlib can compute without reading them. */
+static uint32_t crc_with_zeros(uint32_t crc, off_t size)
+{
+	return ~(uint32_t)crc32_combine(~crc, 0, size);
+}
+
+/* A debug file can be gigabytes, so it is read a piece at a time, and its holes are not read at all. */
+static bool has_crc(const struct elf_file *file, uint32_t expected)
+{
+	uint8_t *piece = xreallocarray(NULL, 1, CRC_PIECE_SIZE);
+	off_t done = 0, size = file->version.size;
+	uint32_t crc = 0;
+
+	while (done < size) {
+		off_t data = lseek(file->fd, done, SEEK_DATA);
+
+		if (data < 0)
+			data = errno == ENXIO ? size : done;
+		ssize_t length = data < size ? pread(file->fd, piece, CRC_PIECE_SIZE, data) : 0;
+
+		if (data < size && length <= 0)
+			break;
+		crc = crc32_z(crc_with_zeros(crc, data - done), piece, length);
+		done = data + length;
+	}
+	free(piece);
+	return done == size && crc == expected;
+}
+
 static bool is_same_build(const struct elf_file *file, const struct elf_file *candidate, uint32_t crc)
 {
-	size_t size;
-
 	if (file->build_id_size && candidate->build_id_size)
 		return has_build_id(candidate, file->build_id, file->build_id_size);
-	const uint8_t *image = (const uint8_t *)elf_rawfile(candidate->elf, &size);
-
-	return image && crc32_z(0, image, size) == crc;
+	return has_crc(candidate, crc);
 }
 
 /* With its final slash. The link is relative to the real file, not to a symbolic link to it. */

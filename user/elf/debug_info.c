@@ -13,10 +13,19 @@
 #include "base/text.h"
 #include "elf/debug_file.h"
 
+#define MAX_NAME_LENGTH 4096
+
 struct unit_range {
 	uint64_t start, end;
 	Dwarf_Die unit;
 };
+
+const char *die_kept_name(struct elf_file *file, Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+
+	return name ? arena_strndup(&file->arena, name, MAX_NAME_LENGTH) : NULL;
+}
 
 bool die_flag(Dwarf_Die *die, unsigned attribute)
 {
@@ -72,12 +81,14 @@ static bool open_shared(struct debug_info *info, const char *path, const void *b
 
 	if (fd < 0)
 		return false;
+	info->shared_version = file_version_of(fd);
 	Dwarf *shared = dwarf_begin(fd, DWARF_C_READ);
 
 	if (shared && dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found_id) == build_id_size &&
 	    memcmp(found_id, build_id, build_id_size) == 0) {
 		info->shared = shared;
 		info->shared_fd = fd;
+		info->shared_path = path;
 		dwarf_setalt(info->dwarf, shared);
 		return true;
 	}

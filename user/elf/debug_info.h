@@ -22,6 +22,8 @@ struct debug_info {
 	struct elf_file *file;
 	Dwarf *dwarf, *shared; /* `shared` is what dwz moved to a file for several programs */
 	int shared_fd;
+	const char *shared_path;
+	struct file_version shared_version;
 	Dwarf_CFI *eh_frame;
 	const struct debug_info_size *size;
 	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
@@ -66,6 +68,9 @@ struct scope {
 void debug_info_walk(struct debug_info *info, bool (*visit)(struct scope *, void *), void *context);
 
 /* These look through abstract origins and specifications. */
+
+/* A copy that lasts until the file is closed, or NULL. */
+const char *die_kept_name(struct elf_file *file, Dwarf_Die *die);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);

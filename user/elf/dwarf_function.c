@@ -256,7 +256,7 @@ bool function_parameters(struct elf_file *file, uint64_t entry, uint64_t probe_a
 		struct code_point point = { file, &function.die, is_entry ? entry : probe_address, is_entry };
 
 		vec_each(parameter, &function.parameters) {
-			struct argument argument = { .name = dwarf_diename(&parameter->die),
+			struct argument argument = { .name = die_kept_name(file, &parameter->die),
 						     .type = die_type(function.info, &parameter->die) };
 
 			argument.location = die_location(&point, &parameter->die, argument.type);

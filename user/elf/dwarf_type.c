@@ -203,7 +203,7 @@ static const char *spell(struct arena *arena, Dwarf_Die *owner, int depth)
 		break;
 	}
 	if (dwarf_diename(&type))
-		return dwarf_diename(&type);
+		return arena_strdup(arena, dwarf_diename(&type) ?: "");
 	inner = spell(arena, &type, depth + 1);
 	if (tag == DW_TAG_pointer_type)
 		return arena_printf(arena, "%s%s*", inner, text_ends_with(inner, "*") ? "" : " ");
@@ -250,7 +250,7 @@ static void describe_enum(struct debug_info *info, struct type *type, Dwarf_Die 
 	type->kind = TYPE_ENUM;
 	type->is_signed = enum_is_signed(info, die);
 	die_each_child(child, die) {
-		struct label label = { .name = dwarf_diename(child) };
+		struct label label = { .name = die_kept_name(info->file, child) };
 
 		if (dwarf_tag(child) == DW_TAG_enumerator && label.name && die_constant(child, type, &label.value))
 			vec_push(&info->file->arena, &type->enumerators, label);
@@ -266,7 +266,7 @@ static void expand_struct(struct type *type)
 
 		if (!die_is_field(child) || !die_bit_offset(child, &member.bit_offset))
 			continue;
-		member.name = dwarf_diename(child);
+		member.name = die_kept_name(source->info->file, child);
 		member.type = die_type(source->info, child);
 		vec_push(&source->info->file->arena, &type->members, member);
 	}

@@ -1,5 +1,6 @@
 #include "elf/dynamic.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -16,7 +17,8 @@ struct relocation_table {
 struct dynamic_table {
 	VEC(GElf_Dyn) entries;
 	string_list needed;
-	string_list versions; /* by their number */
+	const char *strings[DT_RUNPATH + 1]; /* by tag, each from its first use */
+	string_list versions;		     /* by their number */
 	uint64_t symbol_versions;
 	struct raw_symbols symbols;
 	VEC(struct relocation_table) relocations;
@@ -44,6 +46,14 @@ static const char *name_at(const struct raw_symbols *table, uint64_t offset)
 	if (offset >= table->names_size || !memchr(table->names + offset, '\0', table->names_size - offset))
 		return NULL;
 	return table->names + offset;
+}
+
+static const char *kept_name_at(struct elf_file *file, const struct dynamic_table *table, uint64_t offset,
+				size_t max_length)
+{
+	const char *name = name_at(&table->symbols, offset);
+
+	return name ? arena_strndup(&file->arena, name, max_length) : NULL;
 }
 
 static void read_entries(struct elf_file *file, struct dynamic_table *table)
@@ -106,6 +116,8 @@ static void read_symbols(const struct elf_file *file, struct dynamic_table *tabl
 
 	symbols->is_32_bit = elf_word_size(file) == 4;
 	symbols->names = (const char *)elf_bytes_at(file, value_of(table, DT_STRTAB), &symbols->names_size);
+	if (value_of(table, DT_STRSZ))
+		symbols->names_size = MIN(symbols->names_size, value_of(table, DT_STRSZ));
 	symbols->entries = elf_bytes_at(file, value_of(table, DT_SYMTAB), &available);
 	symbols->count = MIN(count, available / entry_size);
 }
@@ -122,7 +134,7 @@ static void read_versions(struct elf_file *file, struct dynamic_table *table)
 		while (table->versions.count <= version.vd_ndx)
 			vec_push(&file->arena, &table->versions, NULL);
 		if (!(version.vd_flags & VER_FLG_BASE))
-			table->versions.items[version.vd_ndx] = name_at(&table->symbols, name.vda_name);
+			table->versions.items[version.vd_ndx] = kept_name_at(file, table, name.vda_name, NAME_MAX);
 		address = version.vd_next ? address + version.vd_next : 0;
 	}
 }
@@ -163,7 +175,8 @@ static struct dynamic_table *table_of(struct elf_file *file)
 	read_versions(file, table);
 	find_relocations(file, table);
 	vec_each(entry, &table->entries) {
-		const char *name = entry->d_tag == DT_NEEDED ? name_at(&table->symbols, entry->d_un.d_val) : NULL;
+		const char *name =
+			entry->d_tag == DT_NEEDED ? kept_name_at(file, table, entry->d_un.d_val, PATH_MAX) : NULL;
 
 		if (name)
 			vec_push(&file->arena, &table->needed, name);
@@ -178,9 +191,14 @@ uint64_t elf_dynamic_value(struct elf_file *file, int64_t tag)
 
 const char *elf_dynamic_string(struct elf_file *file, int64_t tag)
 {
-	uint64_t offset = elf_dynamic_value(file, tag);
+	struct dynamic_table *table = table_of(file);
+	uint64_t offset = value_of(table, tag);
 
-	return offset ? name_at(&table_of(file)->symbols, offset) : NULL;
+	if (!offset || (uint64_t)tag >= COUNT_OF(table->strings))
+		return NULL;
+	if (!table->strings[tag])
+		table->strings[tag] = kept_name_at(file, table, offset, table->symbols.names_size - offset);
+	return table->strings[tag];
 }
 
 const string_list *elf_needed(struct elf_file *file)

@@ -16,7 +16,7 @@ bool elf_is_loader(const struct elf_file *file);
 /* Code that runs once in a process, after the file's relocation and before the rest of its code; or 0. */
 uint64_t elf_init_address(struct elf_file *file);
 
-/* A table of symbols as the file has it. */
+/* A table of symbols as the file has it, in the mapping. */
 struct raw_symbols {
 	const uint8_t *entries;
 	const char *names;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +11,13 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/mapped_read.h"
 #include "base/text.h"
 #include "elf/debug_info.h"
+
+#define MAX_SECTION_NAME_LENGTH 255
+/* A sparse file can claim any size at no cost to its owner. */
+#define MAX_COPY_SIZE (1 << 30)
 
 bool has_elf_magic(int fd)
 {
@@ -101,7 +107,8 @@ static void read_sections(struct elf_file *file)
 	while ((section.handle = elf_nextscn(file->elf, section.handle))) {
 		if (!gelf_getshdr(section.handle, &section.header))
 			continue;
-		section.name = elf_strptr(file->elf, names, section.header.sh_name) ?: "";
+		section.name = arena_strndup(&file->arena, elf_strptr(file->elf, names, section.header.sh_name) ?: "",
+					     MAX_SECTION_NAME_LENGTH);
 		file->is_go |= text_equals(section.name, ".go.buildinfo") ||
 			       text_equals(section.name, ".note.go.buildid") || text_equals(section.name, ".gopclntab");
 		vec_push(&file->arena, &file->sections, section);
@@ -138,16 +145,27 @@ static void read_build_id(struct elf_file *file)
 							      segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
 }
 
+static void read_interpreter(struct elf_file *file)
+{
+	const GElf_Phdr *segment = elf_segment_of_type(file, PT_INTERP);
+	const char *path = segment ? elf_string_at(file, segment->p_vaddr) : NULL;
+
+	file->interpreter = path ? arena_strndup(&file->arena, path, PATH_MAX) : NULL;
+}
+
 static int load(struct elf_file *file, bool is_debug_file)
 {
 	struct stat status;
 
 	if (fstat(file->fd, &status) || !S_ISREG(status.st_mode))
 		return fail_input("%s is not a regular file", file->path);
-	if (read_header(file, status.st_size) || read_segments(file, status.st_size, is_debug_file))
+	file->version = file_version_of(file->fd);
+	mapped_reads_guard();
+	if (read_header(file, file->version.size) || read_segments(file, file->version.size, is_debug_file))
 		return -1;
 	read_sections(file);
 	read_build_id(file);
+	read_interpreter(file);
 	return 0;
 }
 
@@ -195,6 +213,21 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
+bool elf_file_has_changed(const struct elf_file *file)
+{
+	return !file_has_version(file->fd, &file->version);
+}
+
+const char *elf_changed_debug_file(const struct elf_file *file)
+{
+	const struct debug_info *info = file->debug_info;
+
+	if (file->debug_file && elf_file_has_changed(file->debug_file))
+		return file->debug_file->path;
+	return info && info->shared && !file_has_version(info->shared_fd, &info->shared_version) ? info->shared_path
+												 : NULL;
+}
+
 const GElf_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address)
 {
 	vec_each(segment, &file->segments)
@@ -237,12 +270,16 @@ bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *addr
 const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t address, size_t *size)
 {
 	const GElf_Phdr *segment = elf_segment_at(file, address);
-	const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, NULL);
-	uint64_t offset;
+	size_t mapped_size = 0;
+	const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, &mapped_size);
 
 	*size = 0;
-	if (!image || !segment || !elf_offset_of(file, address, &offset))
+	/* The file may have shrunk between our look at its size and libelf's. */
+	if (!image || !segment || address - segment->p_vaddr >= segment->p_filesz ||
+	    !fits(segment->p_offset, segment->p_filesz, mapped_size))
 		return NULL;
+	uint64_t offset = address - segment->p_vaddr + segment->p_offset;
+
 	*size = segment->p_offset + segment->p_filesz - offset;
 	return image + offset;
 }
@@ -253,6 +290,16 @@ const char *elf_string_at(const struct elf_file *file, uint64_t address)
 	const char *text = (const char *)elf_bytes_at(file, address, &size);
 
 	return text && memchr(text, '\0', size) ? text : NULL;
+}
+
+/* Copying from the mapping would make the bytes resident twice. */
+const char *elf_copy(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	if (!fits(offset, size, file->version.size) || size > MAX_COPY_SIZE)
+		return NULL;
+	char *copy = arena_array(&file->arena, size + 1, 1);
+
+	return pread(file->fd, copy, size, (off_t)offset) == (ssize_t)size ? copy : NULL;
 }
 
 bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size)
@@ -297,9 +344,7 @@ unsigned elf_word_size(const struct elf_file *file)
 
 const char *elf_interpreter(const struct elf_file *file)
 {
-	const GElf_Phdr *segment = elf_segment_of_type(file, PT_INTERP);
-
-	return segment ? elf_string_at(file, segment->p_vaddr) : NULL;
+	return file->interpreter;
 }
 
 void build_id_to_text(const uint8_t *id, size_t size, char *text)

@@ -1,4 +1,10 @@
-/* An open ELF executable or library, of any class and of any machine that we know. */
+/*
+ * An open ELF executable or library, of any class and of any machine that we know.
+ *
+ * The file is mapped, and its owner can rewrite it at any time. Reading the mapping never faults, but may then give
+ * other bytes. So keep no pointer into it: the names that user/elf hands out are copies. And when a piece of work has
+ * read the file, ask elf_file_has_changed() before using the result.
+ */
 #pragma once
 
 #include <gelf.h>
@@ -6,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/file.h"
+#include "base/file_version.h"
 #include "base/vec.h"
 
 #define MAX_BUILD_ID_SIZE 64
@@ -34,11 +41,13 @@ struct elf_file {
 	const char *path;   /* the name to show */
 	const char *root;   /* the folder that stands for / where the file is used: "" or "/proc/PID/root" */
 	int fd;
+	struct file_version version; /* when it was opened */
 	Elf *elf;
 	GElf_Ehdr header;
 	enum machine machine;
 	VEC(GElf_Phdr) segments;
 	VEC(struct elf_section) sections;
+	const char *interpreter;
 	bool is_go;
 	uint8_t build_id[MAX_BUILD_ID_SIZE];
 	size_t build_id_size;
@@ -60,16 +69,22 @@ struct elf_file *elf_file_open(const char *path);
 /* The same for an open descriptor, which it takes over, also when it fails. */
 struct elf_file *elf_file_adopt(int fd, const char *path, const char *root);
 void elf_file_close(struct elf_file *file);
+/* Whether it was written since it was opened. */
+bool elf_file_has_changed(const struct elf_file *file);
+/* The same for the separate files that its symbols and DWARF came from. Gives the path of one that was, or NULL. */
+const char *elf_changed_debug_file(const struct elf_file *file);
 
 /* Addresses are link-time ones, as nm prints them. Each gives NULL or false where there is no such thing. */
 const GElf_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address);
 bool elf_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
-/* The file's bytes from `address` to the end of their segment. */
+/* The file's bytes from `address` to the end of their segment, in the mapping. */
 const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);
 Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
-/* The NUL-terminated string at `address`. */
+/* The NUL-terminated string at `address`, in the mapping. */
 const char *elf_string_at(const struct elf_file *file, uint64_t address);
+/* A copy of bytes at a file offset, with a NUL after them, that lasts until the file is closed; NULL if not there. */
+const char *elf_copy(struct elf_file *file, uint64_t offset, uint64_t size);
 /* Copies exactly `size` bytes. */
 bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
 /* In an executable segment and, as those can hold headers and constants too, in an executable section. */

@@ -55,7 +55,7 @@ void go_symbols_add(struct elf_file *file, symbol_list *symbols)
 
 		if (name && *name)
 			vec_push(&file->arena, symbols,
-				 (struct symbol){ name, text + row.start, row.next_start - row.start,
-						  .kind = SYMBOL_FUNCTION });
+				 (struct symbol){ arena_strndup(&file->arena, name, 4096), text + row.start,
+						  row.next_start - row.start, .kind = SYMBOL_FUNCTION });
 	}
 }

@@ -182,9 +182,9 @@ const marker_site_list *elf_markers(struct elf_file *file)
 
 	if (!section || header.sh_type == SHT_NOBITS || !header.sh_size)
 		return sites;
-	Elf_Data *data = elf_rawdata(section, NULL);
+	const uint8_t *notes = (const uint8_t *)elf_copy(file, header.sh_offset, header.sh_size);
 
-	if (!data || !data->d_buf || !markers_parse(file, data->d_buf, data->d_size, &file->arena, sites))
+	if (!notes || !markers_parse(file, notes, header.sh_size, &file->arena, sites))
 		log_warning("%s has damaged marker notes, so some markers may be missing", file->path);
 	sort_without_repeats(sites);
 	return sites;

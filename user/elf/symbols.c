@@ -18,23 +18,55 @@ struct symbol_table {
 	uint32_t *first, *next;
 };
 
-static struct raw_symbols static_symbols(const struct elf_file *file)
+static size_t static_symbol_count(const struct elf_file *file)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = file ? elf_section_named(file, ".symtab", &header) : NULL;
 
-	if (!section || header.sh_type != SHT_SYMTAB)
+	if (!file || !elf_section_named(file, ".symtab", &header) || header.sh_type != SHT_SYMTAB)
+		return 0;
+	return header.sh_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+}
+
+/* Here and below the names are copied, as they end up in the trace's output. */
+static struct raw_symbols static_symbols(struct elf_file *file)
+{
+	GElf_Shdr header, strings;
+	size_t count = static_symbol_count(file);
+	Elf_Data *entries = count ? elf_rawdata(elf_section_named(file, ".symtab", &header), NULL) : NULL;
+
+	if (!entries || !entries->d_buf || !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &strings))
 		return (struct raw_symbols){ 0 };
-	Elf_Data *entries = elf_rawdata(section, NULL),
-		 *names = elf_rawdata(elf_getscn(file->elf, header.sh_link), NULL);
+	const char *names = elf_copy(file, strings.sh_offset, strings.sh_size);
 
-	if (!entries || !entries->d_buf || !names || !names->d_buf)
+	if (!names)
 		return (struct raw_symbols){ 0 };
 	return (struct raw_symbols){ .entries = entries->d_buf,
 				     .count = entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT),
-				     .names = names->d_buf,
-				     .names_size = names->d_size,
+				     .names = names,
+				     .names_size = strings.sh_size,
 				     .is_32_bit = elf_word_size(file) == 4 };
+}
+
+static struct raw_symbols dynamic_symbols(struct elf_file *file)
+{
+	struct raw_symbols table = *elf_dynamic_symbols(file);
+	uint64_t offset;
+
+	if (!table.count || !elf_offset_of(file, elf_dynamic_value(file, DT_STRTAB), &offset))
+		return (struct raw_symbols){ 0 };
+	table.names = elf_copy(file, offset, table.names_size);
+	return table.names ? table : (struct raw_symbols){ 0 };
+}
+
+/* A debug file's table is preferred where it is the longer. */
+static struct raw_symbols fullest_symbols(struct elf_file *file)
+{
+	struct elf_file *debug_file = elf_debug_file(file);
+	struct raw_symbols table = { 0 };
+
+	if (static_symbol_count(debug_file) > static_symbol_count(file))
+		table = static_symbols(debug_file);
+	return table.count ? table : static_symbols(file);
 }
 
 static bool classify(const GElf_Sym *raw, const char *name, enum symbol_kind *kind)
@@ -73,9 +105,8 @@ static void split_version(struct elf_file *file, struct symbol *symbol)
 	symbol->name = arena_strndup(&file->arena, symbol->name, at - symbol->name);
 }
 
-static void add_symbols(struct elf_file *file, const struct raw_symbols *table, symbol_list *list)
+static void add_symbols(struct elf_file *file, const struct raw_symbols *table, bool is_dynamic, symbol_list *list)
 {
-	bool is_dynamic = table == elf_dynamic_symbols(file);
 	uint32_t unit = 0;
 
 	for (size_t i = 0; i < table->count; i++) {
@@ -140,15 +171,13 @@ const symbol_list *elf_symbols(struct elf_file *file)
 		return &file->symbols->all;
 	file->symbols = arena_new(&file->arena, struct symbol_table);
 	symbol_list *list = &file->symbols->all;
-	const struct raw_symbols *dynamic = elf_dynamic_symbols(file);
-	struct raw_symbols own = static_symbols(file), separate = static_symbols(elf_debug_file(file));
-	const struct raw_symbols *fullest = separate.count > own.count ? &separate : &own;
+	struct raw_symbols dynamic = dynamic_symbols(file), fullest = fullest_symbols(file);
 
-	list->capacity = dynamic->count + fullest->count + 1;
+	list->capacity = dynamic.count + fullest.count + 1;
 	list->items = arena_array(&file->arena, list->capacity, sizeof(*list->items));
-	add_symbols(file, dynamic, list);
-	add_symbols(file, fullest, list);
-	if (!fullest->count)
+	add_symbols(file, &dynamic, true, list);
+	add_symbols(file, &fullest, false, list);
+	if (!fullest.count)
 		go_symbols_add(file, list);
 	sort_without_repeats(list);
 	return list;

@@ -13,7 +13,6 @@
 #include "elf/dynamic.h"
 #include "sys/libraries.h"
 
-#define DESCRIPTORS_TO_OPEN_A_FILE 3
 #define LONGEST_EXEC_NS (500 * NS_PER_MS)
 #define PAUSE_BETWEEN_LOOKS_US 5000
 
@@ -90,6 +89,12 @@ void targets_free(struct targets *targets)
 	map_free(&targets->by_mapping);
 }
 
+/* What was read of a file is out of date once it is rewritten. One with probes stays, for the engine to deal with. */
+static bool must_be_read_again(const struct target_file *file)
+{
+	return !file->uprobes.count && !file->carriers.count && !file->image && elf_file_has_changed(file->elf);
+}
+
 /* A file that was reached by two ways must be one file here, or its hits would count twice. */
 static struct target_file *adopt(struct targets *targets, struct elf_file *elf)
 {
@@ -101,7 +106,7 @@ static struct target_file *adopt(struct targets *targets, struct elf_file *elf)
 	struct file_id id = { status.st_dev, status.st_ino };
 	void **slot = map_slot(&targets->by_inode, &id, sizeof(id));
 
-	if (*slot) {
+	if (*slot && !must_be_read_again(*slot)) {
 		elf_file_close(elf);
 		return *slot;
 	}
@@ -117,7 +122,7 @@ struct target_file *targets_mapped(struct targets *targets, const struct mapped_
 {
 	struct target_file *file = map_get(&targets->by_mapping, &mapped->id, sizeof(mapped->id));
 
-	if (file)
+	if (file && !must_be_read_again(file))
 		return file;
 	int fd = mapped_file_open(mapped);
 
@@ -370,14 +375,6 @@ int targets_searched(struct targets *targets, file_list *files)
 	vec_each(file, in_scope)
 		vec_push(targets->arena, files, *file);
 	return 0;
-}
-
-int targets_check_descriptors(void)
-{
-	if (descriptors_are_left(DESCRIPTORS_TO_OPEN_A_FILE))
-		return 0;
-	return fail_system_hint("raise the limit with ulimit -n",
-				"too few file descriptors to read the target's files");
 }
 
 const char *targets_describe(const struct targets *targets, const file_list *files, const char **list_option)

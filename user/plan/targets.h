@@ -7,6 +7,8 @@
 #include "sys/cgroup.h"
 #include "sys/mappings.h"
 
+#define DESCRIPTORS_TO_OPEN_A_FILE 3
+
 struct uprobe {
 	uint64_t offset, semaphore_offset;
 	uint32_t site;
@@ -69,6 +71,8 @@ const char *targets_32_bit_program(struct targets *targets);
 
 /* A library that cannot be opened is passed over, so this fails if a lack of descriptors may have been why. */
 int targets_check_descriptors(void);
+/* Fails if a file was rewritten since it was opened, as what was found in it may then be wrong. */
+int targets_check_unchanged(const struct targets *targets);
 
 /* For messages: "process 4121 (mysqld)", and the option that lists it, "-p 4121". */
 const char *targets_describe(const struct targets *targets, const file_list *files, const char **list_option);

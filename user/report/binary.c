@@ -20,30 +20,21 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "elf/code_ranges.h"
-#include "elf/demangle.h"
-#include "elf/dynamic.h"
-#include "elf/symbols.h"
+#include "base/mapped_read.h"
+#include "report/code_site.h"
 #include "sys/process.h"
 
 #define MAX_OPEN_BINARIES 2048
 #define DESCRIPTOR_SHARE 8 /* they take one in this many of those allowed, and as many again for debug files */
 #define MAX_VDSO_SIZE ((size_t)1 << 20)
-#define X86_RET 0xc3
-#define LOADER_ENTRY_SIZE 64 /* _start and _dl_start_user in ld.so */
-
-/* Changes when a file is written in place, and when its inode number passes to another. */
-struct version {
-	int64_t size, seconds, nanoseconds;
-};
 
 struct binary {
-	struct mapped_file origin; /* where it was last seen */
-	struct version version;	   /* zeros if it was never opened */
-	int fd;			   /* -1 while it is closed; `elf` owns it once there is one */
+	struct mapped_file origin;   /* where it was last seen */
+	struct file_version version; /* zeros if it was never opened */
+	int fd;			     /* -1 while it is closed; `elf` owns it once there is one */
 	struct elf_file *elf;
 	struct unwind_tables tables;
+	bool is_elf;
 	bool is_unusable; /* until it is next mapped */
 	uint64_t last_use;
 	struct map sites; /* by file offset */
@@ -63,20 +54,15 @@ const char *binary_path(const struct binary *binary)
 	return binary->origin.path;
 }
 
-static struct version version_of(int fd)
+int64_t binary_modified_ns(const struct binary *binary)
 {
-	struct stat status;
-
-	if (fstat(fd, &status) < 0)
-		return (struct version){ 0 };
-	return (struct version){ status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec };
+	return binary->version.modified_ns;
 }
 
+/* Not after the file was written in place, nor once its inode number has passed to another. */
 static bool is_version_in(const struct binary *binary, int fd)
 {
-	struct version version = version_of(fd);
-
-	return memcmp(&version, &binary->version, sizeof(version)) == 0;
+	return file_has_version(fd, &binary->version);
 }
 
 static void close_binary(struct binaries *binaries, struct binary *binary)
@@ -117,7 +103,8 @@ static void hold_open(struct binaries *binaries, struct binary *binary, int fd)
 		close_binary(binaries, least);
 	}
 	binary->fd = fd;
-	binary->version = version_of(fd);
+	binary->version = file_version_of(fd);
+	binary->is_elf = has_elf_magic(fd);
 	binary->is_unusable = false;
 	binary->last_use = ++binaries->use_count;
 	vec_push(&binaries->arena, &binaries->open, binary);
@@ -214,9 +201,18 @@ struct binary *binary_of_file(struct binaries *binaries, const char *path, struc
 	binary->is_unusable = !file;
 	if (file) {
 		hold_open(binaries, binary, file->fd);
+		binary->version = file->version;
 		binary->elf = file;
 	}
 	return binary;
+}
+
+/* A file that is not ELF had no names to lose: a JIT compiler may keep its code in one. */
+static int fail_changed(const struct binary *binary)
+{
+	if (binary->is_elf)
+		log_warning("%s was rewritten, so frames in its old code may have no names", binary->origin.path);
+	return fail_system("%s has changed", binary->origin.path);
 }
 
 static int reopen(struct binaries *binaries, struct binary *binary)
@@ -228,7 +224,7 @@ static int reopen(struct binaries *binaries, struct binary *binary)
 		return -1;
 	if (binary->version.size && !is_version_in(binary, fd)) {
 		close(fd);
-		return fail_system("%s has changed", origin->path);
+		return fail_changed(binary);
 	}
 	hold_open(binaries, binary, fd);
 	return 0;
@@ -240,9 +236,8 @@ static int load(struct binaries *binaries, struct binary *binary)
 
 	if (binary->fd < 0 && reopen(binaries, binary) < 0)
 		return -1;
-	/* Checked at every use: besides giving wrong names, a mapped file that has shrunk raises SIGBUS. */
 	if (!is_version_in(binary, binary->fd))
-		return fail_system("%s has changed", binary->origin.path);
+		return fail_changed(binary);
 	if (binary->elf)
 		return 0;
 	pid_t tid = process_live_thread(binary->origin.pid);
@@ -264,113 +259,72 @@ static struct elf_file *elf_of(struct binaries *binaries, struct binary *binary)
 		binary->is_unusable = true;
 	}
 	binary->last_use = ++binaries->use_count;
-	return binary->elf;
+	return binary->is_unusable ? NULL : binary->elf;
 }
 
-/*
- * A debug file keeps the addresses of the segments, but not their offsets. A linker puts each at the first offset that
- * is free and agrees with its address; those up to the code take as much room in the file as in memory.
- */
-static bool address_from_debug_file(const struct elf_file *file, uint64_t offset, uint64_t *address)
+/* Forgets what was parsed, but keeps the descriptor, as the file may have no other name. */
+static void unload(struct binary *binary)
 {
-	uint64_t start = 0;
+	int fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
 
-	vec_each(segment, &file->segments) {
-		if (segment->p_type != PT_LOAD)
-			continue;
-		if (segment->p_flags & PF_W || !segment->p_align)
-			return false;
-		start += (segment->p_vaddr - start) % segment->p_align;
-		if (offset >= start && offset - start < segment->p_memsz) {
-			*address = segment->p_vaddr + (offset - start);
-			return segment->p_flags & PF_X;
-		}
-		start += segment->p_memsz;
+	binary->is_unusable = fd < 0;
+	if (fd < 0)
+		return;
+	unwind_tables_free(&binary->tables);
+	elf_file_close(binary->elf);
+	binary->elf = NULL;
+	binary->fd = fd;
+}
+
+/* Adds to `site`. False if a file changed before or while it was read, and `site` is then not to be used. */
+static bool read_site(struct binaries *binaries, struct binary *binary, uint64_t offset, bool needs_rule,
+		      struct code_site *site)
+{
+	unsigned failed_before = mapped_reads_failed();
+	struct elf_file *file = elf_of(binaries, binary);
+	uint64_t address;
+
+	if (!file)
+		return true;
+	if (code_site_address(file, offset, &address)) {
+		if (!site->is_in_elf)
+			code_site_find_function(binaries, file, address, site);
+		if (needs_rule)
+			code_site_find_rule(binaries, file, &binary->tables, address, site);
+		site->is_in_elf = true;
+		site->rule_was_sought = needs_rule;
 	}
+	if (mapped_reads_failed() == failed_before && is_version_in(binary, binary->fd) &&
+	    !elf_changed_debug_file(file))
+		return true;
+	unload(binary);
 	return false;
-}
-
-static bool code_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
-{
-	GElf_Shdr text;
-
-	if (elf_section_named(file, ".text", &text) && text.sh_type == SHT_NOBITS)
-		return address_from_debug_file(file, offset, address);
-	return elf_address_of(file, offset, address);
-}
-
-/* At x86's `ret`, or at the `mov (%esp), REGISTER` before it with which i386 code learns its own address. */
-static bool is_about_to_return(const struct elf_file *file, uint64_t address)
-{
-	size_t size;
-	const uint8_t *code = elf_bytes_at(file, address, &size);
-
-	if (!code || file->machine == MACHINE_ARM64)
-		return false;
-	return code[0] == X86_RET ||
-	       (size >= 4 && code[0] == 0x8b && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == X86_RET);
-}
-
-/* Where programs start, and Go's goroutines and threads. */
-static bool has_no_caller(const char *function)
-{
-	static const char *const names[] = {
-		"_start",	  "runtime.goexit",	"runtime.goexit.abi0", "runtime.mstart", "runtime.mstart.abi0",
-		"runtime.rt0_go", "runtime.rt0_go.abi0"
-	};
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (text_equals(function, names[i]))
-			return true;
-	return false;
-}
-
-static void find_function(struct binaries *binaries, struct elf_file *file, uint64_t address, struct code_site *site)
-{
-	const struct symbol *symbol = elf_function_at(file, address);
-	struct arena scratch = { 0 };
-
-	if (!symbol)
-		return;
-	site->function = binaries_keep_name(binaries, demangle(symbol->name, DEMANGLE_NAME, &scratch));
-	site->function_offset = address - symbol->address;
-	site->is_entry = address == symbol->address;
-	site->is_outermost = has_no_caller(symbol->name);
-	arena_free(&scratch);
-}
-
-static void find_rule(struct binaries *binaries, struct binary *binary, uint64_t address, struct code_site *site)
-{
-	struct elf_file *file = binary->elf;
-
-	site->rule = unwind_rule_at(&binary->tables, file, address, &binaries->arena);
-	if (site->rule)
-		return;
-	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */
-	site->is_entry |= code_in_plt(file, address) || is_about_to_return(file, address);
-	site->is_outermost |= elf_is_loader(file) && address - file->header.e_entry < LOADER_ENTRY_SIZE;
 }
 
 const struct code_site *binary_code_at(struct binaries *binaries, struct binary *binary, uint64_t offset,
 				       bool needs_rule)
 {
 	static const struct code_site unknown;
-	struct code_site *site = map_get(&binary->sites, &offset, sizeof(offset));
-	uint64_t address;
+	struct code_site *known = map_get(&binary->sites, &offset, sizeof(offset));
 
-	if (site && (site->rule_was_sought || !needs_rule))
-		return site;
-	struct elf_file *file = elf_of(binaries, binary);
-	if (!file || !code_address(file, offset, &address))
-		return site ? site : &unknown;
-	if (!site) {
-		site = arena_new(&binaries->arena, struct code_site);
-		*map_slot(&binary->sites, &offset, sizeof(offset)) = site;
-		site->is_in_elf = true;
-		find_function(binaries, file, address, site);
+	if (known && (known->rule_was_sought || !needs_rule))
+		return known;
+	/* If it was only the debug file that changed, the second reading finds a right one, or does without. */
+	for (int attempt = 0; attempt < 2; attempt++) {
+		struct code_site site = known ? *known : unknown;
+
+		if (!read_site(binaries, binary, offset, needs_rule, &site))
+			continue;
+		if (!site.is_in_elf)
+			return &unknown;
+		if (!known) {
+			known = arena_new(&binaries->arena, struct code_site);
+			*map_slot(&binary->sites, &offset, sizeof(offset)) = known;
+		}
+		*known = site;
+		return known;
 	}
-	if (needs_rule)
-		find_rule(binaries, binary, address, site);
-	site->rule_was_sought = needs_rule;
-	return site;
+	close_binary(binaries, binary);
+	binary->is_unusable = true;
+	return known ? known : &unknown;
 }

@@ -35,6 +35,8 @@ struct binary *binary_of_mapping(struct binaries *binaries, pid_t pid, const str
 struct binary *binary_of_file(struct binaries *binaries, const char *path, struct elf_file *file);
 
 const char *binary_path(const struct binary *binary);
+/* The mtime of the file as it was opened, in nanoseconds since the epoch; 0 if it never was. */
+int64_t binary_modified_ns(const struct binary *binary);
 /* Never NULL: what cannot be told is left zero. */
 const struct code_site *binary_code_at(struct binaries *binaries, struct binary *binary, uint64_t offset,
 				       bool needs_rule);

@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -21,6 +23,7 @@
 #define MAX_UNSORTED 1024
 #define MAX_HELD_FOLDERS 128
 #define CHUNK_SIZE ((size_t)64 * 1024)
+#define BEGINNING_SIZE 4096
 /* File times come from a coarse clock, which may also be stepped. */
 #define CLOCK_SLACK_SECONDS 2
 
@@ -34,6 +37,8 @@ struct jit_map {
 	off_t used;
 	char ending[64]; /* the last bytes used, which tell a file that grew from one written afresh */
 	size_t ending_size;
+	uint32_t beginning_crc; /* and so do the first */
+	struct stat seen;	/* at the last refresh */
 };
 
 static size_t held_folders;
@@ -186,12 +191,32 @@ static bool is_trusted(const struct jit_map *map, const struct stat *status)
 	return status->st_mtime + CLOCK_SLACK_SECONDS >= map->start_seconds;
 }
 
-static bool has_only_grown(const struct jit_map *map, int fd)
+static uint32_t crc_of_beginning(const struct jit_map *map, int fd)
+{
+	uint8_t bytes[BEGINNING_SIZE];
+	ssize_t length = pread(fd, bytes, MIN(map->used, BEGINNING_SIZE), 0);
+
+	return crc32_z(0, bytes, MAX(length, 0));
+}
+
+static bool is_untouched(const struct jit_map *map, const struct stat *status)
+{
+	return status->st_ino == map->seen.st_ino && status->st_size == map->seen.st_size &&
+	       status->st_ctim.tv_sec == map->seen.st_ctim.tv_sec &&
+	       status->st_ctim.tv_nsec == map->seen.st_ctim.tv_nsec;
+}
+
+/* Some compilers append to the file, and others write it afresh, in place or under another name. */
+static bool has_only_grown(const struct jit_map *map, int fd, const struct stat *status)
 {
 	char ending[sizeof(map->ending)];
 
-	return pread(fd, ending, map->ending_size, map->used - (off_t)map->ending_size) == (ssize_t)map->ending_size &&
-	       memcmp(ending, map->ending, map->ending_size) == 0;
+	if (pread(fd, ending, map->ending_size, map->used - (off_t)map->ending_size) != (ssize_t)map->ending_size ||
+	    memcmp(ending, map->ending, map->ending_size) != 0)
+		return false;
+	return is_untouched(map, status) ||
+	       (status->st_ino == map->seen.st_ino && status->st_size > map->seen.st_size &&
+		crc_of_beginning(map, fd) == map->beginning_crc);
 }
 
 static void read_new_lines(struct jit_map *map, int fd)
@@ -223,14 +248,17 @@ void jit_map_refresh(struct jit_map *map)
 	if (fd < 0)
 		return;
 	if (fstat(fd, &status) == 0 && is_trusted(map, &status)) {
-		if (!has_only_grown(map, fd)) {
+		if (!has_only_grown(map, fd, &status)) {
 			arena_free(&map->symbols.arena);
 			map->symbols = (struct jit_symbols){ 0 };
 			map->used = 0;
 			map->ending_size = 0;
 		}
-		if (status.st_size > map->used)
+		if (status.st_size > map->used) {
 			read_new_lines(map, fd);
+			map->beginning_crc = crc_of_beginning(map, fd);
+		}
+		map->seen = status;
 	}
 	close(fd);
 }

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/mapped_read.h"
 #include "base/text.h"
 
 /* Indexing costs about as much as this many searches. */
@@ -56,6 +57,7 @@ static struct btf *parse_mapped(const char *path)
 		void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 		if (bytes != MAP_FAILED) {
+			mapped_reads_guard();
 			btf = btf__new(bytes, status.st_size);
 			munmap(bytes, status.st_size);
 		}
