@@ -164,10 +164,7 @@ static int find_pairing(struct planner *planner, const struct point *point, stru
 	pairing->is_call = pairs_itself || (point->is_return && !request->ends.count && needs_entry(planner));
 	if (point->kind != POINT_USER_FUNCTION || (!pairing->is_call && !point->is_return))
 		return 0;
-	const struct return_plan *returns = plan_return(planner, point);
-
-	pairing->is_call |= returns && returns->uses_instructions && returns->exits.has_shared_returns;
-	return returns ? 0 : -1;
+	return plan_return(planner, point) ? 0 : -1;
 }
 
 /* A function's entry and its return, traced side by side, must not add up in one row. */
