@@ -292,6 +292,7 @@ int results_finish(struct results *results)
 	int failed = results->plan->settings.totals ? show_final_totals(results, &summary) : 0;
 
 	summary.missed += engine_missed(results->engine);
+	summary.unheld = engine_holds_cut_short(results->engine);
 	summary.endless = MIN(engine_endless_calls(results->engine), summary.unfinished);
 	summary.stacks_lost += results->decoder.stacks_lost;
 	summary.calls_dropped = results->graph ? call_graph_dropped(results->graph) : 0;
