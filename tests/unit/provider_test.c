@@ -119,6 +119,29 @@ static void a_users_file_wins_over_a_built_in_one(void **state)
 	assert_null(marker_companion("python", "gc__start"));
 }
 
+static const char *last_argument(struct provider_set *set, const char *provider, const char *name, size_t count)
+{
+	const struct declared_marker *marker = provider_set_find_by_count(set, provider, name, count);
+
+	return marker ? marker->arguments.items[marker->arguments.count - 1].name : "undeclared";
+}
+
+static void a_marker_has_a_declaration_for_each_number_of_arguments(void **state)
+{
+	struct provider_set set = { .arena = *state };
+
+	assert_string_equal(last_argument(&set, "postgresql", "buffer__read__start", 7), "extend");
+	assert_string_equal(last_argument(&set, "postgresql", "buffer__read__start", 6), "backend");
+	assert_string_equal(last_argument(&set, "postgresql", "buffer__read__done", 8), "found");
+	assert_string_equal(last_argument(&set, "postgresql", "buffer__read__done", 7), "found");
+	assert_string_equal(last_argument(&set, "postgresql", "buffer__read__done", 6), "undeclared");
+	assert_succeeded(parse(&set, "provider app { probe hit(int stale); probe hit(int a, int two); };"));
+	assert_succeeded(parse(&set, "provider app { probe hit(int one); probe hit(int a, int b, int three); };"));
+	assert_string_equal(last_argument(&set, "app", "hit", 1), "one");
+	assert_string_equal(last_argument(&set, "app", "hit", 2), "two");
+	assert_string_equal(last_argument(&set, "app", "hit", 4), "three");
+}
+
 static void built_in_arguments_all_have_a_type_and_a_usable_name(void **state)
 {
 	struct provider_set set = { .arena = *state }, embedded = { .arena = *state };
@@ -143,6 +166,7 @@ int main(void)
 		arena_test(spacing_and_comments_change_nothing),
 		arena_test(errors_give_the_line),
 		arena_test(a_users_file_wins_over_a_built_in_one),
+		arena_test(a_marker_has_a_declaration_for_each_number_of_arguments),
 		arena_test(built_in_arguments_all_have_a_type_and_a_usable_name),
 	};
 

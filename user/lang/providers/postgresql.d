@@ -1,4 +1,4 @@
-/* PostgreSQL 13 to 17. */
+/* PostgreSQL 13 to 18. */
 #define Oid unsigned int
 #define BLOCK int fork, unsigned int block, Oid tablespace, Oid database, Oid relation
 #define LOCK_TAG unsigned int field1, unsigned int field2, unsigned int field3, unsigned int field4
@@ -34,16 +34,20 @@ provider postgresql {
 	probe lock__wait__done(LOCK_TAG, unsigned int lock_type, int mode);
 	probe deadlock__found();
 
-	/* From 16 on, reads lack `extend` and so get no names here; extending has markers of its own. */
+	/* Up to 15. */
 	probe buffer__read__start(BLOCK, int backend, bool extend);
 	probe buffer__read__done(BLOCK, int backend, bool extend, bool found);
+	probe buffer__write__dirty__start(BLOCK);
+	probe buffer__write__dirty__done(BLOCK);
+	/* From 16 on, where extending a relation has markers of its own. */
+	probe buffer__read__start(BLOCK, int backend);
+	probe buffer__read__done(BLOCK, int backend, bool found);
 	probe buffer__extend__start(int fork, Oid tablespace, Oid database, Oid relation, int backend, unsigned int blocks);
 	probe buffer__extend__done(int fork, Oid tablespace, Oid database, Oid relation, int backend, unsigned int blocks,
 				   unsigned int first_block);
+
 	probe buffer__flush__start(BLOCK);
 	probe buffer__flush__done(BLOCK);
-	probe buffer__write__dirty__start(BLOCK);
-	probe buffer__write__dirty__done(BLOCK);
 	probe smgr__md__read__start(BLOCK, int backend);
 	probe smgr__md__read__done(BLOCK, int backend, int bytes, int requested);
 	probe smgr__md__write__start(BLOCK, int backend);

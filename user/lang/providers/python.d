@@ -1,4 +1,4 @@
-/* CPython 3.6 and later. */
+/* CPython 3.6 and later. The first three were removed in 3.12. */
 provider python {
 	probe function__entry(char *file, char *function, int line);
 	probe function__return(char *file, char *function, int line);
