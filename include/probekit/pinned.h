@@ -28,7 +28,8 @@ struct probekit_counters {
 	__u64 unbucketed;      /* counted in their row, but in none of its histogram's buckets */
 	__u64 unprepared;      /* processes that loaded a file whose semaphores only a tracer can raise */
 	__u64 unmatched;       /* ends that found no open span */
-	__u64 reserved[5];
+	__u64 unheld;	       /* times that a process went on before its new code was probed, as of last_seen_ns */
+	__u64 reserved[4];
 };
 
 /* The start of DIR/meta's one value. The magic and the version keep their places in every layout. */
@@ -59,16 +60,17 @@ enum probekit_flag {
 	PROBEKIT_HAS_OFF_CPU = 1 << 2,	    /* the probe "off-cpu" has waits, not samples */
 	PROBEKIT_ENDS_IN_STACK = 1 << 3,    /* a profile's last key is the stack */
 	PROBEKIT_SHOWN_BY_STACK = 1 << 4,   /* and the user asked for it */
-	PROBEKIT_COUNTS_UNMATCHED = 1 << 5, /* without it, counters.unmatched is 0 whatever happened */
+	PROBEKIT_COUNTS_UNMATCHED = 1 << 5, /* without it, `unmatched` and `unheld` are 0 whatever happened */
 	PROBEKIT_HAS_EXTENSION = 1 << 6,    /* see probekit_extension() */
 };
 
-/* The reasons why a probe's rows can lack some of its hits. */
+/* The reasons why a probe's rows may not hold exactly its hits. */
 enum probekit_partial {
 	PROBEKIT_PARTIAL_INLINED = 1 << 0,     /* the function also has inlined copies */
 	PROBEKIT_PARTIAL_SKIPPED = 1 << 1,     /* an overload, a clone or a return instruction has no probe */
 	PROBEKIT_PARTIAL_OVERWRITTEN = 1 << 2, /* a probed file was overwritten in place */
 	PROBEKIT_PARTIAL_REPLACED = 1 << 3,    /* its path has come to name another file, or none */
+	PROBEKIT_PARTIAL_SHARED = 1 << 4,      /* too many, not too few: another function has the same code */
 };
 
 /* In place of a probe's number. */

@@ -44,7 +44,7 @@ static void unmatched_ends_are_a_note_and_not_a_warning(void **state)
 
 static void a_counter_that_was_not_kept_is_not_zero(void **state)
 {
-	const struct summary summary = { .lacks_unmatched = true };
+	const struct summary summary = { .is_old_pin = true };
 
 	(void)state;
 	assert_has_text(summary_as("json", summary), "\"unmatched\":null,");

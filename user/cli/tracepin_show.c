@@ -1,4 +1,5 @@
 /* tracepin show and tracepin metrics. */
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -173,7 +174,12 @@ static int show_whole(struct showing *showing, struct table *totals)
 	summary.events = totals_count_hits(totals);
 	summary.missed += pinned_missed(pinned);
 	summary.elapsed_ns = pinned_elapsed_ns(pinned);
-	summary.lacks_unmatched = !(pinned->meta->head.flags & PROBEKIT_COUNTS_UNMATCHED);
+	summary.unheld = pinned->meta->head.counters.unheld;
+	if (summary.unheld)
+		log_warning("unheld: %" PRIu64
+			    " (times that a process went on before its new code was probed, so hits may be missing)",
+			    summary.unheld);
+	summary.is_old_pin = !(pinned->meta->head.flags & PROBEKIT_COUNTS_UNMATCHED);
 	summary.is_pinned = true;
 	summary.has_stopped = !pinned_is_running(pinned);
 	summary.schema = showing->totals.schema;

@@ -173,6 +173,7 @@ void engine_keep_pins(struct engine *engine)
 static void note_progress(struct engine *engine)
 {
 	engine->pin->meta->kernel_missed = engine_missed(engine);
+	engine->pin->meta->head.counters.unheld = engine_holds_cut_short(engine);
 	engine->pin->meta->last_seen_ns = monotonic_ns();
 }
 
@@ -263,6 +264,7 @@ int engine_detach(struct engine *engine)
 	processes_give_up_links(engine);
 	if (pin_links(engine) || pin_for_readers(engine))
 		return -1;
+	engine->pin->meta->head.counters.unheld = engine_holds_cut_short(engine);
 	warn_of_semaphores(engine);
 	warn_of_overwriting(engine->pin);
 	set_status(engine->pin, PROBEKIT_DETACHED);

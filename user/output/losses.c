@@ -42,9 +42,8 @@ uint64_t loss_value(const struct loss *loss, const struct summary *summary)
 
 bool loss_was_counted(const struct loss *loss, const struct summary *summary)
 {
-	if (loss->offset == offsetof(struct summary, unheld))
-		return !summary->is_pinned;
-	return loss->offset != offsetof(struct summary, unmatched) || !summary->lacks_unmatched;
+	return !summary->is_old_pin || (loss->offset != offsetof(struct summary, unmatched) &&
+					loss->offset != offsetof(struct summary, unheld));
 }
 
 void warn_of_losses(const struct summary *summary)
@@ -58,7 +57,8 @@ void warn_of_losses(const struct summary *summary)
 			 apart.endless);
 	if (apart.unmatched)
 		log_line("%" PRIu64
-			 " unmatched: ends with no start, which is normal for spans that began before the trace.",
+			 " unmatched: ends with no start, which is normal for a span that began before the trace, "
+			 "or an end that also fires outside spans.",
 			 apart.unmatched);
 	for (const struct loss *loss = losses; loss < losses + LOSS_COUNT; loss++)
 		if (loss->remedy && loss_value(loss, &apart))

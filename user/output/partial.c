@@ -3,13 +3,15 @@
 #include "base/log.h"
 
 #define KNOWN_BITS                                                                                                     \
-	(PROBEKIT_PARTIAL_INLINED | PROBEKIT_PARTIAL_SKIPPED | PROBEKIT_PARTIAL_OVERWRITTEN | PROBEKIT_PARTIAL_REPLACED)
+	(PROBEKIT_PARTIAL_INLINED | PROBEKIT_PARTIAL_SKIPPED | PROBEKIT_PARTIAL_OVERWRITTEN |                          \
+	 PROBEKIT_PARTIAL_REPLACED | PROBEKIT_PARTIAL_SHARED)
 
 const struct partial_reason partial_reasons[PARTIAL_REASON_COUNT] = {
 	{ PROBEKIT_PARTIAL_INLINED, "inlined", "calls that the compiler inlined are not counted" },
-	{ PROBEKIT_PARTIAL_SKIPPED, "skipped", "a function or instruction that belongs in the row has no probe" },
+	{ PROBEKIT_PARTIAL_SKIPPED, "skipped", "some of the code that belongs in the row has no probe" },
 	{ PROBEKIT_PARTIAL_OVERWRITTEN, "overwritten", "a probed file was overwritten during the trace" },
 	{ PROBEKIT_PARTIAL_REPLACED, "replaced", "a probed file was replaced or deleted during the trace" },
+	{ PROBEKIT_PARTIAL_SHARED, "shared", "another function has the same code, and its calls are counted too" },
 	{ ~KNOWN_BITS, "unknown", "a later Probekit pinned it, and gave a reason that this one does not know" },
 };
 

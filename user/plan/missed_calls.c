@@ -12,6 +12,8 @@
 
 static enum probekit_partial reason_of(const struct point *point)
 {
+	if (point->shares_code)
+		return PROBEKIT_PARTIAL_SHARED;
 	return point->inlined_copies ? PROBEKIT_PARTIAL_INLINED : PROBEKIT_PARTIAL_SKIPPED;
 }
 
@@ -72,10 +74,10 @@ void missed_calls_report(struct planner *planner, const struct missed_calls *mis
 	}
 	map_free(&names);
 	if (count > MAX_NAMED)
-		log_warning(
-			"%zu functions of %s have calls that are not counted, and are marked partial; -v lists them. "
-			"For one, %s %s",
-			count, use->probe.text, missed->points.items[0]->name, missed->points.items[0]->missed_calls);
+		log_warning("%zu functions of %s are not counted exactly, and are marked partial; -v lists them. "
+			    "For one, %s %s",
+			    count, use->probe.text, missed->points.items[0]->name,
+			    missed->points.items[0]->missed_calls);
 	mark_rows_with_skips(planner);
 }
 
@@ -90,9 +92,9 @@ static void report_steering(struct planner *planner, const struct point *point, 
 			return;
 	if (schema->steering_names.count < MAX_NAMED) {
 		vec_push(planner->arena, &schema->steering_names, point->name);
-		log_warning("%s %s; as %s it misses those calls too", point->name, point->missed_calls, role);
+		log_warning("%s %s; that also affects it as %s", point->name, point->missed_calls, role);
 	} else {
-		log_warning("more gates, ends, marks or phases miss some of their calls; -v lists them");
+		log_warning("more gates, ends, marks or phases do not fire for exactly their calls; -v lists them");
 		log_verbose("%s %s", point->name, point->missed_calls);
 	}
 }

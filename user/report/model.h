@@ -79,11 +79,11 @@ struct summary {
 	uint64_t unprepared;							 /* likewise */
 	uint64_t calls_dropped;	   /* left out of call trees for want of room; also counted in `lost` */
 	uint64_t unmatched;	   /* ends that found no open span */
-	bool lacks_unmatched;	   /* the trace was pinned by a release that did not count those */
+	bool is_old_pin;	   /* pinned by a release that counted neither `unmatched` nor `unheld` */
 	uint64_t unheld;	   /* times that a process went on before its new code was probed */
 	string_list changed_files; /* the paths of probed files that changed during the trace */
 	string_list file_changes;  /* how each did: see summary_file_change() */
-	size_t unchecked_files; /* probed files that tracepin cannot reach, and so may have changed */
+	size_t unchecked_files;	   /* probed files that tracepin cannot reach, and so may have changed */
 	uint64_t elapsed_ns;
 	const struct schema *schema; /* tells which probes are partial; may be NULL */
 	bool is_pinned, has_stopped; /* for tracepin */
