@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "engine/parts.h"
+#include "engine/pin.h"
+#include "plan/partial.h"
 
 #define COUNTING_ROLES (PK_ROLE_EVENT | PK_ROLE_SPAN_START)
 #define MAX_LISTED_SKIPS 20
@@ -60,17 +62,34 @@ bool attach_goes_on(struct engine *engine, size_t done, size_t count)
 	return !*progress->stopping;
 }
 
+static void note_skipped(struct engine *engine, uint32_t site)
+{
+	struct plan *plan = engine->plan;
+	bool notes_calls = plan->sites.items[site].roles & PK_ROLE_NOTE_CALL;
+
+	if (map_get(&engine->skipped_sites, &site, sizeof(site)))
+		return;
+	*map_slot(&engine->skipped_sites, &site, sizeof(site)) = engine;
+	plan_mark_site_partial(plan, site, PROBEKIT_PARTIAL_SKIPPED);
+	/* A shared return fires only for a call that its entry has noted. */
+	for (uint32_t other = 0; notes_calls && other < plan->sites.count; other++)
+		if ((plan->sites.items[other].flags & PK_SITE_SHARED_RETURN) && plan->sites.items[other].call == site)
+			note_skipped(engine, other);
+	if (engine->control->is_live)
+		(void)pin_describe(engine);
+}
+
 int skip_site(struct engine *engine, uint32_t site, bool is_reported)
 {
 	const struct plan *plan = engine->plan;
 	uint32_t roles = plan->sites.items[site].roles;
 	/* The root of a graph is any of its functions, unless one was named. */
-	uint32_t dispensable = COUNTING_ROLES | PK_ROLE_SPAN_END |
+	uint32_t dispensable = COUNTING_ROLES | PK_ROLE_SPAN_END | PK_HELPER_ROLES |
 			       (engine->request->withins.count ? 0 : PK_ROLE_WITHIN_ENTER | PK_ROLE_WITHIN_LEAVE);
 
 	if ((roles & ~dispensable) || ((roles & PK_ROLE_SPAN_END) && engine->request->ends.count))
 		return -1;
-	*map_slot(&engine->skipped_sites, &site, sizeof(site)) = engine;
+	note_skipped(engine, site);
 	if (!engine->first_skip)
 		engine->first_skip = arena_strdup(&engine->arena, error_text());
 	if (!is_reported || (plan->schema.probes.count == 1 && !engine->control->is_live))

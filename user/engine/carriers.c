@@ -182,6 +182,11 @@ int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 
 int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file)
 {
+	const struct bearer *bearer = known_bearer(engine, pid);
+
+	for (size_t i = 0; bearer && i < bearer->files.count; i++)
+		if (bearer->files.items[i].file == file && bearer->files.items[i].links.count)
+			return 0;
 	for (int check = 0; check < RELOCATION_CHECKS; check++) {
 		/* Before the relocation, the kernel would raise the copy that is about to become read-only. */
 		if (count_copies(pid, file, file->carriers.items[0].offset).writable < 2)
@@ -264,6 +269,28 @@ void carriers_take_exit(struct engine *engine, pid_t pid)
 	vec_each(raised, &bearer->files)
 		retire(engine, &raised->links);
 	free_bearer(bearer);
+}
+
+void carriers_release_file(struct engine *engine, const struct target_file *file, struct arena *arena,
+			   descriptor_list *links)
+{
+	if (!file->carriers.count)
+		return;
+	if (engine->carriers.retired.count)
+		prepare_to_close(engine);
+	descriptors_move(&engine->carriers.retired, arena, links);
+	map_each(entry, &engine->carriers.bearers) {
+		struct bearer *bearer = entry->value;
+		size_t kept = 0;
+
+		vec_each(raised, &bearer->files) {
+			if (raised->file == file)
+				descriptors_move(&raised->links, arena, links);
+			else
+				bearer->files.items[kept++] = *raised;
+		}
+		bearer->files.count = kept;
+	}
 }
 
 bool engine_command_needs_tracer(const struct engine *engine)

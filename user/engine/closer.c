@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/vec.h"
 #include "engine/shelter.h"
 
@@ -108,12 +109,22 @@ size_t closer_backlog(struct closer *closer)
 	return backlog;
 }
 
+bool closer_wait_until(struct closer *closer, uint64_t deadline_ns)
+{
+	struct timespec deadline = { (time_t)(deadline_ns / NS_PER_SECOND), (long)(deadline_ns % NS_PER_SECOND) };
+
+	pthread_mutex_lock(&closer->lock);
+	while (closer->backlog && !pthread_cond_clockwait(&closer->emptied, &closer->lock, CLOCK_MONOTONIC, &deadline))
+		continue;
+	bool is_done = !closer->backlog;
+
+	pthread_mutex_unlock(&closer->lock);
+	return is_done;
+}
+
 void closer_wait(struct closer *closer)
 {
-	pthread_mutex_lock(&closer->lock);
-	while (closer->backlog)
-		pthread_cond_wait(&closer->emptied, &closer->lock);
-	pthread_mutex_unlock(&closer->lock);
+	closer_wait_until(closer, INT64_MAX);
 }
 
 void closer_finish(struct closer *closer)

@@ -1,6 +1,8 @@
 /* Closes links on other threads. The kernel takes up to 100 ms for each, mostly in waits that can overlap. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "sys/perf.h"
 
 struct closer;
@@ -16,5 +18,7 @@ void closer_add_all(struct closer *closer, descriptor_list *descriptors);
 size_t closer_backlog(struct closer *closer);
 /* Returns when all are closed. */
 void closer_wait(struct closer *closer);
-/* The same, and frees it. */
+/* False if the deadline came first. */
+bool closer_wait_until(struct closer *closer, uint64_t deadline_ns);
+/* Waits, and frees it. */
 void closer_finish(struct closer *closer);

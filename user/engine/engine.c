@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -8,9 +9,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/overwrites.h"
 #include "engine/parts.h"
 #include "engine/pin.h"
 #include "engine/pin_folder.h"
+#include "engine/slow_links.h"
 
 #define NOTICES_AT_ONCE 8
 /* Events, the time limit and Ctrl-C wait for the end of a round of following. */
@@ -23,8 +26,9 @@
 static int open_rings(struct engine *engine)
 {
 	engine->notices = ring_open(engine->maps.notices, pin_map_info(engine->maps.notices).max_entries);
-	if (!engine->notices || !engine->plan->settings.ring_size)
-		return engine->notices ? 0 : -1;
+	engine->overwrites = engine->notices ? overwrites_new(ring_descriptor(engine->notices)) : NULL;
+	if (!engine->overwrites || !engine->plan->settings.ring_size)
+		return engine->overwrites ? 0 : -1;
 	engine->events = ring_open(engine->maps.events, pin_map_info(engine->maps.events).max_entries);
 	return engine->events ? 0 : -1;
 }
@@ -39,7 +43,8 @@ struct engine *engine_load(struct plan *plan, pid_t launched)
 				   .programs = { .arena = &engine->arena, .plain_roles = plan->plain_roles },
 				   .closer = closer_new() };
 	TAILQ_INIT(&engine->waiting_children);
-	if (pin_claim(engine) == 0 && object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
+	if (slow_links_check_plan(plan) == 0 && pin_claim(engine) == 0 && object_load(engine) == 0 &&
+	    tables_store(engine) == 0 && open_rings(engine) == 0)
 		return engine;
 	engine_close(engine);
 	return NULL;
@@ -89,6 +94,7 @@ void engine_stop(struct engine *engine)
 	bool is_busy = true;
 
 	engine->control->is_live = false;
+	overwrites_serve(engine);
 	engine->is_stopped = true;
 	engine->missed = missed_since_attach(engine) - engine->missed_before_start;
 	/* A hit holds a frame, whose first word says so, until it has been recorded. */
@@ -110,16 +116,20 @@ void engine_close(struct engine *engine)
 {
 	if (!engine)
 		return;
-	if (engine->slow_links > LINKS_DETACHED_UNNOTICED && !engine->request->detaches)
-		log_line("Detaching %zu probes, which the kernel does one at a time.", engine->slow_links);
 	pin_close(engine);
 	processes_give_up_links(engine);
+	size_t slow_links = MIN(engine->slow_links, engine->links.count);
+
+	if (slow_links > LINKS_DETACHED_UNNOTICED && !engine->request->detaches)
+		log_line("Detaching %zu probes, which the kernel does one at a time.", slow_links);
 	closer_add_all(engine->closer, &engine->links);
 	ring_close(engine->events);
 	ring_close(engine->notices);
 	scope_close(engine);
 	object_close(engine);
+	slow_links_await(engine->closer);
 	closer_finish(engine->closer);
+	overwrites_free(engine->overwrites);
 	map_free(&engine->skipped_sites);
 	map_free(&engine->attached_files);
 	map_free(&engine->refused_instructions);
@@ -141,7 +151,7 @@ const char *engine_describe_backends(struct engine *engine)
 
 int engine_notice_descriptor(const struct engine *engine)
 {
-	return ring_descriptor(engine->notices);
+	return overwrites_descriptor(engine->overwrites);
 }
 
 struct following {
@@ -170,6 +180,7 @@ int engine_follow(struct engine *engine)
 	struct following following = { engine, 0 };
 	uint64_t deadline = monotonic_ns() + FOLLOWING_ROUND_NS;
 
+	overwrites_serve(engine);
 	/* Notices come first, as they tell which of the waiting children have ended already. */
 	do {
 		engine->is_behind =
@@ -187,7 +198,8 @@ bool engine_is_behind(const struct engine *engine)
 
 bool engine_has_waiting_children(const struct engine *engine)
 {
-	return !engine->is_stopped && !TAILQ_EMPTY(&engine->waiting_children);
+	return !engine->is_stopped &&
+	       (!TAILQ_EMPTY(&engine->waiting_children) || overwrites_await_writer(engine->overwrites));
 }
 
 bool engine_reached_limit(const struct engine *engine)
@@ -238,6 +250,11 @@ uint64_t engine_missed(const struct engine *engine)
 uint64_t engine_endless_calls(const struct engine *engine)
 {
 	return engine->control->endless_calls;
+}
+
+const string_list *engine_changed_files(const struct engine *engine)
+{
+	return overwrites_paths(engine->overwrites);
 }
 
 uint64_t engine_holds_cut_short(const struct engine *engine)

@@ -39,7 +39,8 @@ const pin_file_list *engine_pinned_files(const struct engine *engine);
 /* "uprobes", "fentry and syscall tracepoints" */
 const char *engine_describe_backends(struct engine *engine);
 
-/* When this is readable, engine_follow() has work: processes to attach to, and threads that wait for that. */
+/* When this is readable, engine_follow() has work: processes to attach to, threads that wait for that, and
+ * writers that wait for a file to lose its probes. After engine_stop(), only the writers are served. */
 int engine_notice_descriptor(const struct engine *engine);
 /* Fails if a file that was loaded later cannot be traced. */
 int engine_follow(struct engine *engine);
@@ -65,6 +66,8 @@ void engine_flush_waits(struct engine *engine);
 uint64_t engine_missed(const struct engine *engine);
 /* The spans that began in a function that never returns. */
 uint64_t engine_endless_calls(const struct engine *engine);
+/* The paths of the files that lost their probes to a writer. */
+const string_list *engine_changed_files(const struct engine *engine);
 /* The times that a process went on before its new code was probed. */
 uint64_t engine_holds_cut_short(const struct engine *engine);
 /* Warns of each way in which following the target has fallen short. */

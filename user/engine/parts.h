@@ -53,11 +53,12 @@ struct engine {
 	struct pk_scope_bits *scope;
 	struct ring *events, *notices;
 	struct pin *pin;
+	struct overwrites *overwrites;
 
 	descriptor_list links;	      /* all but those for one process */
 	descriptor_list kprobe_links; /* those of `links` that count their own misses */
 	int misses_program;	      /* reads those counts; a trace has kprobes or kprobe_multi, never both */
-	size_t slow_links;	      /* to kernel functions, which detach one at a time */
+	size_t slow_links;	      /* those that have been made of the kinds that detach one at a time */
 	struct closer *closer;
 	uint64_t missed_before_start, missed;
 	unsigned backends;
@@ -67,7 +68,7 @@ struct engine {
 	size_t skips_reported;
 
 	struct map processes;	   /* by pid */
-	struct map attached_files; /* those whose probes are for any process */
+	struct map attached_files; /* to a descriptor_list of its links for any process */
 	struct map refused_instructions;
 	TAILQ_HEAD(, process) waiting_children;
 	descriptor_list retired_links;
@@ -142,6 +143,9 @@ void carriers_protect_heir(struct engine *engine, pid_t pid);
 void carriers_take_exec(struct engine *engine, pid_t pid);
 void carriers_take_thread_exit(struct engine *engine, const struct pk_notice *notice);
 void carriers_take_exit(struct engine *engine, pid_t pid);
+/* Appends the links that are, or may be, in that file. */
+void carriers_release_file(struct engine *engine, const struct target_file *file, struct arena *arena,
+			   descriptor_list *links);
 void carriers_give_up_links(struct engine *engine);
 
 /* catch_up.c: the load addresses and semaphores of processes that are running already */
@@ -157,6 +161,9 @@ int processes_take_notice(struct engine *engine, const struct pk_notice *notice)
 /* False if no child is waiting, or it must go on waiting. */
 bool processes_probe_next_child(struct engine *engine);
 uint64_t processes_count_unprobed(const struct engine *engine);
+/* Returns once no process has a probe in the file. */
+void processes_close_file(struct engine *engine, const struct target_file *file);
+int processes_reopen_file(struct engine *engine, struct target_file *file);
 /* Empties the list. The links, which must have no more work to do, are closed when that delays nothing. */
 void processes_retire_links(struct engine *engine, descriptor_list *links);
 /* Moves their links to the engine's own. */

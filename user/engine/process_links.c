@@ -73,7 +73,7 @@ static int move_library(struct engine *engine, struct process_links *process, st
 	/* A perf event on a dead thread never runs again. One that was made since may be on the thread's successor. */
 	if (!library->is_multi && library->made_ns < process->anchor_exit_ns)
 		processes_retire_links(engine, &library->links);
-	else
+	else if (library->links.count)
 		uprobes_close_now(engine, &library->links);
 	return 0;
 }

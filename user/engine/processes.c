@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "elf/dynamic.h"
 #include "engine/features.h"
+#include "engine/overwrites.h"
 #include "engine/parts.h"
 #include "engine/process_links.h"
 
@@ -123,18 +124,24 @@ static void tell_of_late_children(struct engine *engine, const struct target_fil
 		engine->late_library);
 }
 
+static int attach_for_any_process(struct engine *engine, struct target_file *file)
+{
+	return uprobes_attach(engine, (struct uprobe_target){ .file = file }, &file->uprobes, &engine->arena,
+			      map_get(&engine->attached_files, &file, sizeof(void *)));
+}
+
 static int attach_new_files(struct engine *engine)
 {
 	vec_each(file, &engine->plan->files) {
 		if (!(*file)->uprobes.count || map_get(&engine->attached_files, file, sizeof(void *)))
 			continue;
-		*map_slot(&engine->attached_files, file, sizeof(void *)) = *file;
+		*map_slot(&engine->attached_files, file, sizeof(void *)) = arena_new(&engine->arena, descriptor_list);
+		overwrites_guard(engine, *file);
 		if (uprobes_try_doubtful(engine, *file))
 			return -1;
 		if (is_probed_per_process(engine, *file))
 			tell_of_late_children(engine, *file);
-		else if (uprobes_attach(engine, (struct uprobe_target){ .file = *file }, &(*file)->uprobes,
-					&engine->arena, &engine->links))
+		else if (attach_for_any_process(engine, *file))
 			return -1;
 	}
 	size_t done = 0;
@@ -189,6 +196,29 @@ int processes_look_again(struct engine *engine)
 
 	engine->caught_up_ns = monotonic_ns();
 	return failed;
+}
+
+void processes_close_file(struct engine *engine, const struct target_file *file)
+{
+	struct arena scratch = { 0 };
+	descriptor_list links = { 0 };
+
+	/* While any link is left, the kernel keeps its copy of the old instruction, for other tracers too. */
+	descriptors_move(&engine->retired_links, &scratch, &links);
+	descriptors_move(map_get(&engine->attached_files, &file, sizeof(void *)), &scratch, &links);
+	map_each(entry, &engine->processes)
+		process_links_release(&((struct process *)entry->value)->links, file, &scratch, &links);
+	carriers_release_file(engine, file, &scratch, &links);
+	uprobes_close_now(engine, &links);
+	arena_free(&scratch);
+}
+
+int processes_reopen_file(struct engine *engine, struct target_file *file)
+{
+	if ((!is_probed_per_process(engine, file) && attach_for_any_process(engine, file)) || attach_new_files(engine))
+		return -1;
+	uprobes_check_they_took(engine, file);
+	return processes_look_again(engine);
 }
 
 static void take_fork(struct engine *engine, const struct pk_notice *notice)
@@ -339,6 +369,8 @@ void processes_give_up_links(struct engine *engine)
 		process_links_release(&process->links, NULL, &engine->arena, &engine->links);
 		free_process(engine, process);
 	}
+	map_each(entry, &engine->attached_files)
+		engine_take_links(engine, entry->value);
 	map_free(&engine->processes);
 	engine->processes = (struct map){ 0 };
 	engine_take_links(engine, &engine->retired_links);

@@ -13,8 +13,10 @@
 #include "elf/code.h"
 #include "elf/symbols.h"
 #include "engine/features.h"
+#include "engine/overwrites.h"
 #include "engine/parts.h"
 #include "engine/shelter.h"
+#include "engine/slow_links.h"
 #include "engine/uprobe_multi.h"
 
 /* The kernel's own ENOTSUPP, which leaks out of it. */
@@ -107,8 +109,10 @@ static int attach_range(struct attachment *attachment, size_t first, size_t coun
 	int link = shelter_call(make_link, &(struct range){ attachment, first, count });
 
 	control->holds_end_ns = 0;
-	if (link >= 0)
+	if (link >= 0) {
 		vec_push(attachment->arena, attachment->links, link);
+		attachment->engine->slow_links += !attachment->uses_multi;
+	}
 	if (link >= 0 || (link == -ESRCH && attachment->target.pid))
 		return 0;
 	if (link == -EACCES && !attachment->uses_multi)
@@ -167,7 +171,11 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 {
 	struct attachment attachment = { .engine = engine, .target = target, .arena = arena, .links = links };
 
+	if (overwrites_forbid(engine->overwrites, target.file))
+		return 0;
 	attachment.uses_multi = uprobes_use_multi(target);
+	if (!attachment.uses_multi && slow_links_check(engine->request, uprobes->count))
+		return -1;
 	attachment.program =
 		programs_get(&engine->programs, attachment.uses_multi ? PROGRAM_UPROBE_MULTI : PROGRAM_UPROBE);
 	if (attachment.program < 0)
@@ -180,8 +188,6 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 
 void uprobes_close_now(struct engine *engine, descriptor_list *links)
 {
-	if (!links->count)
-		return;
 	/* Closing a link waits for every held thread, and those wait for us. */
 	engine->control->holds_end_ns = monotonic_ns();
 	closer_add_all(engine->closer, links);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "lang/provider_advice.h"
 #include "plan/foresight.h"
 #include "plan/planner.h"
 
@@ -150,7 +151,7 @@ struct plan *plan_make(const struct request *request)
 	*plan->planner = (struct planner){ plan, request, &plan->finder, .arena = &plan->arena };
 	int failed = plan_from_request(plan->planner);
 
-	if (targets_check_descriptors() == 0 && !failed)
+	if (targets_check_descriptors() == 0 && targets_check_unchanged(&plan->finder.targets) == 0 && !failed)
 		return plan;
 	plan_free(plan);
 	return NULL;
@@ -198,6 +199,7 @@ int plan_check_all_found(const struct plan *plan)
 		if (use->was_found)
 			continue;
 		error_set(STATUS_BAD_INPUT, "the marker %s never turned up", use->probe.text);
+		hint_at_absent_marker(&use->probe);
 		return fail_hint("check its name with sdttrace -l -x FILE; if a child process loads it, name the file "
 				 "with -x, or add --exact");
 	}
