@@ -53,8 +53,10 @@ struct pk_span_key {
 struct pk_span {
 	__u64 depth;  /* the stack pointer at the start */
 	__u32 levels; /* at level 0: how many are open */
-	__u16 is_kernel;
-	__u16 is_muted; /* it began behind a closed gate, and only keeps its end from closing another span */
+	__u8 is_kernel;
+	__u8 is_muted;	   /* it began behind a closed gate, and only keeps its end from closing another span */
+	__u8 is_displaced; /* a later start or end was far above it: it was abandoned, or is on another stack */
+	__u8 is_unordered; /* at level 0: a level may be shallower than the one before it */
 };
 
 /* A thread that was off the CPU when the trace began. */
