@@ -16,6 +16,9 @@ runs, standard error gets one line that starts with "Tracing".
 A reader that pauses, on either of the two, never delays the target. Events wait in the buffer, and those that find it
 full are counted as lost.
 
+A tracer that has been stopped is resumed, by SIGCONT, when a file that it probes is about to be overwritten, so that it
+can take its probes off.
+
 # SCOPE
 
 *-p*, *--pid* _PID_[,_PID_], *--* _COMMAND_

@@ -86,3 +86,16 @@ plugin_calls() {
 	expect_text err 'libplugin.so is probed in each process'
 	expect_counts "plugin:call $(plugin_calls)"
 }
+
+# bats test_tags=host
+@test "a probed file can be overwritten while the output waits" {
+	cp "$FX/app" app
+	start_target "$FX/flood" 1
+	open_pipe
+	fill_pipe
+	start_tracer sdttrace -p "$TARGET" --format json -o pipe -i 1ms "usdt:$T/app:app:plain"
+	cp "$FX/closer-static" app
+	release_target
+	load_then_read out
+	expect_equal "$(records summary changed_files)" "$T/app overwritten"
+}

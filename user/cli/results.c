@@ -298,6 +298,9 @@ int results_finish(struct results *results)
 	summary.calls_dropped = results->graph ? call_graph_dropped(results->graph) : 0;
 	summary.lost += summary.calls_dropped;
 	summary.elapsed_ns = end_ns - results->start_ns;
+	follower_lock(results->follower);
+	summary.changed_files = *engine_changed_files(results->engine);
+	follower_unlock(results->follower);
 	summary.schema = &results->plan->schema;
 	failed |= output_summary(results->output, &summary);
 	explain_silent_markers(&results->decoder, &results->totals);
