@@ -160,7 +160,8 @@ struct probekit_file_stamp {
 	__s64 mtime_ns, ctime_ns;
 	__u64 checked_size; /* how many bytes, from the start, `crc32` covers */
 	__u32 crc32;	    /* zlib's */
-	__u32 has_path;	    /* 0 if the path did not lead to the file even then */
+	__u16 has_path;	    /* 0 if the path did not lead to the file even then */
+	__u16 is_alias;	    /* it is the previous record's file again, by the name that was typed: links and all */
 };
 
 /* A file that a detached trace has uprobes in. */

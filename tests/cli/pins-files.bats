@@ -10,7 +10,7 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 pin_two_files() {
 	cp "$PINS/worker" app
 	cp "$FX/libplugin.so" libplugin.so
-	inside 0 sdttrace job=usdt:./app:worker:job 'plugin=usdt:./libplugin.so:*:*' -c --pin "$DIR" --detach "$@"
+	inside 0 sdttrace job=usdt:./app:worker:job 'plugin=usdt:./libplugin.so:*:*' -c --pin "$DIR" --detach
 }
 
 # expect_change FILE CHANGE PROBE REASON TEXT: in list, show and metrics.
@@ -82,6 +82,20 @@ expect_no_change() {
 	expect_no_text err crash
 	rm app
 	expect_change app deleted job replaced 'only processes that still run the old file'
+}
+
+@test "a symbolic link that comes to lead to a new release is flagged, and hides no overwrite" {
+	mkdir old new
+	cp "$PINS/worker" old/app
+	cp "$PINS/worker" new/app
+	ln -s old current
+	inside 0 sdttrace job=usdt:./current/app:worker:job -c --pin "$DIR" --detach
+	expect_no_text err 'another probed file'
+	expect_no_change
+	ln -sfn new current
+	expect_change current/app replaced job replaced 'only processes that still run the old file'
+	cp "$FX/app" old/app
+	expect_change old/app overwritten job overwritten 'can crash'
 }
 
 @test "a changed file that holds the gate makes every row partial" {

@@ -44,7 +44,7 @@ start_prepared_recipes() {
 	bench -M prepared -c 2 -t 25
 	bench -M extended -t 10
 	bench -M simple -t 10
-	{ echo '\startpipeline' && printf '%s;\n' "${statements[@]}" && echo '\endpipeline'; } >script.sql
+	printf '%s\n' '\startpipeline' "${statements[@]/%/;}" '\endpipeline' >script.sql
 	bench -M prepared -t 10
 	stop_recipes
 	sql "SELECT query || ' ' || calls FROM pg_stat_statements WHERE query NOT LIKE 'CREATE%'" >truth

@@ -23,7 +23,7 @@ setup_file() {
 	mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial" "$RELEASES.new"
 	: >"$apt/status"
 	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $SUITE main" >"$apt/sources.list"
-	printf '%s "%s";\n' Dir::Etc::sourcelist "$apt/sources.list" Dir::Etc::sourceparts - Dir::Etc::parts - \
+	printf '%s "%s";\n' Dir::Etc::sourcelist "$apt/sources.list" Dir::Etc::sourceparts - \
 		Dir::State::lists "$apt/lists" Dir::State::status "$apt/status" Dir::Cache "$apt/cache" \
 		APT::Sandbox::User root Acquire::Languages none >"$apt/apt.conf"
 	APT_CONFIG=$apt/apt.conf apt-get update -qq

@@ -41,12 +41,14 @@ static void mark_rows(struct pin_description *description, uint32_t file, enum f
 enum file_change check_probed_files(struct pinned *pinned, struct arena *arena, struct summary *summary)
 {
 	const probed_file_list *files = &pinned->description.probed_files;
-	enum file_change worst = FILE_UNCHANGED;
+	enum file_change worst = FILE_UNCHANGED, change = FILE_UNCHANGED;
 
 	summary->changed_files.count = summary->file_changes.count = summary->unchecked_files = 0;
 	for (uint32_t i = 0; pinned->state == PINNED_DETACHED && i < files->count; i++) {
-		enum file_change change = probed_file_check(&files->items[i]);
-
+		/* What was just said of the file need not be said again under its other name. */
+		if (files->items[i].stamp.is_alias && change != FILE_UNCHANGED)
+			continue;
+		change = probed_file_check(&files->items[i]);
 		warn_of_change(pinned->folder.path, files->items[i].path, change);
 		summary->unchecked_files += change == FILE_UNKNOWN;
 		if (change == FILE_UNCHANGED || change == FILE_UNKNOWN)

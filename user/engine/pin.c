@@ -242,15 +242,17 @@ static void warn_of_semaphores(const struct engine *engine)
 static void warn_of_overwriting(const struct pin *pin)
 {
 	const probed_file_list *files = &pin->description.probed_files;
+	size_t count = 0;
 
-	if (!files->count)
+	vec_each(file, files)
+		if (!file->stamp.is_alias && count++)
+			log_verbose("also probed: %s", file->path);
+	if (!count)
 		return;
 	log_warning(
 		"until tracepin remove, do not overwrite %s%s in place, as cp does: the probes would stay in the "
 		"new code and can crash it. Replacing it by rename, as mv, install and package managers do, is safe",
-		files->items[0].path, files->count > 1 ? " or another probed file (-v lists them)" : "");
-	for (size_t i = 1; i < files->count; i++)
-		log_verbose("also probed: %s", files->items[i].path);
+		files->items[0].path, count > 1 ? " or another probed file (-v lists them)" : "");
 }
 
 int engine_detach(struct engine *engine)

@@ -67,17 +67,26 @@ void pin_files_find(struct targets *targets, struct arena *arena, pin_file_list 
 	map_free(&search.by_inode);
 }
 
+static void add_probed(struct arena *arena, struct pin_description *description, const struct probed_file *file,
+		       const probe_number_list *probes)
+{
+	vec_each(probe, probes)
+		vec_push(arena, &description->file_uses,
+			 (struct probekit_file_use){ *probe, (uint32_t)description->probed_files.count });
+	vec_push(arena, &description->probed_files, *file);
+}
+
 void pin_files_note_probed(const struct plan *plan, struct arena *arena, struct pin_description *description)
 {
 	vec_each(file, &plan->files) {
-		uint32_t number = (uint32_t)description->probed_files.count;
-		probe_number_list probes = { 0 };
-
 		if (!(*file)->uprobes.count)
 			continue;
-		vec_push(arena, &description->probed_files, probed_file_describe((*file)->elf, arena));
+		struct probed_file probed = probed_file_describe((*file)->elf, arena), alias;
+		probe_number_list probes = { 0 };
+
 		plan_probes_in_file(plan, *file, arena, &probes);
-		vec_each(probe, &probes)
-			vec_push(arena, &description->file_uses, (struct probekit_file_use){ *probe, number });
+		add_probed(arena, description, &probed, &probes);
+		if (probed_file_find_alias((*file)->elf, &probed, arena, &alias))
+			add_probed(arena, description, &alias, &probes);
 	}
 }

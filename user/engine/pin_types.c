@@ -202,7 +202,8 @@ static int add_stamp(const struct builder *builder)
 #define STAMP(member, type) FIELD(probekit_file_stamp, member, type)
 	return ADD_STRUCT(builder, "probekit_file_stamp", sizeof(struct probekit_file_stamp), STAMP(inode, inode),
 			  STAMP(folder, inode), STAMP(mount_namespace, u64), STAMP(size, u64), STAMP(mtime_ns, s64),
-			  STAMP(ctime_ns, s64), STAMP(checked_size, u64), STAMP(crc32, u32), STAMP(has_path, u32));
+			  STAMP(ctime_ns, s64), STAMP(checked_size, u64), STAMP(crc32, u32),
+			  STAMP(has_path, builder->u16), STAMP(is_alias, builder->u16));
 }
 
 static int add_meta(const struct builder *builder, const struct pin_layout *layout, size_t size, int build_id)

@@ -111,6 +111,22 @@ struct probed_file probed_file_describe(const struct elf_file *elf, struct arena
 	return file;
 }
 
+bool probed_file_find_alias(const struct elf_file *elf, const struct probed_file *file, struct arena *arena,
+			    struct probed_file *alias)
+{
+	char folder[PATH_MAX];
+	const char *path = elf->path;
+
+	if (*path != '/' && getcwd(folder, sizeof(folder)))
+		path = arena_printf(arena, "%s/%s", folder, text_starts_with(path, "./") ? path + 2 : path);
+	*alias = (struct probed_file){ file->stamp, path };
+	alias->stamp.is_alias = true;
+	alias->stamp.folder = inode_at(folder_of(path, arena));
+	/* Paths under /proc and /dev/fd would lead elsewhere for a reader. */
+	return *path == '/' && !text_starts_with(path, "/proc/") && !text_starts_with(path, "/dev/") &&
+	       !text_equals(path, file->path) && path_is_inode(path, file->stamp.inode);
+}
+
 /* Every write changes ctime, and no call can set it back; but chmod, touch and a new link change it too. */
 static enum file_change check_contents(const struct probed_file *file, const struct stat *status)
 {
@@ -150,6 +166,9 @@ enum file_change probed_file_check(const struct probed_file *file)
 		return FILE_UNCHANGED;
 	int cause = stat(file->path, &status) ? errno : 0;
 
+	if (file->stamp.is_alias)
+		return !cause && !is_inode(file->stamp.inode, &status) && path_means_the_same(file) ? FILE_REPLACED
+												    : FILE_UNCHANGED;
 	if (!cause && is_inode(file->stamp.inode, &status))
 		return check_contents(file, &status);
 	if ((cause && cause != ENOENT && cause != ENOTDIR) || !path_means_the_same(file))

@@ -29,6 +29,10 @@ enum file_change {
 };
 
 struct probed_file probed_file_describe(const struct elf_file *elf, struct arena *arena);
+/* False if the file has no second name. If it has, a deployment may point a symbolic link on the way at a new file. */
+bool probed_file_find_alias(const struct elf_file *elf, const struct probed_file *file, struct arena *arena,
+			    struct probed_file *alias);
+/* An alias is only ever unchanged or replaced. */
 enum file_change probed_file_check(const struct probed_file *file);
 /* "overwritten" */
 const char *file_change_name(enum file_change change);
