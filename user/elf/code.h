@@ -14,7 +14,11 @@ struct exits {
 	bool is_complete;	 /* every call that returns at all does so at one of them */
 	const char *reason;	 /* why not: "it ends in an indirect jump at 0x1234" */
 	bool has_shared_returns; /* some are in a tail-called function, so a hit there may end another call */
+	uint64_t first_callee;	 /* an address in the first such function */
 	bool is_leaf;		 /* it is complete, with no call and no tail call */
+
+	VEC(uint64_t) slots;   /* the pointers, such as the GOT's, that it makes tail calls through */
+	bool lacks_only_slots; /* with the returns of whatever those point to, it would be complete */
 };
 
 /* At each return, the stack pointer is what it was at the entry. */
@@ -22,6 +26,12 @@ void code_find_exits(struct elf_file *file, uint64_t entry, struct arena *arena,
 
 /* Whether it reads its return address, as setjmp, vfork and dlsym do, or is entered without one, as _start is. */
 bool code_needs_own_return_address(struct elf_file *file, uint64_t entry);
+
+/* For a leaf: whether it stays on the stack that it was called on, and out of the kernel. */
+bool code_keeps_to_its_stack(struct elf_file *file, uint64_t entry);
+
+/* Whether nearby assembly jumps into the middle of the function, and so shares its returns. */
+bool code_is_entered_past_entry(struct elf_file *file, uint64_t entry);
 
 /*
  * A Go function runs its entry again after its stack has grown. This is the first instruction past that check, where
@@ -42,6 +52,21 @@ struct cheaper_entry {
  * pt_regs; the stack pointer's is ignored) unchanged. A kernel return probe needs a `stack_growth` of 0.
  */
 struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, uint64_t needed_registers);
+
+/* Whether a uprobe on the instruction costs a single step, as the kernel does not emulate it. */
+bool code_is_single_stepped(struct elf_file *file, uint64_t address);
+
+struct step_end {
+	uint64_t address;      /* 0 if there is none */
+	uint32_t stack_growth; /* since the entry */
+	bool is_return;
+};
+
+/*
+ * Finds an emulated instruction, or else a return, that follows the entry within a few plain ones, and that runs
+ * exactly when the entry does. A probe there fires just after the single step of one at the entry.
+ */
+struct step_end code_step_end(struct elf_file *file, uint64_t entry);
 
 enum frame_place {
 	FRAME_UNKNOWN,

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 #include "elf/code.h"
@@ -13,9 +14,8 @@
 #include "elf/symbols.h"
 
 #define MAX_BODY_SIZE (4 << 20)
-/* How far before an indirect jump the instructions that read its table are looked for. */
-#define TABLE_LOOKBACK 6
-#define NOTRACK_PREFIX 0x3e
+#define MAX_UNSIZED_BODY_SIZE 4096
+#define LOCK_PREFIX 0xf0
 
 bool body_holds(const struct body *body, uint64_t address)
 {
@@ -40,15 +40,26 @@ const struct instruction *body_instruction_at(const struct body *body, uint64_t 
 	return NULL;
 }
 
+/* Atomic code that may skip its lock prefix is the one case in which two instructions share their bytes. */
+bool body_can_jump_to(const struct elf_file *file, const struct body *body, uint64_t address)
+{
+	const struct instruction *target = body_instruction_at(body, address);
+	uint8_t first;
+
+	if (!target || target->address == address)
+		return target != NULL;
+	return file->machine != MACHINE_ARM64 && address == target->address + 1 &&
+	       elf_read(file, target->address, &first, 1) && first == LOCK_PREFIX;
+}
+
 static bool agrees_with_itself(const struct elf_file *file, const struct body *body)
 {
 	bool has_indirect_jump = false, takes_inner_address = false;
 
 	vec_each(instruction, &body->instructions) {
-		const struct instruction *target = body_instruction_at(body, instruction->target);
 		const struct instruction *referred = body_instruction_at(body, instruction->reference);
 
-		if (target && target->address != instruction->target)
+		if (body_holds(body, instruction->target) && !body_can_jump_to(file, body, instruction->target))
 			return false;
 		has_indirect_jump |= instruction->flow == FLOW_INDIRECT_JUMP;
 		if (!referred || instruction->reference == body->start)
@@ -99,7 +110,40 @@ bool body_at(struct elf_file *file, uint64_t address, struct arena *arena, struc
 	return true;
 }
 
-static bool frame_is_up(struct elf_file *file, uint64_t address)
+static uint64_t next_symbol_after(struct elf_file *file, const struct symbol *symbol)
+{
+	const symbol_list *all = elf_symbols(file);
+
+	vec_each(other, all)
+		if (other->address > symbol->address && other->kind == SYMBOL_FUNCTION)
+			return other->address;
+	return UINT64_MAX;
+}
+
+bool body_without_size(struct elf_file *file, uint64_t address, struct arena *arena, struct body *body)
+{
+	const struct symbol *symbol = elf_function_at(file, address);
+	struct instruction at;
+
+	if (!symbol || symbol->address != address || symbol->size)
+		return false;
+	uint64_t limit = MIN(next_symbol_after(file, symbol), address + MAX_UNSIZED_BODY_SIZE), farthest = address;
+
+	*body = (struct body){ .start = address, .end = address, .name = symbol->name };
+	while (body->end < limit && code_decode(file, body->end, &at)) {
+		vec_push(arena, &body->instructions, at);
+		body->end += at.size;
+		if (at.flow != FLOW_CALL && at.target < limit)
+			farthest = MAX(farthest, at.target);
+		if (at.flow >= FLOW_JUMP && farthest < body->end) {
+			body->is_sound = agrees_with_itself(file, body);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool code_frame_is_up(struct elf_file *file, uint64_t address)
 {
 	struct frame_slot slot = code_frame_at(file, address).return_address;
 
@@ -109,7 +153,7 @@ static bool frame_is_up(struct elf_file *file, uint64_t address)
 
 bool body_is_cold_part(struct elf_file *file, const struct body *body)
 {
-	return body->name ? strstr(body->name, ".cold") != NULL : frame_is_up(file, body->start);
+	return body->name ? strstr(body->name, ".cold") != NULL : code_frame_is_up(file, body->start);
 }
 
 /* gcc writes a cold part's record right after its function's, and linkers put cold code before the rest. */
@@ -122,80 +166,6 @@ uint64_t body_possible_cold_part(struct elf_file *file, const struct body *body)
 	    !find_bounds(file, next.start, &part) || body_is_cold_part(file, body))
 		return 0;
 	return body_is_cold_part(file, &part) || (!part.name && part.start < body->start) ? part.start : 0;
-}
-
-static bool table_leads_into(struct elf_file *file, const struct body *body, uint64_t table)
-{
-	size_t size = elf_word_size(file), available;
-	const uint8_t *bytes = elf_bytes_at(file, table, &available);
-	uint64_t first = 0;
-
-	if (!bytes || available < size)
-		return false;
-	memcpy(&first, bytes, size);
-	return first != body->start && body_holds(body, first);
-}
-
-static const struct instruction *lookback_start(const struct body *body, const struct instruction *jump)
-{
-	return jump - body->instructions.items > TABLE_LOOKBACK ? jump - TABLE_LOOKBACK : body->instructions.items;
-}
-
-/* Position-independent code loads a 32-bit distance from its table, and adds a base: no call through a pointer does. */
-static bool adds_table_entry(struct elf_file *file, const struct body *body, const struct instruction *jump,
-			     x86_reg target)
-{
-	bool is_sum = false, reads_table = false;
-
-	for (const struct instruction *at = lookback_start(body, jump); at < jump; at++) {
-		const cs_insn *decoded = code_decode_x86(file, at->address);
-
-		if (at->flow != FLOW_NEXT)
-			is_sum = reads_table = false;
-		if (!decoded || decoded->detail->x86.op_count != 2)
-			continue;
-		const cs_x86_op *operands = decoded->detail->x86.operands;
-
-		reads_table |= operands[1].type == X86_OP_MEM && operands[1].mem.scale == 4 && operands[1].size == 4;
-		if (operands[0].type == X86_OP_REG && operands[0].reg == target)
-			is_sum = decoded->id == X86_INS_ADD;
-	}
-	return is_sum && reads_table;
-}
-
-static bool x86_jump_is_local(struct elf_file *file, const struct body *body, const struct instruction *jump)
-{
-	const cs_insn *decoded = code_decode_x86(file, jump->address);
-
-	if (!decoded || decoded->id != X86_INS_JMP || jump->reference)
-		return false;
-	cs_x86_op operand = decoded->detail->x86.operands[0];
-
-	/* A tail call has to take the frame down first. */
-	if (decoded->bytes[0] == NOTRACK_PREFIX || frame_is_up(file, jump->address))
-		return true;
-	if (operand.type == X86_OP_REG)
-		return adds_table_entry(file, body, jump, operand.reg);
-	if (operand.mem.index == X86_REG_INVALID)
-		return false;
-	if (operand.mem.base == X86_REG_INVALID)
-		return table_leads_into(file, body, operand.mem.disp);
-	return jump > body->instructions.items && jump[-1].reference &&
-	       table_leads_into(file, body, jump[-1].reference);
-}
-
-/* arm64 compilers add a table's entry to the address of a label. */
-static bool arm64_jump_is_local(const struct body *body, const struct instruction *jump)
-{
-	for (const struct instruction *at = lookback_start(body, jump); at < jump; at++)
-		if (!at->reads_reference && at->reference != body->start && body_holds(body, at->reference))
-			return true;
-	return false;
-}
-
-bool body_jump_is_local(struct elf_file *file, const struct body *body, const struct instruction *jump)
-{
-	return file->machine == MACHINE_ARM64 ? arm64_jump_is_local(body, jump) : x86_jump_is_local(file, body, jump);
 }
 
 /* Whatever else the body holds, the processor gets to these by running on from its start. */

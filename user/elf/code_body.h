@@ -5,6 +5,7 @@
 
 #include "elf/file.h"
 
+/* From FLOW_JUMP on, the next instruction does not follow. */
 enum flow {
 	FLOW_NEXT,
 	FLOW_CALL,
@@ -41,9 +42,15 @@ uint64_t code_x86_written(struct elf_file *file, const cs_insn *instruction);
 
 /* Decodes the function, or the part of one, that holds the address. False if its bounds are unknown. */
 bool body_at(struct elf_file *file, uint64_t address, struct arena *arena, struct body *body);
+/* The same for assembly with no .size: it ends at the first jump or return that no branch leads past. */
+bool body_without_size(struct elf_file *file, uint64_t address, struct arena *arena, struct body *body);
 bool body_holds(const struct body *body, uint64_t address);
 /* The instruction that holds the address, or NULL. */
 const struct instruction *body_instruction_at(const struct body *body, uint64_t address);
+/* Whether an instruction of the body starts at the address. */
+bool body_can_jump_to(const struct elf_file *file, const struct body *body, uint64_t address);
+/* Whether the function has pushed anything by then. It cannot make a tail call until it has undone that. */
+bool code_frame_is_up(struct elf_file *file, uint64_t address);
 /* Whether the compiler split it from a function, as with the unlikely code that gcc names .cold. */
 bool body_is_cold_part(struct elf_file *file, const struct body *body);
 /* The start of what may be the body's cold part, which a jump table can lead to with no direct jump; or 0. */

@@ -139,6 +139,10 @@ static bool decode_beyond_capstone(const uint8_t *bytes, enum machine machine, s
 	bool is_shadow_stack = bytes[0] == 0xf3 && opcode[0] == 0x0f && (opcode[1] == 0x1e || opcode[1] == 0xae);
 
 	instruction->flow = is_ud1 ? FLOW_TRAP : FLOW_NEXT;
+	if (bytes[0] == 0x0f && bytes[1] == 0x01 && (bytes[2] & 0xfe) == 0xee) { /* rdpkru and wrpkru */
+		instruction->size = 3;
+		return true;
+	}
 	instruction->size =
 		is_ud1 || is_shadow_stack ? opcode - bytes + 2 + operand_size(opcode + 2) : vector_size(bytes, machine);
 	return instruction->size > 0;

@@ -1,17 +1,12 @@
 /* Other instructions than a function's first at which a probe sees each call once, with the same arguments. */
-#include <string.h>
-#include <sys/param.h>
-
 #include "elf/code.h"
 #include "elf/code_body.h"
-#include "elf/code_ranges.h"
+#include "elf/code_inflow.h"
 #include "elf/registers.h"
-#include "elf/symbols.h"
 
 #define MAX_STACK_CHECK_INSTRUCTIONS 12
 #define MAX_PASSED_INSTRUCTIONS 16
-#define NEIGHBOURHOOD 4096UL
-#define SHORT_JUMP_REACH 130UL
+#define MAX_UNTIMED_INSTRUCTIONS 32
 #define MAX_STACK_GROWTH (1 << 20)
 
 /* Go's call of morestack spills the argument registers, calls, reloads them, and jumps back to the entry. */
@@ -128,118 +123,6 @@ static void move_forward(struct elf_file *file, uint64_t limit, uint64_t needed_
 	}
 }
 
-/* The ways into the start of a function other than through its entry. */
-struct inflow {
-	struct elf_file *file;
-	uint64_t entry;
-	uint64_t first_target; /* the lowest address after the entry that something may jump to */
-	bool entry_is_target;
-};
-
-static void note_target(struct inflow *inflow, uint64_t target)
-{
-	if (target > inflow->entry && target < inflow->first_target)
-		inflow->first_target = target;
-}
-
-/* An indirect jump could go to any instruction, unless it is a tail call through the GOT. */
-static void note_inflow(struct inflow *inflow, const struct body *body)
-{
-	if (!body->is_sound)
-		note_target(inflow, inflow->entry + 1);
-	vec_each(instruction, &body->instructions) {
-		note_target(inflow, instruction->target);
-		note_target(inflow, instruction->reference);
-		inflow->entry_is_target |= instruction->flow != FLOW_CALL && instruction->target == inflow->entry;
-		if (instruction->flow == FLOW_INDIRECT_JUMP && !instruction->reference)
-			note_target(inflow, inflow->entry + 1);
-	}
-}
-
-/* Without symbols a cold part looks like any other function, so all unnamed code that the body jumps to is read. */
-static void note_cold_parts(struct inflow *inflow, const struct body *body, struct arena *scratch)
-{
-	struct body part = { 0 };
-
-	vec_each(instruction, &body->instructions) {
-		if ((instruction->flow != FLOW_JUMP && instruction->flow != FLOW_BRANCH) ||
-		    body_holds(body, instruction->target) || body_holds(&part, instruction->target))
-			continue;
-		const struct symbol *symbol = elf_function_at(inflow->file, instruction->target);
-
-		if (symbol ? !strstr(symbol->name, ".cold") : code_in_plt(inflow->file, instruction->target))
-			continue;
-		if (body_at(inflow->file, instruction->target, scratch, &part))
-			note_inflow(inflow, &part);
-		else
-			note_target(inflow, inflow->entry + 1);
-	}
-}
-
-/* Where the bytes at `code` would jump to, if they were a jump; else 0. Six bytes can be read. */
-static uint64_t apparent_target(const uint8_t *code, uint64_t address)
-{
-	unsigned opcode_size = code[0] == 0xe9 ? 1 : code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 2 : 0;
-	int32_t distance;
-
-	if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
-		return address + 2 + (int8_t)code[1];
-	memcpy(&distance, code + opcode_size, sizeof(distance));
-	return opcode_size ? address + opcode_size + sizeof(distance) + distance : 0;
-}
-
-/* A search of the code around a function, for jumps past its entry and up to `moved`. */
-struct neighbourhood {
-	struct elf_file *file;
-	uint64_t entry, moved, start;
-	const uint8_t *code;
-	size_t size; /* six bytes can be read at each offset below this */
-	struct arena *scratch;
-	struct body body;
-};
-
-/* Only a neighbour with bytes that look like such a jump is decoded. */
-static bool jumps_in(struct neighbourhood *near, size_t offset)
-{
-	uint64_t address = near->start + offset, target = apparent_target(near->code + offset, address);
-
-	if (target <= near->entry || target > near->moved ||
-	    (!body_holds(&near->body, address) && !body_at(near->file, address, near->scratch, &near->body)))
-		return false;
-	const struct instruction *jump = body_instruction_at(&near->body, address);
-
-	return !jump || jump->target == target;
-}
-
-static bool long_jump_leads_in(struct neighbourhood *near, uint8_t opcode)
-{
-	const uint8_t *end = near->code + near->size;
-
-	for (const uint8_t *at = near->code; (at = memchr(at, opcode, end - at)); at++)
-		if (jumps_in(near, at - near->code))
-			return true;
-	return false;
-}
-
-/* Assembly enters a function of the same source file past its entry, as glibc's mempcpy does with memmove. */
-static bool is_entered_from_nearby(struct elf_file *file, uint64_t entry, uint64_t moved, struct arena *scratch)
-{
-	uint64_t before = MIN(entry - elf_segment_at(file, entry)->p_vaddr, NEIGHBOURHOOD);
-	struct neighbourhood near = { file, entry, moved, entry - before, .scratch = scratch };
-	const struct symbol *symbol = elf_function_at(file, moved);
-
-	near.code = elf_bytes_at(file, near.start, &near.size);
-	if (!near.code || (symbol && symbol->address != entry))
-		return true;
-	near.size = MIN(near.size - MIN(near.size, 5), 2 * NEIGHBOURHOOD);
-	size_t short_end = MIN(moved - near.start + SHORT_JUMP_REACH, near.size);
-
-	for (size_t offset = before - MIN(before, SHORT_JUMP_REACH); offset < short_end; offset++)
-		if (jumps_in(&near, offset))
-			return true;
-	return long_jump_leads_in(&near, 0xe9) || long_jump_leads_in(&near, 0x0f);
-}
-
 struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, uint64_t needed_registers)
 {
 	struct cheaper_entry move = { .address = entry };
@@ -247,17 +130,87 @@ struct cheaper_entry code_cheaper_entry(struct elf_file *file, uint64_t entry, u
 	struct body body;
 
 	if (body_at(file, entry, &scratch, &body) && body.start == entry) {
-		struct inflow inflow = { .file = file, .entry = entry, .first_target = body.end };
+		struct inflow inflow = code_inflow(file, &body, &scratch);
 
-		note_inflow(&inflow, &body);
-		note_cold_parts(&inflow, &body, &scratch);
 		move.entry_is_loop_target = inflow.entry_is_target;
 		if (file->machine != MACHINE_ARM64)
 			move_forward(file, inflow.first_target, needed_registers, &move);
-		if (move.address != entry && is_entered_from_nearby(file, entry, move.address, &scratch))
+		if (move.address != entry && code_is_entered_from_nearby(file, entry, move.address, &scratch))
 			move = (struct cheaper_entry){ .address = entry,
 						       .entry_is_loop_target = inflow.entry_is_target };
 	}
 	arena_free(&scratch);
 	return move;
+}
+
+bool code_is_single_stepped(struct elf_file *file, uint64_t address)
+{
+	struct instruction instruction;
+
+	/* arm64 simulates only what depends on the program counter. */
+	if (file->machine == MACHINE_ARM64)
+		return !code_decode(file, address, &instruction) ||
+		       (instruction.flow == FLOW_NEXT && !instruction.reference);
+	const cs_insn *decoded = code_decode_x86(file, address);
+
+	return !decoded || !is_emulated(decoded);
+}
+
+/* Its own time is nanoseconds, unless it faults. The string instructions and those that enter the kernel are not. */
+static bool is_quick(const cs_insn *decoded)
+{
+	bool repeats =
+		decoded->detail->x86.prefix[0] == X86_PREFIX_REP || decoded->detail->x86.prefix[0] == X86_PREFIX_REPNE;
+
+	return !repeats && decoded->id != X86_INS_SYSCALL && decoded->id != X86_INS_SYSENTER &&
+	       decoded->id != X86_INS_INT && decoded->id != X86_INS_CPUID && decoded->id != X86_INS_RDRAND &&
+	       decoded->id != X86_INS_RDSEED;
+}
+
+/* A probe in a loop would restart the clock at every turn. */
+static uint64_t first_direct_target(const struct body *body)
+{
+	uint64_t first = body->end;
+
+	vec_each(instruction, &body->instructions)
+		if (instruction->target > body->start && instruction->target < first)
+			first = instruction->target;
+	return first;
+}
+
+static struct step_end find_step_end(struct elf_file *file, const struct body *body, uint64_t limit)
+{
+	struct step_end end = { 0 };
+
+	for (size_t i = 0; i < body->instructions.count && i <= MAX_UNTIMED_INSTRUCTIONS; i++) {
+		const struct instruction *at = &body->instructions.items[i];
+		const cs_insn *decoded = code_decode_x86(file, at->address);
+
+		if (at->address >= limit || !decoded)
+			break;
+		end.address = at->address;
+		end.is_return = at->flow == FLOW_RETURN;
+		if (end.is_return || is_emulated(decoded))
+			return end;
+		uint32_t reserved = stack_reserved(file, decoded);
+
+		if (at->flow != FLOW_NEXT || !is_quick(decoded) ||
+		    (!reserved && code_x86_written(file, decoded) & 1ULL << X86_SP))
+			break;
+		end.stack_growth += reserved;
+	}
+	return (struct step_end){ 0 };
+}
+
+struct step_end code_step_end(struct elf_file *file, uint64_t entry)
+{
+	struct step_end end = { 0 };
+	struct arena scratch = { 0 };
+	struct body body;
+
+	if (file->machine != MACHINE_ARM64 && body_at(file, entry, &scratch, &body) && body.start == entry &&
+	    body.is_sound)
+		end = find_step_end(file, &body, first_direct_target(&body));
+	arena_free(&scratch);
+	return end;
 }
