@@ -26,6 +26,7 @@ struct frame {
 	__u64 failed_address;
 
 	__u32 met_unreadable, ends_root;
+	__u64 spans_are_unordered; /* a level may be shallower than the one before it */
 	/* Loops keep what they change here, where the verifier does not try to track it. */
 	__u64 cursor[4];
 	struct pk_span_key span;

@@ -14,7 +14,8 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 
 	if (!thread || !fetch || !event)
 		return 0;
-	struct mark *mark = &thread->new_mark;
+	__u64 copy = mark_copy(thread, site->mark, 1);
+	struct mark *mark = &thread->marks[copy];
 
 	clear_event(event);
 	if (fetch->length_slot != PK_NO_SLOT)
@@ -23,8 +24,8 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 
 	if (length < 0) {
 		mark->state = MARK_UNREADABLE;
-	} else if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT)) {
-		bpf_probe_read_kernel_str(mark->text, at_most(length, PK_MARK_TEXT_SIZE) + 1,
+	} else if (settings.mark_text_size && (fetch->flags & PK_FETCH_TEXT)) {
+		bpf_probe_read_kernel_str(mark_text(thread, copy), at_most(length, settings.mark_text_size - 1) + 1,
 					  text_at(event, event->size));
 		mark->is_cut = frame->is_cut;
 		mark->state = MARK_TEXT;
@@ -34,9 +35,7 @@ STAGE int pk_set_mark(struct frame *frame, struct pk_site *site)
 		mark->state = MARK_NUMBER;
 	}
 	barrier();
-	thread->changing_mark = site->mark + 1;
-	bpf_probe_read_kernel(&thread->marks[site->mark % PK_MAX_MARKS], sizeof(*mark), mark);
-	thread->changing_mark = 0;
+	thread->copy_in_use[site->mark % PK_MAX_MARKS] ^= 1;
 	return 0;
 }
 
@@ -132,7 +131,7 @@ STAGE int pk_end_phase(struct frame *frame, __u32 id, __u32 site_flags)
 		walk.thread->phases_dropped--;
 		return 0;
 	}
-	if (!frame->cursor[site_flags & PK_SITE_SHARED_RETURN ? PHASE_IS_EXACT : PHASE_FOUND])
+	if (!frame->cursor[PHASE_FOUND])
 		return 0;
 	frame->cursor[PHASES_KEPT] = frame->cursor[PHASE_FOUND] - 1;
 	bpf_loop(walk.thread->phase_count, keep_later_phase, &walk, 0);

@@ -21,14 +21,13 @@ static __always_inline void play_side_roles(struct frame *frame, struct pk_site 
 		note_image(frame, site);
 	if ((settings.has_switch || settings.has_within) && (site->roles & PK_GATE_ROLES))
 		pk_move_gates(frame, site);
+	if (settings.has_spans && (site->roles & PK_ROLE_RESTART_CLOCK))
+		pk_restart_clock(frame, site);
 	if (settings.has_spans && (site->roles & PK_ROLE_SPAN_END)) {
 		__u64 now = bpf_ktime_get_ns();
 
-		clear_event(event);
-		if (pk_take_span(frame, site)) {
-			COUNT(spans_finished);
+		if (end_span(frame, site, event))
 			pk_finish_span(frame, site, now);
-		}
 	}
 	if (settings.has_phases && (site->roles & PK_ROLE_PHASE_END))
 		pk_end_phase(frame, site->ended_phase, site->flags);

@@ -42,12 +42,12 @@ static __always_inline void finish_plain_span(struct frame *frame, struct pk_sit
 
 	if (!event || !is_own_hit(frame, site))
 		return;
+	if (site->roles & PK_ROLE_RESTART_CLOCK)
+		pk_restart_clock(frame, site);
 	if (site->roles & PK_ROLE_SPAN_END) {
 		__u64 now = bpf_ktime_get_ns();
 
-		clear_event(event);
-		if (pk_take_span(frame, site)) {
-			COUNT(spans_finished);
+		if (end_span(frame, site, event)) {
 			set_duration(event, now);
 			fill_slots(frame, event, &site->end_values);
 			if (!settings.test_count || passes_filter(frame, event))

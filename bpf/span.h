@@ -1,72 +1,35 @@
 /*
  * Spans. A start stores its event; the end takes it back, adds the duration, and sends it on to the filter.
  *
- * Spans that never end are normal, so nothing here waits for one. The stack pointer tells a nested start from one that
- * follows an abandoned span, the table evicts its oldest entry when full, and "unfinished" is started less finished.
+ * Spans that never end are normal, so nothing here waits for one. The table evicts its oldest entry when full, and
+ * "unfinished" is started less finished.
+ *
+ * A span is kept under its --match key, under the stack pointer of a user function's call, or else in its thread's
+ * list.
  */
 #pragma once
 
 #include "filter.h"
-#include "gate.h"
 #include "sink.h"
+#include "span_levels.h"
 #include "values.h"
 
-MAP(spans, LRU_HASH, sizeof(struct pk_span_key), sizeof(struct pk_span), 0);
 /* A --match key is sought in its own process first, as forked workers reuse keys. This finds it in another. */
 MAP(match_pids, LRU_HASH, sizeof(__u64), sizeof(__u32), 0);
 
-enum span_cursor {
-	LEVELS_OPEN,
-	LEVEL_FOUND, /* plus one */
-};
+/* A single step takes far less. After a longer time the function itself has waited, as for a page from disk. */
+#define LONGEST_STEP_NS 100000
 
-struct span_walk {
-	struct frame *frame;
-	__u64 is_kernel;
-};
-
-/* Linux 6.1 takes a key from the stack, but not from memory that a stage was given. */
-static __always_inline struct pk_span *span_at(struct frame *frame, __u64 level)
+/* Only a user thread's own code can move it to another stack. Go's spans belong to goroutines. */
+static __always_inline bool may_switch_stacks(const struct pk_site *site)
 {
-	frame->span.level = level;
-	struct pk_span_key key = frame->span;
-
-	return bpf_map_lookup_elem(&spans, &key);
-}
-
-static __always_inline bool delete_span(const struct frame *frame)
-{
-	struct pk_span_key key = frame->span;
-
-	return bpf_map_delete_elem(&spans, &key) == 0;
-}
-
-static __always_inline __u64 count_levels(struct frame *frame)
-{
-	const struct pk_span *outermost = span_at(frame, 0);
-
-	return frame->cursor[LEVELS_OPEN] = outermost ? outermost->levels : 0;
-}
-
-static __always_inline void store_levels(struct frame *frame, __u32 levels)
-{
-	struct pk_span *outermost = span_at(frame, 0);
-
-	if (outermost)
-		outermost->levels = levels;
+	return !settings.has_match && !(site->flags & (PK_SITE_KERNEL | PK_SITE_GO | PK_SITE_ALWAYS_NESTS));
 }
 
 /* Reusing a thread's entry costs far less than adding and deleting one. Nothing would remove a goroutine's. */
 static __always_inline struct pk_span *kept_span(struct frame *frame, const struct pk_site *site)
 {
 	return settings.keeps_ended_spans && !(site->flags & PK_SITE_GO) ? span_at(frame, 0) : NULL;
-}
-
-static long drop_innermost(__u32 step __attribute__((unused)), struct span_walk *walk)
-{
-	walk->frame->span.level = --walk->frame->cursor[LEVELS_OPEN];
-	delete_span(walk->frame);
-	return 0;
 }
 
 struct text_hash {
@@ -128,8 +91,7 @@ static long drop_if_abandoned(__u32 step, struct span_walk *walk)
 	return 0;
 }
 
-/* A start that does not count is muted. It still ends what was abandoned, whose span its own end would otherwise take.
- */
+/* A start that does not count is muted. It is stored all the same, or its end would take another span, or none. */
 STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_muted)
 {
 	if (!frame || !site || !settings.has_spans)
@@ -145,10 +107,12 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 		__sync_fetch_and_add(&control.endless_calls, 1);
 	if (!span || !make_span_key(frame, site, site->started_pair, site->start_match))
 		return 0;
-	struct pk_span *kept = is_muted ? NULL : kept_span(frame, site);
+	if (site->flags & PK_SITE_SPAN_BY_FRAME)
+		frame->span.owner = frame->depth;
+	struct pk_span *kept = site->flags & PK_SITE_SPAN_BY_FRAME ? NULL : kept_span(frame, site);
 
 	if (kept && !kept->levels) {
-		*kept = (struct pk_span){ .depth = frame->depth, .levels = 1 };
+		*kept = (struct pk_span){ .depth = frame->depth, .levels = 1, .is_muted = is_muted };
 		copy_event(event_in(kept), event_in(span));
 		event_in(kept)->time_ns = bpf_ktime_get_ns();
 		return 0;
@@ -159,15 +123,16 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 		__u32 pid = frame->pid;
 
 		bpf_map_update_elem(&match_pids, &key, &pid, BPF_ANY);
-	} else if (count_levels(frame) && !(site->flags & PK_SITE_ALWAYS_NESTS)) {
-		bpf_loop(frame->cursor[LEVELS_OPEN], drop_if_abandoned, &walk, 0);
+	} else if (!(site->flags & PK_SITE_SPAN_BY_FRAME) && count_levels(frame)) {
+		if (may_switch_stacks(site))
+			pk_settle_spans(frame, frame->depth);
+		else if (!(site->flags & PK_SITE_ALWAYS_NESTS))
+			bpf_loop(frame->cursor[LEVELS_OPEN], drop_if_abandoned, &walk, 0);
 	}
 	__u64 level = frame->cursor[LEVELS_OPEN];
 
 	if (level)
 		store_levels(frame, level + 1);
-	else if (is_muted && !settings.has_match)
-		return 0;
 	*span = (struct pk_span){
 		.depth = frame->depth, .levels = 1, .is_kernel = walk.is_kernel, .is_muted = is_muted
 	};
@@ -209,41 +174,106 @@ static __always_inline bool restore_event(struct frame *frame, struct pk_span *s
 	return event && stored && copy_event(event, stored);
 }
 
+enum span_outcome {
+	SPAN_UNMATCHED,
+	SPAN_MUTED,
+	SPAN_TAKEN,
+};
+
+static __always_inline enum span_outcome take_event(struct frame *frame, struct pk_span *span)
+{
+	if (!span)
+		return SPAN_UNMATCHED;
+	return !span->is_muted && restore_event(frame, span) ? SPAN_TAKEN : SPAN_MUTED;
+}
+
+/* Of two threads that end one key at once, only one can delete it. */
+static __always_inline enum span_outcome take_level(struct frame *frame, __u64 level)
+{
+	enum span_outcome outcome = take_event(frame, span_at(frame, level));
+
+	return delete_span(frame) ? outcome : SPAN_UNMATCHED;
+}
+
+static __always_inline enum span_outcome take_nearest(struct frame *frame)
+{
+	pk_find_nearest_span(frame);
+	if (!frame->cursor[LEVEL_FOUND])
+		return SPAN_UNMATCHED;
+	enum span_outcome outcome = take_event(frame, span_at(frame, frame->cursor[LEVEL_FOUND] - 1));
+
+	pk_settle_spans(frame, frame->cursor[FOUND_DEPTH]);
+	return outcome;
+}
+
 /* Moves the event of the span that this hit ends into the frame. Those nested in it were abandoned. */
 STAGE int pk_take_span(struct frame *frame, struct pk_site *site)
 {
 	if (!frame || !site || !settings.has_spans)
-		return false;
+		return SPAN_UNMATCHED;
 	struct span_walk walk = { frame, site->flags & PK_SITE_KERNEL };
 
 	if (!make_span_key(frame, site, site->ended_pair, site->end_match))
-		return false;
+		return SPAN_UNMATCHED;
+	if ((site->flags & PK_SITE_SPAN_BY_FRAME) && (site->flags & PK_SITE_RETURN)) {
+		frame->span.owner = frame->depth;
+		if (!span_at(frame, 0))
+			frame->span.owner -= CALLEE_POPPED;
+		return take_level(frame, 0);
+	}
 	struct pk_span *kept = kept_span(frame, site);
 
-	if (kept && kept->levels == 1 &&
-	    (!(site->flags & PK_SITE_ENDS_OWN_CALL) || frame->depth - kept->depth <= CALLEE_POPPED)) {
+	if (kept && kept->levels == 1 && !kept->is_displaced) {
 		kept->levels = 0;
-		return !kept->is_muted && restore_event(frame, kept);
+		return take_event(frame, kept);
 	}
 	if (settings.has_match)
 		find_matched_process(frame);
-	if (!count_levels(frame))
-		return false;
+	const struct pk_span *innermost = count_levels(frame) ? span_at(frame, frame->cursor[LEVELS_OPEN] - 1) : NULL;
+
+	if (may_switch_stacks(site) && !(innermost && innermost->is_kernel))
+		return take_nearest(frame);
+	if (!frame->cursor[LEVELS_OPEN] || (innermost && innermost->is_displaced))
+		return SPAN_UNMATCHED;
 	frame->cursor[LEVEL_FOUND] = site->flags & PK_SITE_ENDS_OWN_CALL ? 0 : frame->cursor[LEVELS_OPEN];
 	if (!settings.has_match && !(site->flags & PK_SITE_ALWAYS_NESTS))
 		bpf_loop(frame->cursor[LEVELS_OPEN], find_same_frame, &walk, 0);
 	__u64 found = frame->cursor[LEVEL_FOUND];
 
 	if (!found)
-		return false;
+		return SPAN_UNMATCHED;
 	bpf_loop(frame->cursor[LEVELS_OPEN] - found, drop_innermost, &walk, 0);
 	if (found > 1)
 		store_levels(frame, found - 1);
-	struct pk_span *span = span_at(frame, found - 1);
-	bool is_restored = span && !span->is_muted && restore_event(frame, span);
+	return take_level(frame, found - 1);
+}
 
-	/* Of two threads that end one key at once, only one can delete it. */
-	return delete_span(frame) && is_restored;
+/* Gives whether the frame now has the event of a span that counts. */
+static __always_inline bool end_span(struct frame *frame, struct pk_site *site, struct pk_event *event)
+{
+	clear_event(event);
+	int outcome = pk_take_span(frame, site);
+
+	if (outcome == SPAN_TAKEN)
+		COUNT(spans_finished);
+	/* Where the start is its own end, the first hit has nothing to end. */
+	else if (outcome == SPAN_UNMATCHED && !(site->roles & PK_ROLE_SPAN_START))
+		COUNT(unmatched);
+	return outcome == SPAN_TAKEN;
+}
+
+/* See exclude_single_step() in user/plan/call_helpers.c. */
+STAGE int pk_restart_clock(struct frame *frame, struct pk_site *site)
+{
+	if (!frame || !site || !settings.has_spans)
+		return 0;
+	struct pk_span_key key = { frame->depth, frame->pid, site->ended_pair, 0 };
+	struct pk_event *event = event_in(bpf_map_lookup_elem(&spans, &key));
+	__u64 now = bpf_ktime_get_ns();
+
+	if (event && now - event->time_ns < LONGEST_STEP_NS)
+		event->time_ns = now;
+	return 0;
 }
 
 static __always_inline void set_duration(struct pk_event *event, __u64 end_ns)

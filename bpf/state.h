@@ -67,14 +67,18 @@ static __always_inline void append_cut_mark(struct pk_event *event)
 static __always_inline void append_mark(struct frame *frame, struct pk_event *event, const struct pk_part *part)
 {
 	struct thread *thread = known_thread();
-	const struct mark *mark = thread ? &thread->marks[part->mark % PK_MAX_MARKS] : NULL;
+	__u64 copy = thread ? mark_copy(thread, part->mark, 0) : 0;
+	const struct mark *mark = thread ? &thread->marks[copy] : NULL;
 
-	if (thread && thread->changing_mark == part->mark + 1U)
-		mark = &thread->new_mark;
 	if (!mark || mark->state <= MARK_UNREADABLE) {
 		append_word(event, mark && mark->state == MARK_UNREADABLE);
-	} else if (mark->state == MARK_TEXT) {
-		append(event, mark->text);
+	} else if (settings.mark_text_size && mark->state == MARK_TEXT) {
+		long copied = bpf_probe_read_kernel_str(text_at(event, event->size),
+							at_most(settings.mark_text_size, settings.max_text + 1),
+							mark_text(thread, copy));
+
+		if (copied > 0)
+			event->size += copied - 1;
 		if (mark->is_cut)
 			append_cut_mark(event);
 	} else {

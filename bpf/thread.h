@@ -13,7 +13,6 @@ enum mark_state {
 struct mark {
 	__u64 value;
 	__u16 state, is_negative, is_cut;
-	char text[PK_MARK_TEXT_SIZE + 2];
 };
 
 struct phase {
@@ -29,13 +28,27 @@ struct thread {
 	__u8 within_is_kernel, switched_by_kernel;
 	__u16 phase_count;
 	__u32 phases_dropped; /* open, but nested too deeply to be kept */
-	__u64 changing_mark;  /* plus one: a sample that interrupts the change reads `new_mark` */
-	struct mark marks[PK_MAX_MARKS], new_mark;
+	/* A sample can interrupt a mark's change. So each has two copies, and a change fills the one not in use. */
+	__u8 copy_in_use[PK_MAX_MARKS];
+	struct mark marks[2 * PK_MAX_MARKS];
 	struct phase phases[PK_MAX_OPEN_PHASES];
+	char mark_texts[]; /* one for each copy; the loader adds their room to the map's values */
 };
 
 /* Keyed by the task's address: a tid can change at exec, and is 0 for every idle task. */
 HASH(threads, __u64, struct thread);
+
+/* `which` is 0 for the copy in use, and 1 for the other. */
+static __always_inline __u64 mark_copy(const struct thread *thread, __u32 mark, __u32 which)
+{
+	return at_most(2 * mark + ((thread->copy_in_use[mark % PK_MAX_MARKS] ^ which) & 1), 2 * PK_MAX_MARKS - 1);
+}
+
+static __always_inline char *mark_text(struct thread *thread, __u64 copy)
+{
+	return thread->mark_texts +
+	       at_most(copy * settings.mark_text_size, settings.mark_texts_size - settings.mark_text_size);
+}
 
 static __always_inline bool tracks_threads(void)
 {

@@ -8,7 +8,6 @@
 #define PK_MAX_LOADS 8
 #define PK_MAX_IMAGES 8
 #define PK_MAX_MARKS 4
-#define PK_MARK_TEXT_SIZE 64
 #define PK_LABEL_SIZE 128
 #define PK_MAX_OPEN_PHASES 32
 #define PK_MAX_SYSCALLS 1024

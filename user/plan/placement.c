@@ -48,7 +48,7 @@ void plan_loader_hook(struct planner *planner, struct target_file *file)
 	}
 }
 
-static bool is_marker_address(struct planner *planner, struct target_file *file, uint64_t address)
+bool is_marker_address(struct planner *planner, struct target_file *file, uint64_t address)
 {
 	if (!map_get(&planner->marker_addresses, &file, sizeof(void *))) {
 		*map_slot(&planner->marker_addresses, &file, sizeof(void *)) = file;
@@ -133,16 +133,17 @@ static int add_uprobe(struct planner *planner, const struct point *point, uint64
 	return 0;
 }
 
-static int place_return_instructions(struct planner *planner, uint32_t number, const struct exits *exits)
+static int place_return_instructions(struct planner *planner, uint32_t number, const struct return_plan *returns)
 {
-	const struct point *point = &planner->drafts.items[number].point;
-	struct pk_site *site = &planner->plan->sites.items[number];
+	struct point point = planner->drafts.items[number].point;
 
-	site->flags |= exits->has_shared_returns ? PK_SITE_SHARED_RETURN : 0;
-	site->return_at = point->file->elf->machine == MACHINE_ARM64 ? PK_FRAME_RULE_LINK_REGISTER : 0;
-	vec_each(address, &exits->returns)
-		if (add_uprobe(planner, point, *address, (struct uprobe){ .site = number }))
+	planner->plan->sites.items[number].return_at =
+		point.file->elf->machine == MACHINE_ARM64 ? PK_FRAME_RULE_LINK_REGISTER : 0;
+	vec_each(instruction, &returns->instructions) {
+		point.file = instruction->file;
+		if (add_uprobe(planner, &point, instruction->address, (struct uprobe){ .site = number }))
 			return -1;
+	}
 	return 0;
 }
 
@@ -160,11 +161,11 @@ static int place_user_site(struct planner *planner, uint32_t number)
 	if (point->is_return && !returns)
 		return -1;
 	if (returns && returns->uses_instructions)
-		return place_return_instructions(planner, number, &returns->exits);
+		return place_return_instructions(planner, number, returns);
 	if (point->kind == POINT_USER_FUNCTION && point->address == point->entry)
 		place = entry_for(planner, point);
 	site->address = place.address;
-	site->sp_shift = (int16_t)place.stack_growth;
+	site->sp_shift = (int16_t)(site->sp_shift + place.stack_growth);
 	/* A kernel return probe fires once the return address has been popped. */
 	if (returns && elf->machine != MACHINE_ARM64)
 		site->sp_shift = (int16_t)-elf_word_size(elf);
@@ -174,6 +175,37 @@ static int place_user_site(struct planner *planner, uint32_t number)
 			  (struct uprobe){ .semaphore_offset = semaphore_at(planner, point),
 					   .site = number,
 					   .is_return = point->is_return });
+}
+
+/* Spans that begin at a kernel return probe, or at a marker's nop, are not stepped. */
+static void check_single_step(struct planner *planner, uint32_t number)
+{
+	const struct point point = planner->drafts.items[number].point;
+	const struct pk_site *site = &planner->plan->sites.items[number];
+
+	if (!(site->roles & PK_ROLE_SPAN_START) || point.kind != POINT_USER_FUNCTION || !planner->request->spans)
+		return;
+	if (point.is_return
+		    ? plan_return(planner, &point)->uses_instructions
+		    : code_is_single_stepped(point.file->elf, site->address) && !exclude_single_step(planner, number))
+		vec_push(planner->arena, &planner->stepped_spans, point.name);
+}
+
+static void warn_of_single_steps(struct planner *planner)
+{
+	string_list *names = &planner->stepped_spans;
+
+	vec_each(name, names)
+		log_verbose("%s: its durations include a single step", *name);
+	if (names->count)
+		log_warning(
+			"durations of %s%s include the kernel's single step of the probed instruction, which can take "
+			"over 10 us",
+			names->items[0],
+			names->count > 1
+				? arena_printf(planner->arena, " and %zu more (-v lists them)", names->count - 1)
+				: "");
+	names->count = 0;
 }
 
 static void place_kernel_site(struct planner *planner, uint32_t number)
@@ -206,6 +238,7 @@ int place_sites(struct planner *planner)
 			add_carrier(planner, number, point.marker);
 		raise_companion(planner, number, point.marker);
 	}
+	pair_returns_with_calls(planner);
 	while (planner->placed_count < planner->drafts.count) {
 		uint32_t number = (uint32_t)planner->placed_count++;
 		const struct point *point = &planner->drafts.items[number].point;
@@ -214,6 +247,8 @@ int place_sites(struct planner *planner)
 			place_kernel_site(planner, number);
 		else if (point->file && place_user_site(planner, number))
 			return -1;
+		check_single_step(planner, number);
 	}
+	warn_of_single_steps(planner);
 	return 0;
 }

@@ -79,15 +79,16 @@ struct planner {
 	VEC(struct draft) drafts;
 	size_t placed_count;
 	struct map sites_by_place, probes_by_name, gate_points, traced_points, phase_points, phases_by_name,
-		exits_by_function;
+		exits_by_function; /* also, by the file alone, its hazards and its relocations */
 	struct map marker_addresses, labelled_values;
 	size_t unreadable_warnings;
-	const char *first_skip; /* the error, should every probe be skipped */
-	bool is_running;	/* the first plan is complete, and the settings are fixed */
+	string_list stepped_spans; /* the probes whose durations hold a single step */
+	const char *first_skip;	   /* the error, should every probe be skipped */
+	bool is_running;	   /* the first plan is complete, and the settings are fixed */
 
 	uint32_t phase_label_set, mark_label_sets[PK_MAX_MARKS], label_set_count;
 	label_list file_labels;
-	uint32_t state_size;
+	uint32_t state_size, mark_text_lengths[PK_MAX_MARKS];
 };
 
 /* slots.c: the values that were asked for */
@@ -132,19 +133,39 @@ uint32_t probe_named(struct planner *planner, const char *name);
 bool point_set_has(struct map *set, const struct point *point, uint32_t tag, bool adds);
 
 /* returns.c: how a user function's return can be seen without harm */
-struct return_plan {
-	bool uses_instructions;
-	struct exits exits;
+struct return_instruction {
+	struct target_file *file;
+	uint64_t address;
 };
 
-/* NULL, with an error, if there is no safe way. */
+struct return_plan {
+	bool uses_instructions;
+	const char *risk; /* why they could not be used, if the kernel's probe is not shown to be safe either */
+	VEC(struct return_instruction) instructions;
+	bool is_shared;	    /* some are a tail-called function's, so a hit there may end another call */
+	bool leaves_file;   /* some are in another file */
+	const char *callee; /* the first such function, if it has a name */
+};
+
+/* NULL, with an error, if there is no way. */
 const struct return_plan *plan_return(struct planner *planner, const struct point *point);
+/*
+ * For a gate, a mark or a phase. A library's probes can miss a new process's first hits, which would leave the gate or
+ * the state wrong with no counter to show it, so these keep to the function's own file.
+ */
+const struct return_plan *plan_steering_return(struct planner *planner, const struct point *point);
+
+/* call_helpers.c */
+void pair_returns_with_calls(struct planner *planner);
+/* For a span's start whose instruction is single-stepped. Gives whether the step could be kept out of the span. */
+bool exclude_single_step(struct planner *planner, uint32_t start);
 
 /* placement.c: the instructions and kernel functions for the sites that have none yet */
 int place_sites(struct planner *planner);
 void plan_loader_hook(struct planner *planner, struct target_file *file);
 /* A site where the file has just been relocated; -1 if it has no such place. */
 int64_t site_at_init(struct planner *planner, struct target_file *file, uint32_t roles);
+bool is_marker_address(struct planner *planner, struct target_file *file, uint64_t address);
 void note_file(struct planner *planner, struct target_file *file);
 
 /* carriers.c and companions.c: semaphores that a marker's own probe does not raise */

@@ -1,111 +1,99 @@
 /*
- * The kernel sees a return by replacing the return address on the stack. Whatever walks or moves that stack then fails:
- * a C++ exception, a Rust panic, Go growing it, or a function that asks who called it. Where that can happen we probe
- * the return instructions instead, which costs more for each hit and needs every one of them to be known.
+ * Chooses how to see a user function return.
+ *
+ * A kernel return probe (uretprobe) replaces the return address on the stack with a trampoline's, and keeps the true
+ * ones in a list for each thread. handle_trampoline() assumes that the calls on that list nest on one stack. So a fiber
+ * returns into another's caller, a signal handler on a higher stack makes prepare_uretprobe() drop the calls that it
+ * interrupted, and an unwinder or a moving stack meets an address that it does not know. No list of such programs is
+ * complete, so that probe is used freely only where nothing can run between the entry and the return.
+ *
+ * Elsewhere the function's return instructions get ordinary probes. They change nothing, but each hit costs a single
+ * step, and all of them must be known. Where they are not, the kernel's probe is used with a warning, or is refused if
+ * the program is known to walk its stacks.
  */
 #include "base/error.h"
 #include "base/log.h"
 #include "elf/functions.h"
-#include "elf/symbols.h"
-#include "plan/planner.h"
+#include "plan/return_hazards.h"
+#include "plan/tail_calls.h"
 
-enum hazard {
-	HAZARD_NONE,
-	HAZARD_REMOTE, /* only a library can throw, and it would have to be caught by another, across C code */
-	HAZARD_REAL,
-};
-
-static bool walks_stacks(struct elf_file *elf)
+static bool is_safe_leaf(struct planner *planner, const struct point *point, const struct exits *exits)
 {
-	/* A thread that exits or is cancelled is unwound, and would skip the clean-up handlers beyond the probe. */
-	bool unwinds_threads = elf_imports(elf, "__gcc_personality_v0") &&
-			       (elf_imports(elf, "pthread_exit") || elf_imports(elf, "pthread_cancel"));
-
-	return elf_language(elf) != LANGUAGE_C || unwinds_threads || elf_imports(elf, "swapcontext");
+	return exits->is_leaf && return_hazards_of(planner, point->file)->is_never_interrupted &&
+	       code_keeps_to_its_stack(point->file->elf, point->entry) &&
+	       !code_needs_own_return_address(point->file->elf, point->entry);
 }
 
-static enum hazard hazard_for(struct planner *planner, const struct target_file *file)
+/* Gives 0 if the kernel's probe may be risked. */
+static int check_last_resort(struct planner *planner, const struct point *point, const char *obstacle)
 {
-	const file_list *others = &(file_list){ 0 };
-	file_list libraries = { 0 };
-	enum hazard hazard = HAZARD_NONE;
-
-	if (walks_stacks(file->elf))
-		return HAZARD_REAL;
-	if (file->is_library) {
-		/* Any program may come to load it: one of the whole machine, or one that the target starts. */
-		if (!request_names_processes(planner->request) || planner->request->is_exact || !file->is_in_scope ||
-		    targets_in_scope(&planner->finder->targets, &others))
-			return HAZARD_REAL;
-		hazard = planner->request->no_follow ? HAZARD_NONE : HAZARD_REMOTE;
-	} else {
-		targets_libraries_of(&planner->finder->targets, file, &libraries);
-		others = &libraries;
-	}
-	vec_each(other, others) {
-		/* glibc has clean-up handlers, but throws nothing. */
-		if (!elf_imports((*other)->elf, "__cxa_throw") && (*other)->is_library)
-			continue;
-		if (walks_stacks((*other)->elf) && (file->is_library || !(*other)->is_library))
-			return HAZARD_REAL;
-		if ((*other)->is_library)
-			hazard = HAZARD_REMOTE;
-	}
-	return hazard;
-}
-
-static enum hazard cached_hazard(struct planner *planner, const struct target_file *file)
-{
-	void **known = map_slot(&planner->exits_by_function, &file, sizeof(void *));
-
-	if (!*known)
-		*known = arena_copy(planner->arena, &(enum hazard){ hazard_for(planner, file) }, sizeof(enum hazard));
-	return *(enum hazard *)*known;
-}
-
-static int choose(struct planner *planner, const struct point *point, struct return_plan *chosen)
-{
-	enum returns wish = planner->request->returns;
-	bool is_in_go = elf_language(point->file->elf) == LANGUAGE_GO;
-	enum hazard hazard = wish == RETURNS_INSTRUCTIONS ? HAZARD_REAL : cached_hazard(planner, point->file);
-	bool needs_address =
-		!is_in_go && wish == RETURNS_AUTO && code_needs_own_return_address(point->file->elf, point->entry);
-
-	if (!is_in_go && !needs_address && (wish == RETURNS_KERNEL || hazard == HAZARD_NONE))
-		return 0;
-	code_find_exits(point->file->elf, point->entry, planner->arena, &chosen->exits);
-	if (chosen->exits.is_leaf && !is_in_go && !needs_address && wish == RETURNS_AUTO)
-		return 0;
-	chosen->uses_instructions = chosen->exits.is_complete;
-	if (chosen->uses_instructions)
-		log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->exits.returns.count);
-	if (chosen->uses_instructions || (hazard == HAZARD_REMOTE && !needs_address))
-		return 0;
-	error_set(STATUS_BAD_INPUT, "cannot trace the return of %s safely: %s", point->name, chosen->exits.reason);
-	if (is_in_go)
+	error_set(STATUS_BAD_INPUT, "cannot trace the return of %s safely: %s", point->name, obstacle);
+	if (elf_is_go(point->file->elf))
 		return fail_hint("a kernel return probe would crash a Go program; trace the function's entry instead");
-	if (needs_address)
+	if (planner->request->returns == RETURNS_AUTO && code_needs_own_return_address(point->file->elf, point->entry))
 		return fail_hint(
 			"it needs the stack word that a kernel return probe replaces; trace its entry instead");
-	return fail_hint("a kernel return probe would crash a program that throws through it; "
-			 "if none does, add --returns kernel");
+	if (planner->request->returns == RETURNS_INSTRUCTIONS || return_hazards_of(planner, point->file)->walks_stacks)
+		return fail_hint("a kernel return probe would crash a program that throws through it; "
+				 "if none does, add --returns kernel");
+	return 0;
 }
 
-const struct return_plan *plan_return(struct planner *planner, const struct point *point)
+static int choose(struct planner *planner, const struct point *point, bool may_leave_file, struct return_plan *chosen)
+{
+	enum returns wish = planner->request->returns;
+	bool is_in_go = elf_is_go(point->file->elf);
+	struct exits exits;
+
+	if (wish == RETURNS_KERNEL && !is_in_go)
+		return 0;
+	code_find_exits(point->file->elf, point->entry, planner->arena, &exits);
+	if (wish == RETURNS_AUTO && !is_in_go && is_safe_leaf(planner, point, &exits))
+		return 0;
+	const char *obstacle = collect_returns(planner, point->file, &exits, chosen);
+
+	if (!obstacle && chosen->leaves_file && !may_leave_file)
+		obstacle = exits.reason;
+	if (obstacle) {
+		*chosen = (struct return_plan){ .risk = obstacle };
+		return check_last_resort(planner, point, obstacle);
+	}
+	chosen->uses_instructions = true;
+	log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->instructions.count);
+	return 0;
+}
+
+static const struct return_plan *plan_once(struct planner *planner, const struct point *point, bool may_leave_file)
 {
 	const uint64_t key[] = { (uintptr_t)point->file, point->entry };
 	struct return_plan *chosen = map_get(&planner->exits_by_function, key, sizeof(key));
 
-	if (chosen)
-		return chosen;
 	if (point->address != point->entry) {
 		error_set(STATUS_BAD_INPUT, "%s is not a function's entry, so it has no return to pair with",
 			  point->name);
 		error_hint("leave the offset out, or name the end with --end");
 		return NULL;
 	}
-	chosen = arena_new(planner->arena, struct return_plan);
-	if (choose(planner, point, chosen))
-		return NULL;
-	return *map_slot(&planner->exits_by_function, key, sizeof(key)) = chosen;
+	if (!chosen) {
+		chosen = arena_new(planner->arena, struct return_plan);
+		if (choose(planner, point, may_leave_file, chosen))
+			return NULL;
+		*map_slot(&planner->exits_by_function, key, sizeof(key)) = chosen;
+	}
+	/* Each of a function's names gets the warning, and the log gives it once. */
+	if (chosen->risk)
+		log_warning("%s needs a kernel return probe, which can crash a program that switches stacks or unwinds "
+			    "through it (%s); --returns instructions leaves it out",
+			    point->name, chosen->risk);
+	return chosen;
+}
+
+const struct return_plan *plan_return(struct planner *planner, const struct point *point)
+{
+	return plan_once(planner, point, true);
+}
+
+const struct return_plan *plan_steering_return(struct planner *planner, const struct point *point)
+{
+	return plan_once(planner, point, false);
 }

@@ -8,6 +8,7 @@
 
 #define DEFAULT_MAX_KEYS 16384
 #define DEFAULT_MAX_PROFILE_KEYS 65536
+#define DEFAULT_MAX_OPEN_CALLS 16384
 #define MAX_STATE_KEY_SIZE 2048
 /* In one piece, the verifier walks each fetch and each test anew. */
 #define MAX_PLAIN_STEPS 8
@@ -54,6 +55,8 @@ static void derive_stages(const struct plan *plan, struct pk_settings *settings)
 	settings->has_within = (roles & PK_ROLE_WITHIN_ENTER) != 0;
 	settings->gate_reach = (uint8_t)request->gate_reach;
 	settings->has_spans = request->spans || (roles & PK_ROLE_SPAN_START);
+	if (roles & PK_ROLE_NOTE_CALL)
+		settings->max_open_calls = (uint32_t)request->max_spans ?: DEFAULT_MAX_OPEN_CALLS;
 	settings->has_match = request->match.count > 0;
 	/* They take room from open spans, so only where there is plenty. */
 	settings->keeps_ended_spans = !settings->has_match && !request->max_spans && !request->wall &&
@@ -110,6 +113,25 @@ static void derive_fetching(const struct planner *planner, struct pk_settings *s
 	settings->stack_slot = slot_or_none(planner, VALUE_STACK);
 }
 
+/* A thread has two copies of each mark, so that a sample never sees one that is half written. */
+static void derive_marks(struct planner *planner, struct pk_settings *settings)
+{
+	uint32_t marks = 0, longest = 0;
+
+	vec_each(part, &planner->plan->parts) {
+		if (part->kind != PK_PART_MARK)
+			continue;
+		uint32_t length =
+			planner->plan->watches_for_files ? settings->max_text : planner->mark_text_lengths[part->mark];
+
+		planner->state_size += length;
+		longest = MAX(longest, length);
+		marks++;
+	}
+	settings->mark_text_size = longest ? (uint32_t)roundup(longest + 1, sizeof(uint64_t)) : 0;
+	settings->mark_texts_size = 2 * marks * settings->mark_text_size;
+}
+
 static uint32_t text_size_of(const struct planner *planner, const struct slot *slot)
 {
 	const struct pk_settings *settings = &planner->plan->settings;
@@ -117,7 +139,7 @@ static uint32_t text_size_of(const struct planner *planner, const struct slot *s
 	if (slot->kind != SLOT_VALUE)
 		return 0;
 	if (slot->value->source == VALUE_STATE)
-		return MIN(planner->state_size, MAX_STATE_KEY_SIZE);
+		return MIN(planner->state_size, MAX_STATE_KEY_SIZE + planner->plan->parts.count * settings->max_text);
 	if (planner->plan->watches_for_files &&
 	    (slot->value->is_string || slot->value->source == VALUE_NAMED || slot->value->source == VALUE_COMM))
 		return settings->max_text;
@@ -255,7 +277,7 @@ static uint32_t plain_roles(const struct plan *plan)
 	uint32_t roles = 0, flags = 0;
 
 	vec_each(site, &plan->sites) {
-		roles |= site->roles;
+		roles |= site->roles & ~PK_HELPER_ROLES;
 		flags |= site->flags;
 	}
 	if (settings->has_holds || settings->has_switch || settings->has_within || settings->has_graph ||
@@ -274,6 +296,7 @@ int settings_derive(struct planner *planner)
 	derive_scope(planner->plan, settings);
 	derive_stages(planner->plan, settings);
 	derive_fetching(planner, settings);
+	derive_marks(planner, settings);
 	if (derive_record(planner, settings))
 		return -1;
 	derive_totals(planner, settings);

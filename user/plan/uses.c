@@ -1,4 +1,6 @@
 /* The probes that steer a trace without being its events: gates, marks and phases. */
+#include <sys/param.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "plan/planner.h"
@@ -59,18 +61,9 @@ int uses_collect(struct planner *planner)
 	return 0;
 }
 
-/* A return that other functions share can only be told from theirs by the call that it belongs to. */
-static int check_lone_return(struct planner *planner, const struct point *point)
+static int check_return(struct planner *planner, const struct point *point)
 {
-	if (point->kind != POINT_USER_FUNCTION || !point->is_return)
-		return 0;
-	const struct return_plan *returns = plan_return(planner, point);
-
-	if (returns && returns->uses_instructions && returns->exits.has_shared_returns)
-		return fail_input_hint(
-			"if nothing throws through it, add --returns kernel",
-			"%s ends in a tail call, so its return cannot safely be a gate, an end or a mark", point->name);
-	return returns ? 0 : -1;
+	return point->kind == POINT_USER_FUNCTION && point->is_return && !plan_steering_return(planner, point) ? -1 : 0;
 }
 
 int gate_within(struct planner *planner, const struct point *point)
@@ -80,7 +73,7 @@ int gate_within(struct planner *planner, const struct point *point)
 	if (point->kind == POINT_MARKER)
 		return fail_input_hint("for markers, use --start and --stop", "--within takes a function, not %s",
 				       point->name);
-	if (point->kind == POINT_USER_FUNCTION && !plan_return(planner, point))
+	if (point->kind == POINT_USER_FUNCTION && !plan_steering_return(planner, point))
 		return -1;
 	for (int is_return = 0; is_return <= 1; is_return++) {
 		side.is_return = is_return;
@@ -97,15 +90,17 @@ static int set_mark(struct planner *planner, const struct use *use, struct point
 
 	/* `retval@uprobe:f` can only mean the return. */
 	point->is_return |= use->value->source == VALUE_RETVAL && point->kind != POINT_MARKER;
-	if (check_lone_return(planner, point))
+	if (check_return(planner, point))
 		return -1;
 	uint32_t site = site_for(planner, point, PK_ROLE_MARK, PK_ROLE_MARK);
-	int64_t fetch = add_lone_fetch(planner, site, point, use->value, PK_MARK_TEXT_SIZE, &column);
+	int64_t fetch = add_lone_fetch(planner, site, point, use->value, MAX_STRING_LENGTH, &column);
 
 	if (fetch < 0)
 		return -1;
 	planner->plan->sites.items[site].mark = (uint8_t)use->number;
 	planner->plan->sites.items[site].mark_value = (uint32_t)fetch;
+	planner->mark_text_lengths[use->number] =
+		MAX(planner->mark_text_lengths[use->number], planner->plan->fetches.items[fetch].max_length);
 	if (use->was_found)
 		return 0;
 	return add_labels(planner, planner->mark_label_sets[use->number], &column.labels,
@@ -152,22 +147,24 @@ static int apply_to_point(struct planner *planner, const struct use *use, struct
 	case USE_STOP:
 		site_for(planner, point, use->kind == USE_START ? PK_ROLE_GATE_START : PK_ROLE_GATE_STOP, 0);
 		point_set_has(&planner->gate_points, point, 0, true);
-		return check_lone_return(planner, point);
+		return check_return(planner, point);
 	case USE_WITHIN:
 		return gate_within(planner, point);
 	case USE_MARK:
 		return set_mark(planner, use, point);
 	case USE_PHASE_START:
 		bound_phase(planner, point, use->number, false);
-		return check_lone_return(planner, point);
+		return check_return(planner, point);
 	case USE_PHASE_END:
 		bound_phase(planner, point, use->number, true);
-		return point->kind == POINT_USER_FUNCTION && point->is_return && !plan_return(planner, point) ? -1 : 0;
+		return check_return(planner, point);
 	case USE_PROVIDER_PHASES:
 		pair_phase(planner, point);
 		return 0;
 	default:
-		return check_lone_return(planner, point) ? -1 : end_spans_at(planner, point, 0, false);
+		if (point->kind == POINT_USER_FUNCTION && point->is_return && !plan_return(planner, point))
+			return -1;
+		return end_spans_at(planner, point, 0, false);
 	}
 }
 
