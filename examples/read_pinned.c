@@ -46,7 +46,8 @@ static struct probekit_meta *read_meta(const char *folder)
 static void print_text(FILE *file, const char *text, size_t size)
 {
 	for (size_t i = 0; i < size && text[i]; i++)
-		fprintf(file, text[i] >= ' ' && text[i] <= '~' && text[i] != '\\' ? "%c" : "\\x%02x", (unsigned char)text[i]);
+		fprintf(file, text[i] >= ' ' && text[i] <= '~' && text[i] != '\\' ? "%c" : "\\x%02x",
+			(unsigned char)text[i]);
 }
 
 /* A float is shown as its bits, and a stack as its key in DIR/stacks. */
@@ -100,7 +101,8 @@ int main(int argc, char **argv)
 	for (const void *last = NULL; bpf_map_get_next_key(totals, last, key) == 0; last = key) {
 		if (key->probe >= meta->probes.count || bpf_map_lookup_elem(totals, key, &total))
 			continue;
-		print_text(stdout, ((const struct probekit_probe *)probekit_record(meta, &meta->probes, key->probe))->name,
+		print_text(stdout,
+			   ((const struct probekit_probe *)probekit_record(meta, &meta->probes, key->probe))->name,
 			   meta->probes.stride);
 		putchar('\t');
 		for (__u32 column = 0; column < meta->keys.count; column++)

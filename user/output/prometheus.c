@@ -343,7 +343,8 @@ static void put_changed_files(struct metrics *metrics, const struct summary *sum
 	}
 	map_free(&seen);
 	if (summary->unchecked_files)
-		put_single(metrics, "unchecked_files", "gauge", "Probed files that are out of reach, and may have changed.", summary->unchecked_files);
+		put_single(metrics, "unchecked_files", "gauge",
+			   "Probed files that are out of reach, and may have changed.", summary->unchecked_files);
 }
 
 static void write_summary(struct output *output, const struct summary *summary)

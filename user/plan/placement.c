@@ -236,7 +236,8 @@ int place_sites(struct planner *planner)
 			continue;
 		if (point.marker->semaphore_offset && elf_semaphore_page_is_shared(point.file->elf, point.marker))
 			add_carrier(planner, number, point.marker);
-		raise_companion(planner, number, point.marker);
+		if (raise_companion(planner, number, point.marker))
+			return -1;
 	}
 	pair_returns_with_calls(planner);
 	while (planner->placed_count < planner->drafts.count) {

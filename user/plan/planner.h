@@ -84,7 +84,8 @@ struct planner {
 	size_t unreadable_warnings;
 	string_list stepped_spans; /* the probes whose durations hold a single step */
 	const char *first_skip;	   /* the error, should every probe be skipped */
-	bool is_running;	   /* the first plan is complete, and the settings are fixed */
+	bool has_told_of_companion;
+	bool is_running; /* the first plan is complete, and the settings are fixed */
 
 	uint32_t phase_label_set, mark_label_sets[PK_MAX_MARKS], label_set_count;
 	label_list file_labels;
@@ -170,7 +171,8 @@ void note_file(struct planner *planner, struct target_file *file);
 
 /* carriers.c and companions.c: semaphores that a marker's own probe does not raise */
 void add_carrier(struct planner *planner, uint32_t site, const struct marker_site *marker);
-void raise_companion(struct planner *planner, uint32_t site, const struct marker_site *marker);
+/* Fails where that, or the marker itself, is known to harm the program. */
+int raise_companion(struct planner *planner, uint32_t site, const struct marker_site *marker);
 
 /* foresight.c: the programs that a launched command's words name, other than itself */
 void foresee_programs(struct planner *planner, file_list *programs);
