@@ -20,7 +20,7 @@ copy_with_libraries() {
 # or refused, which may be MOST in a hundred.
 choose_functions() {
 	local glob=uprobe:$1:* warned all left
-	exits 0 sdttrace -v --dry-run --span "$glob" -- "${@:3}"
+	exits 0 sdttrace -v --dry-run --span -c "$glob" -- "${@:3}"
 	mapfile -t warned < <(grep -oP '\S+(?= needs a kernel return probe)' err)
 	all=$(sdttrace -l "$glob" | wc -l)
 	left=$((${#warned[@]} + $(grep -c 'skipped: cannot trace the return' err || true)))

@@ -4,7 +4,7 @@
 #include "elf/code_ranges.h"
 #include "elf/dynamic.h"
 
-#define MAX_TAIL_CALLS 3
+#define MAX_BODIES 32
 
 /* The place in the stack that an operand names, if it may be the return address. */
 static struct frame_slot slot_of(const struct elf_file *file, const cs_x86_op *operand)
@@ -42,21 +42,29 @@ static bool reads_return_address_at(struct elf_file *file, uint64_t address)
 	return kept.place == read.place && kept.offset == read.offset;
 }
 
-static bool reads_return_address(struct elf_file *file, uint64_t entry, int tail_calls_left)
+static bool was_read(const struct body *bodies, size_t count, uint64_t address)
+{
+	for (size_t i = 0; i < count; i++)
+		if (body_holds(&bodies[i], address))
+			return true;
+	return false;
+}
+
+/* In the function, or in those that it jumps to. Each is read once, as a hot and a cold part have many jumps between them. */
+static bool reads_return_address(struct elf_file *file, uint64_t entry)
 {
 	struct arena scratch = { 0 };
-	struct body body;
+	struct body bodies[MAX_BODIES];
 	bool reads = reads_return_address_at(file, entry);
+	size_t count = body_at(file, entry, &scratch, &bodies[0]);
 
-	if (!reads && body_at(file, entry, &scratch, &body)) {
-		vec_each(step, &body.instructions) {
-			bool is_tail_call = step->flow == FLOW_JUMP && !body_holds(&body, step->target);
-
-			reads = is_tail_call ? tail_calls_left && !code_in_plt(file, step->target) &&
-						       reads_return_address(file, step->target, tail_calls_left - 1)
-					     : step->flow == FLOW_NEXT && reads_return_address_at(file, step->address);
-			if (reads)
-				break;
+	for (size_t i = 0; i < count && !reads; i++) {
+		vec_each(step, &bodies[i].instructions) {
+			if (step->flow == FLOW_NEXT)
+				reads |= reads_return_address_at(file, step->address);
+			else if (step->flow == FLOW_JUMP && count < MAX_BODIES && !was_read(bodies, count, step->target) &&
+				 !code_in_plt(file, step->target))
+				count += body_at(file, step->target, &scratch, &bodies[count]);
 		}
 	}
 	arena_free(&scratch);
@@ -72,7 +80,7 @@ bool code_needs_own_return_address(struct elf_file *file, uint64_t entry)
 
 	if (at_entry.place == FRAME_AT_FP || (at_entry.place == FRAME_AT_SP && at_entry.offset))
 		return true;
-	return file->machine != MACHINE_ARM64 && reads_return_address(file, entry, MAX_TAIL_CALLS);
+	return file->machine != MACHINE_ARM64 && reads_return_address(file, entry);
 }
 
 static bool is_stack_pointer(const cs_x86_op *operand)
