@@ -1,18 +1,16 @@
 /* The System V conventions of x86-64 and i386, AAPCS64, and Go's ABIInternal. */
 #include "elf/abi.h"
 
-#include <string.h>
-
-#include "base/text.h"
 #include "elf/functions.h"
+#include "elf/go_abi.h"
 #include "elf/registers.h"
-#include "elf/symbols.h"
 
 #define FLOAT_REGISTERS 8
 #define ARM64_INTEGER_REGISTERS 8
 #define ARM64_GO_INTEGER_REGISTERS 16
 #define ARM64_MAX_FLOAT_FIELDS 4
 #define MAX_SIZE_IN_REGISTERS 16
+#define UNKNOWN_GO_ABI "the file does not say whether this Go function uses registers or the stack"
 #define UNKNOWN_SHAPE "its place depends on a type that the debug information does not describe"
 
 static const uint8_t x86_64_registers[] = { X86_DI, X86_SI, X86_DX, X86_CX, X86_R8, X86_R9 };
@@ -193,57 +191,43 @@ struct location abi_place_result(struct abi_call *call, const struct abi_shape *
 	return result_register(call->machine);
 }
 
-static bool has_symbol(struct elf_file *file, const char *name)
+static struct location go_argument(enum machine machine, enum go_abi abi, unsigned index)
 {
-	struct arena scratch = { 0 };
-	symbol_list found = { 0 };
+	bool is_arm64 = machine == MACHINE_ARM64;
+	unsigned registers = is_arm64 ? ARM64_GO_INTEGER_REGISTERS : COUNT_OF(x86_64_go_registers);
 
-	elf_symbols_named(file, name, &scratch, &found);
-	arena_free(&scratch);
-	return found.count > 0;
-}
-
-/* Go's assembly functions take everything on the stack, as all of its functions did before runtime.spillArgs came. */
-static unsigned go_register_count(struct elf_file *file, const char *function)
-{
-	if (file->machine == MACHINE_I386 || text_ends_with(function, ".abi0") ||
-	    (has_symbol(file, "runtime.goexit") && !has_symbol(file, "runtime.spillArgs")))
-		return 0;
-	return file->machine == MACHINE_ARM64 ? ARM64_GO_INTEGER_REGISTERS : COUNT_OF(x86_64_go_registers);
-}
-
-static struct location go_argument(struct elf_file *file, const char *function, unsigned index)
-{
-	unsigned registers = go_register_count(file, function);
-	bool is_arm64 = file->machine == MACHINE_ARM64;
-
+	if (abi == GO_ABI_UNKNOWN)
+		return location_unavailable(UNKNOWN_GO_ABI);
+	if (abi == GO_ABI_STACK)
+		registers = 0;
 	if (index < registers)
 		return in_register(is_arm64 ? index : x86_64_go_registers[index]);
 	/* On arm64 the word at the stack pointer is kept for the caller's link register. */
-	return stack_slot(file->machine, (uint64_t)(index - registers + is_arm64) * word_size(file->machine));
+	return stack_slot(machine, (uint64_t)(index - registers + is_arm64) * word_size(machine));
 }
 
 struct argument abi_argument(struct elf_file *file, uint64_t entry, unsigned index)
 {
 	struct argument argument = { .type = type_register(word_size(file->machine)) };
 	struct abi_call call = { .machine = file->machine };
+	enum go_abi go_abi = go_abi_at(file, entry);
 
-	if (elf_is_go(file)) {
-		const struct symbol *function = elf_function_at(file, entry);
-
-		/* A name without a package is that of a C function, linked in by cgo. */
-		if (!function || strchr(function->name, '.')) {
-			argument.location = go_argument(file, function ? function->name : "", index);
-			return argument;
-		}
-	}
-	for (unsigned i = 0; i <= index; i++)
+	if (go_abi != GO_ABI_NONE)
+		argument.location = go_argument(file->machine, go_abi, index);
+	for (unsigned i = 0; go_abi == GO_ABI_NONE && i <= index; i++)
 		argument.location = place_word(&call);
 	return argument;
 }
 
-struct argument abi_result(const struct elf_file *file)
+struct argument abi_result(struct elf_file *file, uint64_t entry)
 {
-	return (struct argument){ .type = type_register(word_size(file->machine)),
-				  .location = result_register(file->machine) };
+	struct argument result = { .type = type_register(word_size(file->machine)),
+				   .location = result_register(file->machine) };
+	enum go_abi go_abi = go_abi_at(file, entry);
+
+	if (go_abi == GO_ABI_STACK)
+		result.location = location_unavailable("it is returned on the stack");
+	else if (go_abi == GO_ABI_UNKNOWN)
+		result.location = location_unavailable(UNKNOWN_GO_ABI);
+	return result;
 }

@@ -9,7 +9,7 @@
 
 /* Argument `index` (from 0) of the function at `entry`, if all are integers or pointers: an unnamed signed word. */
 struct argument abi_argument(struct elf_file *file, uint64_t entry, unsigned index);
-struct argument abi_result(const struct elf_file *file);
+struct argument abi_result(struct elf_file *file, uint64_t entry);
 
 /* All that a convention asks about a type. */
 struct abi_shape {

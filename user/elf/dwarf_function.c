@@ -286,9 +286,8 @@ static struct argument described_result(struct function *function)
 		result.location = location_unavailable("the compiler may have dropped the result from this copy");
 	else if (!is_c_family(function->language) && shape.is_aggregate)
 		result.location = location_unavailable(PRIVATE_CONVENTION);
-	else if (is_go && function->symbol &&
-		 abi_argument(file, function->symbol->address, 0).location.kind == LOCATION_MEMORY)
-		result.location = location_unavailable("it is returned on the stack");
+	else if (is_go && function->symbol)
+		result.location = abi_result(file, function->symbol->address).location;
 	return result;
 }
 
@@ -297,7 +296,7 @@ struct argument function_result(struct elf_file *file, uint64_t entry)
 	struct arena scratch = { 0 };
 	struct function function;
 	struct argument result =
-		find_function(file, entry, &scratch, &function) ? described_result(&function) : abi_result(file);
+		find_function(file, entry, &scratch, &function) ? described_result(&function) : abi_result(file, entry);
 
 	arena_free(&scratch);
 	return result;

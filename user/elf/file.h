@@ -58,6 +58,7 @@ struct elf_file {
 	struct dynamic_table *dynamic;
 	struct clone_table *clones;
 	struct plt_table *plt;
+	struct go_table *go_table;
 	struct debug_info *debug_info;
 	const enum language *language;
 	struct elf_file *debug_file;

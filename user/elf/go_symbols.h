@@ -1,4 +1,4 @@
-/* The table of functions that Go's runtime needs, and that stripping therefore leaves. Go 1.18 and later. */
+/* Symbols for a stripped Go program, from its runtime's table of functions. */
 #pragma once
 
 #include "elf/symbols.h"

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "elf/demangle.h"
+#include "elf/go_table.h"
 #include "elf/inlined.h"
 
 /* A linker that folds identical code can put thousands of names at one address. */
@@ -82,6 +83,16 @@ static const char *find_folded(struct audit *audit, const struct function_match 
 	return NULL;
 }
 
+/* In an unstripped Go program an assembly function's plain name is its wrapper's, which its own package bypasses. */
+static bool is_go_wrapper(struct audit *audit, const struct function_match *match)
+{
+	const struct go_function *function =
+		audit->file->is_go ? go_function_at(audit->file, match->symbol->address) : NULL;
+
+	return function && function->wrapped && function->wrapped->is_assembly &&
+	       text_equals(match->name, function->name);
+}
+
 static const char *find_reason(struct audit *audit, const struct function_match *match, bool is_one_overload,
 			       struct point *point)
 {
@@ -102,6 +113,9 @@ static const char *find_reason(struct audit *audit, const struct function_match 
 	if (*copies)
 		return arena_printf(audit->arena, "has %u inlined %s, whose calls are not counted", *copies,
 				    *copies == 1 ? "copy" : "copies");
+	if (is_go_wrapper(audit, match))
+		return arena_printf(audit->arena, "is a wrapper, and direct calls of %s.abi0 are not counted",
+				    match->name);
 	if (row->has_skipped)
 		return "has a namesake that was skipped";
 	if (clone)

@@ -10,6 +10,7 @@
 #include "elf/cxx_variants.h"
 #include "elf/demangle.h"
 #include "elf/functions.h"
+#include "elf/go_abi.h"
 #include "elf/ifunc.h"
 #include "plan/coverage.h"
 #include "plan/points.h"
@@ -41,8 +42,7 @@ static int add_point(struct search *search, struct target_file *file, const char
 			return -1;
 		name = arena_printf(search->finder->arena, "%s+%#" PRIx64, name, address - entry);
 	}
-	/* The C functions that cgo links in have no package in their names. */
-	bool is_go = elf_is_go(elf) && strchr(name, '.');
+	bool is_go = go_abi_at(elf, entry) != GO_ABI_NONE;
 
 	vec_push(search->finder->arena, search->points,
 		 (struct point){ .kind = POINT_USER_FUNCTION,
@@ -151,6 +151,12 @@ static int search_by_name(struct search *search, struct target_file *file, bool 
 	matched_point_list matched = { 0 };
 
 	elf_find_functions(file->elf, pattern, arena, &matches);
+	/* Go's linker renames an assembly function, unless the file is stripped. */
+	if (!matches.count && elf_is_go(file->elf) && !glob_has_wildcard(pattern)) {
+		elf_find_functions(file->elf, arena_printf(arena, "%s.abi0", pattern), arena, &matches);
+		vec_each(match, &matches)
+			match->name = pattern;
+	}
 	if (!takes_statics)
 		drop_statics(&matches);
 	/* An offset is into one symbol's own code. */
