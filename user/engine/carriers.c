@@ -1,5 +1,5 @@
 /*
- * The semaphores that ride on carriers (see plan/placement.c), which go in each process once it has been relocated.
+ * The semaphores that ride on carriers (see plan/carriers.c), which go in each process once it has been relocated.
  *
  * A forked child is born with them raised, and needs no link of its own. But whenever a link on a carrier is closed,
  * the kernel lowers the semaphore in every process that has none. So the links of processes that have ended are kept,
@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/parts.h"
+#include "engine/reload_guard.h"
+#include "engine/semaphore_copies.h"
 
-#define X86_BREAKPOINT 0xcc
-#define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define RELOCATION_CHECKS 10
 #define PAUSE_US 2000
 
@@ -21,7 +21,10 @@ struct raised_file {
 	struct target_file *file;
 	descriptor_list links; /* none where the semaphores were inherited */
 	uint64_t since_ns;
+	struct reload_guard guard;
 	bool rides_on_second_byte;
+	bool is_lowered; /* the file is about to go, or has gone */
+	bool awaits_exec;
 };
 
 struct bearer {
@@ -62,6 +65,15 @@ static int link_carriers(struct engine *engine, struct bearer *bearer, struct ra
 	bearer->anchor = process_live_thread(bearer->pid);
 	if (bearer->anchor <= 0)
 		return 0;
+	const char *obstacle =
+		reload_guard_attach(engine, &raised->guard, raised->file, bearer->pid, bearer->anchor, &bearer->arena);
+
+	if (obstacle) {
+		log_warning("the semaphores of %s stay down in process %d, so the hits of markers that test them are "
+			    "missing: they could not be lowered cleanly, as %s; " RELINKING_ADVICE,
+			    raised->file->elf->path, bearer->pid, obstacle);
+		return 0;
+	}
 	vec_each(carrier, &raised->file->carriers)
 		vec_push(&scratch, &carriers, *carrier)->offset += raised->rides_on_second_byte;
 	int failed = uprobes_attach(engine, (struct uprobe_target){ raised->file, bearer->pid, bearer->anchor, true },
@@ -74,7 +86,7 @@ static int link_carriers(struct engine *engine, struct bearer *bearer, struct ra
 static void link_heir(struct engine *engine, struct bearer *bearer)
 {
 	vec_each(raised, &bearer->files) {
-		if (raised->links.count)
+		if (raised->links.count || raised->is_lowered)
 			continue;
 		log_warning(
 			"the semaphores of %s are raised in each process, so a new child's first hits can be missed",
@@ -105,46 +117,18 @@ static void retire(struct engine *engine, descriptor_list *links)
 		closer_add_all(engine->closer, &carriers->retired);
 }
 
-struct copies {
-	size_t writable, zero, probed; /* the zero ones are among the writable */
-};
-
-/* Of a semaphore, in the process's memory. */
-static struct copies count_copies(pid_t pid, const struct target_file *file, uint64_t offset)
+static void retire_guard(struct engine *engine, struct bearer *bearer, struct raised_file *raised)
 {
-	struct arena scratch = { 0 };
-	mapping_list mappings = { 0 };
-	struct copies copies = { 0 };
-	uint16_t value;
+	descriptor_list links = { 0 };
 
-	(void)mappings_read(pid, &scratch, &mappings);
-	vec_each(mapping, &mappings) {
-		if (offset - mapping->offset >= mapping->end - mapping->start ||
-		    !target_file_has_inode(file, mapping->id.inode))
-			continue;
-		copies.writable += mapping->is_writable;
-		if (!process_read(pid, mapping->start + offset - mapping->offset, &value, sizeof(value)))
-			continue;
-		copies.zero += mapping->is_writable && !value;
-		copies.probed += !mapping->is_writable && (uint8_t)value == X86_BREAKPOINT;
-	}
-	arena_free(&scratch);
-	return copies;
-}
-
-/* The breakpoints go early in a close, and must before the next exec. The rest of it waits for the held thread. */
-static void await_removal(pid_t pid, const struct target_file *file)
-{
-	uint64_t deadline = monotonic_ns() + LONGEST_REMOVAL_NS;
-
-	while (count_copies(pid, file, file->carriers.items[0].offset).probed && monotonic_ns() < deadline)
-		usleep(PAUSE_US);
+	reload_guard_release(&raised->guard, &bearer->arena, &links);
+	processes_retire_links(engine, &links);
 }
 
 static void warn_unless_raised(pid_t pid, const struct target_file *file)
 {
 	vec_each(carrier, &file->carriers)
-		if (count_copies(pid, file, carrier->offset).zero) {
+		if (semaphore_copies_count(pid, file, carrier->offset).zero) {
 			log_warning("the kernel left a semaphore at 0 when %s was loaded again in process %d, so hits "
 				    "are missing",
 				    file->elf->path, pid);
@@ -152,11 +136,18 @@ static void warn_unless_raised(pid_t pid, const struct target_file *file)
 		}
 }
 
+/* The reload guard was passed by: its hold was cut short, or the process made the system call by itself. */
+static void warn_if_probed_early(pid_t pid, const struct target_file *file)
+{
+	if (semaphore_copies_count(pid, file, file->carriers.items[0].offset).probed)
+		log_warning("process %d loaded %s again without waiting for the tracer; if it outlives the trace, a "
+			    "breakpoint may stay in a byte that never runs, and the kernel may log a leaked uprobe",
+			    pid, file->elf->path);
+}
+
 /*
- * A link outlives an exec. In a file so small that its code shares the page too, it then raises the dead copy before
- * the relocation, and newer kernels probe no byte that has changed. The semaphore's second byte has not. Those early
- * breakpoints raised nothing, so if the process outlives the trace, the kernel refuses to take them out of the dead
- * copy.
+ * A link outlives an exec or an unload. When the file is mapped again, the old link raises the copy that is about to
+ * become read-only, and newer kernels probe no byte that has changed. The semaphore's second byte has not.
  */
 int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 {
@@ -165,6 +156,9 @@ int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 	descriptor_list stale = raised->links;
 	bool changes_byte = stale.count && !raised->rides_on_second_byte;
 
+	if (changes_byte && plan_reload_sites(engine->plan, file))
+		warn_if_probed_early(pid, file);
+	raised->is_lowered = raised->awaits_exec = false;
 	raised->links = (descriptor_list){ 0 };
 	raised->rides_on_second_byte |= changes_byte;
 	int failed = link_carriers(engine, bearer, raised);
@@ -175,9 +169,39 @@ int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
 	prepare_to_close(engine);
 	closer_add_all(engine->closer, &stale);
 	if (changes_byte)
-		await_removal(pid, file);
+		semaphore_copies_await_removal(pid, file);
 	warn_unless_raised(pid, file);
 	return failed;
+}
+
+void carriers_lower(struct engine *engine, pid_t pid, uint32_t site)
+{
+	struct bearer *bearer = known_bearer(engine, pid);
+
+	if (!bearer)
+		return;
+	vec_each(raised, &bearer->files) {
+		const struct reload_sites *sites = plan_reload_sites(engine->plan, raised->file);
+
+		if (!sites || !raised->links.count || (site != sites->before_exec && site != sites->before_unload))
+			continue;
+		raised->is_lowered = true;
+		raised->awaits_exec = site == sites->before_exec;
+		if (engine->carriers.bearers.count > 1)
+			prepare_to_close(engine);
+		closer_add_all(engine->closer, &raised->links);
+		semaphore_copies_await_removal(pid, raised->file);
+	}
+}
+
+static void warn_of_failed_exec(const struct bearer *bearer)
+{
+	vec_each(raised, &bearer->files)
+		if (raised->awaits_exec)
+			log_warning(
+				"the semaphores of %s were lowered for an exec that process %d did not complete, so "
+				"its later hits of markers that test them are missing",
+				raised->file->elf->path, bearer->pid);
 }
 
 int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file)
@@ -189,7 +213,7 @@ int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file
 			return 0;
 	for (int check = 0; check < RELOCATION_CHECKS; check++) {
 		/* Before the relocation, the kernel would raise the copy that is about to become read-only. */
-		if (count_copies(pid, file, file->carriers.items[0].offset).writable < 2)
+		if (semaphore_copies_count(pid, file, file->carriers.items[0].offset).writable < 2)
 			return carriers_raise(engine, pid, file);
 		usleep(PAUSE_US);
 	}
@@ -206,7 +230,7 @@ bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice)
 	if (!parent || known_bearer(engine, (pid_t)notice->pid))
 		return notice->time_ns > engine->caught_up_ns;
 	vec_each(raised, &parent->files)
-		if (notice->time_ns < raised->since_ns)
+		if (notice->time_ns < raised->since_ns || raised->is_lowered)
 			return false;
 	struct bearer *child = bearer_for(engine, (pid_t)notice->pid);
 
@@ -230,9 +254,11 @@ void carriers_take_exec(struct engine *engine, pid_t pid)
 
 	if (!bearer)
 		return;
-	vec_each(raised, &bearer->files)
-		if (raised->links.count)
+	vec_each(raised, &bearer->files) {
+		raised->awaits_exec = false;
+		if (raised->links.count || raised->guard.links.count)
 			bearer->files.items[kept++] = *raised;
+	}
 	bearer->files.count = kept;
 	bearer->anchor = pid;
 }
@@ -248,7 +274,8 @@ void carriers_take_thread_exit(struct engine *engine, const struct pk_notice *no
 		descriptor_list old = raised->links;
 
 		raised->links = (descriptor_list){ 0 };
-		if (notice->kind == PK_NOTICE_THREAD_EXIT)
+		retire_guard(engine, bearer, raised);
+		if (notice->kind == PK_NOTICE_THREAD_EXIT && !raised->is_lowered)
 			engine_count_if_untraced(engine, link_carriers(engine, bearer, raised));
 		retire(engine, &old);
 	}
@@ -256,6 +283,7 @@ void carriers_take_thread_exit(struct engine *engine, const struct pk_notice *no
 
 static void free_bearer(struct bearer *bearer)
 {
+	warn_of_failed_exec(bearer);
 	arena_free(&bearer->arena);
 	free(bearer);
 }
@@ -266,8 +294,10 @@ void carriers_take_exit(struct engine *engine, pid_t pid)
 
 	if (!bearer)
 		return;
-	vec_each(raised, &bearer->files)
+	vec_each(raised, &bearer->files) {
 		retire(engine, &raised->links);
+		retire_guard(engine, bearer, raised);
+	}
 	free_bearer(bearer);
 }
 
@@ -284,10 +314,12 @@ void carriers_release_file(struct engine *engine, const struct target_file *file
 		size_t kept = 0;
 
 		vec_each(raised, &bearer->files) {
-			if (raised->file == file)
-				descriptors_move(&raised->links, arena, links);
-			else
+			if (raised->file != file) {
 				bearer->files.items[kept++] = *raised;
+				continue;
+			}
+			descriptors_move(&raised->links, arena, links);
+			reload_guard_release(&raised->guard, arena, links);
 		}
 		bearer->files.count = kept;
 	}
@@ -298,7 +330,7 @@ bool engine_command_needs_tracer(const struct engine *engine)
 	struct bearer *command = known_bearer(engine, engine->launched);
 
 	vec_each(file, &engine->plan->files)
-		if (engine->launched && (*file)->carriers.count && !(command && raised_in(command, *file)->links.count))
+		if (engine->launched && (*file)->carriers.count && !(command && raised_in(command, *file)->since_ns))
 			return true;
 	return false;
 }
@@ -308,8 +340,10 @@ void carriers_give_up_links(struct engine *engine)
 	map_each(entry, &engine->carriers.bearers) {
 		struct bearer *bearer = entry->value;
 
-		vec_each(raised, &bearer->files)
+		vec_each(raised, &bearer->files) {
 			engine_take_links(engine, &raised->links);
+			reload_guard_release(&raised->guard, &engine->arena, &engine->links);
+		}
 		free_bearer(bearer);
 	}
 	engine_take_links(engine, &engine->carriers.retired);

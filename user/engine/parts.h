@@ -134,7 +134,9 @@ void uprobes_check_they_took(struct engine *engine, const struct target_file *fi
 /* carriers.c: the semaphores that are raised in each process */
 /* For a process that has just relocated the file. */
 int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file);
-/* For one that may be about to. */
+/* For one that is held at that site, if it is one of the reload guard's. */
+void carriers_lower(struct engine *engine, pid_t pid, uint32_t site);
+/* For one that may be about to relocate it. */
 int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file);
 /* False if the child may have been born too early to inherit them. */
 bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice);

@@ -327,6 +327,7 @@ static int take_hold(struct engine *engine, const struct pk_notice *notice)
 
 	if (process && process->is_waiting)
 		engine_count_if_untraced(engine, attach_libraries(engine, process));
+	carriers_lower(engine, pid, notice->site);
 	vec_each(file, &engine->plan->files)
 		if ((*file)->carriers.count && (*file)->relocated_site == notice->site)
 			engine_count_if_untraced(engine, carriers_raise(engine, pid, *file));

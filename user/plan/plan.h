@@ -1,6 +1,7 @@
 /* A request worked out into plain data: where to attach, the tables that BPF runs, and how to read what it sends. */
 #pragma once
 
+#include "plan/carriers.h"
 #include "plan/points.h"
 #include "plan/schema.h"
 
@@ -52,6 +53,7 @@ struct plan {
 
 	file_list files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;
+	VEC(struct reload_sites) reload_sites;
 	bool watches_for_files;
 
 	struct schema schema;
