@@ -59,7 +59,8 @@ Those for scope, values, filters, gates, spans, totals, state and output are in 
 
 *--returns* auto|kernel|instructions
 	See a return through the kernel's return probe, or at the function's return instructions. The first crashes a
-	program that throws through the function.
+	program that switches stacks or throws through the function; the second costs a single step. By default the first
+	is used only where it is safe, or with a warning where the instructions cannot all be found.
 
 *-l*, *--list* [_PATTERN_]
 	List the markers of a file, a process or the cache; with 'uprobe:\*', the functions. *-v* adds sites, semaphores

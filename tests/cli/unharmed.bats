@@ -4,6 +4,9 @@
 
 load helpers
 
+# Each call takes a single step or two, whose cost differs tenfold between machines.
+# shellcheck disable=SC2034 # bats reads it
+BATS_TEST_TIMEOUT=300
 WORK=$TOP/tests/fixtures/unharmed
 
 # A tail call can lead into any library, so those are private copies too. The loader finds them by LD_LIBRARY_PATH.
@@ -62,7 +65,7 @@ expect_traced() {
 
 @test "the C library, under LuaJIT" {
 	copy_with_libraries /usr/bin/luajit
-	expect_unharmed "$T/lib/libc.so.6" 10 60 "$T/luajit" "$WORK/work.lua"
+	expect_unharmed "$T/lib/libc.so.6" 4 60 "$T/luajit" "$WORK/work.lua"
 }
 
 @test "PostgreSQL, with errors that longjmp" {

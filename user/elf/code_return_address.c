@@ -50,7 +50,8 @@ static bool was_read(const struct body *bodies, size_t count, uint64_t address)
 	return false;
 }
 
-/* In the function, or in those that it jumps to. Each is read once, as a hot and a cold part have many jumps between them. */
+/* In the function, or in those that it jumps to. Each is read once, as a hot and a cold part have many jumps between
+ * them. */
 static bool reads_return_address(struct elf_file *file, uint64_t entry)
 {
 	struct arena scratch = { 0 };
@@ -62,8 +63,8 @@ static bool reads_return_address(struct elf_file *file, uint64_t entry)
 		vec_each(step, &bodies[i].instructions) {
 			if (step->flow == FLOW_NEXT)
 				reads |= reads_return_address_at(file, step->address);
-			else if (step->flow == FLOW_JUMP && count < MAX_BODIES && !was_read(bodies, count, step->target) &&
-				 !code_in_plt(file, step->target))
+			else if (step->flow == FLOW_JUMP && count < MAX_BODIES &&
+				 !was_read(bodies, count, step->target) && !code_in_plt(file, step->target))
 				count += body_at(file, step->target, &scratch, &bodies[count]);
 		}
 	}
