@@ -183,7 +183,8 @@ static void check_single_step(struct planner *planner, uint32_t number)
 	const struct point point = planner->drafts.items[number].point;
 	const struct pk_site *site = &planner->plan->sites.items[number];
 
-	if (!(site->roles & PK_ROLE_SPAN_START) || point.kind != POINT_USER_FUNCTION || !planner->request->spans)
+	if (!(site->roles & PK_ROLE_SPAN_START) || point.kind != POINT_USER_FUNCTION || !point.file ||
+	    !planner->request->spans)
 		return;
 	if (point.is_return
 		    ? plan_return(planner, &point)->uses_instructions
