@@ -4,6 +4,7 @@
  * They are templates: user/engine/programs.c gives each its type when it is first needed.
  */
 #include "hold.h"
+#include "kernel_depth.h"
 #include "kprobe_misses.h"
 #include "lifecycle.h"
 #include "plain.h"
@@ -71,23 +72,25 @@ static __always_inline void take_syscall_arguments(struct frame *frame, const __
 			frame->registers[i] = kernel_word(caller_registers + words[i]);
 }
 
-static __always_inline void finish_kernel_entry(struct hit *hit, void *context)
+static __always_inline void finish_kernel_function(struct hit *hit, void *context, bool can_unwind)
 {
 	if ((hit->site->flags & (PK_SITE_SYSCALL_WRAPPER | PK_SITE_RETURN)) == PK_SITE_SYSCALL_WRAPPER)
 		take_syscall_arguments(hit->frame, (const __u64 *)hit->frame->registers[0]);
-	finish_hit(hit, context, true);
+	if (settings.stacks != PK_STACKS_NONE)
+		hit->frame->registers[TRACED_FUNCTION] = bpf_get_func_ip(context);
+	finish_hit(hit, context, can_unwind);
 }
 
-/* Kprobes and kprobe_multi, at entry and return. */
-ENTRY int pk_kprobe(__u64 *registers)
+/* At entry and return. */
+static __always_inline int run_kprobe(__u64 *registers, const bool is_multi)
 {
 	const int words[] = { KERNEL_ARGUMENT_REGISTERS };
 	struct hit hit;
 
 	if (!begin_hit(&hit, bpf_get_attach_cookie(registers)))
 		return 0;
-	__u64 sp = registers[REG_SP];
-	const __u64 *on_stack = (const __u64 *)(sp + RETURN_ADDRESS_SIZE);
+	const __u64 *on_stack = (const __u64 *)(registers[REG_SP] + RETURN_ADDRESS_SIZE);
+	bool is_return = hit.site->flags & PK_SITE_RETURN;
 
 #pragma unroll
 	for (__u32 i = 0; i < COUNT_OF(words); i++)
@@ -97,8 +100,28 @@ ENTRY int pk_kprobe(__u64 *registers)
 		if (i < settings.kernel_arguments)
 			hit.frame->registers[i] = kernel_word(on_stack + i - COUNT_OF(words));
 	hit.frame->registers[PK_KERNEL_RESULT] = registers[REG_RESULT];
-	hit.frame->depth = hit.site->flags & PK_SITE_RETURN ? sp - RETURN_ADDRESS_SIZE : sp;
-	finish_kernel_entry(&hit, registers);
+	if (is_multi)
+		store_kprobe_multi_depth(&hit.frame->depth, registers, is_return);
+	else
+		hit.frame->depth = kprobe_depth(registers, is_return);
+	finish_kernel_function(&hit, registers, !is_multi || !is_return || return_calibration.has_stacks);
+	return 0;
+}
+
+ENTRY int pk_kprobe(__u64 *registers)
+{
+	return run_kprobe(registers, false);
+}
+
+ENTRY int pk_kprobe_multi(__u64 *registers)
+{
+	return run_kprobe(registers, true);
+}
+
+/* The cookie says whether this is the return. */
+ENTRY int pk_calibrate(__u64 *registers)
+{
+	sight_calibration_call(registers, bpf_get_attach_cookie(registers));
 	return 0;
 }
 
@@ -125,7 +148,7 @@ ENTRY int pk_fentry(void *context)
 		if (i < settings.kernel_arguments)
 			bpf_get_func_arg(context, i, &hit.frame->registers[i]);
 	hit.frame->depth = (__u64)context;
-	finish_kernel_entry(&hit, context);
+	finish_kernel_function(&hit, context, true);
 	return 0;
 }
 
@@ -137,7 +160,7 @@ ENTRY int pk_fexit(void *context)
 		return 0;
 	bpf_get_func_ret(context, &hit.frame->registers[PK_KERNEL_RESULT]);
 	hit.frame->depth = (__u64)context;
-	finish_hit(&hit, context, true);
+	finish_kernel_function(&hit, context, true);
 	return 0;
 }
 
@@ -164,6 +187,7 @@ static __always_inline void run_syscall_sites(__u64 *arguments, __u64 number, co
 			hit.frame->registers[PK_KERNEL_RESULT] = result;
 		else
 			take_syscall_arguments(hit.frame, (const __u64 *)caller_registers);
+		hit.frame->registers[TRACED_FUNCTION] = 0;
 		hit.frame->depth = SYSCALL_DEPTH;
 		finish_hit(&hit, arguments, true);
 	}

@@ -3,6 +3,9 @@
 
 #include "snapshots.h"
 
+/* At a kernel function's site, this register has the function's address; or 0, at a system call's tracepoint. */
+#define TRACED_FUNCTION (PK_KERNEL_RESULT + 1)
+
 struct stack_walk {
 	struct frame *frame;
 	struct pk_walked_stack *stack;
@@ -158,17 +161,35 @@ STAGE int pk_fill_stack(struct frame *frame)
 	return 0;
 }
 
+/*
+ * The kernel's unwinder often misses the traced function. At a kretprobe it has left the stack, some kernels' fprobes
+ * start from its caller, and on newer kernels it jumps to an fexit trampoline, and so pushes no return address. So its
+ * address is put first, and user/report/kernel_stack.c drops it where the unwinder has found it too.
+ */
+static __always_inline __u16 take_kernel_frames(void *context, const struct frame *frame, __u64 *addresses, bool unwinds)
+{
+	const __u64 size = sizeof(*addresses) * (settings.stacks == PK_STACKS_LEAF ? 1 : PROBEKIT_MAX_KERNEL_FRAMES);
+	const struct pk_site *site = element(&sites, frame->site);
+	long used;
+
+	if (site && (site->flags & PK_SITE_KERNEL) && frame->registers[TRACED_FUNCTION]) {
+		addresses[0] = frame->registers[TRACED_FUNCTION];
+		used = unwinds ? bpf_get_stack(context, addresses + 1, size - sizeof(*addresses), 0) : 0;
+		return 1 + (used > 0 ? used / sizeof(*addresses) : 0);
+	}
+	used = unwinds ? bpf_get_stack(context, addresses, size, 0) : 0;
+	return used > 0 ? used / sizeof(*addresses) : 0;
+}
+
 /* The kernel's own walkers need the program's context, which cannot be passed to a stage. */
 static __always_inline void walk_in_kernel(void *context, const struct frame *frame, bool wants_kernel_frames)
 {
 	struct probekit_stack *stack = element(&frame_stacks, frame->number);
-	__u64 size = settings.stacks == PK_STACKS_LEAF ? sizeof(__u64) : sizeof(stack->head.kernel);
+	long used;
 
 	if (!stack)
 		return;
-	long used = wants_kernel_frames ? bpf_get_stack(context, stack->head.kernel, size, 0) : 0;
-
-	stack->head.kernel_count = used > 0 ? used / sizeof(__u64) : 0;
+	stack->head.kernel_count = take_kernel_frames(context, frame, stack->head.kernel, wants_kernel_frames);
 	used = settings.stacks != PK_STACKS_BUILD_ID ? 0
 						     : bpf_get_stack(context, stack->user, sizeof(stack->user),
 								     BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);

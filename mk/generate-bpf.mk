@@ -14,6 +14,7 @@ $(BPF_OBJECT): bpf/probekit.bpf.c mk/generate-bpf.mk
 $(SKELETON): $(BPF_OBJECT)
 	@mkdir -p $(@D)
 	@echo '/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */' >$@
+	@echo '#include "calibration.h" /* the type of a global variable */' >>$@
 	$(BPFTOOL) gen skeleton $< name probekit_bpf >>$@
 	@echo '/* NOLINTEND(clang-analyzer-unix.Malloc) */' >>$@
 

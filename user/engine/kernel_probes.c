@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "engine/features.h"
 #include "engine/kernel_links.h"
+#include "engine/return_calibration.h"
 
 /* The tracepoints tax every system call on the machine, but are attached once, however many are traced. */
 #define MOST_SYSCALLS_ONE_BY_ONE 8
@@ -61,6 +62,8 @@ static const char *describe_refusal(int cause)
 		return "this kernel has no BTF of its own";
 	case EOPNOTSUPP:
 		return "not in this kernel";
+	case EPROTO:
+		return "this kernel does not tell which call a return belongs to";
 	case EADDRNOTAVAIL:
 		return "several functions have the name, and their addresses are hidden";
 	case ENOEXEC:
@@ -220,13 +223,43 @@ static int fail_too_many(const struct choice *choice, uint64_t limit)
 			 choice->count);
 }
 
+static bool has_return_with_role(const struct plan *plan, const target_list *targets, uint32_t roles)
+{
+	vec_each(target, targets)
+		vec_each(site, &(*target)->sites)
+			if ((plan->sites.items[*site].flags & PK_SITE_RETURN) && (plan->sites.items[*site].roles & roles))
+				return true;
+	return false;
+}
+
+/* Gives 0, or an errno if kprobe_multi is not to be used for these functions. */
+static int check_kprobe_multi(const struct choice *choice, const target_list *targets, uint64_t limit)
+{
+	const struct plan *plan = choice->engine->plan;
+	bool pairs_returns = has_return_with_role(plan, targets, PK_ROLE_SPAN_END | PK_ROLE_WITHIN_LEAVE | PK_ROLE_PHASE_END);
+	bool unwinds_returns = plan->settings.stacks != PK_STACKS_NONE &&
+			       has_return_with_role(plan, targets, PK_ROLE_EVENT | PK_ROLE_SPAN_START);
+	bool has_stacks = true;
+	int refusal = -feature_kprobe_multi();
+
+	if (!refusal && (pairs_returns || unwinds_returns))
+		refusal = return_calibration_run(choice->engine, &has_stacks);
+	if (refusal || !unwinds_returns || has_stacks)
+		return refusal;
+	if (choice->wish != BACKEND_KPROBE_MULTI && targets->count <= limit)
+		return EOPNOTSUPP;
+	log_warning("this kernel cannot unwind its stack from a kprobe_multi return, so those stacks lack the kernel's "
+		    "callers and are marked as truncated; use --span, or --backend fentry");
+	return 0;
+}
+
 static int attach_functions(struct choice *choice, const target_list *targets)
 {
 	struct engine *engine = choice->engine;
 	uint64_t limit = engine->request->max_functions ?: DEFAULT_MAX_FUNCTIONS;
 	bool wants_multi = choice->wish == BACKEND_KPROBE_MULTI ||
 			   (targets->count > MOST_FUNCTIONS_BEFORE_MULTI && allows(choice, BACKEND_KPROBE));
-	int multi_refusal = wants_multi ? -feature_kprobe_multi() : 0;
+	int multi_refusal = wants_multi ? check_kprobe_multi(choice, targets, limit) : 0;
 
 	choice->count = targets->count;
 	if (wants_multi && !multi_refusal)
@@ -234,7 +267,7 @@ static int attach_functions(struct choice *choice, const target_list *targets)
 			       ? -1
 			       : attach_together(choice, targets->items, targets->count);
 	if (choice->wish == BACKEND_KPROBE_MULTI)
-		return fail_system_hint("it needs a kernel built with CONFIG_FPROBE; leave out --backend",
+		return fail_system_hint(multi_refusal == EPROTO ? "leave out --backend" : "it needs a kernel built with CONFIG_FPROBE; leave out --backend",
 					"cannot use kprobe_multi: %s", describe_refusal(multi_refusal));
 	if (targets->count > limit && can_attach_any(choice))
 		return fail_too_many(choice, limit);

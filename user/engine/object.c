@@ -190,7 +190,7 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 	if (plan->kernel_targets.count && access("/sys/bus/event_source/devices/kprobe", F_OK) == 0)
 		kinds |= 1U << PROGRAM_KPROBE_MISSES;
 	if (plan->kernel_targets.count && feature_kprobe_multi() == 0)
-		kinds |= 1U << PROGRAM_KPROBE_MULTI_MISSES;
+		kinds |= 1U << PROGRAM_KPROBE_MULTI | 1U << PROGRAM_KPROBE_MULTI_MISSES | 1U << PROGRAM_CALIBRATE;
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->request->wall)

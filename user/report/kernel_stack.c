@@ -6,6 +6,9 @@
 #include "base/match.h"
 #include "base/text.h"
 
+/* The call that ftrace patches into a function ends within this many bytes of its start, and no other call does. */
+#define MAX_PATCH_SITE_OFFSET 16
+
 static const char *const tracer_functions[] = {
 	"bpf_prog_????????????????*",
 	"bpf_trampoline_*",
@@ -103,6 +106,35 @@ static size_t drop_trampolines(struct frame *frames, size_t count)
 	return kept;
 }
 
+/* BPF puts the traced function's own address first. No return address is at the very start of a function. */
+static bool is_traced_function(const struct frame *frame)
+{
+	return frame->function && !frame->offset;
+}
+
+static bool is_at_patch_site(const struct frame *frame, const struct frame *function)
+{
+	return frame->function == function->function && frame->offset <= MAX_PATCH_SITE_OFFSET;
+}
+
+/* Gives the frame that the stack is to start at, having moved the traced function there if the unwinder missed it. */
+static size_t skip_to_traced_function(struct frame *frames, size_t count)
+{
+	if (!count || !is_traced_function(frames))
+		return kernel_stack_tracer_frames(frames, count);
+	size_t caller = 1 + kernel_stack_tracer_frames(frames + 1, count - 1);
+
+	if (caller < count && is_at_patch_site(&frames[caller], frames))
+		return caller;
+	frames[caller - 1] = frames[0];
+	return caller - 1;
+}
+
+bool kernel_stack_lacks_callers(const struct frame *frames, size_t count)
+{
+	return count == 1 && is_traced_function(frames);
+}
+
 size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, bool is_for_profile,
 			 struct frame *frames)
 {
@@ -117,7 +149,7 @@ size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_s
 		}
 	}
 	size_t dropped =
-		is_for_profile ? frames_that_took_wait(frames, count) : kernel_stack_tracer_frames(frames, count);
+		is_for_profile ? frames_that_took_wait(frames, count) : skip_to_traced_function(frames, count);
 	memmove(frames, frames + dropped, (count - dropped) * sizeof(*frames));
 	return drop_trampolines(frames, count - dropped);
 }

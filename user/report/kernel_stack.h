@@ -10,5 +10,7 @@
  */
 size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_stack_head *head, bool is_for_profile,
 			 struct frame *frames);
+/* Whether those frames are only the traced function, as the kernel could not unwind from there. */
+bool kernel_stack_lacks_callers(const struct frame *frames, size_t count);
 /* How many of the innermost frames belong to tracing. */
 size_t kernel_stack_tracer_frames(const struct frame *frames, size_t count);

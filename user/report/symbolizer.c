@@ -145,6 +145,8 @@ static void begin_stack(struct symbolizer *symbolizer, const struct probekit_sta
 					   symbolizer->frames),
 		.is_cut = head->kernel_count >= PROBEKIT_MAX_KERNEL_FRAMES || head->user_count >= user_room,
 	};
+	if (!symbolizer->is_for_profile && kernel_stack_lacks_callers(symbolizer->frames, symbolizer->stack.count))
+		symbolizer->stack.is_cut = true;
 }
 
 static struct frame *add_frame(struct symbolizer *symbolizer, const char *file, uint64_t offset)
