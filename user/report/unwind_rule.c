@@ -91,9 +91,9 @@ static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables, struct elf_file *
 	if (!tables->dwarf_was_sought) {
 		tables->dwarf_was_sought = true;
 		if (has_debug_frame(file))
-			tables->dwarf = dwarf_begin(file->fd, DWARF_C_READ);
+			tables->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 		else if (has_debug_frame(elf_debug_file(file)))
-			tables->dwarf = dwarf_begin(elf_debug_file(file)->fd, DWARF_C_READ);
+			tables->dwarf = dwarf_begin_elf(elf_debug_file(file)->elf, DWARF_C_READ, NULL);
 	}
 	return tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
 }
