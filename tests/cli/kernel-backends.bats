@@ -77,6 +77,55 @@ backends() {
 	done
 }
 
+# bats test_tags=guest
+@test "a return closes the gate that its call opened" {
+	local backend
+	for backend in $(backends); do
+		trace_command functrace --backend "$backend" --ip vfs_read,vfs_write --within sys_pread64 -c -- "$WORK" files 50
+		expect_counts 'vfs_read 50' 'vfs_write 0'
+	done
+}
+
+# A guest's files are on overlayfs, which gets a file's attributes by calling the same function for the file beneath.
+# bats test_tags=guest
+@test "a function that calls itself has a span for each call" {
+	local backend calls
+	for backend in $(backends); do
+		trace_command functrace --backend "$backend" --ip vfs_getattr_nosec --span --within sys_statx \
+			-- stat -c %s "$WORK"
+		mapfile -t calls < <(records event duration_ns)
+		((${#calls[@]} == 2 && calls[0] < calls[1])) || fail "$backend gave the durations: ${calls[*]}"
+		expect_records summary unfinished 0
+	done
+}
+
+# bats test_tags=guest
+@test "a stack starts at the traced function, at its entry, in its span and at its return" {
+	local backend probe whole='^rw_verify_area vfs_read __x64_sys_pread64 (x64_sys_call )?do_syscall_64 entry_SYSCALL_64.* main '
+	for backend in $(backends); do
+		for probe in fentry:rw_verify_area 'fentry:rw_verify_area --span' fexit:rw_verify_area; do
+			# shellcheck disable=SC2086 # the probe may come with an option
+			trace_command functrace --backend "$backend" $probe --within sys_pread64 -g -- "$WORK" files 1
+			records event values.stack >stack
+			if [[ $backend$probe == kprobe_multifexit:* ]] && has_text err 'cannot unwind its stack'; then
+				expect_match stack '^rw_verify_area [_a-z]*pread(64)? .*main '
+				expect_records event truncated stack
+			else
+				expect_match stack "$whole"
+			fi
+		done
+	done
+}
+
+# bats test_tags=guest
+@test "the stacks of returns are whole by default, even of more functions than kprobe_multi is chosen for" {
+	needs kprobe_multi
+	trace_command functrace fexit:rw_verify_area 'fexit:vfs_[a-r]*' --within sys_pread64 -g -- "$WORK" files 1
+	records event values.stack >stacks
+	expect_match stacks $'^rw_verify_area vfs_read __x64_sys_pread64 [^\n]*\nvfs_read __x64_sys_pread64 '
+	expect_match err 'Tracing ([4-9][0-9]|3[3-9]) '
+}
+
 # sys_lseek ends by jumping to ksys_lseek, so to kprobes the two are in one frame.
 # bats test_tags=guest
 @test "a call graph is kept if its root passes the filter" {

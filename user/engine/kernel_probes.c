@@ -227,7 +227,8 @@ static bool has_return_with_role(const struct plan *plan, const target_list *tar
 {
 	vec_each(target, targets)
 		vec_each(site, &(*target)->sites)
-			if ((plan->sites.items[*site].flags & PK_SITE_RETURN) && (plan->sites.items[*site].roles & roles))
+			if ((plan->sites.items[*site].flags & PK_SITE_RETURN) &&
+			    (plan->sites.items[*site].roles & roles))
 				return true;
 	return false;
 }
@@ -236,7 +237,8 @@ static bool has_return_with_role(const struct plan *plan, const target_list *tar
 static int check_kprobe_multi(const struct choice *choice, const target_list *targets, uint64_t limit)
 {
 	const struct plan *plan = choice->engine->plan;
-	bool pairs_returns = has_return_with_role(plan, targets, PK_ROLE_SPAN_END | PK_ROLE_WITHIN_LEAVE | PK_ROLE_PHASE_END);
+	bool pairs_returns =
+		has_return_with_role(plan, targets, PK_ROLE_SPAN_END | PK_ROLE_WITHIN_LEAVE | PK_ROLE_PHASE_END);
 	bool unwinds_returns = plan->settings.stacks != PK_STACKS_NONE &&
 			       has_return_with_role(plan, targets, PK_ROLE_EVENT | PK_ROLE_SPAN_START);
 	bool has_stacks = true;
@@ -267,7 +269,9 @@ static int attach_functions(struct choice *choice, const target_list *targets)
 			       ? -1
 			       : attach_together(choice, targets->items, targets->count);
 	if (choice->wish == BACKEND_KPROBE_MULTI)
-		return fail_system_hint(multi_refusal == EPROTO ? "leave out --backend" : "it needs a kernel built with CONFIG_FPROBE; leave out --backend",
+		return fail_system_hint(multi_refusal == EPROTO
+						? "leave out --backend"
+						: "it needs a kernel built with CONFIG_FPROBE; leave out --backend",
 					"cannot use kprobe_multi: %s", describe_refusal(multi_refusal));
 	if (targets->count > limit && can_attach_any(choice))
 		return fail_too_many(choice, limit);

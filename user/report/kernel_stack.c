@@ -148,8 +148,7 @@ size_t kernel_stack_name(struct kernel_symbols *symbols, const struct probekit_s
 			frames[i].offset -= symbol.address;
 		}
 	}
-	size_t dropped =
-		is_for_profile ? frames_that_took_wait(frames, count) : skip_to_traced_function(frames, count);
+	size_t dropped = is_for_profile ? frames_that_took_wait(frames, count) : skip_to_traced_function(frames, count);
 	memmove(frames, frames + dropped, (count - dropped) * sizeof(*frames));
 	return drop_trampolines(frames, count - dropped);
 }
