@@ -49,6 +49,8 @@ struct pid {
 struct inode {
 	unsigned long i_ino;
 	long long i_size;
+	void *i_sb;
+	__u32 i_generation;
 } RELOCATED;
 
 struct file {
@@ -82,7 +84,12 @@ struct uprobe_task {
 	unsigned int depth;
 } RELOCATED;
 
+struct maple_tree {
+	void *ma_root;
+} RELOCATED;
+
 struct mm_struct {
+	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, end_data, start_stack;
 	struct file *exe_file;
 	struct uprobes_state uprobes_state;
@@ -105,6 +112,7 @@ struct task_struct {
 	unsigned int flags;
 	struct mm_struct *mm;
 	int pid, tgid;
+	__u64 start_time, self_exec_id;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

@@ -3,11 +3,15 @@
  * The kernel does not report an unmapping, but no stack can point into the hole until something else is mapped there;
  * the region that loses its place is then kept aside, with the time at which it did. A child shares its parent's
  * layout until either maps more code, which makes a fork one small allocation.
+ *
+ * What /proc shows is taken to have been there all along, unless a record from before the reading says otherwise.
+ * While records were being lost, nothing is said of the addresses that are known to have held more than one thing.
  */
 #include "report/address_space.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -17,11 +21,6 @@
 #define MAX_REPLACED_REGIONS 65536
 /* A thread that has reported its exit may seem alive for a while yet. */
 #define EXIT_CHECKS 4
-
-struct region_array {
-	struct region *items;
-	size_t count, capacity;
-};
 
 struct layout {
 	size_t users;
@@ -36,35 +35,13 @@ struct address_space {
 	uint64_t read_ns;  /* when /proc was last read for it */
 	uint64_t gone_ns;  /* when it was found to have exited */
 	unsigned exit_checks;
-	uint64_t generation;
+	/* Records may have been lost between these times. The latter is UINT64_MAX until /proc has been read again. */
+	uint64_t gap_start_ns, gap_end_ns;
+	bool needs_reading;
 	struct layout *layout;
 	struct region_array replaced; /* by `until_ns` */
 	struct jit_map *jit_map;
 };
-
-/* Puts `added` regions in the place of `removed` ones. */
-static void replace_range(struct region_array *array, size_t first, size_t removed, const struct region *regions,
-			  size_t added)
-{
-	size_t count = array->count - removed + added;
-
-	if (count > array->capacity) {
-		array->capacity = count + count / 2;
-		array->items = xreallocarray(array->items, array->capacity, sizeof(*regions));
-	}
-	if (!array->items)
-		return;
-	memmove(array->items + first + added, array->items + first + removed,
-		(array->count - first - removed) * sizeof(*regions));
-	if (added)
-		memcpy(array->items + first, regions, added * sizeof(*regions));
-	array->count = count;
-}
-
-static size_t first_ending_after(const struct region_array *array, uint64_t address)
-{
-	return vec_count_up_to(array, end, address);
-}
 
 static struct region_array *own_regions(struct address_space *space)
 {
@@ -74,57 +51,63 @@ static struct region_array *own_regions(struct address_space *space)
 		shared->users--;
 		space->layout = xcalloc(1, sizeof(*shared));
 		space->layout->users = 1;
-		replace_range(&space->layout->regions, 0, 0, shared->regions.items, shared->regions.count);
+		regions_splice(&space->layout->regions, 0, 0, shared->regions.items, shared->regions.count);
 	}
 	return &space->layout->regions;
-}
-
-/* JIT compilers make the same pages writable and executable by turns, and each turn is reported. */
-static bool is_mapped_already(const struct region_array *regions, const struct region *region)
-{
-	size_t index = first_ending_after(regions, region->start);
-	const struct region *old = index < regions->count ? &regions->items[index] : NULL;
-
-	return old && old->start <= region->start && old->end >= region->end && old->kind == region->kind &&
-	       old->binary == region->binary &&
-	       (!old->binary || old->start - old->offset == region->start - region->offset);
 }
 
 static void keep_replaced(struct address_space *space, struct region region, uint64_t until_ns)
 {
 	if (space->replaced.count == MAX_REPLACED_REGIONS)
-		replace_range(&space->replaced, 0, MAX_REPLACED_REGIONS / 2, NULL, 0);
+		regions_splice(&space->replaced, 0, MAX_REPLACED_REGIONS / 2, NULL, 0);
 	region.until_ns = until_ns;
-	replace_range(&space->replaced, space->replaced.count, 0, &region, 1);
+	regions_splice(&space->replaced, space->replaced.count, 0, &region, 1);
 }
 
-static void insert_region(struct address_space *space, const struct region *region)
+/* JIT compilers make the same pages writable and executable by turns, and each turn is reported. */
+static bool are_both_anonymous(const struct region *a, const struct region *b)
 {
-	if (is_mapped_already(&space->layout->regions, region))
+	return a->kind == REGION_ANONYMOUS && b->kind == REGION_ANONYMOUS;
+}
+
+static void insert_region(struct address_space *space, struct region region)
+{
+	if (regions_contain(&space->layout->regions, &region))
 		return;
 	struct region_array *regions = own_regions(space);
-	size_t first = first_ending_after(regions, region->start), after = first, count = 0;
-	struct region pieces[3];
+	size_t index = regions_find(regions, region.start);
 
-	for (; after < regions->count && regions->items[after].start < region->end; after++)
-		keep_replaced(space, regions->items[after], region->from_ns);
-	if (after > first && regions->items[first].start < region->start) {
-		pieces[count] = regions->items[first];
-		pieces[count++].end = region->start;
+	while (index < regions->count && regions->items[index].start < region.end) {
+		region.is_reused |= !are_both_anonymous(&regions->items[index], &region);
+		keep_replaced(space, regions->items[index], region.from_ns);
+		index = regions_cut(regions, index, region.start, region.end);
 	}
-	pieces[count++] = *region;
-	if (after > first && regions->items[after - 1].end > region->end) {
-		pieces[count] = regions->items[after - 1];
-		pieces[count].offset += region->end - pieces[count].start;
-		pieces[count++].start = region->end;
-	}
-	replace_range(regions, first, after - first, pieces, count);
+	regions_splice(regions, index, 0, &region, 1);
 }
 
-static void add_mapping(struct address_spaces *spaces, struct address_space *space, const struct mapping *mapping,
-			uint64_t time_ns)
+/*
+ * These addresses changed at `change->from_ns`, so what /proc showed there later says nothing of the time before.
+ * That goes for the children that share the layout too, as they were forked earlier still.
+ */
+static void retract_later_readings(struct address_space *space, const struct region *change)
 {
-	struct region region = { mapping->start, mapping->end, mapping->offset, time_ns, .until_ns = UINT64_MAX };
+	struct region_array *regions = &space->layout->regions;
+	size_t index = regions_find(regions, change->start);
+
+	while (index < regions->count && regions->items[index].start < change->end) {
+		const struct region *old = &regions->items[index];
+
+		if (old->read_ns > change->from_ns && !are_both_anonymous(old, change))
+			index = regions_cut(regions, index, change->start, change->end);
+		else
+			index++;
+	}
+}
+
+static struct region region_of(struct address_spaces *spaces, struct address_space *space,
+			       const struct mapping *mapping, uint64_t from_ns)
+{
+	struct region region = { mapping->start, mapping->end, mapping->offset, from_ns, .until_ns = UINT64_MAX };
 
 	if (mapping->id.inode || text_equals(mapping->path, "[vdso]")) {
 		region.binary = binary_of_mapping(spaces->binaries, space->pid, mapping);
@@ -136,7 +119,37 @@ static void add_mapping(struct address_spaces *spaces, struct address_space *spa
 		if (!text_equals(mapping->path, "[vsyscall]"))
 			address_space_jit_map(space);
 	}
-	insert_region(space, &region);
+	return region;
+}
+
+/* A record is read some time after its mapping was made. A time in the future is another machine's clock. */
+static bool was_written_since(const struct binary *binary, uint64_t time_ns)
+{
+	uint64_t elapsed_ns = monotonic_ns() - time_ns;
+	int64_t age_ns = (int64_t)clock_ns(CLOCK_REALTIME) - binary_modified_ns(binary);
+
+	return age_ns >= 0 && (uint64_t)age_ns < elapsed_ns;
+}
+
+/* Its frames show as the file's name and an offset. */
+static struct binary *unreadable_binary(struct address_spaces *spaces, const char *path)
+{
+	void **binary = map_slot(&spaces->unreadable, path, strlen(path));
+
+	if (!*binary)
+		*binary = binary_of_file(spaces->binaries, path, NULL);
+	return *binary;
+}
+
+static void apply_mapping(struct address_spaces *spaces, struct address_space *space,
+			  const struct sideband_record *record)
+{
+	struct region region = region_of(spaces, space, &record->mapping, record->time_ns);
+
+	if (record->mapping.id.inode && was_written_since(region.binary, record->time_ns))
+		region.binary = unreadable_binary(spaces, binary_path(region.binary));
+	retract_later_readings(space, &region);
+	insert_region(space, region);
 }
 
 static struct address_space *latest_of(const struct address_spaces *spaces, pid_t pid)
@@ -150,28 +163,60 @@ static struct address_space *begin_space(struct address_spaces *spaces, pid_t pi
 	struct address_space *space = xcalloc(1, sizeof(*space));
 	void **latest = map_slot(&spaces->by_pid, &pid, sizeof(pid));
 
-	*space = (struct address_space){ *latest, pid, .start_ns = start_ns, .generation = spaces->generation };
+	*space = (struct address_space){ *latest, pid, .start_ns = start_ns };
 	space->layout = inherited ? inherited : xcalloc(1, sizeof(*inherited));
 	space->layout->users++;
 	*latest = space;
 	return space;
 }
 
+/* Ends the regions that /proc no longer shows, and adds those that are new. */
+static void take_reading(struct address_space *space, const struct region_array *shown)
+{
+	struct region_array *regions = own_regions(space);
+
+	for (size_t i = regions->count; i-- > 0;) {
+		if (regions_contain(shown, &regions->items[i]))
+			continue;
+		keep_replaced(space, regions->items[i], space->read_ns);
+		regions_splice(regions, i, 1, NULL, 0);
+	}
+	for (size_t i = 0; i < shown->count; i++) {
+		struct region region = shown->items[i];
+
+		region.read_ns = space->read_ns;
+		insert_region(space, region);
+	}
+	if (space->gap_end_ns)
+		space->gap_end_ns = space->read_ns;
+}
+
 static void read_from_proc(struct address_spaces *spaces, struct address_space *space)
 {
 	struct arena arena = { 0 };
 	mapping_list mappings = { 0 };
+	struct region_array shown = { 0 };
 	pid_t inner_pid;
 
-	space->generation = spaces->generation;
-	space->read_ns = monotonic_ns();
+	space->needs_reading = false;
 	process_identity(space->pid, &inner_pid, &space->user);
 	/* No exit will be reported for one that has gone, yet it must come to be forgotten. */
 	if (mappings_read(space->pid, &arena, &mappings) < 0)
 		space->exit_checks = EXIT_CHECKS;
-	vec_each(mapping, &mappings)
-		if (mapping->is_code)
-			add_mapping(spaces, space, mapping, 0);
+	if (mappings.count) {
+		space->read_ns = monotonic_ns();
+		spaces->read_ns = space->read_ns;
+	}
+	vec_each(mapping, &mappings) {
+		if (!mapping->is_code)
+			continue;
+		struct region region = region_of(spaces, space, mapping, space->gap_start_ns);
+
+		regions_splice(&shown, shown.count, 0, &region, 1);
+	}
+	if (mappings.count)
+		take_reading(space, &shown);
+	free(shown.items);
 	arena_free(&arena);
 }
 
@@ -195,6 +240,7 @@ void address_spaces_free(struct address_spaces *spaces)
 	map_each(entry, &spaces->by_pid)
 		free_space(entry->value);
 	map_free(&spaces->by_pid);
+	map_free(&spaces->unreadable);
 }
 
 bool address_spaces_follow(const struct address_spaces *spaces, pid_t pid)
@@ -208,21 +254,44 @@ void address_spaces_add(struct address_spaces *spaces, pid_t pid)
 		read_from_proc(spaces, begin_space(spaces, pid, 0, NULL));
 }
 
-void address_spaces_doubt(struct address_spaces *spaces)
+static void open_gap(struct address_space *space, uint64_t since_ns)
 {
-	spaces->generation++;
+	space->gap_start_ns = space->gap_end_ns ? MIN(space->gap_start_ns, since_ns) : since_ns;
+	space->gap_end_ns = UINT64_MAX;
+	space->needs_reading = true;
+}
+
+void address_spaces_doubt(struct address_spaces *spaces, uint64_t since_ns)
+{
+	map_each(entry, &spaces->by_pid)
+		for (struct address_space *space = entry->value; space; space = space->older)
+			open_gap(space, since_ns);
 }
 
 static void apply_fork(struct address_spaces *spaces, const struct sideband_record *record)
 {
-	const struct address_space *parent = latest_of(spaces, record->parent), *known = latest_of(spaces, record->pid);
+	const struct address_space *parent = latest_of(spaces, record->parent);
+	struct address_space *known = latest_of(spaces, record->pid);
 
-	/* The child itself was read from /proc before this record was. */
-	if (known && known->read_ns > record->time_ns)
+	/* The child itself was read from /proc before this record was. Stacks from before it are another process's. */
+	if (known && known->read_ns > record->time_ns) {
+		known->start_ns = record->time_ns;
 		return;
+	}
 	struct address_space *child = begin_space(spaces, record->pid, record->time_ns, parent ? parent->layout : NULL);
+
 	child->user = parent ? parent->user : 0;
-	child->generation = parent ? parent->generation : spaces->generation - 1;
+	if (!parent || parent->gap_end_ns > record->time_ns)
+		open_gap(child, record->time_ns);
+}
+
+static void apply_exec(struct address_spaces *spaces, const struct sideband_record *record)
+{
+	struct address_space *old = latest_of(spaces, record->pid);
+
+	if (old)
+		retract_later_readings(old, &(struct region){ .end = UINT64_MAX, .from_ns = record->time_ns });
+	begin_space(spaces, record->pid, record->time_ns, NULL)->user = old ? old->user : 0;
 }
 
 void address_spaces_apply(struct address_spaces *spaces, const struct sideband_record *record)
@@ -234,11 +303,11 @@ void address_spaces_apply(struct address_spaces *spaces, const struct sideband_r
 		apply_fork(spaces, record);
 		break;
 	case SIDEBAND_EXEC:
-		begin_space(spaces, record->pid, record->time_ns, NULL)->user = space ? space->user : 0;
+		apply_exec(spaces, record);
 		break;
 	case SIDEBAND_MAP:
 		address_spaces_add(spaces, record->pid);
-		add_mapping(spaces, latest_of(spaces, record->pid), &record->mapping, record->time_ns);
+		apply_mapping(spaces, latest_of(spaces, record->pid), record);
 		break;
 	case SIDEBAND_EXIT:
 		if (space)
@@ -255,13 +324,17 @@ static void check_for_exit(struct address_space *space)
 }
 
 /* Whether anything of the pid is left to keep. */
-static bool trim(struct address_space *space, uint64_t time_ns, uint64_t generation)
+static bool trim(struct address_space *space, uint64_t time_ns)
 {
 	if (space->gone_ns && space->gone_ns < time_ns)
 		return false;
 	/* Exits come a thread at a time, and a process in doubt may have had one that was missed. */
-	if (!space->gone_ns && (space->exit_checks || space->generation != generation))
+	if (!space->gone_ns && (space->exit_checks || space->needs_reading))
 		check_for_exit(space);
+	if (space->gap_end_ns < time_ns) {
+		space->gap_start_ns = 0;
+		space->gap_end_ns = 0;
+	}
 	while (space->older && space->start_ns > time_ns)
 		space = space->older;
 	free_space(space->older);
@@ -271,7 +344,7 @@ static bool trim(struct address_space *space, uint64_t time_ns, uint64_t generat
 	while (expired < space->replaced.count && space->replaced.items[expired].until_ns < time_ns)
 		expired++;
 	if (expired)
-		replace_range(&space->replaced, 0, expired, NULL, 0);
+		regions_splice(&space->replaced, 0, expired, NULL, 0);
 	return true;
 }
 
@@ -280,7 +353,7 @@ void address_spaces_forget_before(struct address_spaces *spaces, uint64_t time_n
 	for (struct map_entry *entry = map_next(&spaces->by_pid, NULL), *next; entry; entry = next) {
 		struct address_space *space = entry->value;
 		next = map_next(&spaces->by_pid, entry);
-		if (!trim(space, time_ns, spaces->generation))
+		if (!trim(space, time_ns))
 			free_space(map_remove(&spaces->by_pid, &space->pid, sizeof(space->pid)));
 	}
 }
@@ -291,7 +364,7 @@ struct address_space *address_space_at(struct address_spaces *spaces, pid_t pid,
 		return NULL;
 	address_spaces_add(spaces, pid);
 	struct address_space *space = latest_of(spaces, pid);
-	if (space->generation != spaces->generation && space->start_ns <= time_ns)
+	if (space->needs_reading && space->start_ns <= time_ns)
 		read_from_proc(spaces, space);
 	while (space && space->start_ns > time_ns)
 		space = space->older;
@@ -304,10 +377,10 @@ static bool holds(const struct region *region, uint64_t address, uint64_t time_n
 	       time_ns < region->until_ns;
 }
 
-const struct region *address_space_region(const struct address_space *space, uint64_t address, uint64_t time_ns)
+static const struct region *recorded_region(const struct address_space *space, uint64_t address, uint64_t time_ns)
 {
 	const struct region_array *regions = &space->layout->regions;
-	size_t index = first_ending_after(regions, address);
+	size_t index = regions_find(regions, address);
 
 	if (index < regions->count && holds(&regions->items[index], address, time_ns))
 		return &regions->items[index];
@@ -315,6 +388,25 @@ const struct region *address_space_region(const struct address_space *space, uin
 		if (holds(&space->replaced.items[i - 1], address, time_ns))
 			return &space->replaced.items[i - 1];
 	return NULL;
+}
+
+static bool may_have_changed_in_gap(const struct address_space *space, const struct region *region, uint64_t address)
+{
+	for (size_t i = space->replaced.count; i && space->replaced.items[i - 1].until_ns >= space->gap_start_ns; i--) {
+		const struct region *old = &space->replaced.items[i - 1];
+
+		if (old->start <= address && address < old->end && !are_both_anonymous(old, region))
+			return true;
+	}
+	return region->is_reused;
+}
+
+const struct region *address_space_region(const struct address_space *space, uint64_t address, uint64_t time_ns)
+{
+	const struct region *region = recorded_region(space, address, time_ns);
+	bool is_in_gap = space->gap_start_ns <= time_ns && time_ns < space->gap_end_ns;
+
+	return region && is_in_gap && may_have_changed_in_gap(space, region, address) ? NULL : region;
 }
 
 struct jit_map *address_space_jit_map(struct address_space *space)

@@ -108,16 +108,17 @@ int symbolizer_descriptor(const struct symbolizer *symbolizer)
 
 void symbolizer_poll(struct symbolizer *symbolizer)
 {
-	uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns = monotonic_ns(), last_ns = symbolizer->polled_ns, lost_since_ns;
 
-	if (!symbolizer->sideband && now_ns - symbolizer->polled_ns < REREAD_NS)
+	if (!symbolizer->sideband && now_ns - last_ns < REREAD_NS)
 		return;
 	symbolizer->polled_ns = now_ns;
 	if (!symbolizer->sideband) {
-		address_spaces_doubt(&symbolizer->spaces);
-	} else if (sideband_drain(symbolizer->sideband)) {
-		log_warning("processes started faster than they could be followed; some stacks may be misnamed or cut");
-		address_spaces_doubt(&symbolizer->spaces);
+		address_spaces_doubt(&symbolizer->spaces, last_ns);
+	} else if (!sideband_drain(symbolizer->sideband, &lost_since_ns)) {
+		log_warning("processes started or loaded code faster than they could be followed; some stacks may be "
+			    "misnamed or cut");
+		address_spaces_doubt(&symbolizer->spaces, lost_since_ns);
 	}
 }
 
@@ -179,8 +180,14 @@ static struct walk begin_walk(struct symbolizer *symbolizer, const struct probek
 {
 	if (head->time_ns >= symbolizer->polled_ns)
 		symbolizer_poll(symbolizer);
+	struct address_space *space = address_space_at(&symbolizer->spaces, (pid_t)head->pid, head->time_ns);
+
+	if (symbolizer->spaces.read_ns >= symbolizer->polled_ns) {
+		symbolizer_poll(symbolizer);
+		space = address_space_at(&symbolizer->spaces, (pid_t)head->pid, head->time_ns);
+	}
 	return (struct walk){ .symbolizer = symbolizer,
-			      .space = address_space_at(&symbolizer->spaces, (pid_t)head->pid, head->time_ns),
+			      .space = space,
 			      .pid = (pid_t)head->pid,
 			      .time_ns = head->time_ns,
 			      .needs_rules = needs_rules };

@@ -46,8 +46,10 @@ struct ring {
 	int fd;
 	struct perf_event_mmap_page *control;
 	uint64_t head, tail;
+	bool was_full;
 	struct perf_event_header next; /* of the record at the tail */
 	uint64_t next_ns;
+	uint64_t accounted_ns; /* each record up to this time was delivered, or its loss reported */
 };
 
 struct sideband {
@@ -56,7 +58,7 @@ struct sideband {
 	size_t mapped_size;
 	struct ring *rings, **waiting;
 	size_t ring_count;
-	uint64_t lost;
+	uint64_t lost_since_ns; /* UINT64_MAX if this drain has met no loss */
 };
 
 /* 0 or -errno. */
@@ -87,7 +89,8 @@ static int open_ring(struct sideband *sideband, int cpu)
 		close(fd);
 		return -cause;
 	}
-	sideband->rings[sideband->ring_count++] = (struct ring){ .fd = fd, .control = control };
+	sideband->rings[sideband->ring_count++] =
+		(struct ring){ .fd = fd, .control = control, .accounted_ns = monotonic_ns() };
 	return epoll_ctl(sideband->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN }) ? -errno : 0;
 }
 
@@ -168,6 +171,12 @@ static struct mapping read_mapping(const struct ring *ring, struct raw_record *r
 	};
 }
 
+static void note_loss(struct sideband *sideband, const struct ring *ring)
+{
+	if (ring->accounted_ns < sideband->lost_since_ns)
+		sideband->lost_since_ns = ring->accounted_ns;
+}
+
 static void deliver(struct sideband *sideband, const struct ring *ring)
 {
 	const struct sideband_listener *listener = &sideband->listener;
@@ -186,7 +195,8 @@ static void deliver(struct sideband *sideband, const struct ring *ring)
 	} else if (raw.header.type == PERF_RECORD_EXIT) {
 		record.kind = SIDEBAND_EXIT;
 	} else {
-		sideband->lost += raw.header.type == PERF_RECORD_LOST ? raw.lost.count : 0;
+		if (raw.header.type == PERF_RECORD_LOST)
+			note_loss(sideband, ring);
 		return;
 	}
 	/* A process outside our pid namespace comes as 0. */
@@ -200,15 +210,16 @@ static void deliver(struct sideband *sideband, const struct ring *ring)
 	listener->receive(listener->context, &record);
 }
 
-uint64_t sideband_drain(struct sideband *sideband)
+bool sideband_drain(struct sideband *sideband, uint64_t *lost_since_ns)
 {
 	uint64_t limit_ns = monotonic_ns();
 	struct ring **waiting = sideband->waiting;
 	size_t count = 0;
 
-	sideband->lost = 0;
+	sideband->lost_since_ns = UINT64_MAX;
 	for (struct ring *ring = sideband->rings; ring < sideband->rings + sideband->ring_count; ring++) {
 		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+		ring->was_full = ring->head - ring->tail > RING_SIZE - sizeof(struct raw_record);
 		if (peek(ring, limit_ns))
 			waiting[count++] = ring;
 	}
@@ -219,10 +230,19 @@ uint64_t sideband_drain(struct sideband *sideband)
 				first = i;
 		struct ring *ring = waiting[first];
 		deliver(sideband, ring);
+		ring->accounted_ns = ring->next_ns;
 		ring->tail += ring->next.size;
 		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 		if (!peek(ring, limit_ns))
 			waiting[first] = waiting[--count];
 	}
-	return sideband->lost;
+	/* The kernel reports a loss only with the next record that fits, which may never come. */
+	for (struct ring *ring = sideband->rings; ring < sideband->rings + sideband->ring_count; ring++) {
+		if (ring->was_full) {
+			note_loss(sideband, ring);
+			ring->accounted_ns = limit_ns;
+		}
+	}
+	*lost_since_ns = sideband->lost_since_ns;
+	return sideband->lost_since_ns == UINT64_MAX;
 }

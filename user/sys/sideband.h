@@ -31,5 +31,5 @@ struct sideband *sideband_open(const struct sideband_listener *listener);
 void sideband_close(struct sideband *sideband);
 /* Polls as readable when records wait. */
 int sideband_descriptor(const struct sideband *sideband);
-/* Delivers the waiting records in time order. Gives the number that the kernel dropped since the last call. */
-uint64_t sideband_drain(struct sideband *sideband);
+/* Delivers the waiting records in time order. False if the kernel may have dropped some after `lost_since_ns`. */
+bool sideband_drain(struct sideband *sideband, uint64_t *lost_since_ns);
