@@ -16,8 +16,10 @@
 /* A tree of this height holds millions of mappings. */
 #define MAX_TREE_HEIGHT 8
 #define LOOKUP_TRIES 3
+/* All of a node's would not fit the 512 bytes of stack that a chain of calls may take. */
+#define PIVOTS_AT_ONCE 5
 
-/* Where there is no code of a file, `identity` and `base` are 0. */
+/* Where no file is mapped, `identity` and `base` are 0. */
 struct code_mapping {
 	__u64 start, end;
 	__u64 identity; /* a hash of the file, its version, and the part of it that starts at `base` */
@@ -34,19 +36,29 @@ struct tree_walk {
 };
 
 /* Slot N holds the addresses up to pivot N, and the last slot those that are left. */
+static __always_inline __u64 find_slot(const __u64 *node_pivots, __u64 count, __u64 address)
+{
+	__u64 pivots[PIVOTS_AT_ONCE];
+
+#pragma unroll
+	for (__u64 slot = 0; slot < MAPLE_RANGE64_PIVOTS; slot++) {
+		if (slot % PIVOTS_AT_ONCE == 0)
+			bpf_probe_read_kernel(pivots, sizeof(pivots), node_pivots + slot);
+		if (slot == count || pivots[slot % PIVOTS_AT_ONCE] >= address)
+			return slot;
+	}
+	return MAPLE_RANGE64_PIVOTS;
+}
+
 static long descend(__u32 level __attribute__((unused)), struct tree_walk *walk)
 {
-	__u64 pivots[MAPLE_RANGE64_PIVOTS], node = walk->entry & ~MAPLE_NODE_MASK, type = MAPLE_TYPE_OF(walk->entry);
+	__u64 node = walk->entry & ~MAPLE_NODE_MASK, type = MAPLE_TYPE_OF(walk->entry);
 	bool is_short = type == MAPLE_ARANGE_64;
-	__u64 count = is_short ? MAPLE_ARANGE64_PIVOTS : MAPLE_RANGE64_PIVOTS, slot = 0;
+	__u64 slot = find_slot((const __u64 *)(node + bpf_core_field_offset(struct maple_range_64, pivot)),
+			       is_short ? MAPLE_ARANGE64_PIVOTS : MAPLE_RANGE64_PIVOTS, walk->address);
 	__u64 slots = node + (is_short ? bpf_core_field_offset(struct maple_arange_64, slot)
 				       : bpf_core_field_offset(struct maple_range_64, slot));
 
-	if (bpf_probe_read_kernel(pivots, sizeof(pivots),
-				  (const void *)(node + bpf_core_field_offset(struct maple_range_64, pivot))))
-		return 1;
-	while (slot < count && pivots[slot] < walk->address)
-		slot++;
 	walk->entry = kernel_word((const __u64 *)slots + slot);
 	walk->is_at_leaf = type == MAPLE_LEAF_64;
 	return walk->is_at_leaf ? 1 : 0;
@@ -71,7 +83,7 @@ static __always_inline __u64 change_time(const struct inode *inode)
 static __always_inline void identify_code(const struct vm_area_struct *vma, struct code_mapping *mapping)
 {
 	__u64 flags = BPF_CORE_READ(vma, vm_flags);
-	const struct inode *inode = flags & VM_EXEC ? BPF_CORE_READ(vma, vm_file, f_inode) : NULL;
+	const struct inode *inode = BPF_CORE_READ(vma, vm_file, f_inode);
 
 	if (!inode)
 		return;
@@ -82,7 +94,9 @@ static __always_inline void identify_code(const struct vm_area_struct *vma, stru
 		mapping->identity = file;
 		return;
 	}
-	file = mix(mix(file, BPF_CORE_READ(inode, i_generation)), change_time(inode));
+	/* Only a false frame points into data, whose file may well be written all the time. */
+	if (flags & VM_EXEC)
+		file = mix(mix(file, BPF_CORE_READ(inode, i_generation)), change_time(inode));
 	mapping->identity = mix(file, BPF_CORE_READ(vma, vm_pgoff));
 	mapping->base = mapping->start;
 }

@@ -1,7 +1,7 @@
-/* Stacks. Each distinct one is stored once, under a 64-bit hash that events and keys then carry. */
+/* Stacks. Each distinct one is stored once, under a 64-bit hash (stack_id.h) that events and keys then carry. */
 #pragma once
 
-#include "mapping_lookup.h"
+#include "pinned_stacks.h"
 #include "snapshots.h"
 
 /* At a kernel function's site, this register has the function's address; or 0, at a system call's tracepoint. */
@@ -11,12 +11,6 @@ struct stack_walk {
 	struct frame *frame;
 	struct pk_walked_stack *stack;
 	__u64 word_size;
-};
-
-enum stack_cursor {
-	NEXT_FRAME,
-	STACK_HASH,
-	TRAMPOLINE,
 };
 
 static __always_inline __u64 user_word(const struct frame *frame, __u64 address, __u64 size)
@@ -91,87 +85,20 @@ STAGE int pk_walk_user_stack(struct frame *frame)
 	return 0;
 }
 
-#define WORDS_IN_PINNED_FRAME (sizeof(struct probekit_frame) / sizeof(__u64))
-
-/* The kernel frames in use, then a pin's user frames in use. */
-static long hash_word(__u32 index, struct stack_walk *walk)
-{
-	__u64 user_words = settings.stacks == PK_STACKS_BUILD_ID ? PROBEKIT_MAX_FRAMES * WORDS_IN_PINNED_FRAME : 0;
-	__u64 kernel_count = walk->stack->head.kernel_count;
-	__u64 place = index < kernel_count ? index : index - kernel_count + PROBEKIT_MAX_KERNEL_FRAMES;
-	const __u64 *words = (const __u64 *)((char *)walk->stack + offsetof(struct probekit_stack_head, kernel));
-	__u64 *hash = &walk->frame->cursor[STACK_HASH];
-
-	*hash = mix(*hash, words[at_most(place, PROBEKIT_MAX_KERNEL_FRAMES + user_words - 1)]);
-	return 0;
-}
-
-struct code_walk {
-	struct frame *frame;
-	const struct pk_walked_stack *stack;
-	__u64 mm;
-	struct code_mapping program, last;
-};
-
-static __always_inline bool holds(const struct code_mapping *mapping, __u64 address)
-{
-	return address - mapping->start < mapping->end - mapping->start;
-}
-
-/* A frame in a file counts by its place in that file, so a library that is loaded again adds no new stacks. */
-static long hash_code(__u32 index, struct code_walk *walk)
-{
-	__u64 address = walk->stack->user[at_most(index, PK_MAX_WALKED_FRAMES - 1)];
-	__u64 *hash = &walk->frame->cursor[STACK_HASH];
-
-	if (holds(&walk->program, address)) {
-		*hash = mix(*hash, address);
-		return 0;
-	}
-	if (!holds(&walk->last, address))
-		find_code_mapping(&walk->last, walk->mm, address);
-	*hash = mix(*hash ^ walk->last.identity, address - walk->last.base);
-	return 0;
-}
-
-/* Adds to the hash all that decides the names of the user frames. They are named once, as of their first sight. */
-STAGE int pk_hash_user_frames(struct frame *frame)
-{
-	if (!frame || settings.stacks == PK_STACKS_NONE || settings.stacks == PK_STACKS_BUILD_ID)
-		return 0;
-	struct task_struct *task = task_of(frame);
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	struct code_walk walk = { frame, element(&frame_stacks, frame->number), .mm = (__u64)mm };
-	/* The start time tells a reused pid, and the count of execs a new program. An mm's address is soon reused. */
-	__u64 process =
-		mix(mix(frame->pid, BPF_CORE_READ(task, group_leader, start_time)), BPF_CORE_READ(task, self_exec_id));
-
-	if (!walk.stack)
-		return 0;
-	frame->cursor[STACK_HASH] = mix(frame->cursor[STACK_HASH], process);
-	/* The program's own code stays until the next exec, and needs no look-up. */
-	walk.program.start = BPF_CORE_READ(mm, start_code);
-	walk.program.end = BPF_CORE_READ(mm, end_code);
-	bpf_loop(walk.stack->head.user_count, hash_code, &walk, 0);
-	return 0;
-}
-
-/* Leaves the stack's number in frame->value. */
 static __always_inline bool store_stack(struct frame *frame, struct pk_walked_stack *stack)
 {
-	struct stack_walk walk = { frame, stack, 0 };
-	/* A frame with a build ID says itself which code it is in, in any process. */
-	__u64 user_words = settings.stacks == PK_STACKS_BUILD_ID ? stack->head.user_count * WORDS_IN_PINNED_FRAME : 0;
+	bool is_hashed = settings.stacks == PK_STACKS_BUILD_ID && !is_for_sleeper(frame);
 
-	frame->cursor[STACK_HASH] = 1;
-	bpf_loop(stack->head.kernel_count + user_words, hash_word, &walk, 0);
-	if (settings.stacks != PK_STACKS_BUILD_ID)
-		pk_hash_user_frames(frame);
-	__u64 id = frame->cursor[STACK_HASH] & ~PK_SNAPSHOT_ID;
+	if (!is_hashed)
+		pk_hash_stack(frame);
+	__u64 id = stack_id_of(frame);
+	const struct pk_walked_stack *stored = bpf_map_lookup_elem(&stacks, &id);
 
-	frame->value = id;
-	if (bpf_map_lookup_elem(&stacks, &id))
+	if (stored) {
+		if (is_hashed)
+			replace_if_better(frame, stack, stored);
 		return true;
+	}
 	long error = bpf_map_update_elem(&stacks, &id, stack, BPF_NOEXIST);
 
 	return !error || (int)error == -EEXIST;
@@ -203,7 +130,7 @@ STAGE int pk_fill_stack(struct frame *frame)
 	if (lacks_copy(frame))
 		return 0;
 	if (store_stack(frame, stack))
-		set_slot(event, settings.stack_slot, frame->value, false, false);
+		set_slot(event, settings.stack_slot, stack_id_of(frame), false, false);
 	else
 		COUNT(stacks_lost);
 	return 0;
@@ -231,16 +158,14 @@ static __always_inline __u16 take_kernel_frames(void *context, const struct fram
 }
 
 /* The kernel's own walkers need the program's context, which cannot be passed to a stage. */
-static __always_inline void walk_in_kernel(void *context, const struct frame *frame, bool wants_kernel_frames)
+static __always_inline void walk_in_kernel(void *context, struct frame *frame, bool wants_kernel_frames)
 {
 	struct probekit_stack *stack = element(&frame_stacks, frame->number);
-	long used;
 
 	if (!stack)
 		return;
 	stack->head.kernel_count = take_kernel_frames(context, frame, stack->head.kernel, wants_kernel_frames);
-	used = settings.stacks != PK_STACKS_BUILD_ID ? 0
-						     : bpf_get_stack(context, stack->user, sizeof(stack->user),
-								     BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
-	stack->head.user_count = used > 0 ? used / sizeof(struct probekit_frame) : 0;
+	stack->head.user_count = 0;
+	if (settings.stacks == PK_STACKS_BUILD_ID)
+		take_pinned_frames(context, frame, stack);
 }

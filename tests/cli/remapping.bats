@@ -69,8 +69,9 @@ expect_no_wrong_name() {
 	done
 }
 
-@test "so does a pin" {
-	start_target "$RX/host" "${BOTH[@]}" "$RX/liba.so" 1
+# Linux 6.1 and 6.12 give no build IDs while another thread maps or unmaps.
+@test "so does a pin, which keeps one row for each while another thread maps and unmaps" {
+	start_target "$RX/host" -c -r 5 "$RX/liba.so" 300 "$RX/libb.so" 900
 	detach sdttrace usdt:host:tick --by stack
 	release_target
 	await "$TARGET"
@@ -79,6 +80,7 @@ expect_no_wrong_name() {
 	TARGET_OUTPUT=b start_target "$RX/host" -p "$RX/libb.so" 0
 	show_json
 	expect_true_calls
+	expect_equal "$(records row count | wc -l)" 2
 }
 
 @test "a file that is rewritten between two loads never lends its new names to the old code" {

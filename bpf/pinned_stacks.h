@@ -1,0 +1,67 @@
+/*
+ * A pin outlives its tracer, so its user frames are build IDs and offsets, which the kernel looks up. The kernel gives
+ * bare addresses instead while another thread holds mmap_lock, or if a file's first page is not in memory. So that
+ * those hits make no second row, the stack's number does not depend on the outcome, and a stored stack that has bare
+ * frames is replaced when a later hit has fewer.
+ */
+#pragma once
+
+#include "stack_id.h"
+
+#define FRAME_HAS_BUILD_ID 1
+
+struct bare_count {
+	struct frame *frame;
+	const struct probekit_stack *stack;
+};
+
+static long count_if_bare(__u32 index, struct bare_count *count)
+{
+	if (count->stack->user[at_most(index, PROBEKIT_MAX_FRAMES - 1)].status != FRAME_HAS_BUILD_ID)
+		count->frame->value++;
+	return 0;
+}
+
+/* Of the stack that is stored under this hit's number, or else of the hit's own. -1 if there is none. */
+STAGE int pk_count_bare_frames(struct frame *frame, __u32 of_stored)
+{
+	if (!frame || settings.stacks != PK_STACKS_BUILD_ID)
+		return 0;
+	__u64 id = stack_id_of(frame);
+	struct bare_count count = { frame, of_stored ? bpf_map_lookup_elem(&stacks, &id)
+						     : element(&frame_stacks, frame->number) };
+
+	if (!count.stack)
+		return -1;
+	frame->value = 0;
+	bpf_loop(count.stack->head.user_count, count_if_bare, &count, 0);
+	return (int)frame->value;
+}
+
+/* Hashes the stack too. Its user frames are left as addresses where the stored ones cannot be bettered. */
+static __always_inline void take_pinned_frames(void *context, struct frame *frame, struct probekit_stack *stack)
+{
+	long used = bpf_get_stack(context, stack->user, PROBEKIT_MAX_FRAMES * sizeof(__u64), BPF_F_USER_STACK);
+
+	stack->head.user_count = used > 0 ? used / sizeof(__u64) : 0;
+	pk_hash_stack(frame);
+	int bare = pk_count_bare_frames(frame, true);
+
+	frame->cursor[STORED_BARE_FRAMES] = bare > 0 ? bare : 0;
+	if (!bare)
+		return;
+	used = bpf_get_stack(context, stack->user, sizeof(stack->user), BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
+	stack->head.user_count = used > 0 ? used / sizeof(struct probekit_frame) : 0;
+}
+
+static __always_inline void replace_if_better(struct frame *frame, struct pk_walked_stack *stack,
+					      const struct pk_walked_stack *stored)
+{
+	__u64 id = stack_id_of(frame), stored_bare = frame->cursor[STORED_BARE_FRAMES];
+
+	if (!stored_bare || stack->head.user_count != stored->head.user_count ||
+	    (__u64)pk_count_bare_frames(frame, false) >= stored_bare)
+		return;
+	stack->head.time_ns = stored->head.time_ns;
+	bpf_map_update_elem(&stacks, &id, stack, BPF_EXIST);
+}
