@@ -16,6 +16,7 @@
 /* A tree of this height holds millions of mappings. */
 #define MAX_TREE_HEIGHT 8
 #define LOOKUP_TRIES 3
+#define MAX_SLOT_SHIFT 2
 /* All of a node's would not fit the 512 bytes of stack that a chain of calls may take. */
 #define PIVOTS_AT_ONCE 5
 
@@ -31,12 +32,13 @@ __u32 mapping_lookup_works = 0;
 
 struct tree_walk {
 	__u64 address;
-	__u64 entry; /* a node, until `is_at_leaf` */
+	__u64 node;
+	__u64 slots, slot; /* the address of the last node's slots, and the index of the one to follow */
 	__u64 is_at_leaf;
 };
 
 /* Slot N holds the addresses up to pivot N, and the last slot those that are left. */
-static __always_inline __u64 find_slot(const __u64 *node_pivots, __u64 count, __u64 address)
+static __always_inline __u64 find_slot(const __u64 *node_pivots, __u64 last, __u64 address)
 {
 	__u64 pivots[PIVOTS_AT_ONCE];
 
@@ -44,22 +46,34 @@ static __always_inline __u64 find_slot(const __u64 *node_pivots, __u64 count, __
 	for (__u64 slot = 0; slot < MAPLE_RANGE64_PIVOTS; slot++) {
 		if (slot % PIVOTS_AT_ONCE == 0)
 			bpf_probe_read_kernel(pivots, sizeof(pivots), node_pivots + slot);
-		if (slot == count || pivots[slot % PIVOTS_AT_ONCE] >= address)
+		if (slot == last || pivots[slot % PIVOTS_AT_ONCE] >= address)
 			return slot;
 	}
 	return MAPLE_RANGE64_PIVOTS;
 }
 
+/* The last slot in use, whose pivot Linux 6.1 may leave unset. A full node of the wider kind has no room to say. */
+static __always_inline __u64 last_slot(const void *node, bool is_short)
+{
+	const struct maple_arange_64 *short_node = node;
+	const struct maple_range_64 *wide_node = node;
+
+	if (is_short)
+		return BPF_CORE_READ(short_node, meta.end);
+	return BPF_CORE_READ(wide_node, pivot[MAPLE_RANGE64_PIVOTS - 1]) ? MAPLE_RANGE64_PIVOTS
+									 : BPF_CORE_READ(wide_node, meta.end);
+}
+
 static long descend(__u32 level __attribute__((unused)), struct tree_walk *walk)
 {
-	__u64 node = walk->entry & ~MAPLE_NODE_MASK, type = MAPLE_TYPE_OF(walk->entry);
+	__u64 node = walk->node & ~MAPLE_NODE_MASK, type = MAPLE_TYPE_OF(walk->node);
 	bool is_short = type == MAPLE_ARANGE_64;
-	__u64 slot = find_slot((const __u64 *)(node + bpf_core_field_offset(struct maple_range_64, pivot)),
-			       is_short ? MAPLE_ARANGE64_PIVOTS : MAPLE_RANGE64_PIVOTS, walk->address);
-	__u64 slots = node + (is_short ? bpf_core_field_offset(struct maple_arange_64, slot)
-				       : bpf_core_field_offset(struct maple_range_64, slot));
 
-	walk->entry = kernel_word((const __u64 *)slots + slot);
+	walk->slot = find_slot((const __u64 *)(node + bpf_core_field_offset(struct maple_range_64, pivot)),
+			       last_slot((const void *)node, is_short), walk->address);
+	walk->slots = node + (is_short ? bpf_core_field_offset(struct maple_arange_64, slot)
+				       : bpf_core_field_offset(struct maple_range_64, slot));
+	walk->node = kernel_word((const __u64 *)walk->slots + walk->slot);
 	walk->is_at_leaf = type == MAPLE_LEAF_64;
 	return walk->is_at_leaf ? 1 : 0;
 }
@@ -101,23 +115,16 @@ static __always_inline void identify_code(const struct vm_area_struct *vma, stru
 	mapping->base = mapping->start;
 }
 
-/* False if the tree was being changed, so that what it led to makes no sense. */
-STAGE int pk_look_up_mapping(struct code_mapping *mapping, __u64 mm_address, __u64 address)
+static __always_inline bool take_if_it_holds(struct code_mapping *mapping, __u64 entry, const struct mm_struct *mm,
+					     __u64 address)
 {
-	const struct mm_struct *mm = (const struct mm_struct *)mm_address;
+	const struct vm_area_struct *vma = (const struct vm_area_struct *)entry;
 
-	if (!mapping || settings.stacks == PK_STACKS_NONE || !bpf_core_field_exists(mm->mm_mt))
+	if (!vma)
 		return false;
-	struct tree_walk walk = { address, (__u64)BPF_CORE_READ(mm, mm_mt.ma_root), false };
-
-	bpf_loop(MAX_TREE_HEIGHT, descend, &walk, 0);
-	const struct vm_area_struct *vma = (const struct vm_area_struct *)walk.entry;
-
-	if (!walk.is_at_leaf || !vma)
-		return walk.is_at_leaf;
 	__u64 start = BPF_CORE_READ(vma, vm_start), end = BPF_CORE_READ(vma, vm_end);
 
-	if (BPF_CORE_READ(vma, vm_mm) != mm || address < start || address >= end)
+	if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm)
 		return false;
 	mapping->start = start;
 	mapping->end = end;
@@ -125,6 +132,37 @@ STAGE int pk_look_up_mapping(struct code_mapping *mapping, __u64 mm_address, __u
 	if (!mapping_lookup_works)
 		mapping_lookup_works = true;
 	return true;
+}
+
+/* Tells a true hole, which a false frame may point into, from one that a change of the tree shows for a moment. */
+static __always_inline bool is_readable(__u64 address)
+{
+	char byte;
+
+	return bpf_probe_read_user(&byte, sizeof(byte), (const void *)address) == 0;
+}
+
+/* False if the tree was being changed, so that what it led to makes no sense. */
+STAGE int pk_look_up_mapping(struct code_mapping *mapping, __u64 mm_address, __u64 address)
+{
+	const struct mm_struct *mm = (const struct mm_struct *)mm_address;
+
+	if (!mapping || settings.stacks == PK_STACKS_NONE || !bpf_core_field_exists(mm->mm_mt))
+		return false;
+	struct tree_walk walk = { address, .node = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root) };
+
+	bpf_loop(MAX_TREE_HEIGHT, descend, &walk, 0);
+	if (!walk.is_at_leaf)
+		return false;
+	/* A leaf that is changed in place has its new pivots before its slots have moved, by up to two places. */
+	for (__u64 try = 0; try <= 2 * MAX_SLOT_SHIFT; try++) {
+		__u64 slot = try % 2 ? walk.slot - (try + 1) / 2 : walk.slot + try / 2;
+
+		if (slot <= MAPLE_RANGE64_PIVOTS &&
+		    take_if_it_holds(mapping, kernel_word((const __u64 *)walk.slots + slot), mm, address))
+			return true;
+	}
+	return !walk.node && !is_readable(address);
 }
 
 static __always_inline void find_code_mapping(struct code_mapping *mapping, __u64 mm, __u64 address)

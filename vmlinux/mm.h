@@ -14,14 +14,20 @@
 #define MAPLE_RANGE64_PIVOTS 15
 #define MAPLE_ARANGE64_PIVOTS 9
 
+struct maple_metadata {
+	unsigned char end;
+} RELOCATED;
+
 struct maple_range_64 {
 	unsigned long pivot[MAPLE_RANGE64_PIVOTS];
 	void *slot[MAPLE_RANGE64_PIVOTS + 1];
+	struct maple_metadata meta;
 } RELOCATED;
 
 struct maple_arange_64 {
 	unsigned long pivot[MAPLE_ARANGE64_PIVOTS];
 	void *slot[MAPLE_ARANGE64_PIVOTS + 1];
+	struct maple_metadata meta;
 } RELOCATED;
 
 struct vm_area_struct {
