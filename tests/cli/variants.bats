@@ -110,3 +110,11 @@ expect_whole() {
 	expect_true_counts whole
 	expect_text err 'too large to search for inlined copies'
 }
+
+@test "in debug information that is too large to search whole, a function's own unit still is" {
+	objcopy --dump-section .debug_info=units "$VARIANTS/copies-gcc" unchanged
+	truncate -s 50M units
+	objcopy --update-section .debug_info=units "$VARIANTS/copies-gcc" padded
+	trace_command sdttrace -c uprobe:limit -- ./padded
+	expect_text err 'limit has 1 inlined copy' 'copies in other source files'
+}

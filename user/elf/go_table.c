@@ -11,7 +11,7 @@
 #define MAGIC_1_20 0xfffffff1
 #define FLAG_ASSEMBLY 4
 #define MODULE_TEXT_WORD 22
-#define MAX_NAME_LENGTH 4096
+#define MAX_NAME_LENGTH 16384 /* names can overlap, so longer ones could multiply the table's size */
 
 struct header_start {
 	uint32_t magic;
@@ -23,6 +23,7 @@ enum header_word {
 	FUNCTION_COUNT = 0,
 	TEXT_START = 2,
 	NAMES_OFFSET = 3,
+	UNITS_OFFSET = 4, /* where the names end */
 	FUNCTIONS_OFFSET = 7,
 };
 
@@ -98,34 +99,45 @@ static void mark_wrappers(struct go_table *table, const uint8_t *ids)
 	map_free(&wrappers);
 }
 
+static const char *copy_names(struct elf_file *file, uint64_t header, uint64_t *size)
+{
+	uint64_t start = header_word(file, header, NAMES_OFFSET), offset;
+
+	*size = header_word(file, header, UNITS_OFFSET) - start;
+	return elf_offset_of(file, header + start, &offset) ? elf_copy(file, offset, *size) : NULL;
+}
+
 void go_table_read(struct elf_file *file, uint64_t address, struct go_table *table)
 {
 	uint32_t magic = magic_at(file, address);
 	uint64_t text = magic ? find_text_start(file, address) : 0, count = header_word(file, address, FUNCTION_COUNT);
-	uint64_t names = address + header_word(file, address, NAMES_OFFSET);
 	uint64_t rows = address + header_word(file, address, FUNCTIONS_OFFSET);
 	struct arena scratch = { 0 };
 	VEC(uint8_t) ids = { 0 };
 	struct function_row row;
 	struct function_record record;
+	size_t rows_size;
+	uint64_t names_size;
+	const char *names = text && elf_is_code(file, text) ? copy_names(file, address, &names_size) : NULL;
 
-	if (!text || !elf_is_code(file, text))
+	if (!names || !elf_bytes_at(file, rows, &rows_size) || count > rows_size / sizeof(record))
 		return;
+	table->functions.items = arena_array(&file->arena, count, sizeof(*table->functions.items));
+	table->functions.capacity = count;
 	for (uint64_t i = 0; i < count && elf_read(file, rows + i * 2 * sizeof(uint32_t), &row, sizeof(row)); i++) {
 		size_t size = sizeof(record) - (magic == MAGIC_1_18 ? sizeof(*record.kinds) : 0);
 
 		if (!elf_read(file, rows + row.record_offset, &record, size) || record.start != row.start ||
 		    row.next_start < row.start)
 			break;
-		const char *name = elf_string_at(file, names + record.name_offset);
+		const char *name = record.name_offset < names_size ? names + record.name_offset : "";
 		struct function_kind kind = record.kinds[magic == MAGIC_1_20];
 
-		if (!name || !*name || row.next_start == row.start)
+		if (!*name || strnlen(name, MAX_NAME_LENGTH) == MAX_NAME_LENGTH || row.next_start == row.start)
 			continue;
 		vec_push(&scratch, &ids, kind.id);
 		vec_push(&file->arena, &table->functions,
-			 (struct go_function){ text + row.start, row.next_start - row.start,
-					       arena_strndup(&file->arena, name, MAX_NAME_LENGTH),
+			 (struct go_function){ text + row.start, row.next_start - row.start, name,
 					       .is_assembly = kind.flags & FLAG_ASSEMBLY,
 					       .is_foreign = !record.stack_sizes_offset });
 	}

@@ -246,6 +246,11 @@ bool elf_inlined_copies(struct elf_file *file, const struct symbol *function, bo
 
 	if (!search.index->searched_units.count && size.units <= MAX_FULLY_SEARCHED_SIZE)
 		search_all_units(&search);
+	if (size.units > MAX_FULLY_SEARCHED_SIZE)
+		log_warning("the debug information of %s is large, so a function's inlined copies in other source "
+			    "files are "
+			    "not sought",
+			    file->path);
 	if (search.index->visited > MAX_VISITED_DIES)
 		return give_up(file);
 	bool is_described = debug_info_function(info, function->address, &die) && dwarf_diecu(&die, &unit, NULL, NULL);
