@@ -99,22 +99,34 @@ backends() {
 	done
 }
 
-# bats test_tags=guest
-@test "a stack starts at the traced function, at its entry, in its span and at its return" {
-	local backend probe whole='^rw_verify_area vfs_read __x64_sys_pread64 (x64_sys_call )?do_syscall_64 entry_SYSCALL_64.* main '
+# expect_whole_stacks PROBE [OPTION]
+expect_whole_stacks() {
+	local backend callers='vfs_read __x64_sys_pread64 (x64_sys_call )?do_syscall_64 entry_SYSCALL_64'
 	for backend in $(backends); do
-		for probe in fentry:rw_verify_area 'fentry:rw_verify_area --span' fexit:rw_verify_area; do
-			# shellcheck disable=SC2086 # the probe may come with an option
-			trace_command functrace --backend "$backend" $probe --within sys_pread64 -g -- "$WORK" files 1
-			records event values.stack >stack
-			if [[ $backend$probe == kprobe_multifexit:* ]] && has_text err 'cannot unwind its stack'; then
-				expect_match stack '^rw_verify_area [_a-z]*pread(64)? .*main '
-				expect_records event truncated stack
-			else
-				expect_match stack "$whole"
-			fi
-		done
+		trace_command functrace --backend "$backend" "$@" --within sys_pread64 -g -- "$WORK" files 1
+		records event values.stack >stack
+		if [[ $backend$1 == kprobe_multifexit:* ]] && has_text err 'cannot unwind its stack'; then
+			expect_match stack '^rw_verify_area [_a-z]*pread(64)? .*main '
+			expect_records event truncated stack
+		else
+			expect_match stack "^rw_verify_area $callers.* main "
+		fi
 	done
+}
+
+# bats test_tags=guest
+@test "a stack starts at the traced function" {
+	expect_whole_stacks fentry:rw_verify_area
+}
+
+# bats test_tags=guest
+@test "so does a span's" {
+	expect_whole_stacks fentry:rw_verify_area --span
+}
+
+# bats test_tags=guest
+@test "so does a return's, which is marked where the kernel cannot unwind it" {
+	expect_whole_stacks fexit:rw_verify_area
 }
 
 # bats test_tags=guest
