@@ -39,16 +39,19 @@ STAGE int pk_count_bare_frames(struct frame *frame, __u32 of_stored)
 }
 
 /* Hashes the stack too. Its user frames are left as addresses where the stored ones cannot be bettered. */
-static __always_inline void take_pinned_frames(void *context, struct frame *frame, struct probekit_stack *stack)
+static __always_inline void take_pinned_frames(void *context, struct frame *frame, struct probekit_stack *stack,
+					       bool has_user_stack)
 {
-	long used = bpf_get_stack(context, stack->user, PROBEKIT_MAX_FRAMES * sizeof(__u64), BPF_F_USER_STACK);
+	long used = has_user_stack
+			    ? bpf_get_stack(context, stack->user, PROBEKIT_MAX_FRAMES * sizeof(__u64), BPF_F_USER_STACK)
+			    : 0;
 
 	stack->head.user_count = used > 0 ? used / sizeof(__u64) : 0;
 	pk_hash_stack(frame);
 	int bare = pk_count_bare_frames(frame, true);
 
 	frame->cursor[STORED_BARE_FRAMES] = bare > 0 ? bare : 0;
-	if (!bare)
+	if (!bare || !has_user_stack)
 		return;
 	used = bpf_get_stack(context, stack->user, sizeof(stack->user), BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
 	stack->head.user_count = used > 0 ? used / sizeof(struct probekit_frame) : 0;

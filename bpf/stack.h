@@ -104,6 +104,14 @@ static __always_inline bool store_stack(struct frame *frame, struct pk_walked_st
 	return !error || (int)error == -EEXIST;
 }
 
+/* An exec maps the new program while the registers are still the old one's. It sets start_code last. */
+static __always_inline bool is_between_programs(struct task_struct *task)
+{
+	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	return mm && !BPF_CORE_READ(mm, start_code);
+}
+
 STAGE int pk_fill_stack(struct frame *frame)
 {
 	if (!frame || settings.stacks == PK_STACKS_NONE)
@@ -113,8 +121,8 @@ STAGE int pk_fill_stack(struct frame *frame)
 
 	if (!stack || !event)
 		return 0;
-	bool has_user_stack =
-		!task_has_flag(task_of(frame), PF_KTHREAD) && kernel_word(user_registers_of(frame) + REG_IP);
+	bool has_user_stack = !task_has_flag(task_of(frame), PF_KTHREAD) &&
+			      kernel_word(user_registers_of(frame) + REG_IP) && !is_between_programs(task_of(frame));
 
 	stack->head.time_ns = bpf_ktime_get_ns();
 	stack->head.pid = frame->pid;
@@ -167,5 +175,5 @@ static __always_inline void walk_in_kernel(void *context, struct frame *frame, b
 	stack->head.kernel_count = take_kernel_frames(context, frame, stack->head.kernel, wants_kernel_frames);
 	stack->head.user_count = 0;
 	if (settings.stacks == PK_STACKS_BUILD_ID)
-		take_pinned_frames(context, frame, stack);
+		take_pinned_frames(context, frame, stack, !is_between_programs(current_task()));
 }

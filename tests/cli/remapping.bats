@@ -144,8 +144,16 @@ expect_no_wrong_name() {
 	done
 }
 
+# The kernel calls this function when it has mapped the new program.
+# bats test_tags=guest
+@test "in the middle of an exec, the old program's registers are not named by the new one" {
+	trace_command functrace --ip arch_setup_additional_pages -g -- "$RX/program-a" 0 "$RX/program-b" 0
+	records event values.stack >stack
+	expect_match stack '^arch_setup_additional_pages .* entry_SYSCALL_64[a-z_]*$'
+}
+
 # bats test_tags=host
-@test "nor those of an earlier process with its pid" {
+@test "a process does not get the names of an earlier one with its pid" {
 	# shellcheck disable=SC2016
 	unshare --pid --fork --mount-proc --kill-child functrace --format json -o out --ip sys_getppid -f 'comm != "sh"' \
 		--by stack --unwind fp -- sh -c 'for name in a b a b b a; do
