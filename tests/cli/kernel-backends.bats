@@ -132,10 +132,13 @@ expect_whole_stacks() {
 # bats test_tags=guest
 @test "the stacks of returns are whole by default, even of more functions than kprobe_multi is chosen for" {
 	needs kprobe_multi
-	trace_command functrace fexit:rw_verify_area 'fexit:vfs_[a-r]*' --within sys_pread64 -g -- "$WORK" files 1
+	local others
+	mapfile -t others < <(grep -Pom 34 '(?<= T )vfs_[a-qs][a-z_]*$' /proc/kallsyms)
+	trace_command functrace -v fexit:rw_verify_area fexit:vfs_read "${others[@]/#/fexit:}" --within sys_pread64 -g \
+		-- "$WORK" files 1
 	records event values.stack >stacks
 	expect_match stacks $'^rw_verify_area vfs_read __x64_sys_pread64 [^\n]*\nvfs_read __x64_sys_pread64 '
-	expect_match err 'Tracing ([4-9][0-9]|3[3-9]) '
+	expect_text err 'kprobe_multi: a return'
 }
 
 # sys_lseek ends by jumping to ksys_lseek, so to kprobes the two are in one frame.
@@ -157,7 +160,7 @@ expect_whole_stacks() {
 	for backend in $(backends); do
 		trace_command functrace --backend "$backend" fexit:do_nanosleep -c -- "$WORK" crowd 40
 		read -r events missed <<<"$(records summary events missed)"
-		if [ "$backend" = fentry ]; then
+		if [ "$backend" = fentry ] || { [ "$backend" = kprobe_multi ] && kernel_at_least 6 14; }; then
 			expect_equal "$events" 40
 		else
 			# The kernel counts the misses of the whole machine.

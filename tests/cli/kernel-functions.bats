@@ -5,6 +5,11 @@ load helpers
 
 WORK=$BUILD/fixtures/functrace/work
 
+# Newer kernels have renamed it.
+open_function() {
+	grep -Eowm 1 'do_fil[pe]_open' /proc/kallsyms
+}
+
 # bats test_tags=host
 @test "globs, exclusions and perf's filter form select system calls" {
 	trace_command functrace --ip 'sys_p*64,!sys_prlimit64,sys_lsee?' --exclude sys_pwrite64 -c -- "$WORK" files 5
@@ -45,9 +50,9 @@ WORK=$BUILD/fixtures/functrace/work
 
 # bats test_tags=guest
 @test "enums, strings and pointers that are errors show by name" {
-	exits 0 functrace --ip do_filp_open,do_nanosleep --span --print 'pathname->name,mode,retval' \
+	exits 0 functrace --ip "$(open_function),do_nanosleep" --span --print 'pathname->name,mode,retval' \
 		-f 'retval == ENOENT || duration > 150ms' -- "$WORK" nap 1
-	expect_match out 'do_filp_open: .*pathname->name="/proc/absent" mode=\? retval=-2 \(ENOENT\)'
+	expect_match out 'do_fil[pe]_open: .*pathname->name="/proc/absent" mode=\? retval=-2 \(ENOENT\)'
 	expect_match out 'do_nanosleep: .*mode=HRTIMER_MODE_REL retval=0'
 }
 
@@ -68,7 +73,7 @@ WORK=$BUILD/fixtures/functrace/work
 
 # bats test_tags=guest
 @test "a call graph under --within exports to perfetto" {
-	exits 0 functrace --ip 'hrtimer_nanosleep,do_nanosleep,do_filp_open' --within sys_nanosleep --graph \
+	exits 0 functrace --ip "hrtimer_nanosleep,do_nanosleep,$(open_function)" --within sys_nanosleep --graph \
 		-f 'duration > 150ms' --format perfetto -o trace -- "$WORK" nap 2
 	# Each call is inside the one before it, and the file closes.
 	awk -F '[:,]' '/"ph":"X"/ {

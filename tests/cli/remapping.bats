@@ -102,10 +102,10 @@ expect_no_wrong_name() {
 }
 
 @test "a process that maps and unmaps all the time has one row for each library, in a small table of stacks" {
-	local calls=3000
-	! in_guest || calls=100
+	local hits=3000
+	! in_guest || hits=100
 	trace_command sdttrace usdt:host:tick --by stack --unwind fp --max-keys 256 \
-		-- "$RX/host" -c -r 10 "$RX/liba.so" "$calls" "$RX/libb.so" "$calls"
+		-- "$RX/host" -c -r 10 "$RX/liba.so" "$hits" "$RX/libb.so" "$hits"
 	expect_true_calls
 	expect_equal "$(records row count | wc -l)" 2
 	expect_records summary stacks_lost 0
