@@ -38,6 +38,7 @@ has_spun_for() {
 	kill -CONT "$TRACER"
 	await "$TRACER" any
 	expect_text err "$CUT_SHORT"
+	(($(records summary unheld) >= 20))
 }
 
 # bats test_tags=host

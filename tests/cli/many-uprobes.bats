@@ -12,8 +12,7 @@ load helpers
 	fi
 	exits 2 sdttrace -c --max-uprobes 10 usdt:many:sites -- "$FAULTS/storm" once
 	expect_refusal '64 uprobes are too many' '--max-uprobes 64'
-	cp "$POSTGRES_BIN/postgres" .
-	exits 2 sdttrace -c 'uprobe:./postgres:*_*' -- true
+	exits 2 sdttrace -c usdt:many:site -- "$FX/sites-3000"
 	expect_refusal 'the limit is 1000'
 }
 

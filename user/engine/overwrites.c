@@ -17,6 +17,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/features.h"
 #include "engine/parts.h"
 #include "engine/pin.h"
 #include "plan/partial.h"
@@ -24,6 +25,8 @@
 
 /* Between the checks that nothing has asked for. */
 #define CHECK_INTERVAL_NS (40 * NS_PER_MS)
+/* Without uprobe_multi each takes up to 0.1 s to remove, and by default a lease holds a writer for 45 s. */
+#define MOST_SLOW_UPROBES 450
 
 struct guarded_file {
 	struct target_file *file;
@@ -122,6 +125,11 @@ void overwrites_guard(struct engine *engine, struct target_file *file)
 		log_warning("cannot guard %s against being overwritten, as %s: new code that is written into it during "
 			    "the trace may crash; replace it by renaming, as install and mv do",
 			    file->elf->path, why_no_lease(guarded->watch.refusal));
+	} else if (file->uprobes.count > MOST_SLOW_UPROBES && feature_uprobe_multi()) {
+		log_warning(
+			"do not overwrite %s during the trace: this kernel may need longer to remove its %zu probes "
+			"than it lets a writer wait",
+			file->elf->path, file->uprobes.count);
 	}
 }
 
