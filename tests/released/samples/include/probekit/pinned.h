@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The maps of a pinned trace, for any reader. docs/pinned-maps.md explains them. */
+#ifndef PROBEKIT_PINNED_H
+#define PROBEKIT_PINNED_H
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define PROBEKIT_MAGIC 0x74696b65626f7270ULL /* "probekit" */
+#define PROBEKIT_LAYOUT_VERSION 1
+
+#define PROBEKIT_MAX_KEYS 8
+#define PROBEKIT_MAX_KERNEL_FRAMES 64
+#define PROBEKIT_MAX_FRAMES 108 /* of user space: a whole stack then fits one page of kernel memory */
+#define PROBEKIT_BUILD_ID_SIZE 20
+
+/* What could not be recorded, and why. Each only grows. */
+struct probekit_counters {
+	__u64 lost;	       /* passed the filter, but found no room */
+	__u64 missed;	       /* hits dropped before the filter, for want of working space */
+	__u64 spans_started;   /* less spans_finished: the spans that are open or never ended */
+	__u64 spans_finished;  /* whether or not they then passed the filter */
+	__u64 undecided;       /* rejected by a filter that met an unreadable value */
+	__u64 untracked;       /* gate, mark or phase changes that found no room */
+	__u64 stacks_lost;     /* counted with an unreadable stack, as the stack table was full */
+	__u64 stacks_degraded; /* walked by frame pointer, as there was no room for a copy to unwind */
+	__u64 unbucketed;      /* counted in their row, but in none of its histogram's buckets */
+	__u64 unprepared;      /* processes that loaded a file whose semaphores only a tracer can raise */
+	__u64 reserved[6];
+};
+
+/* The start of DIR/meta's one value. The magic and the version keep their places in every layout. */
+struct probekit_meta_head {
+	__u64 magic;
+	__u32 version;
+	__u32 flags;
+	struct probekit_counters counters;
+};
+
+/* Where the records of one kind are in meta's value. Each ends in a name, so their size varies between traces. */
+struct probekit_table {
+	__u32 offset, stride;
+	__u32 count, room;
+};
+
+enum probekit_status {
+	PROBEKIT_STARTING, /* the totals mean nothing yet */
+	PROBEKIT_ATTACHED, /* it counts for as long as its tracer lives */
+	PROBEKIT_DETACHED, /* it counts until it is removed */
+	PROBEKIT_STOPPED,
+};
+
+/* The bits of `flags`. */
+enum probekit_flag {
+	PROBEKIT_CAN_MISS = 1 << 0,	  /* the kernel counts hits that it skipped, outside these maps */
+	PROBEKIT_SAMPLES_TIME = 1 << 1,	  /* a profile's sums are nanoseconds */
+	PROBEKIT_HAS_OFF_CPU = 1 << 2,	  /* the probe "off-cpu" has waits, not samples */
+	PROBEKIT_ENDS_IN_STACK = 1 << 3,  /* a profile's last key is the stack */
+	PROBEKIT_SHOWN_BY_STACK = 1 << 4, /* and the user asked for it */
+};
+
+#define PROBEKIT_NAME_SIZE 256
+
+/* The start of DIR/meta's one value; the tables follow. */
+struct probekit_meta {
+	struct probekit_meta_head head;
+	__u32 status;
+	__u32 revision; /* odd while the tables are being written */
+	__u64 start_unix_ns;
+	__u64 start_ns, last_seen_ns; /* on CLOCK_MONOTONIC; the latter is when it stopped, once it has */
+	__u64 kernel_missed;	      /* as of last_seen_ns; it adds to counters.missed */
+	__u64 sample_ns;	      /* between a profile's samples; 0 if every event is taken */
+	__u32 tracer_pid;
+	__u32 key_size;
+	__u32 sum_style, hist_style;
+	struct probekit_table keys, probes, labels, states, files;
+	/* Each is empty where there is none. */
+	char sum[PROBEKIT_NAME_SIZE], hist[PROBEKIT_NAME_SIZE], sampled_event[PROBEKIT_NAME_SIZE];
+	char scope[PROBEKIT_NAME_SIZE];
+};
+
+/* A --by value, and its place in a key of DIR/totals. */
+struct probekit_key {
+	__u32 offset, size;
+	char name[];
+};
+
+struct probekit_probe {
+	__u8 key_styles[PROBEKIT_MAX_KEYS];
+	__u32 is_skipped; /* it could not be attached, so its lack of hits means nothing */
+	char name[];
+};
+
+/* The name of one value of a key at a probe. */
+struct probekit_label {
+	__u64 value;
+	__u32 probe, key;
+	char name[];
+};
+
+/* A name that a state can have. Keys hold the name itself. */
+struct probekit_state {
+	__u64 value, set;
+	char name[];
+};
+
+/* Where a file with this build ID was when the trace began. */
+struct probekit_file {
+	__u8 build_id[PROBEKIT_BUILD_ID_SIZE];
+	char path[];
+};
+
+static inline const void *probekit_record(const struct probekit_meta *meta, const struct probekit_table *table,
+					  __u32 index)
+{
+	return (const char *)meta + table->offset + (__u64)index * table->stride;
+}
+
+/* How a key's bytes are to be read. Numbers take 8 bytes. */
+enum probekit_style {
+	PROBEKIT_DECIMAL,
+	PROBEKIT_HEX,
+	PROBEKIT_NANOSECONDS,
+	PROBEKIT_ERRNO,	   /* decimal; -4095 to -1 are errors */
+	PROBEKIT_LABELLED, /* decimal, with names for some values */
+	PROBEKIT_FLOAT,
+	PROBEKIT_DOUBLE,
+	PROBEKIT_TEXT,	/* bytes up to a zero byte */
+	PROBEKIT_STACK, /* a key of DIR/stacks */
+};
+
+/* The start of a key of DIR/totals; the --by values follow. Bit N of each mask is about the Nth of them. */
+struct probekit_key_head {
+	__u32 probe;
+	__u8 unreadable;
+	__u8 negative; /* the number is an __s64 below zero; otherwise it is an __u64 */
+	__u8 cut;
+	__u8 other; /* 1 in the row that takes all that came after the map was full */
+};
+
+/* Of magnitudes. It is empty while min > max. */
+struct probekit_range {
+	__u64 min, max;
+};
+
+/* A value of DIR/totals. */
+struct probekit_total {
+	__u64 count;
+	__s64 sum;
+	__s64 sum_wraps;       /* the true sum is sum + sum_wraps * 2^64 */
+	__u64 sum_unreadable;  /* hits in `count` that added nothing to the sum */
+	__u64 hist_unreadable; /* the same for the histogram */
+	__s64 hist_sum, hist_sum_wraps;
+	struct probekit_range from_zero, below_zero;
+	__u64 row; /* this row's number in DIR/buckets */
+};
+
+/* A key of DIR/buckets, whose value is an __u64 count. */
+struct probekit_bucket_key {
+	__u64 row;
+	__s64 bucket; /* of the value; minus the bucket of its magnitude if it is negative */
+};
+
+/* Magnitudes below 16 have a bucket each. Above, each power of two has eight: no wider than 12.5%. */
+#define PROBEKIT_BUCKETS 496
+
+static inline __u64 probekit_bucket_low(__u32 bucket)
+{
+	return bucket < 16 ? bucket : (8ULL + bucket % 8) << (bucket / 8 - 1);
+}
+
+/* The largest magnitude in the bucket. */
+static inline __u64 probekit_bucket_high(__u32 bucket)
+{
+	return bucket + 1 < PROBEKIT_BUCKETS ? probekit_bucket_low(bucket + 1) - 1 : ~0ULL;
+}
+
+/* The kernel's struct bpf_stack_build_id. */
+struct probekit_frame {
+	__s32 status; /* 1: `offset` is into the file with that build ID; 2: it is a bare address */
+	__u8 build_id[PROBEKIT_BUILD_ID_SIZE];
+	__u64 offset;
+};
+
+/* The start of a value of DIR/stacks, whose key is an __u64. Frames run from the innermost outwards. */
+struct probekit_stack_head {
+	__u64 time_ns; /* of its first sight, on CLOCK_MONOTONIC */
+	__u32 pid;
+	__u16 kernel_count, user_count;
+	__u64 kernel[PROBEKIT_MAX_KERNEL_FRAMES];
+};
+
+struct probekit_stack {
+	struct probekit_stack_head head;
+	struct probekit_frame user[PROBEKIT_MAX_FRAMES];
+};
+
+#endif
