@@ -1,0 +1,93 @@
+/* Names for numbers and addresses. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "elf/code.h"
+#include "elf/code_body.h"
+#include "elf/dynamic.h"
+#include "elf/symbols.h"
+#include "plan_dump.h"
+
+void dump_choice(FILE *out, const char *names, unsigned number)
+{
+	for (unsigned i = 0; i < number && *names; i++) {
+		names += strcspn(names, " ");
+		names += strspn(names, " ");
+	}
+	if (*names)
+		fprintf(out, " %.*s", (int)strcspn(names, " "), names);
+	else
+		fprintf(out, " unnamed-%u", number);
+}
+
+void dump_bits(FILE *out, const char *names, uint32_t bits)
+{
+	for (unsigned bit = 0; bit < 32; bit++)
+		if (bits >> bit & 1)
+			dump_choice(out, names, bit);
+}
+
+const char *dump_file_name(const struct elf_file *file)
+{
+	return elf_is_loader(file) ? "the loader" : path_basename(file->path);
+}
+
+struct elf_file *dump_image_file(const struct plan *plan, unsigned image)
+{
+	vec_each(file, &plan->files)
+		if ((*file)->image == image + 1)
+			return (*file)->elf;
+	return NULL;
+}
+
+static void dump_instruction(FILE *out, struct elf_file *file, uint64_t entry, uint64_t address)
+{
+	const cs_insn *instruction = code_decode_x86(file, address);
+	char mnemonic[CS_MNEMONIC_SIZE];
+	unsigned ordinal = 1;
+
+	snprintf(mnemonic, sizeof(mnemonic), "%s", instruction ? instruction->mnemonic : "");
+	for (; entry < address && (instruction = code_decode_x86(file, entry)); entry += instruction->size)
+		ordinal += text_equals(instruction->mnemonic, mnemonic);
+	if (entry == address)
+		fprintf(out, "+%s#%u", mnemonic, ordinal);
+	else
+		fputs(" inside an instruction", out);
+}
+
+void dump_code_place(FILE *out, struct elf_file *file, uint64_t address)
+{
+	const struct symbol *function = elf_function_at(file, address);
+	uint64_t after_check = function && file->is_go ? code_go_entry(file, function->address) : 0;
+
+	if (address == elf_init_address(file)) {
+		fputs(" the start-up code", out);
+		return;
+	}
+	fprintf(out, " %s", function ? function->name : "no function");
+	if (!function)
+		return;
+	if (address == function->address)
+		fputs("+entry", out);
+	else if (address == after_check)
+		fputs(" after its stack check", out);
+	else
+		dump_instruction(out, file, function->address, address);
+	vec_each(marker, elf_markers(file))
+		if (marker->address == address)
+			fprintf(out, " (%s:%s)", marker->provider, marker->name);
+}
+
+void dump_data_place(FILE *out, struct elf_file *file, uint64_t address)
+{
+	vec_each(symbol, elf_symbols(file)) {
+		if (symbol->kind != SYMBOL_OBJECT || address - symbol->address >= symbol->size)
+			continue;
+		fprintf(out, " %s", symbol->name);
+		if (address > symbol->address)
+			fprintf(out, "+%" PRIu64, address - symbol->address);
+		return;
+	}
+	fputs(" no variable", out);
+}
