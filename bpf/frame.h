@@ -33,16 +33,16 @@ struct frame {
 	__u64 padding[4]; /* keeps the next CPU's frame off this one's cache lines */
 };
 
-ARRAY(frames, struct frame);
+ARRAY(scratches, struct frame);
 /* Parts of a frame whose size depends on the plan. */
-ARRAY(frame_spans, struct pk_span);
-ARRAY(frame_keys, struct probekit_key_head);
-ARRAY(frame_stacks, struct pk_walked_stack);
+ARRAY(scratch_spans, struct pk_span);
+ARRAY(scratch_keys, struct probekit_key_head);
+ARRAY(scratch_stacks, struct pk_walked_stack);
 ARRAY(zeros, __u64);
 
 static __always_inline bool try_claim(__u32 number)
 {
-	struct frame *frame = element(&frames, number);
+	struct frame *frame = element(&scratches, number);
 
 	return frame && __sync_val_compare_and_swap(&frame->is_claimed, 0, 1) == 0;
 }
@@ -50,7 +50,7 @@ static __always_inline bool try_claim(__u32 number)
 STAGE int pk_claim_spare(__u32 tid)
 {
 	for (__u32 try = 0; try < FRAME_TRIES && !settings.only_counts; try++) {
-		__u32 number = settings.cpu_count + ((mix(tid, try) >> 32) * settings.spare_frames >> 32);
+		__u32 number = settings.cpu_count + ((mix(tid, try) >> 32) * settings.spare_scratch >> 32);
 
 		if (try_claim(number))
 			return (int)number;
@@ -65,7 +65,7 @@ static __always_inline struct frame *claim_frame(__u32 site, struct ids ids)
 
 	if (!try_claim(number))
 		number = pk_claim_spare(ids.tid);
-	struct frame *frame = element(&frames, number);
+	struct frame *frame = element(&scratches, number);
 
 	if (frame) {
 		frame->number = number;
@@ -95,7 +95,7 @@ static __always_inline struct pk_event *event_in(struct pk_span *span)
 /* The event lies behind a span's head, so that the two can be stored as one. */
 static __always_inline struct pk_event *event_of(const struct frame *frame)
 {
-	return event_in(element(&frame_spans, frame->number));
+	return event_in(element(&scratch_spans, frame->number));
 }
 
 static __always_inline void clear_event(struct pk_event *event)

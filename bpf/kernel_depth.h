@@ -5,7 +5,7 @@
  * graph tracer, whose return_to_handler saves few registers. On x86 its sp was at first left uninitialised, then held
  * the address of the saved registers, and only later the true value; stable kernels have each of the three. So sp is
  * not read there. x86 saves the registers on the stack itself, at a fixed distance from the return address, and arm64
- * always saves the caller's frame pointer. user/engine/return_calibration.c measures the distance on a call of its own.
+ * always saves the caller's frame pointer. user/attach/return_calibration.c measures the distance on a call of its own.
  */
 #pragma once
 

@@ -4,14 +4,14 @@
 #include "signals.h"
 #include "span.h"
 
-static __always_inline void tell_user_space(enum pk_notice_kind kind, struct ids ids, __u32 parent)
+static __always_inline void tell_user_space(enum pk_control_event_kind kind, struct ids ids, __u32 parent)
 {
-	if (!control.wants_process_notices)
+	if (!control.wants_process_events)
 		return;
-	struct pk_notice notice = { kind, ids.pid, ids.tid, .parent = parent, .time_ns = bpf_ktime_get_ns() };
+	struct pk_control_event notice = { kind, ids.pid, ids.tid, .parent = parent, .time_ns = bpf_ktime_get_ns() };
 	struct task_struct *task = current_task();
 
-	if (kind == PK_NOTICE_EXEC)
+	if (kind == PK_CONTROL_EXEC)
 		notice.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
 	notify(notice);
 }
@@ -52,7 +52,7 @@ static __always_inline void follow_fork(struct task_struct *task)
 	if (biases)
 		bpf_map_update_elem(&image_biases, &child.pid, biases, BPF_ANY);
 	if (in_scope(child))
-		tell_user_space(PK_NOTICE_FORK, child, parent.pid);
+		tell_user_space(PK_CONTROL_FORK, child, parent.pid);
 }
 
 static __always_inline void drop_spans(struct ids ids, bool is_exec)
@@ -94,14 +94,14 @@ static __always_inline void follow_exec(void)
 	if (!in_scope(ids))
 		return;
 	drop_spans(ids, true);
-	tell_user_space(PK_NOTICE_EXEC, ids, 0);
+	tell_user_space(PK_CONTROL_EXEC, ids, 0);
 }
 
 /* A pinned trace goes on, however its tracer ends. Until here, the tracer's own last calls stay out of scope. */
 static __always_inline void outlive_tracer(void)
 {
 	control.is_detached = true;
-	control.wants_process_notices = false;
+	control.wants_process_events = false;
 	control.tracer_pid = -1;
 }
 
@@ -126,8 +126,8 @@ static __always_inline void follow_exit(void)
 		return;
 	drop_spans(ids, false);
 	if (is_last)
-		tell_user_space(PK_NOTICE_EXIT, ids, 0);
+		tell_user_space(PK_CONTROL_EXIT, ids, 0);
 	else if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) &&
 		 task_has_flag(BPF_CORE_READ(task, group_leader), PF_EXITING))
-		tell_user_space(is_ended_by_exec() ? PK_NOTICE_THREAD_REPLACED : PK_NOTICE_THREAD_EXIT, ids, 0);
+		tell_user_space(is_ended_by_exec() ? PK_CONTROL_THREAD_REPLACED : PK_CONTROL_THREAD_EXIT, ids, 0);
 }

@@ -56,7 +56,7 @@ HASH(buckets, struct probekit_bucket_key, __u64);
 HASH(extremes, struct pk_extremes_key, struct pk_extremes);
 MAP(stacks, HASH, sizeof(__u64), sizeof(struct pk_walked_stack), BPF_F_NO_PREALLOC);
 RING(events);
-RING(notices);
+RING(control_events);
 
 static __always_inline void *element(void *array, __u32 index)
 {
@@ -87,10 +87,10 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
-static __always_inline bool notify(struct pk_notice notice)
+static __always_inline bool notify(struct pk_control_event notice)
 {
-	if (bpf_ringbuf_output(&notices, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP) == 0)
+	if (bpf_ringbuf_output(&control_events, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP) == 0)
 		return true;
-	__sync_fetch_and_add(&control.notices_lost, 1);
+	__sync_fetch_and_add(&control.control_events_lost, 1);
 	return false;
 }

@@ -14,7 +14,7 @@ static __always_inline struct pk_span_key off_cpu_key(__u32 tid)
 static __always_inline bool start_wait(struct frame *frame, __u64 since, __u64 update_flag)
 {
 	struct pk_span_key key = off_cpu_key(frame->tid);
-	struct pk_span *span = element(&frame_spans, frame->number);
+	struct pk_span *span = element(&scratch_spans, frame->number);
 
 	if (!span)
 		return false;

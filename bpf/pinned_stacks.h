@@ -29,7 +29,7 @@ STAGE int pk_count_bare_frames(struct frame *frame, __u32 of_stored)
 		return 0;
 	__u64 id = stack_id_of(frame);
 	struct bare_count count = { frame, of_stored ? bpf_map_lookup_elem(&stacks, &id)
-						     : element(&frame_stacks, frame->number) };
+						     : element(&scratch_stacks, frame->number) };
 
 	if (!count.stack)
 		return -1;

@@ -103,7 +103,7 @@ STAGE int pk_deliver(struct frame *frame, struct pk_site *site)
 /* The same stages for a thread that has been off the CPU since before the trace. Its kernel stack is out of reach. */
 static __always_inline void start_sleepers_wait(struct frame *frame, const struct pk_sleeper *sleeper, __u64 since)
 {
-	struct probekit_stack_head *stack = element(&frame_stacks, frame->number);
+	struct probekit_stack_head *stack = element(&scratch_stacks, frame->number);
 
 	if (!pk_admit(frame, element(&sites, settings.off_cpu_site)) || lacks_copy(frame))
 		return;

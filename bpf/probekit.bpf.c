@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * The entry points. Each only puts its arguments in a frame and runs the pipeline.
- * They are templates: user/engine/programs.c gives each its type when it is first needed.
+ * They are templates: user/loader/programs.c gives each its type when it is first needed.
  */
 #include "hold.h"
 #include "kernel_depth.h"

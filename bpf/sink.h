@@ -9,7 +9,7 @@ static __always_inline bool is_within_limit(void)
 	__u64 place = __sync_fetch_and_add(&control.passed, 1) + 1;
 
 	if (place == settings.event_limit)
-		notify((struct pk_notice){ .kind = PK_NOTICE_LIMIT });
+		notify((struct pk_control_event){ .kind = PK_CONTROL_LIMIT });
 	return place <= settings.event_limit;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Whose hit it is. That is the running thread's, except for a wait that began before the trace did. For that, the
  * tracer runs the pipeline in its own context and names the sleeper. BPF can read only the running process's memory,
- * so it asks the tracer for a copy of what it lacks, and is run again. See user/engine/sleepers.c.
+ * so it asks the tracer for a copy of what it lacks, and is run again. See user/attach/sleepers.c.
  */
 #pragma once
 

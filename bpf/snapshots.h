@@ -48,7 +48,7 @@ STAGE int pk_send_snapshot(struct frame *frame)
 {
 	if (!frame || settings.stacks != PK_STACKS_SNAPSHOT)
 		return false;
-	struct pk_walked_stack *stack = element(&frame_stacks, frame->number);
+	struct pk_walked_stack *stack = element(&scratch_stacks, frame->number);
 
 	/* The rest of the ring is kept for the events that these snapshots belong to. */
 	if (!stack || ring_backlog() > settings.ring_size / 4 * 3)

@@ -97,7 +97,7 @@ STAGE int pk_start_span(struct frame *frame, struct pk_site *site, __u32 is_mute
 	if (!frame || !site || !settings.has_spans)
 		return 0;
 	struct span_walk walk = { frame, site->flags & PK_SITE_KERNEL };
-	struct pk_span *span = element(&frame_spans, frame->number);
+	struct pk_span *span = element(&scratch_spans, frame->number);
 
 	if (settings.event_limit && control.passed >= settings.event_limit)
 		is_muted = true;
@@ -262,7 +262,7 @@ static __always_inline bool end_span(struct frame *frame, struct pk_site *site, 
 	return outcome == SPAN_TAKEN;
 }
 
-/* See exclude_single_step() in user/plan/call_helpers.c. */
+/* See exclude_single_step() in user/probe/call_helpers.c. */
 STAGE int pk_restart_clock(struct frame *frame, struct pk_site *site)
 {
 	if (!frame || !site || !settings.has_spans)

@@ -66,7 +66,8 @@ STAGE int pk_walk_user_stack(struct frame *frame)
 	if (!frame || settings.stacks == PK_STACKS_NONE || settings.stacks == PK_STACKS_BUILD_ID)
 		return 0;
 	const __u64 *registers = user_registers_of(frame);
-	struct stack_walk walk = { frame, element(&frame_stacks, frame->number), runs_32_bit_code(registers) ? 4 : 8 };
+	struct stack_walk walk = { frame, element(&scratch_stacks, frame->number),
+				   runs_32_bit_code(registers) ? 4 : 8 };
 	const struct pk_site *site = element(&sites, frame->site);
 	__u64 sp = kernel_word(registers + REG_SP);
 
@@ -116,7 +117,7 @@ STAGE int pk_fill_stack(struct frame *frame)
 {
 	if (!frame || settings.stacks == PK_STACKS_NONE)
 		return 0;
-	struct pk_walked_stack *stack = element(&frame_stacks, frame->number);
+	struct pk_walked_stack *stack = element(&scratch_stacks, frame->number);
 	struct pk_event *event = event_of(frame);
 
 	if (!stack || !event)
@@ -147,7 +148,7 @@ STAGE int pk_fill_stack(struct frame *frame)
 /*
  * The kernel's unwinder often misses the traced function. At a kretprobe it has left the stack, some kernels' fprobes
  * start from its caller, and on newer kernels it jumps to an fexit trampoline, and so pushes no return address. So its
- * address is put first, and user/report/kernel_stack.c drops it where the unwinder has found it too.
+ * address is put first, and user/symbolize/kernel_stack.c drops it where the unwinder has found it too.
  */
 static __always_inline __u16 take_kernel_frames(void *context, const struct frame *frame, __u64 *addresses,
 						bool unwinds)
@@ -168,7 +169,7 @@ static __always_inline __u16 take_kernel_frames(void *context, const struct fram
 /* The kernel's own walkers need the program's context, which cannot be passed to a stage. */
 static __always_inline void walk_in_kernel(void *context, struct frame *frame, bool wants_kernel_frames)
 {
-	struct probekit_stack *stack = element(&frame_stacks, frame->number);
+	struct probekit_stack *stack = element(&scratch_stacks, frame->number);
 
 	if (!stack)
 		return;

@@ -65,7 +65,7 @@ STAGE int pk_hash_stack(struct frame *frame)
 		return 0;
 	struct task_struct *task = task_of(frame);
 	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	struct hash_walk walk = { frame, element(&frame_stacks, frame->number), .mm = (__u64)mm };
+	struct hash_walk walk = { frame, element(&scratch_stacks, frame->number), .mm = (__u64)mm };
 
 	if (!walk.stack)
 		return 0;

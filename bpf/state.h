@@ -159,11 +159,11 @@ static __always_inline void report_cold_page(const struct frame *frame)
 	if (now < control.next_cold_page_ns || (int)control.tracer_pid < 0)
 		return;
 	control.next_cold_page_ns = now + COLD_PAGE_INTERVAL_NS;
-	struct pk_notice *notice = bpf_ringbuf_reserve(&notices, sizeof(*notice), 0);
+	struct pk_control_event *notice = bpf_ringbuf_reserve(&control_events, sizeof(*notice), 0);
 
 	if (!notice)
 		return;
-	notice->kind = PK_NOTICE_COLD_PAGE;
+	notice->kind = PK_CONTROL_COLD_PAGE;
 	notice->pid = frame->pid;
 	notice->tid = frame->tid;
 	notice->address = frame->failed_address;

@@ -26,7 +26,7 @@ STAGE int pk_make_key(struct frame *frame, __u32 is_other)
 {
 	if (!frame || !settings.totals || settings.totals_by_probe_only)
 		return 0;
-	struct probekit_key_head *key = element(&frame_keys, frame->number);
+	struct probekit_key_head *key = element(&scratch_keys, frame->number);
 	struct pk_event *event = event_of(frame);
 	void *empty = element(&zeros, 0);
 
@@ -64,7 +64,7 @@ static __always_inline struct probekit_total *find_row(struct frame *frame, stru
 {
 	if (settings.totals_by_probe_only)
 		return element(&totals, event->probe);
-	const struct probekit_key_head *key = element(&frame_keys, frame->number);
+	const struct probekit_key_head *key = element(&scratch_keys, frame->number);
 
 	if (!key)
 		return NULL;

@@ -1,7 +1,7 @@
 /* Runs the plan's fetches, which fill the slots of the event. */
 #pragma once
 
-#include "anchors.h"
+#include "bases.h"
 
 static __always_inline __u64 register_or_zero(const struct frame *frame, __u64 number)
 {
@@ -27,7 +27,7 @@ static __always_inline bool is_user_address(const struct pk_fetch *fetch, __u64 
 static __always_inline bool follow(struct frame *frame, struct pk_fetch *fetch)
 {
 	frame->value = 0;
-	if (settings.uses_anchors && fetch->anchor && !pk_find_anchor(frame, fetch))
+	if (settings.uses_bases && fetch->relative_to && !pk_find_anchor(frame, fetch))
 		return false;
 	frame->value += register_or_zero(frame, fetch->base) + scaled_index(frame, fetch) + fetch->offset;
 	if (fetch->flags & PK_FETCH_32_BIT)

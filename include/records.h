@@ -83,18 +83,18 @@ struct pk_extremes {
 	struct probekit_range from_zero, below_zero;
 };
 
-enum pk_notice_kind {
-	PK_NOTICE_FORK,
-	PK_NOTICE_EXEC,
-	PK_NOTICE_EXIT,
-	PK_NOTICE_THREAD_EXIT,	   /* of the main thread, or of any after it, while the process goes on */
-	PK_NOTICE_THREAD_REPLACED, /* the same, because another thread is in an exec and will take over the pid */
-	PK_NOTICE_HOLD,
-	PK_NOTICE_LIMIT,
-	PK_NOTICE_COLD_PAGE, /* the state could not be read there, but might be once the page is brought in */
+enum pk_control_event_kind {
+	PK_CONTROL_FORK,
+	PK_CONTROL_EXEC,
+	PK_CONTROL_EXIT,
+	PK_CONTROL_THREAD_EXIT,	    /* of the main thread, or of any after it, while the process goes on */
+	PK_CONTROL_THREAD_REPLACED, /* the same, because another thread is in an exec and will take over the pid */
+	PK_CONTROL_HOLD,
+	PK_CONTROL_LIMIT,
+	PK_CONTROL_COLD_PAGE, /* the state could not be read there, but might be once the page is brought in */
 };
 
-struct pk_notice {
+struct pk_control_event {
 	__u32 kind, pid, tid;
 	__u32 parent;	    /* of a fork */
 	__u32 ticket, site; /* of a hold */
@@ -115,7 +115,7 @@ struct pk_control {
 	__u32 is_live;
 	__u32 tracer_pid;   /* never in scope; -1 once the tracer has gone, as its pid will be reused */
 	__u32 launched_pid; /* joins the scope at its exec */
-	__u32 wants_process_notices;
+	__u32 wants_process_events;
 	__u64 slowest_floor_ns;
 	__u64 interval;
 	struct pk_gate gate;
@@ -132,6 +132,6 @@ struct pk_control {
 	__u64 holds_end_ns;	  /* while the tracer makes a link; else 0 */
 	__u64 tracer_process;	  /* the address of its signal_struct, which says whether it is stopped */
 	__u32 bytes_until_wakeup; /* 0 while the reader is awake */
-	__u32 notices_lost, holds_cut_short, last_ticket;
+	__u32 control_events_lost, holds_cut_short, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 };

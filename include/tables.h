@@ -30,13 +30,13 @@ enum pk_source {
 	PK_FROM_WEIGHT, /* what a sample stands for, in its event's unit */
 };
 
-enum pk_anchor {
-	PK_ANCHOR_NONE,
-	PK_ANCHOR_SITE,	 /* the load bias of the probed file */
-	PK_ANCHOR_IMAGE, /* the load bias of file `image` */
-	PK_ANCHOR_THREAD,
-	PK_ANCHOR_TLS_GOT_OFFSET,
-	PK_ANCHOR_TLS_GOT_MODULE,
+enum pk_base {
+	PK_BASE_NONE,
+	PK_BASE_SITE,  /* the load bias of the probed file */
+	PK_BASE_IMAGE, /* the load bias of file `image` */
+	PK_BASE_THREAD,
+	PK_BASE_TLS_GOT_OFFSET,
+	PK_BASE_TLS_GOT_MODULE,
 };
 
 enum pk_fetch_flag {
@@ -61,7 +61,7 @@ struct pk_fetch {
 	__u32 length;
 	__u32 max_length; /* longer text is cut */
 	__u8 source, slot, flags;
-	__u8 anchor, image, base, index, scale;
+	__u8 relative_to, image, base, index, scale;
 	__u8 loads, pointer_size, last_load_size;
 	__u8 shift, bits;
 	__u8 length_slot;
@@ -234,7 +234,7 @@ struct pk_settings {
 	__u8 has_spans, has_match, has_graph, has_off_cpu;
 	__u8 keeps_ended_spans; /* with no levels, for the thread's next span to reuse */
 	__u8 has_marks, has_phases, has_images, has_holds, has_return_probes;
-	__u8 reads_memory, reads_text, uses_anchors, has_patterns;
+	__u8 reads_memory, reads_text, uses_bases, has_patterns;
 	__u8 stacks;
 	__u8 streams, streams_slowest;
 	__u8 totals, totals_by_probe_only, has_interval_extremes;
@@ -248,6 +248,6 @@ struct pk_settings {
 	__u32 mark_text_size, mark_texts_size; /* room for one text, and for all that follow a thread's record */
 	__u32 key_count, key_size, max_rows;
 	struct pk_key_column keys[PROBEKIT_MAX_KEYS];
-	__u32 cpu_count, spare_frames, ring_size;
+	__u32 cpu_count, spare_scratch, ring_size;
 	__u32 sample_site, off_cpu_site;
 };

@@ -1,5 +1,5 @@
 # `make -j2 lint` runs every check; stamps in build/lint keep a second run short.
-#   make lint-files FILES='user/base/map.c tests/run'   checks only those files
+#   make lint-files FILES='user/base/hashmap.c tests/run'   checks only those files
 #   make format                                         rewrites the C and C++ sources
 LINT := $(BUILD)/lint
 LINT_TREE := $(shell find $(wildcard .ci bpf examples include packaging tests user vmlinux) \

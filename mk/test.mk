@@ -1,4 +1,4 @@
-# make test [KERNELS='host 6.1 6.12 6.17 7.3'] [TESTS='tests/cli/scope.bats tests/unit/map_test.c']
+# make test [KERNELS='host 6.1 6.12 6.17 7.3'] [TESTS='tests/cli/scope.bats tests/unit/hashmap_test.c']
 # Guests run the bats tests that are not tagged `host`, and the unit tests with "kernel" in their name.
 # The newer kernels run only the files with "kernel" in their name, unless KERNELS is given.
 NEWER_KERNELS := 6.17 7.3

@@ -12,12 +12,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attach/uprobe_multi.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "elf/markers.h"
-#include "engine/features.h"
+#include "binary/elf/markers.h"
 #include "engine/parts.h"
-#include "engine/uprobe_multi.h"
+#include "loader/features.h"
 
 static int checked(int descriptor, const char *what)
 {
@@ -41,12 +41,12 @@ static int attach_to_site(const char *path, const struct marker_site *site)
 
 static void attach_to_marker(const char *path, const char *name)
 {
-	struct elf_file *file = elf_file_open(path);
+	struct binary *file = binary_open(path);
 	size_t sites = 0;
 
 	if (!file)
 		exit(error_report());
-	vec_each(site, elf_markers(file)) {
+	vec_each(site, binary_markers(file)) {
 		if (text_equals(site->name, name)) {
 			checked(attach_to_site(path, site), "attach");
 			sites++;
@@ -56,7 +56,7 @@ static void attach_to_marker(const char *path, const char *name)
 		fprintf(stderr, "floor: no marker %s in %s\n", name, path);
 		exit(2);
 	}
-	elf_file_close(file);
+	binary_close(file);
 }
 
 int main(int argc, char **argv)

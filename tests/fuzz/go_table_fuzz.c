@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "elf/go_table.h"
+#include "binary/go/table.h"
 
 #define BASE 0x1000
 
@@ -36,11 +36,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (write(fd, &start, sizeof(start)) < 0 || write(fd, data, size) < 0)
 		abort();
-	struct elf_file *file = elf_file_adopt(fd, "go", "");
+	struct binary *file = binary_adopt(fd, "go", "");
 
 	if (!file)
 		abort();
 	go_table_read(file, BASE + offsetof(struct start, magic), &table);
-	elf_file_close(file);
+	binary_close(file);
 	return 0;
 }

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "report/jit.h"
+#include "symbolize/jit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

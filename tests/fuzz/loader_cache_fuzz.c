@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "sys/loader_cache.h"
+#include "sys/proc/loader_cache.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

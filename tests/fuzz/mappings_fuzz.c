@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "sys/mappings.h"
+#include "sys/proc/mappings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

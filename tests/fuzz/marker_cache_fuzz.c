@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "sys/marker_cache_format.h"
+#include "sys/cache/marker_cache_format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-#include "elf/markers.h"
+#include "binary/elf/markers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct arena arena = { 0 };
-	static struct elf_file *file;
+	static struct binary *file;
 	marker_site_list sites = { 0 };
 	argument_list arguments = { 0 };
 
 	if (!file)
-		file = elf_file_open("/proc/self/exe");
+		file = binary_open("/proc/self/exe");
 	if (!file)
 		abort();
 	markers_parse(file, data, size, &arena, &sites);

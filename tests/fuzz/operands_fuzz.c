@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "elf/operand.h"
+#include "arch/operand.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "cli/tables.h"
-#include "engine/pin_meta.h"
 #include "report/totals.h"
+#include "store/pin/meta.h"
 
 static void write_again(const struct pin_description *description, struct arena *arena)
 {

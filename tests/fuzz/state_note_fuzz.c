@@ -1,15 +1,15 @@
-#include "elf/state_note.h"
+#include "binary/elf/state_note.h"
 #include "fuzz.h"
 
 /* This program stands for the annotated file, so that a thread-local's record has code to point into. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct elf_file *file;
+	static struct binary *file;
 	struct arena arena = { 0 };
 	argument_list annotations = { 0 };
 
 	if (!file)
-		file = elf_file_open("/proc/self/exe");
+		file = binary_open("/proc/self/exe");
 	file->machine = size % (MACHINE_ARM64 + 1);
 	state_notes_parse(file, data, size, file->header.e_entry, &arena, &annotations);
 	arena_free(&arena);

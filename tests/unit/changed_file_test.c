@@ -4,14 +4,14 @@
 
 #include "base/error.h"
 #include "base/mapped_read.h"
-#include "elf/debug_file.h"
-#include "elf/dwarf_function.h"
-#include "elf/dynamic.h"
-#include "elf/markers.h"
-#include "elf/symbols.h"
+#include "binary/dwarf/function.h"
+#include "binary/elf/debug_file.h"
+#include "binary/elf/dynamic.h"
+#include "binary/elf/markers.h"
+#include "binary/elf/symbols.h"
 #include "elf_support.h"
-#include "plan/targets.h"
-#include "report/binary.h"
+#include "symbolize/module.h"
+#include "target/targets.h"
 
 static void scribble_on(const char *name)
 {
@@ -22,17 +22,17 @@ static void a_truncated_file_reads_as_zeros_and_says_so(void **state)
 {
 	(void)state;
 	elf_test_shell("cp " ELF_FIXTURES "twins .");
-	struct elf_file *file = elf_test_open(elf_test_path("twins"));
+	struct binary *file = elf_test_open(elf_test_path("twins"));
 	unsigned failed_before = mapped_reads_failed();
 	uint32_t word = 1;
 
-	assert_false(elf_file_has_changed(file));
+	assert_false(binary_has_changed(file));
 	elf_test_shell(": >twins");
-	assert_true(elf_read(file, file->header.e_entry, &word, sizeof(word)));
+	assert_true(binary_read(file, file->header.e_entry, &word, sizeof(word)));
 	assert_int_equal(word, 0);
 	assert_true(mapped_reads_failed() > failed_before);
-	assert_true(elf_file_has_changed(file));
-	assert_null(elf_function_at(file, file->header.e_entry));
+	assert_true(binary_has_changed(file));
+	assert_null(binary_function_at(file, file->header.e_entry));
 }
 
 static void only_a_change_of_content_counts(void **state)
@@ -41,26 +41,25 @@ static void only_a_change_of_content_counts(void **state)
 	/* Two builds of one size and one time, as reproducible builds can be. */
 	elf_test_shell("cp " ELF_FIXTURES "twins one; cp " ELF_FIXTURES "marked-bfd two; truncate -s 1M one two; "
 		       "touch -d @1 one two");
-	struct elf_file *file = elf_test_open(elf_test_path("one"));
+	struct binary *file = elf_test_open(elf_test_path("one"));
 
 	/* ctime comes from a coarse clock. */
 	elf_test_shell("t=$(stat -c %%z one); while [ \"$(stat -c %%z one)\" = \"$t\" ]; do chmod 700 one; done; mv "
 		       "one moved");
-	assert_false(elf_file_has_changed(file));
+	assert_false(binary_has_changed(file));
 	elf_test_shell("cp -p two moved");
-	assert_true(elf_file_has_changed(file));
+	assert_true(binary_has_changed(file));
 }
 
 static void names_outlive_the_file(void **state)
 {
 	(void)state;
 	elf_test_shell("cp " ELF_FIXTURES "marked-bfd marked; cp " FIXTURES "/variants/objects-gcc-O0 objects");
-	struct elf_file *marked = elf_test_open(elf_test_path("marked")),
-			*file = elf_test_open(elf_test_path("objects"));
+	struct binary *marked = elf_test_open(elf_test_path("marked")), *file = elf_test_open(elf_test_path("objects"));
 	uint64_t poll = elf_test_nm(file->path, "_ZN6Socket4pollEl");
-	const struct marker_site *marker = elf_markers(marked)->items;
-	const char *marker_name = arena_strdup(&elf_test_arena, marker->name), *library = elf_needed(file)->items[0];
-	const struct symbol *symbol = elf_function_at(file, poll);
+	const struct marker_site *marker = binary_markers(marked)->items;
+	const char *marker_name = arena_strdup(&elf_test_arena, marker->name), *library = binary_needed(file)->items[0];
+	const struct symbol *symbol = binary_function_at(file, poll);
 	argument_list parameters = { 0 };
 
 	assert_true(function_parameters(file, poll, poll, &elf_test_arena, &parameters));
@@ -71,29 +70,29 @@ static void names_outlive_the_file(void **state)
 	assert_string_equal(symbol->name, "_ZN6Socket4pollEl");
 	assert_string_equal(parameters.items[1].name, "events");
 	assert_string_equal(parameters.items[1].type->name, "long int");
-	assert_non_null(strstr(elf_interpreter(file), "/ld-"));
+	assert_non_null(strstr(binary_interpreter(file), "/ld-"));
 }
 
-static const char *name_of_frame(struct binaries *binaries, struct binary *binary, const struct elf_file *file,
+static const char *name_of_frame(struct modules *binaries, struct module *binary, const struct binary *file,
 				 const char *function)
 {
 	uint64_t offset;
 
-	assert_true(elf_offset_of(file, elf_test_nm(file->path, function), &offset));
-	return binary_code_at(binaries, binary, offset, true)->function;
+	assert_true(binary_offset_of(file, elf_test_nm(file->path, function), &offset));
+	return module_code_at(binaries, binary, offset, true)->function;
 }
 
 static void a_rewritten_debug_file_gives_no_names(void **state)
 {
-	const struct elf_file *whole = elf_test_open(ELF_FIXTURES "twins");
-	struct binaries binaries = { 0 };
+	const struct binary *whole = elf_test_open(ELF_FIXTURES "twins");
+	struct modules binaries = { 0 };
 
 	(void)state;
 	elf_test_shell("cp " ELF_FIXTURES "twins-linked " ELF_FIXTURES "twins.debug .");
-	struct elf_file *file = elf_file_open(elf_test_path("twins-linked"));
-	struct binary *binary = binary_of_file(&binaries, file->path, file);
+	struct binary *file = binary_open(elf_test_path("twins-linked"));
+	struct module *binary = module_of_file(&binaries, file->path, file);
 
-	assert_non_null(elf_debug_file(file));
+	assert_non_null(binary_debug_file(file));
 	elf_test_shell("sed 's/main/evil/' twins.debug >other; echo >>other; cat other >twins.debug");
 	assert_null(name_of_frame(&binaries, binary, whole, "main"));
 	binaries_free(&binaries);
@@ -113,7 +112,7 @@ static void a_search_of_a_file_that_changed_is_refused(void **state)
 	assert_int_equal(targets_check_unchanged(&targets), -1);
 	assert_non_null(strstr(error_text(), "app changed while it was being read"));
 	assert_int_equal(targets_named(&targets, elf_test_path("app"), &after), 0);
-	assert_true(elf_markers(after.items[0]->elf)->count > 0);
+	assert_true(binary_markers(after.items[0]->elf)->count > 0);
 	targets_free(&targets);
 }
 
@@ -134,10 +133,10 @@ static void a_large_debug_file_is_checked_in_little_memory(void **state)
 		       "truncate -s 200M large; objcopy --add-gnu-debuglink=large " ELF_FIXTURES "twins-stripped app");
 	long before = peak_kib();
 
-	assert_non_null(elf_debug_file(elf_test_open(elf_test_path("app"))));
+	assert_non_null(binary_debug_file(elf_test_open(elf_test_path("app"))));
 	assert_true(peak_kib() - before < 20L * 1024);
 	elf_test_shell("truncate -s +1 large");
-	assert_null(elf_debug_file(elf_test_open(elf_test_path("app"))));
+	assert_null(binary_debug_file(elf_test_open(elf_test_path("app"))));
 }
 
 int main(void)

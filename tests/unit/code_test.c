@@ -6,17 +6,17 @@
 
 #include <cmocka.h>
 
+#include "arch/registers.h"
 #include "base/error.h"
-#include "base/map.h"
-#include "elf/code.h"
-#include "elf/code_body.h"
-#include "elf/code_ranges.h"
-#include "elf/registers.h"
+#include "base/hashmap.h"
+#include "binary/code/body.h"
+#include "binary/code/code.h"
+#include "binary/code/ranges.h"
 #include "tracee.h"
 
 #define LIBC "/lib/x86_64-linux-gnu/libc.so.6"
 
-static struct exits exits_of(struct elf_file *file, uint64_t entry)
+static struct exits exits_of(struct binary *file, uint64_t entry)
 {
 	struct exits exits;
 
@@ -31,7 +31,7 @@ static void exits_are_classified(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *file = dwarf_fixture(builds[i]);
+		struct binary *file = dwarf_fixture(builds[i]);
 		struct exits leaf = exits_of(file, entry_named(file, "leaf")),
 			     tail = exits_of(file, entry_named(file, "tail"));
 		struct exits split = exits_of(file, entry_named(file, "split")),
@@ -46,7 +46,7 @@ static void exits_are_classified(void **state)
 		assert_false(exits_of(file, entry_named(file, "indirect_tail")).is_complete);
 		if (file->machine != MACHINE_I386)
 			assert_non_null(strstr(exits_of(file, entry_named(file, "imported_tail")).reason, "PLT"));
-		elf_file_close(file);
+		binary_close(file);
 	}
 }
 
@@ -93,19 +93,19 @@ static void real_calls_end_at_listed_returns(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *named = dwarf_fixture(strstr(builds[i], "stripped") ? "flow-gcc" : builds[i]);
+		struct binary *named = dwarf_fixture(strstr(builds[i], "stripped") ? "flow-gcc" : builds[i]);
 
 		tracee_start(&tracee, builds[i], NULL);
 		for (size_t n = 0; n < COUNT_OF(functions); n++)
 			follow_call(&tracee, entry_named(named, functions[n]));
 		tracee_end(&tracee);
-		elf_file_close(named);
+		binary_close(named);
 	}
 }
 
 static void doubtful_addresses_are_refused(void **state)
 {
-	struct elf_file *file = dwarf_fixture("flow-gcc");
+	struct binary *file = dwarf_fixture("flow-gcc");
 	uint64_t moves = entry_named(file, "moves"), holds_data = entry_named(file, "holds_data");
 
 	(void)state;
@@ -116,17 +116,17 @@ static void doubtful_addresses_are_refused(void **state)
 	assert_int_equal(code_check_instruction_start(file, holds_data + 8), -1);
 	assert_int_equal(code_check_instruction_start(file, 1), -1);
 	assert_int_equal(exits_of(file, holds_data).returns.count, 0);
-	elf_file_close(file);
+	binary_close(file);
 }
 
-static uint64_t distance_moved(struct elf_file *file, const char *function, uint64_t needed)
+static uint64_t distance_moved(struct binary *file, const char *function, uint64_t needed)
 {
 	return code_cheaper_entry(file, entry_named(file, function), needed).address - entry_named(file, function);
 }
 
 static void entries_move_only_where_nothing_changes(void **state)
 {
-	struct elf_file *file = dwarf_fixture("flow-gcc");
+	struct binary *file = dwarf_fixture("flow-gcc");
 
 	(void)state;
 	assert_int_equal(distance_moved(file, "moves", 1 << X86_DI | 1 << X86_SP), 11);
@@ -140,7 +140,7 @@ static void entries_move_only_where_nothing_changes(void **state)
 	assert_int_equal(distance_moved(file, "loops", 0), 0);
 	assert_false(code_cheaper_entry(file, entry_named(file, "loops"), 0).entry_is_loop_target);
 	assert_true(code_cheaper_entry(file, entry_named(file, "restarts"), 0).entry_is_loop_target);
-	elf_file_close(file);
+	binary_close(file);
 }
 
 static void frame_pointers_are_noticed(void **state)
@@ -150,15 +150,15 @@ static void frame_pointers_are_noticed(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *file = dwarf_fixture(builds[i]);
+		struct binary *file = dwarf_fixture(builds[i]);
 
 		assert_int_equal(code_keeps_frame_pointers(file), i < 3);
-		elf_file_close(file);
+		binary_close(file);
 	}
 }
 
 /* Maps each instruction's address to "ret" or to "other", and collects the targets of jumps. */
-static void disassemble(const char *path, struct map *instructions, struct map *targets)
+static void disassemble(const char *path, struct hashmap *instructions, struct hashmap *targets)
 {
 	char *command = xasprintf("objdump -d -j .text --no-show-raw-insn %s", path), line[512], *rest;
 	FILE *output = popen(command, "r"); /* NOLINT(cert-env33-c): objdump is the reference */
@@ -170,8 +170,8 @@ static void disassemble(const char *path, struct map *instructions, struct map *
 			continue;
 		uint64_t target = rest[2] == 'j' ? strtoull(rest + strcspn(rest, " "), NULL, 16) : 0;
 
-		*map_slot(targets, &target, sizeof(target)) = targets;
-		*map_slot(instructions, &address, sizeof(address)) =
+		*hashmap_slot(targets, &target, sizeof(target)) = targets;
+		*hashmap_slot(instructions, &address, sizeof(address)) =
 			(void *)(strstr(rest, "\tret") || strstr(rest, " ret\n") ? "ret" : "other");
 	}
 	assert_int_equal(pclose(output), 0);
@@ -181,8 +181,8 @@ static void disassemble(const char *path, struct map *instructions, struct map *
 /* libc has much assembly, and AVX-512 that capstone does not know. */
 static void libc_is_decoded_as_objdump_does(void **state)
 {
-	struct elf_file *file = elf_file_open(LIBC);
-	struct map instructions = { 0 }, targets = { 0 };
+	struct binary *file = binary_open(LIBC);
+	struct hashmap instructions = { 0 }, targets = { 0 };
 	struct code_range range;
 	size_t total = 0, sound = 0, moves = 0;
 
@@ -192,13 +192,13 @@ static void libc_is_decoded_as_objdump_does(void **state)
 		struct arena arena = { 0 };
 		struct body body;
 
-		if (!map_get(&instructions, &range.start, sizeof(range.start)))
+		if (!hashmap_get(&instructions, &range.start, sizeof(range.start)))
 			continue;
 		assert_true(body_at(file, range.start, &arena, &body));
 		total++;
 		sound += body.is_sound;
 		vec_each(instruction, &body.instructions) {
-			const char *kind = map_get(&instructions, &instruction->address, sizeof(uint64_t));
+			const char *kind = hashmap_get(&instructions, &instruction->address, sizeof(uint64_t));
 
 			if (body.is_sound && (!kind || (kind[0] == 'r') != (instruction->flow == FLOW_RETURN)))
 				fail_msg("objdump disagrees at 0x%lx", instruction->address);
@@ -207,15 +207,15 @@ static void libc_is_decoded_as_objdump_does(void **state)
 
 		moves += moved != range.start;
 		for (uint64_t passed = range.start + 1; passed <= moved; passed++)
-			if (map_get(&targets, &passed, sizeof(passed)))
+			if (hashmap_get(&targets, &passed, sizeof(passed)))
 				fail_msg("a jump leads to 0x%lx, which the entry moved over", passed);
 		arena_free(&arena);
 	}
 	assert_true(total > 1000 && sound * 100 > total * 99 && moves > 300);
 	assert_false(code_keeps_frame_pointers(file));
-	map_free(&instructions);
-	map_free(&targets);
-	elf_file_close(file);
+	hashmap_free(&instructions);
+	hashmap_free(&targets);
+	binary_close(file);
 }
 
 int main(void)

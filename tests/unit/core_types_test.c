@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/core_types.h"
+#include "loader/core_types.h"
 
 struct scratch_file {
 	int descriptor;

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "elf/debug_file.h"
-#include "elf/dynamic.h"
-#include "elf/symbols.h"
-#include "sys/libraries.h"
+#include "binary/elf/debug_file.h"
+#include "binary/elf/dynamic.h"
+#include "binary/elf/symbols.h"
+#include "sys/proc/libraries.h"
 
 static void bad_files_are_refused_with_the_cause(void **state)
 {
@@ -25,7 +25,7 @@ static void bad_files_are_refused_with_the_cause(void **state)
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		elf_test_shell("rm -rf bad; cp " ELF_FIXTURES "twins good; %s", cases[i][0]);
-		assert_null(elf_file_open(elf_test_path("bad")));
+		assert_null(binary_open(elf_test_path("bad")));
 		assert_int_equal(error_status(), STATUS_BAD_INPUT);
 		assert_non_null(strstr(error_text(), cases[i][1]));
 	}
@@ -34,10 +34,10 @@ static void bad_files_are_refused_with_the_cause(void **state)
 static void programs_are_told_from_libraries(void **state)
 {
 	(void)state;
-	assert_true(elf_is_library(elf_test_open(find_library("c", MACHINE_X86_64, &elf_test_arena))));
-	assert_true(elf_is_library(elf_test_open(ELF_FIXTURES "marked-library")));
-	assert_false(elf_is_library(elf_test_open(ELF_FIXTURES "marked-lld")));
-	assert_false(elf_is_library(elf_test_open(ELF_FIXTURES "marked-static-pie")));
+	assert_true(binary_is_library(elf_test_open(find_library("c", MACHINE_X86_64, &elf_test_arena))));
+	assert_true(binary_is_library(elf_test_open(ELF_FIXTURES "marked-library")));
+	assert_false(binary_is_library(elf_test_open(ELF_FIXTURES "marked-lld")));
+	assert_false(binary_is_library(elf_test_open(ELF_FIXTURES "marked-static-pie")));
 }
 
 static void a_file_without_section_headers_keeps_its_dynamic_data(void **state)
@@ -48,11 +48,11 @@ static void a_file_without_section_headers_keeps_its_dynamic_data(void **state)
 	elf_test_shell("cp %s bare; for at in 40 60; do head -c 4 /dev/zero | dd of=bare bs=1 seek=$at conv=notrunc "
 		       "status=none; done",
 		       original);
-	struct elf_file *file = elf_test_open(elf_test_path("bare"));
+	struct binary *file = elf_test_open(elf_test_path("bare"));
 
-	assert_string_equal(elf_function_at(file, elf_test_nm(original, "main") + 1)->name, "main");
-	assert_int_equal(elf_init_address(file), elf_test_nm(original, "_init"));
-	assert_true(elf_imports(file, "__tls_get_addr"));
+	assert_string_equal(binary_function_at(file, elf_test_nm(original, "main") + 1)->name, "main");
+	assert_int_equal(binary_init_address(file), elf_test_nm(original, "_init"));
+	assert_true(binary_imports(file, "__tls_get_addr"));
 	assert_int_equal(file->build_id_size, 20);
 }
 
@@ -60,9 +60,9 @@ static void a_debug_file_must_be_of_the_same_build(void **state)
 {
 	(void)state;
 	elf_test_shell("mkdir .debug; cp " ELF_FIXTURES "twins-linked .; cp " ELF_FIXTURES "twins.debug .debug");
-	assert_non_null(elf_debug_file(elf_test_open(elf_test_path("twins-linked"))));
+	assert_non_null(binary_debug_file(elf_test_open(elf_test_path("twins-linked"))));
 	elf_test_shell("echo >> .debug/twins.debug");
-	assert_null(elf_debug_file(elf_test_open(elf_test_path("twins-linked"))));
+	assert_null(binary_debug_file(elf_test_open(elf_test_path("twins-linked"))));
 }
 
 static void a_debug_file_is_found_by_build_id_under_the_root(void **state)
@@ -72,10 +72,10 @@ static void a_debug_file_is_found_by_build_id_under_the_root(void **state)
 		       "names | sed -n 's|.*Build ID: \\(..\\)|usr/lib/debug/.build-id/\\1/|p'); "
 		       "mkdir -p $(dirname $id); objcopy --only-keep-debug " ELF_FIXTURES
 		       "names $id.debug; strip " ELF_FIXTURES "names -o bare");
-	struct elf_file *file = elf_test_open(elf_test_path("bare"));
+	struct binary *file = elf_test_open(elf_test_path("bare"));
 
 	file->root = elf_test_path("");
-	assert_string_equal(elf_function_at(file, elf_test_nm(ELF_FIXTURES "names", "tidy"))->name, "tidy");
+	assert_string_equal(binary_function_at(file, elf_test_nm(ELF_FIXTURES "names", "tidy"))->name, "tidy");
 }
 
 static void libraries_come_in_the_loaders_order(void **state)

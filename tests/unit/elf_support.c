@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 struct arena elf_test_arena;
-static VEC(struct elf_file *) open_files;
+static VEC(struct binary *) open_files;
 static char *folder;
 
 const char *elf_test_path(const char *name)
@@ -38,9 +38,9 @@ const char *elf_test_shell(const char *format, ...)
 	return text;
 }
 
-struct elf_file *elf_test_open(const char *path)
+struct binary *elf_test_open(const char *path)
 {
-	struct elf_file *file = elf_file_open(path);
+	struct binary *file = binary_open(path);
 
 	if (!file)
 		fail_msg("%s", error_text());
@@ -56,7 +56,7 @@ int elf_test_end(void **state)
 {
 	(void)state;
 	vec_each(file, &open_files)
-		elf_file_close(*file);
+		binary_close(*file);
 	open_files = (typeof(open_files)){ 0 };
 	if (folder)
 		elf_test_shell("rm -r %s", folder);

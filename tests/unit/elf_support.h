@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "elf/file.h"
+#include "binary/elf/binary.h"
 
 #define ELF_FIXTURES FIXTURES "/elf/"
 
@@ -18,7 +18,7 @@ extern struct arena elf_test_arena;
 /* Runs a shell command, which must succeed, in the scratch folder. Gives its output without the last newline. */
 const char *elf_test_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *elf_test_path(const char *name);
-struct elf_file *elf_test_open(const char *path);
+struct binary *elf_test_open(const char *path);
 /* A symbol's address according to nm. */
 uint64_t elf_test_nm(const char *path, const char *symbol);
 int elf_test_end(void **state);

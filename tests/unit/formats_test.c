@@ -233,7 +233,7 @@ static void metric_labels_stay_distinct(void **state)
 				     TEXT("a..."), TEXT("\xff"),	 TEXT("\\xff"),	  TEXT("") };
 	struct table *table = table_new(&(struct table_shape){ 4, NAMES("le", "a->b", "a.b", "0x1"),
 							       .hist = { "duration", PROBEKIT_NANOSECONDS } });
-	struct map series = { 0 };
+	struct hashmap series = { 0 };
 
 	table_add(table, &(struct row){ .probe = "p", .is_other = true, .count = 1 });
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -242,9 +242,9 @@ static void metric_labels_stay_distinct(void **state)
 
 	assert_has_text(text, "a_b=\"1\",a_b_2=\"2\",key0x1=\"3\",measure=\"duration\",le=\"0.000000511\"} 1\n");
 	for (const char *at = strstr(text, "le_2="); at; at = strstr(at + 1, "le_2="))
-		map_slot(&series, at, strcspn(at, ","));
+		hashmap_slot(&series, at, strcspn(at, ","));
 	assert_int_equal(series.count, COUNT_OF(keys) + 1);
-	map_free(&series);
+	hashmap_free(&series);
 	table_free(table);
 	capture_through(COMMAND("promtool", "check", "metrics"));
 }

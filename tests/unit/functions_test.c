@@ -4,15 +4,15 @@
 #include <link.h>
 #include <string.h>
 
-#include "elf/functions.h"
-#include "elf/ifunc.h"
-#include "sys/libraries.h"
+#include "binary/elf/functions.h"
+#include "binary/elf/ifunc.h"
+#include "sys/proc/libraries.h"
 
-static function_match_list find(struct elf_file *file, const char *pattern)
+static function_match_list find(struct binary *file, const char *pattern)
 {
 	function_match_list found = { 0 };
 
-	elf_find_functions(file, pattern, &elf_test_arena, &found);
+	binary_find_functions(file, pattern, &elf_test_arena, &found);
 	return found;
 }
 
@@ -37,7 +37,7 @@ static void names_give_their_entry_points(void **state)
 		{ "depot::store", "depot::store", 1, 0 },
 		{ "depot::fetch", "depot::fetch", 1, 0 },
 	};
-	struct elf_file *file = elf_test_open(ELF_FIXTURES "names");
+	struct binary *file = elf_test_open(ELF_FIXTURES "names");
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -61,35 +61,35 @@ static void a_mistyped_name_gets_the_right_one(void **state)
 	struct near_matches near = { .wanted = "shop::prise" };
 
 	(void)state;
-	elf_offer_functions(elf_test_open(ELF_FIXTURES "names"), &elf_test_arena, &near);
+	binary_offer_functions(elf_test_open(ELF_FIXTURES "names"), &elf_test_arena, &near);
 	assert_string_equal(near.names[0], "shop::price");
 }
 
 static void languages_are_recognised(void **state)
 {
 	(void)state;
-	assert_int_equal(elf_language(elf_test_open(ELF_FIXTURES "names")), LANGUAGE_CXX);
-	assert_int_equal(elf_language(elf_test_open(ELF_FIXTURES "marked-static-pie")), LANGUAGE_C);
+	assert_int_equal(binary_language(elf_test_open(ELF_FIXTURES "names")), LANGUAGE_CXX);
+	assert_int_equal(binary_language(elf_test_open(ELF_FIXTURES "marked-static-pie")), LANGUAGE_C);
 }
 
 static void stripped_go_keeps_its_function_names(void **state)
 {
-	struct elf_file *file = elf_test_open(ELF_FIXTURES "till-stripped");
+	struct binary *file = elf_test_open(ELF_FIXTURES "till-stripped");
 	function_match_list found = find(file, "main.(*till).add");
 
 	(void)state;
-	assert_int_equal(elf_language(file), LANGUAGE_GO);
+	assert_int_equal(binary_language(file), LANGUAGE_GO);
 	assert_int_equal(found.count, 1);
 	assert_int_equal(found.items->symbol->address, elf_test_nm(ELF_FIXTURES "till", "main.(.till).add"));
 }
 
-static address_list candidates_of(struct elf_file *file, const char *name)
+static address_list candidates_of(struct binary *file, const char *name)
 {
 	function_match_list found = find(file, name);
 	address_list functions = { 0 };
 
 	vec_each(match, &found)
-		assert_int_equal(elf_ifunc_candidates(file, match->symbol, &elf_test_arena, &functions), 0);
+		assert_int_equal(binary_ifunc_candidates(file, match->symbol, &elf_test_arena, &functions), 0);
 	return functions;
 }
 
@@ -109,13 +109,13 @@ static void a_resolver_gives_exactly_its_choices(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(paths); i++) {
-		struct elf_file *file = elf_test_open(paths[i]);
+		struct binary *file = elf_test_open(paths[i]);
 		address_list functions = candidates_of(file, "travel"), slots = { 0 };
 
 		assert_int_equal(functions.count, 2);
 		assert_int_equal(times_in(functions, elf_test_nm(paths[i], "slow")), 1);
 		assert_int_equal(times_in(functions, elf_test_nm(paths[i], "fast")), 1);
-		elf_ifunc_slots(file, elf_test_nm(paths[i], "travel"), &elf_test_arena, &slots);
+		binary_ifunc_slots(file, elf_test_nm(paths[i], "travel"), &elf_test_arena, &slots);
 		assert_int_equal(slots.count, 1);
 		vec_each(slot, &slots)
 			elf_test_shell("readelf -rW %s | grep -E '^0*%lx .*IRELATIVE'", paths[i], *slot);
@@ -130,7 +130,7 @@ static void libc_agrees_with_the_loader(void **state)
 
 	(void)state;
 	assert_int_equal(dlinfo(library, RTLD_DI_LINKMAP, &loaded), 0);
-	struct elf_file *file = elf_test_open(loaded->l_name);
+	struct binary *file = elf_test_open(loaded->l_name);
 	address_list unused = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -139,7 +139,7 @@ static void libc_agrees_with_the_loader(void **state)
 		assert_int_equal(times_in(candidates_of(file, names[i]), (uintptr_t)chosen - loaded->l_addr), 1);
 	}
 	assert_int_equal(find(file, "memcpy").count, 2);
-	assert_int_equal(elf_ifunc_candidates(file, find(file, "time").items->symbol, &elf_test_arena, &unused), -1);
+	assert_int_equal(binary_ifunc_candidates(file, find(file, "time").items->symbol, &elf_test_arena, &unused), -1);
 	assert_true(candidates_of(elf_test_open(find_library("c", MACHINE_I386, &elf_test_arena)), "strlen").count > 1);
 	dlclose(library);
 }

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "arch/abi.h"
+#include "arch/registers.h"
 #include "base/text.h"
-#include "elf/abi.h"
-#include "elf/go_abi.h"
-#include "elf/go_table.h"
-#include "elf/registers.h"
-#include "elf/symbols.h"
+#include "binary/elf/symbols.h"
+#include "binary/go/abi.h"
+#include "binary/go/table.h"
 #include "elf_support.h"
 
 #define GO_FIXTURES FIXTURES "/go/"
@@ -16,12 +16,12 @@
 static void stripping_never_changes_a_convention(void **state)
 {
 	const char *folder = getenv("LEDGER") ?: GO_FIXTURES;
-	struct elf_file *whole = elf_test_open(arena_printf(&elf_test_arena, "%s/cgo-symbols", folder));
-	struct elf_file *stripped = elf_test_open(arena_printf(&elf_test_arena, "%s/cgo", folder));
+	struct binary *whole = elf_test_open(arena_printf(&elf_test_arena, "%s/cgo-symbols", folder));
+	struct binary *stripped = elf_test_open(arena_printf(&elf_test_arena, "%s/cgo", folder));
 	size_t counts[GO_ABI_UNKNOWN + 1] = { 0 };
 
 	(void)state;
-	vec_each(symbol, elf_symbols(whole)) {
+	vec_each(symbol, binary_symbols(whole)) {
 		if (symbol->kind != SYMBOL_FUNCTION || !symbol->size)
 			continue;
 		enum go_abi abi = go_abi_at(stripped, symbol->address), truth = go_abi_at(whole, symbol->address);
@@ -35,18 +35,18 @@ static void stripping_never_changes_a_convention(void **state)
 	assert_true(counts[GO_ABI_REGISTERS] > 4 * counts[GO_ABI_UNKNOWN]);
 }
 
-static struct location argument_of(struct elf_file *file, const char *function, unsigned index)
+static struct location argument_of(struct binary *file, const char *function, unsigned index)
 {
 	symbol_list found = { 0 };
 
-	elf_symbols_named(file, function, &elf_test_arena, &found);
+	binary_symbols_named(file, function, &elf_test_arena, &found);
 	assert_int_equal(found.count, 1);
 	return abi_argument(file, found.items->address, index).location;
 }
 
 static void arm64_has_more_registers_and_a_slot_for_the_link(void **state)
 {
-	struct elf_file *file = elf_test_open(GO_FIXTURES "arm64");
+	struct binary *file = elf_test_open(GO_FIXTURES "arm64");
 
 	(void)state;
 	assert_int_equal(argument_of(file, "main.many", 10).base, 10);
@@ -60,7 +60,7 @@ static void a_damaged_table_stays_in_order(void **state)
 	GElf_Shdr section;
 
 	(void)state;
-	assert_non_null(elf_section_named(elf_test_open(GO_FIXTURES "stripped"), ".gopclntab", &section));
+	assert_non_null(binary_section_named(elf_test_open(GO_FIXTURES "stripped"), ".gopclntab", &section));
 	elf_test_shell("cp " GO_FIXTURES "stripped damaged");
 	int fd = open(elf_test_path("damaged"), O_RDWR | O_CLOEXEC);
 
@@ -71,14 +71,14 @@ static void a_damaged_table_stays_in_order(void **state)
 		uint64_t end = 0;
 
 		assert_int_equal(pread(fd, &old, 1, offset) + pwrite(fd, &byte, 1, offset), 2);
-		struct elf_file *file = elf_file_open(elf_test_path("damaged"));
+		struct binary *file = binary_open(elf_test_path("damaged"));
 
 		vec_each(function, &go_table_of(file)->functions) {
 			assert_true(function->address >= end && *function->name);
 			assert_ptr_equal(go_function_at(file, function->address), function);
 			end = function->address + function->size;
 		}
-		elf_file_close(file);
+		binary_close(file);
 		assert_int_equal(pwrite(fd, round % 2 ? &old : &byte, 1, offset), 1);
 	}
 	close(fd);

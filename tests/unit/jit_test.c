@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "report/jit.h"
+#include "symbolize/jit.h"
 
 #define LONG_LINE "40 10 a name that is longer than the ending by which a file that has only grown is known\n"
 

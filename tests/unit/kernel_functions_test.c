@@ -1,5 +1,5 @@
 /* These run against the running kernel, and hold from Linux 6.1 on. */
-#include "sys/kernel_functions.h"
+#include "sys/kernel/kernel_functions.h"
 
 #include <bpf/btf.h>
 #include <stdio.h>
@@ -11,9 +11,9 @@
 
 #include "base/text.h"
 #include "lang_support.h"
-#include "sys/kernel_match.h"
-#include "sys/kernel_symbols.h"
-#include "sys/syscalls.h"
+#include "sys/kernel/kernel_match.h"
+#include "sys/kernel/kernel_symbols.h"
+#include "sys/kernel/syscalls.h"
 
 /* Reading the kernel's symbols is slow under emulation, so all the tests share one catalogue. */
 static struct kernel_catalogue *catalogue;

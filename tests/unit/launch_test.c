@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "sys/launch.h"
+#include "sys/proc/launch.h"
 
 #define INHERITED_FD 7
 #define INHERITED_LIMIT 200

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "sys/marker_cache.h"
+#include "sys/cache/marker_cache.h"
 
 #define CACHE "cache/probekit/markers"
 

@@ -4,18 +4,18 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "elf/markers.h"
+#include "binary/elf/markers.h"
 
-static const struct marker_site *site_named(struct elf_file *file, const char *name)
+static const struct marker_site *site_named(struct binary *file, const char *name)
 {
-	vec_each(site, elf_markers(file))
+	vec_each(site, binary_markers(file))
 		if (text_equals(site->name, name))
 			return site;
 	fail_msg("no marker %s in %s", name, file->path);
 	abort();
 }
 
-static struct argument *arguments_of(struct elf_file *file, const struct marker_site *site)
+static struct argument *arguments_of(struct binary *file, const struct marker_site *site)
 {
 	argument_list arguments = { 0 };
 
@@ -29,8 +29,7 @@ static void sites_agree_with_binutils(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *file =
-			elf_test_open(arena_printf(&elf_test_arena, ELF_FIXTURES "marked-%s", builds[i]));
+		struct binary *file = elf_test_open(arena_printf(&elf_test_arena, ELF_FIXTURES "marked-%s", builds[i]));
 		const char *note = elf_test_shell("readelf -n %s | grep -A2 'Name: member'", file->path);
 		const struct marker_site *member = site_named(file, "member");
 		size_t own_sites = 0;
@@ -43,7 +42,7 @@ static void sites_agree_with_binutils(void **state)
 			assert_int_equal(site_named(file, *name)->semaphore_address,
 					 elf_test_nm(file->path, "guarded_semaphore"));
 		}
-		vec_each(site, elf_markers(file))
+		vec_each(site, binary_markers(file))
 			own_sites += text_equals(site->provider, "raw") || text_equals(site->name, "dropped");
 		assert_int_equal(own_sites,
 				 2 + strtol(elf_test_shell("nm %s | grep -w dropped | wc -l", file->path), NULL, 10));
@@ -53,18 +52,17 @@ static void sites_agree_with_binutils(void **state)
 
 static void lld_shares_the_semaphores_page(void **state)
 {
-	struct elf_file *lld = elf_test_open(ELF_FIXTURES "marked-lld"),
-			*bfd = elf_test_open(ELF_FIXTURES "marked-bfd");
+	struct binary *lld = elf_test_open(ELF_FIXTURES "marked-lld"), *bfd = elf_test_open(ELF_FIXTURES "marked-bfd");
 
 	(void)state;
-	assert_true(elf_semaphore_page_is_shared(lld, site_named(lld, "guarded")));
-	assert_false(elf_semaphore_page_is_shared(bfd, site_named(bfd, "guarded")));
+	assert_true(binary_semaphore_page_is_shared(lld, site_named(lld, "guarded")));
+	assert_false(binary_semaphore_page_is_shared(bfd, site_named(bfd, "guarded")));
 }
 
 static void symbols_become_addresses(void **state)
 {
-	struct elf_file *file = elf_test_open(ELF_FIXTURES "marked-bfd"),
-			*narrow = elf_test_open(ELF_FIXTURES "marked-i386");
+	struct binary *file = elf_test_open(ELF_FIXTURES "marked-bfd"),
+		      *narrow = elf_test_open(ELF_FIXTURES "marked-i386");
 	struct location location = arguments_of(file, site_named(file, "member"))->location;
 
 	(void)state;
@@ -78,14 +76,14 @@ static void symbols_become_addresses(void **state)
 
 static void statics_of_one_name_are_told_apart_only_when_certain(void **state)
 {
-	struct elf_file *file = elf_test_open(ELF_FIXTURES "twins-linked");
+	struct binary *file = elf_test_open(ELF_FIXTURES "twins-linked");
 	char *truth = arena_strdup(&elf_test_arena, elf_test_shell("%s", file->path));
 
 	(void)state;
-	assert_int_equal(elf_markers(file)->count, 3);
+	assert_int_equal(binary_markers(file)->count, 3);
 	assert_non_null(strstr(arguments_of(file, site_named(file, "in_global"))->location.text, "ambiguous"));
 	for (int unit = 1; unit <= 2; unit++) {
-		struct argument *arguments = arguments_of(file, &elf_markers(file)->items[unit]);
+		struct argument *arguments = arguments_of(file, &binary_markers(file)->items[unit]);
 
 		assert_int_equal(arguments[0].location.offset, strtoll(truth, &truth, 10));
 		assert_int_equal(arguments[1].location.offset, strtoll(truth, &truth, 10));
@@ -96,7 +94,7 @@ static void statics_of_one_name_are_told_apart_only_when_certain(void **state)
 
 static void a_stripped_symbol_spoils_only_its_argument(void **state)
 {
-	struct elf_file *file = elf_test_open(ELF_FIXTURES "twins-stripped");
+	struct binary *file = elf_test_open(ELF_FIXTURES "twins-stripped");
 	struct argument *arguments = arguments_of(file, site_named(file, "in_global"));
 
 	(void)state;
@@ -106,9 +104,9 @@ static void a_stripped_symbol_spoils_only_its_argument(void **state)
 
 static void damaged_notes_give_only_sites_in_code(void **state)
 {
-	struct elf_file *file = elf_test_open(ELF_FIXTURES "twins");
+	struct binary *file = elf_test_open(ELF_FIXTURES "twins");
 	GElf_Shdr header;
-	Elf_Data *notes = elf_rawdata(elf_section_named(file, ".note.stapsdt", &header), NULL);
+	Elf_Data *notes = elf_rawdata(binary_section_named(file, ".note.stapsdt", &header), NULL);
 	marker_site_list sites = { 0 };
 
 	(void)state;
@@ -122,7 +120,7 @@ static void damaged_notes_give_only_sites_in_code(void **state)
 		markers_parse(file, bytes, notes->d_size, &elf_test_arena, &sites);
 	}
 	vec_each(site, &sites)
-		assert_true(elf_is_code(file, site->address));
+		assert_true(binary_is_code(file, site->address));
 }
 
 int main(void)

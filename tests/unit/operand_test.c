@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "elf/operand.h"
-#include "elf/registers.h"
+#include "arch/operand.h"
+#include "arch/registers.h"
 
 /* Registers are shown as their words in pt_regs. */
 static const char *describe(enum machine machine, const char *text)

@@ -6,11 +6,11 @@
 
 #include <cmocka.h>
 
-#include "elf/abi.h"
-#include "elf/code.h"
-#include "elf/dwarf_function.h"
-#include "elf/registers.h"
-#include "elf/symbols.h"
+#include "arch/abi.h"
+#include "arch/registers.h"
+#include "binary/code/code.h"
+#include "binary/dwarf/function.h"
+#include "binary/elf/symbols.h"
 #include "tracee.h"
 
 static void check_named(struct tracee *tracee, const struct argument *argument, const char *name, uint64_t offset,
@@ -63,7 +63,7 @@ static unsigned check_call(struct tracee *tracee, const char *function, const ch
 		if (expected[i] != '?' && expected[i] != signs[i])
 			fail_msg("%s of %s has %s, not %s", function, tracee->file->path, signs, expected);
 	for (tracee_step(tracee); tracee->registers[X86_SP] <= stack; tracee_step(tracee)) {
-		const struct symbol *symbol = elf_function_at(tracee->file, tracee_address(tracee));
+		const struct symbol *symbol = binary_function_at(tracee->file, tracee_address(tracee));
 
 		if (symbol && symbol->address == entry)
 			later += strchr(check_parameters(tracee, entry, &arena), '+') != NULL;
@@ -180,7 +180,7 @@ static void without_prototypes_the_convention_gives_integers(void **state)
 	}
 }
 
-static void assert_places(struct elf_file *file, const char *function, const char *expected)
+static void assert_places(struct binary *file, const char *function, const char *expected)
 {
 	uint64_t entry = entry_named(file, function);
 	argument_list parameters = { 0 };
@@ -202,26 +202,26 @@ static void assert_places(struct elf_file *file, const char *function, const cha
 
 static void arm64_follows_aapcs64(void **state)
 {
-	struct elf_file *file = dwarf_fixture("calls-clang-arm64-O0");
+	struct binary *file = dwarf_fixture("calls-clang-arm64-O0");
 
 	(void)state;
 	assert_places(file, "many", "x0 x1 x2 x3 x4 x5 x6 x7 [x31+0] [x31+8]");
 	assert_places(file, "floats", "- x0 - - x1");
 	assert_places(file, "structs", "- x2 x3 - [x4+0] x5");
 	assert_places(file, "hidden", "x0 x1");
-	elf_file_close(file);
+	binary_close(file);
 }
 
 static void results_outside_a_register_are_unavailable(void **state)
 {
 	static const char *const functions[] = { "floats", "structs", "hidden" };
-	struct elf_file *file = dwarf_fixture("calls-gcc");
+	struct binary *file = dwarf_fixture("calls-gcc");
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(functions); i++)
 		assert_int_equal(function_result(file, entry_named(file, functions[i])).location.kind,
 				 LOCATION_UNAVAILABLE);
-	elf_file_close(file);
+	binary_close(file);
 }
 
 int main(void)

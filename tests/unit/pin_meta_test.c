@@ -1,7 +1,7 @@
 /* The value of DIR/meta: what is written is read back, and no damage leads a reader out of it. */
 #include "lang_support.h"
 
-#include "engine/pin_meta.h"
+#include "store/pin/meta.h"
 
 #define ROUNDS 300
 

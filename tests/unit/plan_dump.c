@@ -12,7 +12,7 @@
 	"closes-call span-by-frame"
 #define STYLES "decimal hex nanoseconds errno labelled float double text stack"
 
-static struct elf_file *file_of_site(const struct plan *plan, uint32_t site)
+static struct binary *file_of_site(const struct plan *plan, uint32_t site)
 {
 	vec_each(file, &plan->files)
 		vec_each(uprobe, &(*file)->uprobes)
@@ -44,7 +44,7 @@ static void dump_view(FILE *out, const struct view *view)
 }
 
 static void dump_values(FILE *out, const struct plan *plan, const char *when, struct pk_fetches values,
-			struct elf_file *file)
+			struct binary *file)
 {
 	for (uint32_t i = values.first; i < values.first + values.count; i++) {
 		fprintf(out, "  %sslot %u =", when, plan->fetches.items[i].slot);
@@ -54,7 +54,7 @@ static void dump_values(FILE *out, const struct plan *plan, const char *when, st
 }
 
 /* The fetch of a text's length comes just before the text's own. */
-static void dump_lone_value(FILE *out, const struct plan *plan, const char *what, uint32_t fetch, struct elf_file *file)
+static void dump_lone_value(FILE *out, const struct plan *plan, const char *what, uint32_t fetch, struct binary *file)
 {
 	if (plan->fetches.items[fetch].length_slot != PK_NO_SLOT)
 		dump_values(out, plan, "", (struct pk_fetches){ fetch - 1, 1 }, file);
@@ -63,7 +63,7 @@ static void dump_lone_value(FILE *out, const struct plan *plan, const char *what
 	fputc('\n', out);
 }
 
-static void dump_roles(FILE *out, const struct plan *plan, const struct pk_site *site, struct elf_file *file)
+static void dump_roles(FILE *out, const struct plan *plan, const struct pk_site *site, struct binary *file)
 {
 	bool is_traced = site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START);
 
@@ -98,7 +98,7 @@ static void dump_roles(FILE *out, const struct plan *plan, const struct pk_site 
 static void dump_site(FILE *out, const struct plan *plan, uint32_t number)
 {
 	const struct pk_site *site = &plan->sites.items[number];
-	struct elf_file *file = file_of_site(plan, number);
+	struct binary *file = file_of_site(plan, number);
 
 	fprintf(out, "site %u:", number);
 	dump_bits(out, ROLES, site->roles);
@@ -179,9 +179,9 @@ static void dump_schema(FILE *out, const struct schema *schema)
 	}
 }
 
-static void dump_semaphore(FILE *out, struct elf_file *file, uint64_t offset)
+static void dump_semaphore(FILE *out, struct binary *file, uint64_t offset)
 {
-	vec_each(marker, elf_markers(file)) {
+	vec_each(marker, binary_markers(file)) {
 		if (marker->semaphore_offset == offset) {
 			fprintf(out, " the semaphore of %s:%s", marker->provider, marker->name);
 			return;
@@ -190,7 +190,7 @@ static void dump_semaphore(FILE *out, struct elf_file *file, uint64_t offset)
 	fputs(" no marker's semaphore", out);
 }
 
-static void dump_uprobe(FILE *out, struct elf_file *file, const struct uprobe *uprobe, bool is_carrier)
+static void dump_uprobe(FILE *out, struct binary *file, const struct uprobe *uprobe, bool is_carrier)
 {
 	uint64_t address = 0;
 
@@ -201,7 +201,7 @@ static void dump_uprobe(FILE *out, struct elf_file *file, const struct uprobe *u
 		uprobe->site);
 	if (is_carrier)
 		dump_semaphore(out, file, uprobe->offset);
-	else if (elf_address_of(file, uprobe->offset, &address))
+	else if (binary_address_of(file, uprobe->offset, &address))
 		dump_code_place(out, file, address);
 	if (uprobe->semaphore_offset) {
 		fputs(", raising", out);
@@ -214,7 +214,7 @@ static void dump_uprobe(FILE *out, struct elf_file *file, const struct uprobe *u
 static void dump_image(FILE *out, const struct plan *plan, const struct target_file *file)
 {
 	const struct pk_image *image = &plan->images.items[file->image - 1];
-	const GElf_Phdr *code = elf_segment_at(file->elf, image->code_start);
+	const GElf_Phdr *code = binary_segment_at(file->elf, image->code_start);
 	struct stat status;
 	bool fits = fstat(file->elf->fd, &status) == 0 && image->file_size == (uint64_t)status.st_size && code &&
 		    (code->p_flags & PF_X) && image->code_start == code->p_vaddr &&

@@ -10,16 +10,16 @@ void plan_dump(FILE *out, const struct plan *plan);
 /* The rest is for the dump's own files. Each piece of a line starts with a blank. */
 
 /* `file` is the one that the fetch's site is in, or NULL. */
-void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct elf_file *file);
+void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct binary *file);
 void dump_filter(FILE *out, const struct plan *plan);
 void dump_settings(FILE *out, const struct plan *plan);
 
 /* "serve+entry", "serve+ret#2" for the function's second such instruction, or "main+nop#1 (store:tick)". */
-void dump_code_place(FILE *out, struct elf_file *file, uint64_t address);
+void dump_code_place(FILE *out, struct binary *file, uint64_t address);
 /* "session+4" */
-void dump_data_place(FILE *out, struct elf_file *file, uint64_t address);
-const char *dump_file_name(const struct elf_file *file);
-struct elf_file *dump_image_file(const struct plan *plan, unsigned image);
+void dump_data_place(FILE *out, struct binary *file, uint64_t address);
+const char *dump_file_name(const struct binary *file);
+struct binary *dump_image_file(const struct plan *plan, unsigned image);
 
 /* `names` has a word for each number or bit, with blanks between. One that has no word is shown, as a number. */
 void dump_choice(FILE *out, const char *names, unsigned number);

@@ -28,7 +28,7 @@ static const struct setting switches[] = {
 	{ "has return probes", IN(has_return_probes) },
 	{ "reads memory", IN(reads_memory) },
 	{ "reads text", IN(reads_text) },
-	{ "uses anchors", IN(uses_anchors) },
+	{ "uses anchors", IN(uses_bases) },
 	{ "has patterns", IN(has_patterns) },
 	{ "streams", IN(streams) },
 	{ "streams slowest", IN(streams_slowest) },
@@ -58,7 +58,7 @@ static const struct setting numbers[] = {
 	{ "key size", IN(key_size) },
 	{ "max rows", IN(max_rows) },
 	{ "cpu count", IN(cpu_count) },
-	{ "spare frames", IN(spare_frames) },
+	{ "spare frames", IN(spare_scratch) },
 	{ "sample site", IN(sample_site) },
 	{ "off cpu site", IN(off_cpu_site) },
 };

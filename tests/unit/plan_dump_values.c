@@ -6,23 +6,23 @@
 #define X86_REGISTERS "r15 r14 r13 r12 bp bx r11 r10 r9 r8 ax cx dx si di orig_ax ip cs flags sp"
 #define KERNEL_REGISTERS "arg0 arg1 arg2 arg3 arg4 arg5 arg6 arg7 arg8 arg9 arg10 arg11 result"
 
-static void dump_got_slot(FILE *out, const struct elf_file *file, uint64_t address)
+static void dump_got_slot(FILE *out, const struct binary *file, uint64_t address)
 {
 	GElf_Shdr got;
-	bool is_in_got = file && elf_section_named(file, ".got", &got) && address - got.sh_addr < got.sh_size;
+	bool is_in_got = file && binary_section_named(file, ".got", &got) && address - got.sh_addr < got.sh_size;
 
 	fputs(is_in_got ? " by a GOT slot" : " by a word outside the GOT", out);
 }
 
-static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct elf_file *file)
+static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct binary *file)
 {
 	const char *registers = file ? X86_REGISTERS : KERNEL_REGISTERS;
-	struct elf_file *home = fetch->flags & PK_FETCH_IN_IMAGE ? dump_image_file(plan, fetch->image) : file;
-	bool is_in_file = home && (fetch->anchor == PK_ANCHOR_SITE || fetch->anchor == PK_ANCHOR_IMAGE);
+	struct binary *home = fetch->flags & PK_FETCH_IN_IMAGE ? dump_image_file(plan, fetch->image) : file;
+	bool is_in_file = home && (fetch->relative_to == PK_BASE_SITE || fetch->relative_to == PK_BASE_IMAGE);
 
-	if (fetch->anchor != PK_ANCHOR_NONE)
+	if (fetch->relative_to != PK_BASE_NONE)
 		dump_choice(out, "none site's image's thread-pointer thread-local module's-thread-local",
-			    fetch->anchor);
+			    fetch->relative_to);
 	if (fetch->got_address)
 		dump_got_slot(out, home, fetch->got_address);
 	if (is_in_file)
@@ -33,11 +33,11 @@ static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *
 		fprintf(out, " + %u *", fetch->scale);
 		dump_choice(out, registers, fetch->index);
 	}
-	if (!is_in_file && (fetch->offset || (fetch->base == NO_REGISTER && !fetch->anchor)))
+	if (!is_in_file && (fetch->offset || (fetch->base == NO_REGISTER && !fetch->relative_to)))
 		fprintf(out, " %+lld", fetch->offset);
 }
 
-void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct elf_file *file)
+void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct binary *file)
 {
 	if (fetch->source == PK_FROM_LOCATION)
 		dump_sum(out, plan, fetch, file);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "elf/code.h"
-#include "elf/code_body.h"
-#include "elf/dynamic.h"
-#include "elf/symbols.h"
+#include "binary/code/body.h"
+#include "binary/code/code.h"
+#include "binary/elf/dynamic.h"
+#include "binary/elf/symbols.h"
 #include "plan_dump.h"
 
 void dump_choice(FILE *out, const char *names, unsigned number)
@@ -28,12 +28,12 @@ void dump_bits(FILE *out, const char *names, uint32_t bits)
 			dump_choice(out, names, bit);
 }
 
-const char *dump_file_name(const struct elf_file *file)
+const char *dump_file_name(const struct binary *file)
 {
-	return elf_is_loader(file) ? "the loader" : path_basename(file->path);
+	return binary_is_loader(file) ? "the loader" : path_basename(file->path);
 }
 
-struct elf_file *dump_image_file(const struct plan *plan, unsigned image)
+struct binary *dump_image_file(const struct plan *plan, unsigned image)
 {
 	vec_each(file, &plan->files)
 		if ((*file)->image == image + 1)
@@ -41,7 +41,7 @@ struct elf_file *dump_image_file(const struct plan *plan, unsigned image)
 	return NULL;
 }
 
-static void dump_instruction(FILE *out, struct elf_file *file, uint64_t entry, uint64_t address)
+static void dump_instruction(FILE *out, struct binary *file, uint64_t entry, uint64_t address)
 {
 	const cs_insn *instruction = code_decode_x86(file, address);
 	char mnemonic[CS_MNEMONIC_SIZE];
@@ -56,12 +56,12 @@ static void dump_instruction(FILE *out, struct elf_file *file, uint64_t entry, u
 		fputs(" inside an instruction", out);
 }
 
-void dump_code_place(FILE *out, struct elf_file *file, uint64_t address)
+void dump_code_place(FILE *out, struct binary *file, uint64_t address)
 {
-	const struct symbol *function = elf_function_at(file, address);
+	const struct symbol *function = binary_function_at(file, address);
 	uint64_t after_check = function && file->is_go ? code_go_entry(file, function->address) : 0;
 
-	if (address == elf_init_address(file)) {
+	if (address == binary_init_address(file)) {
 		fputs(" the start-up code", out);
 		return;
 	}
@@ -74,14 +74,14 @@ void dump_code_place(FILE *out, struct elf_file *file, uint64_t address)
 		fputs(" after its stack check", out);
 	else
 		dump_instruction(out, file, function->address, address);
-	vec_each(marker, elf_markers(file))
+	vec_each(marker, binary_markers(file))
 		if (marker->address == address)
 			fprintf(out, " (%s:%s)", marker->provider, marker->name);
 }
 
-void dump_data_place(FILE *out, struct elf_file *file, uint64_t address)
+void dump_data_place(FILE *out, struct binary *file, uint64_t address)
 {
-	vec_each(symbol, elf_symbols(file)) {
+	vec_each(symbol, binary_symbols(file)) {
 		if (symbol->kind != SYMBOL_OBJECT || address - symbol->address >= symbol->size)
 			continue;
 		fprintf(out, " %s", symbol->name);

@@ -22,10 +22,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "sys/cgroup.h"
-#include "sys/mappings.h"
-#include "sys/perf.h"
-#include "sys/process.h"
+#include "sys/kernel/perf.h"
+#include "sys/proc/cgroup.h"
+#include "sys/proc/mappings.h"
+#include "sys/proc/process.h"
 
 #define ODD_COMM "a) Z 1\n(b"
 
@@ -154,10 +154,10 @@ static int check_load_bias(struct dl_phdr_info *object, size_t size, void *conte
 		if (*object->dlpi_name ? !text_equals(path_basename(file->path), path_basename(object->dlpi_name))
 				       : !file->is_executable)
 			continue;
-		struct elf_file *elf = elf_file_adopt(mapped_file_open(file), file->path, file->root);
+		struct binary *elf = binary_adopt(mapped_file_open(file), file->path, file->root);
 		assert_true(mapped_file_load_bias(file, elf, &bias));
 		assert_int_equal(bias, object->dlpi_addr);
-		elf_file_close(elf);
+		binary_close(elf);
 	}
 	return 0;
 }

@@ -6,12 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/registers.h"
 #include "base/clock.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "elf/registers.h"
-#include "elf/symbols.h"
-#include "sys/process.h"
+#include "binary/elf/symbols.h"
+#include "sys/proc/process.h"
 
 #define CODE_SEGMENT_WORD 17
 #define CODE_SEGMENT_32 0x23
@@ -125,12 +125,12 @@ void assert_unwinds_to(struct pk_snapshot *snapshot, const char *pattern)
 
 uint64_t address_in(const char *program, const char *function)
 {
-	struct elf_file *file = elf_file_open(program);
+	struct binary *file = binary_open(program);
 	symbol_list found = { 0 };
 
-	elf_symbols_named(file, function, &file->arena, &found);
+	binary_symbols_named(file, function, &file->arena, &found);
 	uint64_t address = found.count == 1 ? found.items[0].address : 0;
-	elf_file_close(file);
+	binary_close(file);
 	assert_int_not_equal(address, 0);
 	return address;
 }

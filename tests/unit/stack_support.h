@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "report/symbolizer.h"
+#include "symbolize/symbolizer.h"
 
 #define STACKS FIXTURES "/stacks/"
 #define ARGS(...) ((const char *[]){ __VA_ARGS__, NULL })

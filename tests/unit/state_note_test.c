@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "base/error.h"
-#include "elf/state_note.h"
-#include "elf/variables.h"
+#include "binary/elf/state_note.h"
+#include "binary/elf/variables.h"
 #include "tracee.h"
 
 enum {
@@ -17,11 +17,11 @@ enum {
 	UNUSED
 };
 
-static struct argument *checked_annotations(struct elf_file *file)
+static struct argument *checked_annotations(struct binary *file)
 {
 	argument_list list = { 0 };
 
-	assert_int_equal(elf_annotations(file, &file->arena, &list), 0);
+	assert_int_equal(binary_annotations(file, &file->arena, &list), 0);
 	assert_int_equal(list.count, 3);
 	struct type *phase = list.items[PHASE].type;
 	struct member *fields = list.items[REQUEST].type->members.items;
@@ -49,7 +49,7 @@ static void programs_agree_on_where_their_state_is(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *file = dwarf_fixture(builds[i]);
+		struct binary *file = dwarf_fixture(builds[i]);
 		struct argument *annotations = checked_annotations(file);
 		FILE *output = popen(file->path, "r"); /* NOLINT(cert-env33-c): a fixture */
 		char line[64] = "", *rest;
@@ -58,9 +58,9 @@ static void programs_agree_on_where_their_state_is(void **state)
 		pclose(output);
 		assert_int_equal(annotations[PHASE].location.anchor, ANCHOR_THREAD);
 		assert_int_equal(annotations[PHASE].location.offset, strtol(line, &rest, 10));
-		assert_int_equal(annotations[REQUEST].location.offset - elf_segment_of_type(file, PT_LOAD)->p_vaddr,
+		assert_int_equal(annotations[REQUEST].location.offset - binary_segment_of_type(file, PT_LOAD)->p_vaddr,
 				 strtol(rest, NULL, 10));
-		elf_file_close(file);
+		binary_close(file);
 	}
 }
 
@@ -72,7 +72,7 @@ static void a_loaded_library_s_state_is_read(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *library = dwarf_fixture(builds[i]);
+		struct binary *library = dwarf_fixture(builds[i]);
 		struct argument *annotations = checked_annotations(library);
 
 		tracee_start(&tracee, "host", library->path);
@@ -82,7 +82,7 @@ static void a_loaded_library_s_state_is_read(void **state)
 		assert_int_equal(
 			tracee_value(&tracee, library, &annotations[REQUEST].location, 0, type_integer(8, true)), -77);
 		tracee_end(&tracee);
-		elf_file_close(library);
+		binary_close(library);
 	}
 }
 
@@ -94,28 +94,28 @@ static void other_machines_agree_with_their_symbols_and_relocations(void **state
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct elf_file *file = dwarf_fixture(builds[i]);
+		struct binary *file = dwarf_fixture(builds[i]);
 		struct argument *annotations = checked_annotations(file);
 
 		for (size_t n = PHASE; n <= REQUEST; n++) {
 			const char *symbol = arena_printf(&file->arena, "probekit_state_%s", annotations[n].name);
 
-			assert_int_equal(elf_find_variable(file, symbol, &file->arena, &variable), VARIABLE_TYPED);
+			assert_int_equal(binary_find_variable(file, symbol, &file->arena, &variable), VARIABLE_TYPED);
 			assert_int_equal(annotations[n].location.kind, LOCATION_MEMORY);
 			assert_int_equal(annotations[n].location.anchor, variable.location.anchor);
 			assert_int_equal(annotations[n].location.got_address, variable.location.got_address);
 			assert_int_equal(annotations[n].location.offset, variable.location.offset);
 		}
-		elf_file_close(file);
+		binary_close(file);
 	}
 }
 
 static void damage_is_refused_or_stays_within_the_state(void **state)
 {
-	struct elf_file *file = dwarf_fixture("annotations-clang-cxx");
+	struct binary *file = dwarf_fixture("annotations-clang-cxx");
 	argument_list list = { 0 };
 	GElf_Shdr header;
-	const void *notes = elf_getdata(elf_section_named(file, ".note.probekit", &header), NULL)->d_buf;
+	const void *notes = elf_getdata(binary_section_named(file, ".note.probekit", &header), NULL)->d_buf;
 	uint8_t *bytes = arena_copy(&file->arena, notes, header.sh_size);
 	unsigned refused = 0;
 
@@ -136,7 +136,7 @@ static void damage_is_refused_or_stays_within_the_state(void **state)
 		}
 	}
 	assert_in_range(refused, 1, 2999);
-	elf_file_close(file);
+	binary_close(file);
 }
 
 int main(void)

@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "elf/file.h"
-#include "report/kernel_stack.h"
+#include "binary/elf/binary.h"
+#include "symbolize/kernel_stack.h"
 
 static void need_mapping_reports(void)
 {
@@ -161,13 +161,13 @@ static void keeps_exited_children_until_told(void **state)
 static const struct frame *name_pinned(const char *program, const char *hint, pid_t pid)
 {
 	struct probekit_stack stack = { .head = { .pid = pid, .user_count = 1 }, .user = { { .status = 1 } } };
-	struct elf_file *file = elf_file_open(program);
+	struct binary *file = binary_open(program);
 	uint64_t offset;
 
-	assert_true(elf_offset_of(file, address_in(program, "compare") + 1, &offset));
+	assert_true(binary_offset_of(file, address_in(program, "compare") + 1, &offset));
 	stack.user[0].offset = offset;
 	memcpy(stack.user[0].build_id, file->build_id, PROBEKIT_BUILD_ID_SIZE);
-	elf_file_close(file);
+	binary_close(file);
 	symbolizer_free(symbolizer);
 	symbolizer = symbolizer_new(SYMBOLIZE_PINNED);
 	symbolizer_add_hint(symbolizer, stack.user[0].build_id, hint);

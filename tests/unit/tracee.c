@@ -13,29 +13,29 @@
 
 #include <cmocka.h>
 
+#include "arch/registers.h"
 #include "base/text.h"
-#include "elf/demangle.h"
-#include "elf/registers.h"
-#include "elf/symbols.h"
+#include "binary/elf/demangle.h"
+#include "binary/elf/symbols.h"
 
 enum {
 	FS_BASE = 21,
 	GS_BASE
 };
 
-struct elf_file *dwarf_fixture(const char *name)
+struct binary *dwarf_fixture(const char *name)
 {
 	char *path = xasprintf(FIXTURES "/dwarf/%s", name);
-	struct elf_file *file = elf_file_open(path);
+	struct binary *file = binary_open(path);
 
 	free(path);
 	assert_non_null(file);
 	return file;
 }
 
-uint64_t entry_named(struct elf_file *file, const char *name)
+uint64_t entry_named(struct binary *file, const char *name)
 {
-	vec_each(symbol, elf_symbols(file)) {
+	vec_each(symbol, binary_symbols(file)) {
 		const char *plain = demangle(symbol->name, DEMANGLE_NAME, &file->arena);
 
 		if (symbol->kind == SYMBOL_FUNCTION && text_starts_with(plain, name) &&
@@ -72,10 +72,10 @@ void tracee_end(struct tracee *tracee)
 {
 	kill(tracee->pid, SIGKILL);
 	waitpid(tracee->pid, NULL, 0);
-	elf_file_close(tracee->file);
+	binary_close(tracee->file);
 }
 
-static uint64_t load_bias(const struct tracee *tracee, const struct elf_file *file)
+static uint64_t load_bias(const struct tracee *tracee, const struct binary *file)
 {
 	char line[4200];
 	uint64_t start = 0;
@@ -132,7 +132,7 @@ void tracee_step(struct tracee *tracee)
 	wait_for_trap(tracee, PTRACE_SINGLESTEP);
 }
 
-static uint64_t anchor_of(const struct tracee *tracee, const struct elf_file *file, const struct location *location)
+static uint64_t anchor_of(const struct tracee *tracee, const struct binary *file, const struct location *location)
 {
 	uint64_t thread = tracee->registers[file->machine == MACHINE_I386 ? GS_BASE : FS_BASE];
 	uint64_t slot =
@@ -150,7 +150,7 @@ static uint64_t anchor_of(const struct tracee *tracee, const struct elf_file *fi
 	}
 }
 
-int64_t tracee_value(const struct tracee *tracee, const struct elf_file *file, const struct location *location,
+int64_t tracee_value(const struct tracee *tracee, const struct binary *file, const struct location *location,
 		     uint64_t offset, const struct type *type)
 {
 	uint64_t sum = anchor_of(tracee, file, location) + location->offset;

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "elf/file.h"
-#include "sys/perf.h"
+#include "binary/elf/binary.h"
+#include "sys/kernel/perf.h"
 
 static void unwinds_through_libc_in_every_kind_of_build(void **state)
 {
@@ -103,11 +103,11 @@ static void adds_the_function_that_returned(void **state)
 static void stops_at_the_trampoline_of_a_return_probe(void **state)
 {
 	(void)state;
-	struct elf_file *file = elf_file_open(STACKS "chain-plain");
+	struct binary *file = binary_open(STACKS "chain-plain");
 	uint64_t offset;
 
-	assert_true(elf_offset_of(file, address_in(STACKS "chain-plain", "compare"), &offset));
-	elf_file_close(file);
+	assert_true(binary_offset_of(file, address_in(STACKS "chain-plain", "compare"), &offset));
+	binary_close(file);
 	if (geteuid() != 0)
 		skip();
 	pid_t pid = child_start(ARGS(STACKS "chain-plain", "sort"));

@@ -7,23 +7,23 @@
 #include <cmocka.h>
 
 #include "base/error.h"
-#include "elf/variables.h"
+#include "binary/elf/variables.h"
 #include "tracee.h"
 
 static const char *const typed_builds[] = { "globals-gcc",   "globals-gcc-v4-nopie",  "globals-gcc-32",
 					    "globals-clang", "globals-clang-lld-lto", "globals-dwz" };
 
-static struct argument found(struct elf_file *file, const char *name, enum variable_search expected)
+static struct argument found(struct binary *file, const char *name, enum variable_search expected)
 {
 	struct argument variable = { 0 };
-	enum variable_search result = elf_find_variable(file, name, &file->arena, &variable);
+	enum variable_search result = binary_find_variable(file, name, &file->arena, &variable);
 
 	if (result != expected)
 		fail_msg("%s in %s gives %d: %s", name, file->path, result, error_text());
 	return variable;
 }
 
-static int64_t value_of(struct tracee *tracee, struct elf_file *file, const char *name, enum variable_search expected)
+static int64_t value_of(struct tracee *tracee, struct binary *file, const char *name, enum variable_search expected)
 {
 	struct argument variable = found(file, name, expected);
 
@@ -75,15 +75,15 @@ static void types_are_as_declared(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(typed_builds); i++) {
-		struct elf_file *file = dwarf_fixture(typed_builds[i]);
+		struct binary *file = dwarf_fixture(typed_builds[i]);
 		struct type *level = found(file, "level", VARIABLE_TYPED).type;
 
 		assert_string_equal(label_name(&level->enumerators, -2), "LOW");
 		assert_string_equal(label_name(&level->enumerators, 200), "HIGH");
 		assert_string_equal(label_name(&found(file, "wide", VARIABLE_TYPED).type->enumerators, 0xf0000000),
 				    "TOP");
-		check_config(found(file, "config", VARIABLE_TYPED).type, elf_word_size(file), &file->arena);
-		elf_file_close(file);
+		check_config(found(file, "config", VARIABLE_TYPED).type, binary_word_size(file), &file->arena);
+		binary_close(file);
 	}
 }
 
@@ -100,19 +100,19 @@ static void symbols_alone_give_sizes_and_files(void **state)
 	struct type *type = found(tracee.file, "aligned", VARIABLE_SIZED).type;
 
 	assert_true(type->kind == TYPE_OPAQUE && type->size == 3);
-	elf_offer_variables(tracee.file, &tracee.file->arena, &near);
+	binary_offer_variables(tracee.file, &tracee.file->arena, &near);
 	assert_string_equal(near.names[0], "per_thread");
 	tracee_end(&tracee);
 }
 
 static void an_absent_name_loads_no_dwarf(void **state)
 {
-	struct elf_file *file = dwarf_fixture("globals-gcc");
+	struct binary *file = dwarf_fixture("globals-gcc");
 
 	(void)state;
 	found(file, "absent", VARIABLE_NOT_FOUND);
 	assert_null(file->debug_info);
-	elf_file_close(file);
+	binary_close(file);
 }
 
 static void cxx_and_go_names_have_scopes(void **state)
@@ -137,7 +137,7 @@ static void cxx_and_go_names_have_scopes(void **state)
 static void a_library_s_thread_locals_are_found_through_its_got(void **state)
 {
 	static const char *const builds[] = { "locals-gcc-so", "locals-gcc-so-ie" };
-	struct elf_file *library;
+	struct binary *library;
 	struct tracee tracee;
 
 	(void)state;
@@ -149,11 +149,11 @@ static void a_library_s_thread_locals_are_found_through_its_got(void **state)
 		assert_int_equal(value_of(&tracee, library, "first", VARIABLE_TYPED), 72);
 		assert_int_equal(value_of(&tracee, library, "second", VARIABLE_TYPED), 73);
 		tracee_end(&tracee);
-		elf_file_close(library);
+		binary_close(library);
 	}
 	library = dwarf_fixture("locals-gcc-so-desc");
 	assert_int_equal(found(library, "first", VARIABLE_TYPED).location.kind, LOCATION_UNAVAILABLE);
-	elf_file_close(library);
+	binary_close(library);
 }
 
 int main(void)

@@ -6,7 +6,7 @@
 /* The kernel takes no name in BTF of 128 bytes or more. */
 #define LONGEST_STEM 100
 
-const char *identifier_for(const char *text, struct map *taken, struct arena *arena)
+const char *identifier_for(const char *text, struct hashmap *taken, struct arena *arena)
 {
 	char *stem = arena_strdup(arena, text), *end = stem;
 
@@ -21,7 +21,7 @@ const char *identifier_for(const char *text, struct map *taken, struct arena *ar
 		stem = arena_printf(arena, "key%s", stem);
 	char *name = stem;
 
-	for (int copy = 2; map_get(taken, name, strlen(name)); copy++)
+	for (int copy = 2; hashmap_get(taken, name, strlen(name)); copy++)
 		name = arena_printf(arena, "%s_%d", stem, copy);
-	return *map_slot(taken, name, strlen(name)) = name;
+	return *hashmap_slot(taken, name, strlen(name)) = name;
 }

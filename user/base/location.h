@@ -23,7 +23,7 @@ enum location_anchor {
 struct location {
 	enum location_kind kind;
 	enum location_anchor anchor;
-	uint8_t base, index; /* a word of the kernel's struct pt_regs (see elf/registers.h), or NO_REGISTER */
+	uint8_t base, index; /* a word of the kernel's struct pt_regs (see arch/registers.h), or NO_REGISTER */
 	uint8_t scale;
 	uint8_t index_bytes;  /* 4 where only the index's low half counts, else 0 */
 	bool index_is_signed; /* with index_bytes: arm64's sxtw */

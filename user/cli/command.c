@@ -7,8 +7,8 @@
 #include "cli/check.h"
 #include "cli/listing.h"
 #include "cli/session.h"
-#include "sys/launch.h"
-#include "sys/marker_cache.h"
+#include "sys/cache/marker_cache.h"
+#include "sys/proc/launch.h"
 
 static const char scope_help[] =
 	"Scope    -p PID,...  -- COMMAND  all threads and descendants (not with --no-follow)\n"

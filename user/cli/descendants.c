@@ -8,12 +8,12 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/hashmap.h"
 #include "base/log.h"
-#include "base/map.h"
-#include "engine/scope.h"
+#include "follow/scope.h"
 
 /* In `-p PID -- sleep 10` the command sets the length of the trace, and PID is expected to outlive it. */
-static void exclude_named_processes(const struct request *request, struct arena *arena, struct map *excluded)
+static void exclude_named_processes(const struct request *request, struct arena *arena, struct hashmap *excluded)
 {
 	pid_list named = { 0 };
 
@@ -22,7 +22,7 @@ static void exclude_named_processes(const struct request *request, struct arena 
 		process_descendants(*pid, arena, &named);
 	}
 	vec_each(pid, &named)
-		*map_slot(excluded, pid, sizeof(*pid)) = excluded;
+		*hashmap_slot(excluded, pid, sizeof(*pid)) = excluded;
 }
 
 /* A zombie is still in /proc. One that cannot be asked for want of descriptors is taken to run. */
@@ -43,7 +43,7 @@ static bool is_running(pid_t pid)
  */
 static void list_running(const struct descendants *descendants, struct arena *arena, pid_list *running)
 {
-	struct map seen = { 0 };
+	struct hashmap seen = { 0 };
 
 	if (descendants->request->command)
 		exclude_named_processes(descendants->request, arena, &seen);
@@ -52,15 +52,15 @@ static void list_running(const struct descendants *descendants, struct arena *ar
 
 		process_list_all(arena, &all);
 		vec_each(pid, &all) {
-			if (!scope_is_marked(descendants->engine, *pid) || map_get(&seen, pid, sizeof(*pid)))
+			if (!scope_is_marked(descendants->engine, *pid) || hashmap_get(&seen, pid, sizeof(*pid)))
 				continue;
-			*map_slot(&seen, pid, sizeof(*pid)) = &seen;
+			*hashmap_slot(&seen, pid, sizeof(*pid)) = &seen;
 			quiet_listings = -1;
 			if (is_running(*pid))
 				vec_push(arena, running, *pid);
 		}
 	}
-	map_free(&seen);
+	hashmap_free(&seen);
 }
 
 /* Watching one is enough, as the trace cannot end before it does. The lowest pid is mostly the longest lived. */

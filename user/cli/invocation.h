@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "plan/request.h"
+#include "target/request.h"
 
 struct invocation {
 	const struct command *command;

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "output/output.h"
 #include "plan/plan.h"
-#include "sys/marker_cache.h"
+#include "sys/cache/marker_cache.h"
 
 struct listing {
 	struct invocation *invocation;

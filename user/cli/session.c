@@ -13,11 +13,11 @@
 #include "cli/start_line.h"
 #include "cli/stop.h"
 #include "cli/target_end.h"
-#include "engine/filter_outcomes.h"
-#include "engine/obstacles.h"
-#include "engine/scope.h"
-#include "plan/misspelt_names.h"
-#include "sys/launch.h"
+#include "follow/scope.h"
+#include "loader/filter_outcomes.h"
+#include "loader/obstacles.h"
+#include "planner/misspelt_names.h"
+#include "sys/proc/launch.h"
 
 /* BPF wakes the reader only when the ring starts to fill, so a quiet trace is shown by this timer. */
 #define EVENT_DELAY_NS (50 * NS_PER_MS)

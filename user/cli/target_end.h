@@ -1,7 +1,7 @@
 /* Tells when the target has ended: the launched command if there is one, else all the named processes or threads. */
 #pragma once
 
-#include "plan/request.h"
+#include "target/request.h"
 
 struct target_end {
 	const struct request *request;

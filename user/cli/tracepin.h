@@ -1,8 +1,8 @@
 /* tracepin's command line, and what its subcommands share. */
 #pragma once
 
-#include "engine/pin_reader.h"
 #include "report/model.h"
+#include "store/pin/reader.h"
 
 struct tracepin_options {
 	struct arena arena;

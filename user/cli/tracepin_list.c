@@ -95,21 +95,21 @@ static int search(struct listing *listing, const char *path)
 static int search_everywhere(struct listing *listing)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	struct map seen = { 0 };
+	struct hashmap seen = { 0 };
 
 	if (!mounts)
 		return fail_system_hint("name a folder to list", "cannot read the mounts: %s", strerror(errno));
 	for (const struct mntent *mount; (mount = getmntent(mounts));) {
 		const char *path = arena_strdup(listing->arena, mount->mnt_dir);
 
-		if (!text_equals(mount->mnt_type, "bpf") || map_get(&seen, path, strlen(path)))
+		if (!text_equals(mount->mnt_type, "bpf") || hashmap_get(&seen, path, strlen(path)))
 			continue;
-		*map_slot(&seen, path, strlen(path)) = listing;
+		*hashmap_slot(&seen, path, strlen(path)) = listing;
 		if (search(listing, path))
 			listing->closed_folders += error_status() == STATUS_REFUSED;
 	}
 	endmntent(mounts);
-	map_free(&seen);
+	hashmap_free(&seen);
 	return 0;
 }
 

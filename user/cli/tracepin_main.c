@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "cli/option_errors.h"
 #include "cli/tracepin.h"
-#include "engine/pin_remove.h"
 #include "lang/number.h"
-#include "sys/launch.h"
+#include "store/pin/remove.h"
+#include "sys/proc/launch.h"
 
 #define OPERAND_CODE 1
 

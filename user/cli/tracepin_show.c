@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/replacement.h"
+#include "binary/elf/binary.h"
 #include "cli/start_line.h"
 #include "cli/stop.h"
 #include "cli/tables.h"
 #include "cli/tracepin.h"
-#include "elf/file.h"
 #include "output/partial.h"
 #include "report/silent_markers.h"
 
@@ -39,7 +39,7 @@ static unsigned content_of(const struct showing *showing)
 
 static int add_named_file(struct symbolizer *symbolizer, const char *path)
 {
-	struct elf_file *elf = elf_file_open(path);
+	struct binary *elf = binary_open(path);
 	__u8 build_id[PROBEKIT_BUILD_ID_SIZE] = { 0 };
 
 	if (!elf)
@@ -47,7 +47,7 @@ static int add_named_file(struct symbolizer *symbolizer, const char *path)
 	size_t size = elf->build_id_size;
 
 	memcpy(build_id, elf->build_id, MIN(size, sizeof(build_id)));
-	elf_file_close(elf);
+	binary_close(elf);
 	symbolizer_add_hint(symbolizer, build_id, path);
 	return size ? 0 : fail_input("%s has no build ID, so no frame can be matched to it", path);
 }

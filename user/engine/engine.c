@@ -4,16 +4,16 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "attach/slow_links.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/overwrites.h"
 #include "engine/parts.h"
-#include "engine/pin.h"
-#include "engine/pin_folder.h"
-#include "engine/slow_links.h"
+#include "follow/overwrites.h"
+#include "store/pin/folder.h"
+#include "store/pin/pin.h"
 
 #define NOTICES_AT_ONCE 8
 /* Events, the time limit and Ctrl-C wait for the end of a round of following. */
@@ -25,7 +25,7 @@
 
 static int open_rings(struct engine *engine)
 {
-	engine->notices = ring_open(engine->maps.notices, pin_map_info(engine->maps.notices).max_entries);
+	engine->notices = ring_open(engine->maps.control_events, pin_map_info(engine->maps.control_events).max_entries);
 	engine->overwrites = engine->notices ? overwrites_new(ring_descriptor(engine->notices)) : NULL;
 	if (!engine->overwrites || !engine->plan->settings.ring_size)
 		return engine->overwrites ? 0 : -1;
@@ -101,7 +101,7 @@ void engine_stop(struct engine *engine)
 	while (is_busy && monotonic_ns() < deadline) {
 		usleep(SETTLING_US);
 		is_busy = false;
-		(void)result_map_visit(engine->maps.frames, note_if_claimed, &is_busy);
+		(void)result_map_visit(engine->maps.scratches, note_if_claimed, &is_busy);
 	}
 	engine_flush_waits(engine);
 	pin_note_stop(engine);
@@ -130,9 +130,9 @@ void engine_close(struct engine *engine)
 	slow_links_await(engine->closer);
 	closer_finish(engine->closer);
 	overwrites_free(engine->overwrites);
-	map_free(&engine->skipped_sites);
-	map_free(&engine->attached_files);
-	map_free(&engine->refused_instructions);
+	hashmap_free(&engine->skipped_sites);
+	hashmap_free(&engine->attached_files);
+	hashmap_free(&engine->refused_instructions);
 	arena_free(&engine->arena);
 	free(engine);
 }
@@ -163,13 +163,13 @@ static void take_notice(void *context, const void *record, size_t size __attribu
 {
 	struct following *following = context;
 	volatile struct pk_control *control = following->engine->control;
-	const struct pk_notice *notice = record;
+	const struct pk_control_event *notice = record;
 
 	if (!following->failed && !following->engine->is_stopped)
 		following->failed = processes_take_notice(following->engine, notice);
-	if (notice->kind == PK_NOTICE_COLD_PAGE)
+	if (notice->kind == PK_CONTROL_COLD_PAGE)
 		(void)process_read((pid_t)notice->tid, notice->address, &(char){ 0 }, 1);
-	if (notice->kind == PK_NOTICE_HOLD) {
+	if (notice->kind == PK_CONTROL_HOLD) {
 		control->released_tickets[notice->ticket % PK_HOLD_SLOTS] = notice->ticket;
 		control->holds_are_off = false;
 	}
@@ -288,10 +288,10 @@ void engine_warn_of_gaps(const struct engine *engine)
 	if (engine->control->met_return_limit)
 		log_warning("a thread reached the kernel's limit of 64 nested return probes, so the returns of any "
 			    "deeper calls are missing; --returns instructions has no limit");
-	if (engine->control->notices_lost)
+	if (engine->control->control_events_lost)
 		log_warning("%u forks, exits or loads came too fast to follow, so hits in libraries may be missing; "
 			    "name the file with -x, and add --exact",
-			    engine->control->notices_lost);
+			    engine->control->control_events_lost);
 	if (engine->control->holds_cut_short)
 		log_warning("%u times a process went on before its new code was probed, as it had a signal or the "
 			    "tracer was stopped or slow, so its first hits may be missing; name the file with -x, and "

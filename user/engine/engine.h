@@ -6,10 +6,10 @@
 
 #include <signal.h>
 
-#include "engine/pin_meta.h"
-#include "engine/result_maps.h"
-#include "engine/ring.h"
+#include "loader/result_maps.h"
+#include "loader/ring.h"
 #include "plan/plan.h"
+#include "store/pin/meta.h"
 
 struct engine;
 

@@ -3,9 +3,9 @@
 
 #include <sys/queue.h>
 
-#include "engine/closer.h"
+#include "attach/link_reaper.h"
 #include "engine/engine.h"
-#include "engine/programs.h"
+#include "loader/programs.h"
 #include "records.h"
 
 enum backend_in_use {
@@ -20,8 +20,8 @@ enum backend_in_use {
 /* The descriptors of the maps that user space touches after the load. */
 struct maps {
 	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
-	int meta, totals, buckets, extremes, stacks, events, notices;
-	int frames, spans, image_biases, sleepers, copies;
+	int meta, totals, buckets, extremes, stacks, events, control_events;
+	int scratches, spans, image_biases, sleepers, copies;
 };
 
 struct progress {
@@ -33,7 +33,7 @@ struct progress {
 #define MAX_RETIRED_LINKS 32
 
 struct carriers {
-	struct map bearers; /* by pid */
+	struct hashmap bearers; /* by pid */
 	descriptor_list retired;
 	bool links_every_child;
 };
@@ -63,13 +63,13 @@ struct engine {
 	uint64_t missed_before_start, missed;
 	unsigned backends;
 	struct progress progress;
-	struct map skipped_sites;
+	struct hashmap skipped_sites;
 	const char *first_skip;
 	size_t skips_reported;
 
-	struct map processes;	   /* by pid */
-	struct map attached_files; /* to a descriptor_list of its links for any process */
-	struct map refused_instructions;
+	struct hashmap processes;      /* by pid */
+	struct hashmap attached_files; /* to a descriptor_list of its links for any process */
+	struct hashmap refused_instructions;
 	TAILQ_HEAD(, process) waiting_children;
 	descriptor_list retired_links;
 	struct carriers carriers;
@@ -139,11 +139,11 @@ void carriers_lower(struct engine *engine, pid_t pid, uint32_t site);
 /* For one that may be about to relocate it. */
 int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file);
 /* False if the child may have been born too early to inherit them. */
-bool carriers_take_fork(struct engine *engine, const struct pk_notice *notice);
+bool carriers_take_fork(struct engine *engine, const struct pk_control_event *notice);
 /* Gives a child links of its own, if it needs them. */
 void carriers_protect_heir(struct engine *engine, pid_t pid);
 void carriers_take_exec(struct engine *engine, pid_t pid);
-void carriers_take_thread_exit(struct engine *engine, const struct pk_notice *notice);
+void carriers_take_thread_exit(struct engine *engine, const struct pk_control_event *notice);
 void carriers_take_exit(struct engine *engine, pid_t pid);
 /* Appends the links that are, or may be, in that file. */
 void carriers_release_file(struct engine *engine, const struct target_file *file, struct arena *arena,
@@ -159,7 +159,7 @@ bool processes_need_notices(const struct engine *engine);
 int processes_attach(struct engine *engine, const pid_list *members);
 /* For the files that were loaded after the plan was made, while no thread was held yet. */
 int processes_look_again(struct engine *engine);
-int processes_take_notice(struct engine *engine, const struct pk_notice *notice);
+int processes_take_notice(struct engine *engine, const struct pk_control_event *notice);
 /* False if no child is waiting, or it must go on waiting. */
 bool processes_probe_next_child(struct engine *engine);
 uint64_t processes_count_unprobed(const struct engine *engine);

@@ -17,7 +17,7 @@ struct lexer {
 	const char *path, *at;
 	unsigned line;
 	struct arena *arena;
-	struct map macros; /* name -> d_token_list, itself already expanded */
+	struct hashmap macros; /* name -> d_token_list, itself already expanded */
 	unsigned depth;
 	struct conditional {
 		bool is_active, was_taken;
@@ -87,7 +87,7 @@ static const char *word_at(const d_token_list *line, size_t index)
 
 static d_token_list *find_macro(const struct lexer *lexer, const char *name)
 {
-	return map_get(&lexer->macros, name, strlen(name));
+	return hashmap_get(&lexer->macros, name, strlen(name));
 }
 
 static void append_expanded(struct lexer *lexer, const d_token_list *line, size_t first, d_token_list *tokens)
@@ -111,7 +111,7 @@ static void define_macro(struct lexer *lexer, const d_token_list *line)
 
 	append_expanded(lexer, line, 3, body);
 	if (*name && !text_equals(word_at(line, 3), "(") && body->count <= MAX_MACRO_TOKENS)
-		*map_slot(&lexer->macros, name, strlen(name)) = body;
+		*hashmap_slot(&lexer->macros, name, strlen(name)) = body;
 }
 
 /* Only the first operand is looked at: `0`, `X`, `defined(X)`, and their negations. */
@@ -189,7 +189,7 @@ static int follow_line(struct lexer *lexer, const d_token_list *line, d_token_li
 	else if (text_equals(word, "define"))
 		define_macro(lexer, line);
 	else if (text_equals(word, "undef"))
-		map_remove(&lexer->macros, word_at(line, 2), strlen(word_at(line, 2)));
+		hashmap_remove(&lexer->macros, word_at(line, 2), strlen(word_at(line, 2)));
 	return 0;
 }
 
@@ -201,7 +201,7 @@ int d_tokenize(const char *path, const char *text, struct arena *arena, d_token_
 
 	while (*lexer.at && !result)
 		result = read_line(&lexer, &line) ?: follow_line(&lexer, &line, tokens);
-	map_free(&lexer.macros);
+	hashmap_free(&lexer.macros);
 	if (!result && lexer.depth)
 		return fail_input("%s:%u: an #if has no #endif", path, lexer.line);
 	unsigned last_line = tokens->count ? tokens->items[tokens->count - 1].line : 1;

@@ -1,7 +1,7 @@
 /* The tokens of a file in DTrace's D language, after as much preprocessing as provider files need. */
 #pragma once
 
-#include "base/map.h"
+#include "base/hashmap.h"
 #include "base/vec.h"
 
 struct d_token {

@@ -8,8 +8,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/hashmap.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "base/text.h"
 #include "lang/characters.h"
 #include "lang/list.h"
@@ -327,11 +327,11 @@ static size_t count_titles(const char *path, const row_list *rows)
 	return count;
 }
 
-static int add_label(const char *path, struct row *row, struct map *seen, struct arena *arena, label_list *labels)
+static int add_label(const char *path, struct row *row, struct hashmap *seen, struct arena *arena, label_list *labels)
 {
 	if (row->problem)
 		return fail_input_hint(FORM, "%s:%u: '%.100s' %s", path, row->line, row->text, row->problem);
-	void **slot = map_slot(seen, &row->label.value, sizeof(row->label.value));
+	void **slot = hashmap_slot(seen, &row->label.value, sizeof(row->label.value));
 	const struct row *earlier = *slot;
 
 	if (earlier && !text_equals(earlier->label.name, row->label.name))
@@ -359,7 +359,7 @@ static void doubt_grouped_digits(const row_list *rows)
 static int add_labels(const char *path, const row_list *rows, struct arena *arena, label_list *labels)
 {
 	doubt_grouped_digits(rows);
-	struct map seen = { 0 };
+	struct hashmap seen = { 0 };
 	size_t first = count_titles(path, rows);
 	int result = 0;
 
@@ -370,7 +370,7 @@ static int add_labels(const char *path, const row_list *rows, struct arena *aren
 		if (!first || !text_equals(rows->items[i].text, rows->items[first - 1].text))
 			result = add_label(path, &rows->items[i], &seen, arena, labels);
 	}
-	map_free(&seen);
+	hashmap_free(&seen);
 	return result;
 }
 

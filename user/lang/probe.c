@@ -12,7 +12,7 @@
 
 static const struct prefix {
 	const char *text;
-	enum probe_kind kind;
+	enum probe_syntax kind;
 	bool is_return;
 } prefixes[] = {
 	{ "usdt:", PROBE_MARKER, false },

@@ -3,7 +3,7 @@
 
 #include "lang/value.h"
 
-enum probe_kind {
+enum probe_syntax {
 	PROBE_MARKER,
 	PROBE_USER_FUNCTION,
 	PROBE_KERNEL_FUNCTION,
@@ -22,7 +22,7 @@ enum bare_word {
 struct probe_spec {
 	const char *text;  /* as typed, without NAME= */
 	const char *alias; /* NAME= */
-	enum probe_kind kind;
+	enum probe_syntax kind;
 	bool is_return;
 	const char *file;
 	const char *provider; /* perf's `sdt_` is still on it: compare with probe_matches_provider() */

@@ -13,7 +13,7 @@ struct parser {
 	const char *path;
 	const struct d_token *at;
 	struct arena *arena;
-	struct map typedefs; /* name -> struct type */
+	struct hashmap typedefs; /* name -> struct type */
 	declared_marker_list *markers;
 };
 
@@ -125,7 +125,7 @@ static int parse_declaration(struct parser *parser, struct declaration *declarat
 
 static struct type *base_type(struct parser *parser, const char *name)
 {
-	struct type *defined = map_get(&parser->typedefs, name, strlen(name));
+	struct type *defined = hashmap_get(&parser->typedefs, name, strlen(name));
 
 	if (defined)
 		return defined;
@@ -165,7 +165,7 @@ static int parse_typedef(struct parser *parser)
 	if (type && declaration.name) {
 		type = arena_copy(parser->arena, type, sizeof(*type));
 		type->name = declaration.name;
-		*map_slot(&parser->typedefs, type->name, strlen(type->name)) = type;
+		*hashmap_slot(&parser->typedefs, type->name, strlen(type->name)) = type;
 	}
 	skip_statement(parser);
 	return 0;
@@ -293,7 +293,7 @@ int provider_file_parse(const char *path, const char *text, struct arena *arena,
 
 	for (parser.at = tokens.items; !result && !is_at(&parser, "");)
 		result = parse_statement(&parser);
-	map_free(&parser.typedefs);
+	hashmap_free(&parser.typedefs);
 	if (!result && markers->count == earlier)
 		return fail_input_hint("a provider file reads like: provider app { probe start(char *name, int id); };",
 				       "%s declares no probes", path);

@@ -14,7 +14,7 @@ struct page {
 	struct writer *writer;
 	const struct table *table;
 	const struct profile *profile;
-	struct map name_numbers;
+	struct hashmap name_numbers;
 	struct buffer names; /* the items of a JSON array */
 	struct buffer key;
 	struct arena arena;
@@ -43,7 +43,7 @@ static size_t number_of(struct page *page, const struct path *path, const struct
 	put_escaped(&page->key, path->names.data + step->start, step->length, ESCAPE_SCRIPT);
 	put_string(&page->key, "\",", kinds[step->kind]);
 	put_char(&page->key, ']');
-	void **slot = map_slot(&page->name_numbers, page->key.data, page->key.used);
+	void **slot = hashmap_slot(&page->name_numbers, page->key.data, page->key.used);
 
 	if (!*slot) {
 		*slot = arena_copy(&page->arena, &number, sizeof(number));
@@ -117,7 +117,7 @@ static void write_page(struct output *output, const struct table *table, const s
 	put_char(&page.names, ']');
 	put_bytes(buffer, page.names.data, page.names.used);
 	put_format(buffer, "}</script>\n<script type=\"module\">\n%s</script>\n", flame_page_js);
-	map_free(&page.name_numbers);
+	hashmap_free(&page.name_numbers);
 	buffer_free(&page.names);
 	buffer_free(&page.key);
 	arena_free(&page.arena);

@@ -3,14 +3,14 @@
 #include "output/paths.h"
 
 struct remainders {
-	struct map by_state;
+	struct hashmap by_state;
 	struct arena arena;
 };
 
 /* In samples. What rounding takes from one stack goes to the state's next, so that many short waits still add up. */
 static wide_int off_cpu_weight(struct remainders *remainders, const struct path *path, uint64_t sample_ns)
 {
-	void **slot = map_slot(&remainders->by_state, path->names.data, path->steps.items[0].length);
+	void **slot = hashmap_slot(&remainders->by_state, path->names.data, path->steps.items[0].length);
 
 	if (!*slot)
 		*slot = arena_copy(&remainders->arena, &(wide_int){ sample_ns / 2 }, sizeof(wide_int));
@@ -48,7 +48,7 @@ static void write_paths(struct output *output, const struct table *table, const 
 			put_line(&output->writer.buffer, path, weight);
 		writer_flush_if_full(&output->writer);
 	}
-	map_free(&remainders.by_state);
+	hashmap_free(&remainders.by_state);
 	arena_free(&remainders.arena);
 }
 

@@ -9,16 +9,15 @@
 #define MAX_NAMED_THREADS 16384
 
 struct trace {
-	struct map thread_names;
+	struct hashmap thread_names;
 	uint64_t last_id;
 	bool has_entries, has_summary;
 };
 
 static void forget_thread_names(struct trace *trace)
 {
-	map_each(entry, &trace->thread_names)
-		free(entry->value);
-	map_free(&trace->thread_names);
+	hashmap_each(entry, &trace->thread_names) free(entry->value);
+	hashmap_free(&trace->thread_names);
 }
 
 static void begin(struct output *output)
@@ -57,7 +56,7 @@ static void name_thread(struct output *output, const struct event *event)
 
 	if (trace->thread_names.count >= MAX_NAMED_THREADS)
 		forget_thread_names(trace);
-	void **known = map_slot(&trace->thread_names, thread, sizeof(thread));
+	void **known = hashmap_slot(&trace->thread_names, thread, sizeof(thread));
 
 	if (*known && text_equals(*known, comm))
 		return;

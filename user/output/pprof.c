@@ -19,7 +19,7 @@ struct string {
 
 struct builder {
 	struct arena arena;
-	struct map strings_by_text;
+	struct hashmap strings_by_text;
 	VEC(char *) strings;
 	VEC(Pprof__ValueType *) types;
 	VEC(Pprof__Sample *) samples;
@@ -31,7 +31,7 @@ struct builder {
 
 static struct string *intern(struct builder *builder, const char *text, size_t length)
 {
-	void **slot = map_slot(&builder->strings_by_text, text, length);
+	void **slot = hashmap_slot(&builder->strings_by_text, text, length);
 
 	if (!*slot) {
 		struct string string = { .index = (int64_t)builder->strings.count };
@@ -191,7 +191,7 @@ static void write_profile(struct output *output, const struct table *table, cons
 	for (const struct path *path = path_next(&walk); path; path = path_next(&walk))
 		add_sample(&builder, path);
 	put_message(output, &builder, profile);
-	map_free(&builder.strings_by_text);
+	hashmap_free(&builder.strings_by_text);
 	arena_free(&builder.arena);
 }
 

@@ -32,7 +32,7 @@ static const char *const reserved_labels[] = { "trace", "probe", "measure", "le"
 
 static void metrics_init(struct metrics *metrics, struct output *output, const char *const *key_names, size_t key_count)
 {
-	struct map taken = { 0 };
+	struct hashmap taken = { 0 };
 
 	*metrics = (struct metrics){ .output = output, .buffer = &output->writer.buffer, .key_count = key_count };
 	for (size_t i = 0; i < COUNT_OF(reserved_labels); i++)
@@ -44,7 +44,7 @@ static void metrics_init(struct metrics *metrics, struct output *output, const c
 			*letter = (char)tolower((unsigned char)*letter);
 		vec_push(&metrics->arena, &metrics->label_names, identifier_for(name, &taken, &metrics->arena));
 	}
-	map_free(&taken);
+	hashmap_free(&taken);
 }
 
 /*
@@ -325,7 +325,7 @@ static void put_partial_probes(struct metrics *metrics, const struct schema *sch
 
 static void put_changed_files(struct metrics *metrics, const struct summary *summary)
 {
-	struct map seen = { 0 };
+	struct hashmap seen = { 0 };
 
 	if (summary->changed_files.count)
 		put_family(metrics, "file_changed", "gauge",
@@ -335,13 +335,13 @@ static void put_changed_files(struct metrics *metrics, const struct summary *sum
 		add_text_label(metrics, "path", summary->changed_files.items[i]);
 		add_text_label(metrics, "change", summary_file_change(summary, i));
 		/* Files of two containers can have one path, and a repeated series would spoil the whole file. */
-		void **slot = map_slot(&seen, metrics->labels.data, metrics->labels.used);
+		void **slot = hashmap_slot(&seen, metrics->labels.data, metrics->labels.used);
 
 		if (!*slot)
 			put_sample(metrics, "file_changed", "", 1, false);
 		*slot = metrics;
 	}
-	map_free(&seen);
+	hashmap_free(&seen);
 	if (summary->unchecked_files)
 		put_single(metrics, "unchecked_files", "gauge",
 			   "Probed files that are out of reach, and may have changed.", summary->unchecked_files);

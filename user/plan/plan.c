@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "lang/provider_advice.h"
-#include "plan/foresight.h"
-#include "plan/planner.h"
+#include "planner/planner.h"
+#include "planner/pre_attach.h"
 
 static int plan_uses(struct planner *planner)
 {
@@ -162,12 +162,12 @@ void plan_free(struct plan *plan)
 	if (!plan)
 		return;
 	struct planner *planner = plan->planner;
-	struct map *maps[] = { &planner->sites_by_place,  &planner->probes_by_name,    &planner->gate_points,
-			       &planner->traced_points,	  &planner->phase_points,      &planner->phases_by_name,
-			       &planner->labelled_values, &planner->exits_by_function, &planner->marker_addresses };
+	struct hashmap *maps[] = { &planner->sites_by_place,  &planner->probes_by_name,	   &planner->gate_points,
+				   &planner->traced_points,   &planner->phase_points,	   &planner->phases_by_name,
+				   &planner->labelled_values, &planner->exits_by_function, &planner->marker_addresses };
 
 	for (size_t i = 0; i < COUNT_OF(maps); i++)
-		map_free(maps[i]);
+		hashmap_free(maps[i]);
 	finder_free(&plan->finder);
 	arena_free(&plan->arena);
 	free(plan);

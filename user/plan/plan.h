@@ -1,9 +1,9 @@
 /* A request worked out into plain data: where to attach, the tables that BPF runs, and how to read what it sends. */
 #pragma once
 
-#include "plan/carriers.h"
-#include "plan/points.h"
 #include "plan/schema.h"
+#include "probe/points.h"
+#include "probe/semaphore_uprobes.h"
 
 /* Room that is kept for what turns up in files that are loaded later. */
 #define LATE_SITES 16384

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/hashmap.h"
 #include "base/memory.h"
 
 /* When room runs out, a thread that was silent for this long gives up its calls: it may have died inside its root. */
@@ -26,7 +26,7 @@ struct thread {
 };
 
 struct call_graph {
-	struct map threads;
+	struct hashmap threads;
 	size_t bytes, max_bytes;
 	uint64_t dropped, next_sweep_ns;
 	struct thread *finished; /* owns the events of `tree` */
@@ -62,9 +62,8 @@ void call_graph_free(struct call_graph *graph)
 {
 	if (!graph)
 		return;
-	map_each(entry, &graph->threads)
-		free_thread(graph, entry->value);
-	map_free(&graph->threads);
+	hashmap_each(entry, &graph->threads) free_thread(graph, entry->value);
+	hashmap_free(&graph->threads);
 	free_thread(graph, graph->finished);
 	free(graph->calls);
 	free(graph);
@@ -75,7 +74,8 @@ static void sweep_stale_threads(struct call_graph *graph, uint64_t now_ns)
 	if (now_ns < graph->next_sweep_ns)
 		return;
 	graph->next_sweep_ns = now_ns + NS_PER_SECOND;
-	map_each(entry, &graph->threads) {
+	hashmap_each(entry, &graph->threads)
+	{
 		struct thread *thread = entry->value;
 
 		if (thread->last_return_ns + STALE_NS < now_ns)
@@ -91,7 +91,7 @@ static uint64_t thread_of(const struct event *event)
 
 static void keep_inner_call(struct call_graph *graph, const struct event *event)
 {
-	void **slot = map_slot(&graph->threads, &(uint64_t){ thread_of(event) }, sizeof(uint64_t));
+	void **slot = hashmap_slot(&graph->threads, &(uint64_t){ thread_of(event) }, sizeof(uint64_t));
 	size_t size = event_clone_size(event) + sizeof(struct returned_call);
 
 	if (!*slot)
@@ -161,7 +161,7 @@ const struct call_tree *call_graph_add(struct call_graph *graph, const struct ev
 		return NULL;
 	}
 	if (event->call_role != CALL_PLAIN)
-		graph->finished = map_remove(&graph->threads, &(uint64_t){ thread_of(event) }, sizeof(uint64_t));
+		graph->finished = hashmap_remove(&graph->threads, &(uint64_t){ thread_of(event) }, sizeof(uint64_t));
 	return event->call_role == CALL_REJECTED_ROOT ? NULL : build_tree(graph, event);
 }
 

@@ -9,7 +9,7 @@ struct grouper {
 	const struct profile *profile;
 	struct profile_groups *result;
 	struct table *keys; /* one row a group, whose `count` is the group's index plus one */
-	struct map function_indexes;
+	struct hashmap function_indexes;
 };
 
 bool row_is_off_cpu(const struct row *row)
@@ -63,7 +63,7 @@ static void add_function(struct grouper *grouper, size_t group_index, const stru
 	/* A table interns names, so their addresses tell them apart. */
 	uintptr_t identity[] = { group_index, is_wait, frame != NULL,
 				 frame ? (uintptr_t)(frame->function ?: frame->file) : 0 };
-	void **slot = map_slot(&grouper->function_indexes, identity, sizeof(identity));
+	void **slot = hashmap_slot(&grouper->function_indexes, identity, sizeof(identity));
 
 	if (!*slot) {
 		*slot = arena_copy(&result->arena, &functions->count, sizeof(size_t));
@@ -162,7 +162,7 @@ void profile_group(const struct profile *profile, struct profile_groups *result)
 			add_function(&grouper, index, row);
 	}
 	sort_and_keep_top(result, profile->top);
-	map_free(&grouper.function_indexes);
+	hashmap_free(&grouper.function_indexes);
 	table_free(grouper.keys);
 }
 

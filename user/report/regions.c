@@ -27,8 +27,8 @@ size_t regions_find(const struct region_array *array, uint64_t address)
 
 static bool has_same_code(const struct region *a, const struct region *b)
 {
-	return a->kind == b->kind && a->binary == b->binary &&
-	       (!a->binary || a->start - a->offset == b->start - b->offset);
+	return a->kind == b->kind && a->module == b->module &&
+	       (!a->module || a->start - a->offset == b->start - b->offset);
 }
 
 bool regions_contain(const struct region_array *array, const struct region *region)

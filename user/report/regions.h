@@ -1,7 +1,7 @@
 /* Ranges of a process's addresses that hold code, and lists of them. */
 #pragma once
 
-#include "report/binary.h"
+#include "symbolize/module.h"
 
 enum region_kind {
 	REGION_FILE,
@@ -13,7 +13,7 @@ struct region {
 	uint64_t start, end, offset;
 	uint64_t from_ns, until_ns;
 	uint64_t read_ns;      /* when /proc showed it; 0 if the kernel reported it as it was mapped */
-	struct binary *binary; /* of a REGION_FILE */
+	struct module *module; /* of a REGION_FILE */
 	enum region_kind kind;
 	bool is_reused; /* other code has been at these addresses */
 };

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/map.h"
+#include "base/hashmap.h"
 #include "base/memory.h"
-#include "engine/result_maps.h"
+#include "loader/result_maps.h"
 #include "records.h"
 
 struct stacks {
@@ -12,9 +12,9 @@ struct stacks {
 	int map;
 	bool has_build_ids;
 	struct arena arena;
-	struct map by_frames, by_id;
+	struct hashmap by_frames, by_id;
 	/* The snapshots of spans that never end are never asked for, so the old ones are dropped wholesale. */
-	struct map young_snapshots, old_snapshots;
+	struct hashmap young_snapshots, old_snapshots;
 	size_t most_waiting;
 };
 
@@ -30,10 +30,10 @@ void stacks_free(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	map_free(&stacks->by_frames);
-	map_free(&stacks->by_id);
-	map_free(&stacks->young_snapshots);
-	map_free(&stacks->old_snapshots);
+	hashmap_free(&stacks->by_frames);
+	hashmap_free(&stacks->by_id);
+	hashmap_free(&stacks->young_snapshots);
+	hashmap_free(&stacks->old_snapshots);
 	arena_free(&stacks->arena);
 	free(stacks);
 }
@@ -50,7 +50,7 @@ static struct stack *keep(struct stacks *stacks, const struct stack *stack)
 		identity[count++] = (uintptr_t)frame->file;
 		identity[count++] = frame->offset;
 	}
-	void **kept = map_slot(&stacks->by_frames, identity, count * sizeof(*identity));
+	void **kept = hashmap_slot(&stacks->by_frames, identity, count * sizeof(*identity));
 
 	free(identity);
 	if (!*kept) {
@@ -65,11 +65,11 @@ static struct stack *keep(struct stacks *stacks, const struct stack *stack)
 static void remember_snapshot(struct stacks *stacks, uint64_t id, struct stack *stack)
 {
 	if (stacks->young_snapshots.count >= stacks->most_waiting) {
-		map_free(&stacks->old_snapshots);
+		hashmap_free(&stacks->old_snapshots);
 		stacks->old_snapshots = stacks->young_snapshots;
-		stacks->young_snapshots = (struct map){ 0 };
+		stacks->young_snapshots = (struct hashmap){ 0 };
 	}
-	*map_slot(&stacks->young_snapshots, &id, sizeof(id)) = stack;
+	*hashmap_slot(&stacks->young_snapshots, &id, sizeof(id)) = stack;
 }
 
 void stacks_add_snapshot(struct stacks *stacks, const void *record, size_t size)
@@ -82,9 +82,9 @@ void stacks_add_snapshot(struct stacks *stacks, const void *record, size_t size)
 
 static struct stack *find_snapshot(struct stacks *stacks, uint64_t id)
 {
-	struct stack *stack = map_get(&stacks->young_snapshots, &id, sizeof(id));
+	struct stack *stack = hashmap_get(&stacks->young_snapshots, &id, sizeof(id));
 
-	if (!stack && (stack = map_remove(&stacks->old_snapshots, &id, sizeof(id))))
+	if (!stack && (stack = hashmap_remove(&stacks->old_snapshots, &id, sizeof(id))))
 		remember_snapshot(stacks, id, stack);
 	return stack;
 }
@@ -98,20 +98,20 @@ const struct stack *stacks_find(struct stacks *stacks, uint64_t id)
 
 	if (id & PK_SNAPSHOT_ID)
 		return find_snapshot(stacks, id);
-	struct stack *stack = map_get(&stacks->by_id, &id, sizeof(id));
+	struct stack *stack = hashmap_get(&stacks->by_id, &id, sizeof(id));
 
 	if (stack || !result_map_find(stacks->map, &id, &stored))
 		return stack;
 	stack = keep(stacks, stacks->has_build_ids
 				     ? symbolizer_name_pinned(stacks->symbolizer, &stored.pinned)
 				     : symbolizer_name(stacks->symbolizer, &stored.walked.head, stored.walked.user));
-	return *map_slot(&stacks->by_id, &id, sizeof(id)) = stack;
+	return *hashmap_slot(&stacks->by_id, &id, sizeof(id)) = stack;
 }
 
 void stacks_release(struct stacks *stacks, uint64_t id)
 {
 	if (id & PK_SNAPSHOT_ID)
-		map_remove(&stacks->young_snapshots, &id, sizeof(id));
+		hashmap_remove(&stacks->young_snapshots, &id, sizeof(id));
 }
 
 static void name_stack(void *stacks, const void *id, const void *value __attribute__((unused)))

@@ -1,7 +1,7 @@
 /* Gives the named stack for the number that an event or a key carries. */
 #pragma once
 
-#include "report/symbolizer.h"
+#include "symbolize/symbolizer.h"
 
 struct stacks;
 

@@ -12,7 +12,7 @@ static const char *intern(struct table *table, const char *name)
 {
 	if (!name)
 		return NULL;
-	void **slot = map_slot(&table->names, name, strlen(name));
+	void **slot = hashmap_slot(&table->names, name, strlen(name));
 
 	if (!*slot)
 		*slot = arena_strdup(&table->arena, name);
@@ -37,8 +37,8 @@ void table_free(struct table *table)
 {
 	if (!table)
 		return;
-	map_free(&table->rows_by_key);
-	map_free(&table->names);
+	hashmap_free(&table->rows_by_key);
+	hashmap_free(&table->names);
 	arena_free(&table->arena);
 	free(table);
 }
@@ -138,13 +138,13 @@ static const struct cell *copy_keys(struct table *table, const struct cell *keys
 struct row *table_find(struct table *table, const struct row *like)
 {
 	identify(table, like);
-	return map_get(&table->rows_by_key, table->identity.items, table->identity.count);
+	return hashmap_get(&table->rows_by_key, table->identity.items, table->identity.count);
 }
 
 static struct row *find_or_make(struct table *table, const struct row *like)
 {
 	identify(table, like);
-	void **slot = map_slot(&table->rows_by_key, table->identity.items, table->identity.count);
+	void **slot = hashmap_slot(&table->rows_by_key, table->identity.items, table->identity.count);
 
 	if (!*slot) {
 		struct row *row = arena_new(&table->arena, struct row);
@@ -238,38 +238,38 @@ static bool is_placeholder(const struct row *row)
 /* totals_read() marks only the row that table_expect_probe() gives, as other rows can be merged in later. */
 static void spread_partial_marks(struct table *table)
 {
-	struct map marked = { 0 };
+	struct hashmap marked = { 0 };
 
 	vec_each(row, &table->rows)
 		if ((*row)->partial)
-			*map_slot(&marked, &(*row)->probe, sizeof((*row)->probe)) = *row;
+			*hashmap_slot(&marked, &(*row)->probe, sizeof((*row)->probe)) = *row;
 	for (size_t i = 0; marked.count && i < table->rows.count; i++) {
 		struct row *row = table->rows.items[i];
-		const struct row *model = map_get(&marked, &row->probe, sizeof(row->probe));
+		const struct row *model = hashmap_get(&marked, &row->probe, sizeof(row->probe));
 
 		row->partial |= model ? model->partial : 0;
 	}
-	map_free(&marked);
+	hashmap_free(&marked);
 }
 
 static void drop_needless_placeholders(struct table *table)
 {
-	struct map probes_with_hits = { 0 };
+	struct hashmap probes_with_hits = { 0 };
 	size_t kept = 0;
 
 	vec_each(row, &table->rows)
 		if (!is_placeholder(*row))
-			*map_slot(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe)) = *row;
+			*hashmap_slot(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe)) = *row;
 	vec_each(row, &table->rows) {
-		if (is_placeholder(*row) && map_get(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe))) {
+		if (is_placeholder(*row) && hashmap_get(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe))) {
 			identify(table, *row);
-			map_remove(&table->rows_by_key, table->identity.items, table->identity.count);
+			hashmap_remove(&table->rows_by_key, table->identity.items, table->identity.count);
 		} else {
 			table->rows.items[kept++] = *row;
 		}
 	}
 	table->rows.count = kept;
-	map_free(&probes_with_hits);
+	hashmap_free(&probes_with_hits);
 }
 
 static int compare_rows(const void *left_item, const void *right_item, void *context)

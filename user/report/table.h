@@ -1,7 +1,7 @@
 /* Totals by probe and key. A table owns copies of all that it is given. */
 #pragma once
 
-#include "base/map.h"
+#include "base/hashmap.h"
 #include "base/vec.h"
 #include "report/histogram.h"
 
@@ -45,7 +45,7 @@ struct table {
 	struct omitted omitted;
 
 	struct arena arena;
-	struct map rows_by_key, names;
+	struct hashmap rows_by_key, names;
 	VEC(char) identity;
 };
 

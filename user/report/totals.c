@@ -10,7 +10,7 @@ struct reading {
 	const struct totals_source *source;
 	struct table *table;
 	struct arena arena;
-	struct map by_row; /* of bucket lists, or of extremes */
+	struct hashmap by_row; /* of bucket lists, or of extremes */
 	bool buckets_hold_all;
 	uint64_t interval;
 	VEC(struct pk_extremes_key) spent;
@@ -70,7 +70,7 @@ static void take_bucket(void *context, const void *key, const void *count)
 	struct reading *reading = context;
 	const struct probekit_bucket_key *place = key;
 	struct bucket bucket = { (int32_t)place->bucket, *(const uint64_t *)count };
-	void **list = map_slot(&reading->by_row, &place->row, sizeof(place->row));
+	void **list = hashmap_slot(&reading->by_row, &place->row, sizeof(place->row));
 
 	if (!*list)
 		*list = arena_new(&reading->arena, bucket_list);
@@ -80,7 +80,7 @@ static void take_bucket(void *context, const void *key, const void *count)
 
 static void add_histogram(const struct reading *reading, const struct probekit_total *total, struct row *row)
 {
-	const bucket_list *buckets = map_get(&reading->by_row, &total->row, sizeof(total->row));
+	const bucket_list *buckets = hashmap_get(&reading->by_row, &total->row, sizeof(total->row));
 
 	row->hist.sum = widen(total->hist_sum, total->hist_sum_wraps);
 	row->hist.unreadable = total->hist_unreadable;
@@ -112,7 +112,7 @@ static void take_row(void *context, const void *key, const void *value)
 
 static void end_reading(struct reading *reading)
 {
-	map_free(&reading->by_row);
+	hashmap_free(&reading->by_row);
 	arena_free(&reading->arena);
 }
 
@@ -151,7 +151,7 @@ static void take_extremes(void *context, const void *key, const void *extremes)
 	const struct pk_extremes_key *place = key;
 
 	if (place->interval == reading->interval)
-		*map_slot(&reading->by_row, &place->row, sizeof(place->row)) =
+		*hashmap_slot(&reading->by_row, &place->row, sizeof(place->row)) =
 			arena_copy(&reading->arena, extremes, sizeof(struct pk_extremes));
 	if (place->interval <= reading->interval)
 		vec_push(&reading->arena, &reading->spent, *place);
@@ -162,7 +162,7 @@ static void give_extremes(void *context, const void *key, const void *total)
 {
 	struct reading *reading = context;
 	const struct pk_extremes *extremes =
-		map_get(&reading->by_row, &((const struct probekit_total *)total)->row, sizeof(uint64_t));
+		hashmap_get(&reading->by_row, &((const struct probekit_total *)total)->row, sizeof(uint64_t));
 	struct cell cells[PROBEKIT_MAX_KEYS];
 	struct histogram range = { 0 };
 	struct row like;

@@ -1,7 +1,7 @@
 /* Reads the totals in the kernel's maps into a table. It changes nothing there, so any number of readers may. */
 #pragma once
 
-#include "engine/result_maps.h"
+#include "loader/result_maps.h"
 #include "report/cells.h"
 #include "report/profile.h"
 

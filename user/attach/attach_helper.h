@@ -1,0 +1,11 @@
+/*
+ * The kernel cannot write to another process's memory for a thread that has SIGKILL pending. If that arrives while a
+ * uprobe is being attached or detached, its breakpoints and its semaphore stay in the target for good. So those two
+ * steps run in a short-lived process of their own, which a signal for the tracer does not reach.
+ */
+#pragma once
+
+/* Runs the function with our memory and descriptors, and gives its result. */
+int attach_helper_call(int (*function)(void *), void *argument);
+/* Returns once the kernel has let go of what the descriptor stood for. */
+void shelter_close(int descriptor);

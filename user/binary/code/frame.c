@@ -1,0 +1,108 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/registers.h"
+#include "binary/code/code.h"
+#include "binary/code/ranges.h"
+#include "binary/dwarf/debug_info.h"
+#include "binary/elf/functions.h"
+#include "binary/elf/symbols.h"
+
+#define SAMPLED_FUNCTIONS 128
+/* Start-up code and assembly have no frame pointer in any build. */
+#define MIN_PERCENT_WITH_FRAME_POINTER 85
+
+static unsigned dwarf_frame_pointer(enum machine machine)
+{
+	return machine == MACHINE_ARM64 ? 29 : machine == MACHINE_I386 ? 5 : 6;
+}
+
+static enum frame_place place_based_on(enum machine machine, unsigned dwarf_register)
+{
+	if (dwarf_register == dwarf_frame_pointer(machine))
+		return FRAME_AT_FP;
+	return register_from_dwarf(machine, dwarf_register) == (machine == MACHINE_ARM64 ? ARM64_SP : X86_SP)
+		       ? FRAME_AT_SP
+		       : FRAME_UNKNOWN;
+}
+
+static struct frame_slot saved_register(Dwarf_Frame *frame, unsigned dwarf_register, struct frame_slot cfa,
+					enum frame_place if_untouched)
+{
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, (int)dwarf_register, storage, &ops, &count) != 0)
+		return (struct frame_slot){ FRAME_UNKNOWN, 0 };
+	if (count == 0)
+		return (struct frame_slot){ if_untouched, 0 };
+	if (ops[0].atom != DW_OP_call_frame_cfa || count > 2 || (count == 2 && ops[1].atom != DW_OP_plus_uconst))
+		return (struct frame_slot){ FRAME_UNKNOWN, 0 };
+	cfa.offset = (int32_t)(cfa.offset + (count == 2 ? ops[1].number : 0));
+	return cfa;
+}
+
+struct frame_layout code_frame_at(struct binary *file, uint64_t address)
+{
+	const struct symbol *symbol = binary_function_at(file, address);
+	bool has_link_register = file->machine == MACHINE_ARM64;
+	struct frame_layout layout = { 0 };
+	unsigned cfa_register;
+	int64_t cfa_offset;
+
+	if (symbol && symbol->address == address && !strstr(symbol->name, ".cold"))
+		return (struct frame_layout){ { has_link_register ? FRAME_IN_REGISTER : FRAME_AT_SP, 0 },
+					      { FRAME_IN_REGISTER, 0 } };
+	if (!debug_info_cfa_at(file, address, &cfa_register, &cfa_offset))
+		return layout;
+	Dwarf_Frame *frame = debug_info_frame_at(file, address);
+	struct frame_slot cfa = { place_based_on(file->machine, cfa_register), (int32_t)cfa_offset };
+	struct frame_slot *saved = &layout.caller_frame_pointer;
+
+	layout.return_address = saved_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), cfa,
+					       has_link_register ? FRAME_IN_REGISTER : FRAME_UNKNOWN);
+	*saved = saved_register(frame, dwarf_frame_pointer(file->machine), cfa, FRAME_IN_REGISTER);
+	/* x86 compilers leave the rule in place after they have popped the register. */
+	if (saved->place == FRAME_AT_SP && saved->offset < 0)
+		*saved = (struct frame_slot){ FRAME_IN_REGISTER, 0 };
+	/* Go's records never mention the frame pointer, which a function with a frame saves below its return address.
+	 */
+	if (saved->place == FRAME_IN_REGISTER && file->machine == MACHINE_X86_64 && binary_is_go(file) &&
+	    layout.return_address.offset > 0)
+		*saved = (struct frame_slot){ FRAME_UNKNOWN, 0 };
+	free(frame);
+	return layout;
+}
+
+/* On arm64 the frame stays based on the stack pointer, so the sign is a record of the two registers side by side. */
+static bool has_frame_record(const struct binary *file, struct frame_layout layout)
+{
+	if (file->machine != MACHINE_ARM64)
+		return layout.return_address.place == FRAME_AT_FP;
+	return layout.caller_frame_pointer.place == layout.return_address.place &&
+	       layout.caller_frame_pointer.offset + 8 == layout.return_address.offset;
+}
+
+bool code_keeps_frame_pointers(struct binary *file)
+{
+	size_t count = code_range_count(file), step = count / SAMPLED_FUNCTIONS + 1;
+	unsigned with = 0, without = 0;
+	struct code_range range;
+
+	if (binary_is_go(file))
+		return file->machine != MACHINE_I386;
+	for (size_t i = 0; i < count && code_range_numbered(file, i, &range); i += step) {
+		bool has_frame = false, has_record = false;
+
+		for (unsigned quarter = 1; quarter < 4 && !code_in_plt(file, range.start); quarter++) {
+			struct frame_layout layout =
+				code_frame_at(file, range.start + (range.end - range.start) * quarter / 4);
+
+			has_record |= has_frame_record(file, layout);
+			has_frame |= layout.return_address.place == FRAME_AT_SP && layout.return_address.offset > 0;
+		}
+		with += has_record;
+		without += has_frame && !has_record;
+	}
+	return with > 0 && with * 100 >= (with + without) * MIN_PERCENT_WITH_FRAME_POINTER;
+}

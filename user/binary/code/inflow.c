@@ -1,0 +1,145 @@
+#include "binary/code/inflow.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "binary/code/code.h"
+#include "binary/code/ranges.h"
+#include "binary/elf/symbols.h"
+
+#define NEIGHBOURHOOD 4096UL
+#define SHORT_JUMP_REACH 130UL
+
+static void note_target(struct inflow *inflow, uint64_t target)
+{
+	if (target > inflow->entry && target < inflow->first_target)
+		inflow->first_target = target;
+}
+
+/* An indirect jump could go to any instruction, unless it is a tail call through the GOT. */
+static void note_inflow(struct inflow *inflow, const struct body *body)
+{
+	if (!body->is_sound)
+		note_target(inflow, inflow->entry + 1);
+	vec_each(instruction, &body->instructions) {
+		note_target(inflow, instruction->target);
+		note_target(inflow, instruction->reference);
+		inflow->entry_is_target |= instruction->flow != FLOW_CALL && instruction->target == inflow->entry;
+		if (instruction->flow == FLOW_INDIRECT_JUMP && !instruction->reference)
+			note_target(inflow, inflow->entry + 1);
+	}
+}
+
+/* Without symbols a cold part looks like any other function, so all unnamed code that the body jumps to is read. */
+static void note_cold_parts(struct inflow *inflow, const struct body *body, struct arena *scratch)
+{
+	struct body part = { 0 };
+
+	vec_each(instruction, &body->instructions) {
+		if ((instruction->flow != FLOW_JUMP && instruction->flow != FLOW_BRANCH) ||
+		    body_holds(body, instruction->target) || body_holds(&part, instruction->target))
+			continue;
+		const struct symbol *symbol = binary_function_at(inflow->file, instruction->target);
+
+		if (symbol ? !strstr(symbol->name, ".cold") : code_in_plt(inflow->file, instruction->target))
+			continue;
+		if (body_at(inflow->file, instruction->target, scratch, &part))
+			note_inflow(inflow, &part);
+		else
+			note_target(inflow, inflow->entry + 1);
+	}
+}
+
+struct inflow code_inflow(struct binary *file, const struct body *body, struct arena *scratch)
+{
+	struct inflow inflow = { .file = file, .entry = body->start, .first_target = body->end };
+
+	note_inflow(&inflow, body);
+	note_cold_parts(&inflow, body, scratch);
+	return inflow;
+}
+
+/* Where the bytes at `code` would jump to, if they were a jump; else 0. Six bytes can be read. */
+static uint64_t apparent_target(const uint8_t *code, uint64_t address)
+{
+	unsigned opcode_size = code[0] == 0xe9 ? 1 : code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 2 : 0;
+	int32_t distance;
+
+	if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
+		return address + 2 + (int8_t)code[1];
+	memcpy(&distance, code + opcode_size, sizeof(distance));
+	return opcode_size ? address + opcode_size + sizeof(distance) + distance : 0;
+}
+
+/* A search of the code around a function, for jumps past its entry and up to `last`. */
+struct neighbourhood {
+	struct binary *file;
+	uint64_t entry, last, start;
+	const uint8_t *code;
+	size_t size; /* six bytes can be read at each offset below this */
+	struct arena *scratch;
+	struct body body;
+	bool spares_cold_parts;
+};
+
+/* Only a neighbour with bytes that look like such a jump is decoded. */
+static bool jumps_in(struct neighbourhood *near, size_t offset)
+{
+	uint64_t address = near->start + offset, target = apparent_target(near->code + offset, address);
+
+	if (target <= near->entry || target > near->last || (address >= near->entry && address <= near->last) ||
+	    (!body_holds(&near->body, address) && !body_at(near->file, address, near->scratch, &near->body)))
+		return false;
+	const struct instruction *jump = body_instruction_at(&near->body, address);
+
+	return (!jump || jump->target == target) &&
+	       !(near->spares_cold_parts && body_is_cold_part(near->file, &near->body));
+}
+
+static bool long_jump_leads_in(struct neighbourhood *near, uint8_t opcode)
+{
+	const uint8_t *end = near->code + near->size;
+
+	for (const uint8_t *at = near->code; (at = memchr(at, opcode, end - at)); at++)
+		if (jumps_in(near, at - near->code))
+			return true;
+	return false;
+}
+
+/* Assembly enters a function of the same source file past its entry, as glibc's mempcpy does with memmove. */
+static bool is_entered(struct binary *file, uint64_t entry, uint64_t last, bool spares_cold_parts,
+		       struct arena *scratch)
+{
+	uint64_t before = MIN(entry - binary_segment_at(file, entry)->p_vaddr, NEIGHBOURHOOD);
+	struct neighbourhood near = {
+		file, entry, last, entry - before, .scratch = scratch, .spares_cold_parts = spares_cold_parts
+	};
+	const struct symbol *symbol = binary_function_at(file, last);
+
+	near.code = binary_bytes_at(file, near.start, &near.size);
+	if (!near.code || (symbol && symbol->address != entry))
+		return true;
+	near.size = MIN(near.size - MIN(near.size, 5), 2 * NEIGHBOURHOOD);
+	size_t short_end = MIN(last - near.start + SHORT_JUMP_REACH, near.size);
+
+	for (size_t offset = before - MIN(before, SHORT_JUMP_REACH); offset < short_end; offset++)
+		if (jumps_in(&near, offset))
+			return true;
+	return long_jump_leads_in(&near, 0xe9) || long_jump_leads_in(&near, 0x0f);
+}
+
+bool code_is_entered_from_nearby(struct binary *file, uint64_t entry, uint64_t last, struct arena *scratch)
+{
+	return is_entered(file, entry, last, false, scratch);
+}
+
+bool code_is_entered_past_entry(struct binary *file, uint64_t entry)
+{
+	struct arena scratch = { 0 };
+	struct body body;
+	bool is_shared = file->machine != MACHINE_ARM64 && body_at(file, entry, &scratch, &body) &&
+			 is_entered(file, entry, body.end - 1, true, &scratch);
+
+	arena_free(&scratch);
+	return is_shared;
+}

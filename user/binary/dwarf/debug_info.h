@@ -1,0 +1,83 @@
+/* A file's DWARF, from the file itself or from its separate debug file. Nothing is read until it is asked for. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/hashmap.h"
+#include "binary/elf/binary.h"
+
+/* Damaged debug information can nest, or refer to itself, without end. */
+#define MAX_DIE_DEPTH 48
+
+/* The state of binary/dwarf/inlined.c. */
+struct inlined_index {
+	struct hashmap tallies; /* a function's name or signature to the uint32_t count of its copies */
+	struct hashmap origins; /* the address of a DIE's bytes to struct origin */
+	struct hashmap searched, searched_units; /* functions by entry address, and units */
+	size_t visited;				 /* DIEs */
+};
+
+struct debug_info {
+	struct binary *file;
+	Dwarf *dwarf, *shared; /* `shared` is what dwz moved to a file for several programs */
+	int shared_fd;
+	const char *shared_path;
+	struct file_version shared_version;
+	Dwarf_CFI *eh_frame;
+	const struct debug_info_size *size;
+	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
+	VEC(struct unit_range) units;  /* by address */
+	struct hashmap searched_units; /* the units whose functions are in `functions` */
+	struct hashmap functions;      /* entry address to Dwarf_Die */
+	struct hashmap types;	       /* the address of a DIE's bytes to struct type */
+	struct hashmap definitions;    /* a struct's qualified name to Dwarf_Die */
+	struct inlined_index inlined;
+};
+
+struct debug_info_size {
+	uint64_t units;	   /* of .debug_info, once inflated; 0 if there is no DWARF */
+	uint64_t inflated; /* the memory that the compressed sections take once debug_info_of() has been called */
+};
+
+/* Reads only section headers. */
+struct debug_info_size debug_info_size(struct binary *file);
+
+/* NULL if the file has no DWARF. */
+struct debug_info *debug_info_of(struct binary *file);
+/* Accepts NULL. The types that came from it end with it. */
+void debug_info_close(struct debug_info *info);
+
+/* The call frame information for an address, which the caller frees; or NULL. */
+Dwarf_Frame *debug_info_frame_at(struct binary *file, uint64_t address);
+/* The canonical frame address, if it is a DWARF register plus an offset. */
+bool debug_info_cfa_at(struct binary *file, uint64_t address, unsigned *dwarf_register, int64_t *offset);
+
+bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *function);
+
+/* Steps through the units from a NULL cursor. With -gsplit-dwarf `unit` is a skeleton, and `content` its other half. */
+bool debug_info_next_unit(Dwarf *dwarf, Dwarf_CU **cursor, Dwarf_Die *unit, Dwarf_Die *content);
+
+/* A DIE with those that enclose it. The outermost is a unit. */
+struct scope {
+	Dwarf_Die die;
+	const struct scope *outer;
+};
+
+/* Visits every DIE that is in a unit, a namespace, a struct or a function, until `visit` returns false. */
+void debug_info_walk(struct debug_info *info, bool (*visit)(struct scope *, void *), void *context);
+
+/* These look through abstract origins and specifications. */
+
+/* A copy that lasts until the file is closed, or NULL. */
+const char *die_kept_name(struct binary *file, Dwarf_Die *die);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+bool die_is_struct(Dwarf_Die *die);
+/* False for a function that has no code. */
+bool die_entry(Dwarf_Die *function, uint64_t *entry);
+
+#define die_each_child(child, parent)                                                                                  \
+	for (Dwarf_Die child##_storage, *(child) = dwarf_child(parent, &child##_storage) ? NULL : &child##_storage;    \
+	     (child); (child) = dwarf_siblingof(child, child) ? NULL : (child))

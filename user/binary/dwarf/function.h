@@ -1,0 +1,19 @@
+/* A function's parameters and result, as DWARF declares them. Names and types last as long as the file is open. */
+#pragma once
+
+#include "base/location.h"
+#include "binary/elf/binary.h"
+
+/*
+ * Appends every declared parameter in order, `this` included, with where it is at `probe_address`, which is the entry
+ * or another instruction of the function. One that a probe cannot read is LOCATION_UNAVAILABLE, with the reason.
+ * False, with nothing appended and no error, when DWARF does not describe the function: see arch/abi.h.
+ */
+bool function_parameters(struct binary *file, uint64_t entry, uint64_t probe_address, struct arena *arena,
+			 argument_list *parameters);
+
+/*
+ * The return value, at a return instruction or just after it. Without DWARF it is a signed word in the convention's
+ * register. void, floats and structs that are not in one register are LOCATION_UNAVAILABLE.
+ */
+struct argument function_result(struct binary *file, uint64_t entry);

@@ -1,0 +1,102 @@
+/*
+ * An executable's thread-locals lie at a fixed distance from the thread pointer. A library's are wherever the dynamic
+ * loader put its block, which it records in the GOT slots that the library's own code uses. Any one such slot locates
+ * the whole block.
+ */
+#include "binary/elf/variables_place.h"
+
+#include "binary/elf/dynamic.h"
+
+#define ARM64_THREAD_HEADER_SIZE 16
+
+static const struct {
+	uint32_t thread_offset, module;
+} relocation_types[] = {
+	[MACHINE_X86_64] = { R_X86_64_TPOFF64, R_X86_64_DTPMOD64 },
+	[MACHINE_I386] = { R_386_TLS_TPOFF, R_386_TLS_DTPMOD32 },
+	[MACHINE_ARM64] = { R_AARCH64_TLS_TPREL, R_AARCH64_TLS_DTPMOD },
+};
+
+struct location variable_in_thread(const struct binary *file, enum location_anchor anchor, uint64_t got_address,
+				   int64_t offset)
+{
+	return (struct location){ .kind = LOCATION_MEMORY,
+				  .anchor = anchor,
+				  .base = NO_REGISTER,
+				  .index = NO_REGISTER,
+				  .address_is_32_bit = file->machine == MACHINE_I386,
+				  .offset = offset,
+				  .got_address = got_address,
+				  .text = "thread-local" };
+}
+
+struct location variable_at_address(const struct binary *file, uint64_t address)
+{
+	struct location location = variable_in_thread(file, ANCHOR_FILE, 0, (int64_t)address);
+
+	location.text = "global";
+	return location;
+}
+
+/* The block keeps its alignment, also where it does not start on a multiple of it. */
+static int64_t executable_block_offset(const struct binary *file, const GElf_Phdr *block)
+{
+	uint64_t mask = block->p_align ? block->p_align - 1 : 0;
+
+	if (file->machine == MACHINE_ARM64)
+		return (int64_t)(ARM64_THREAD_HEADER_SIZE + ((block->p_vaddr - ARM64_THREAD_HEADER_SIZE) & mask));
+	return (int64_t) - (block->p_memsz + (-(block->p_vaddr + block->p_memsz) & mask));
+}
+
+/* Higher is better, and 0 is no use. An exported symbol may be bound to another file, so a neighbour's slot is last. */
+static int usefulness(const struct binary *file, const struct relocation *relocation, const GElf_Sym *symbol,
+		      uint64_t offset)
+{
+	bool gives_offset = relocation->type == relocation_types[file->machine].thread_offset;
+
+	if (!gives_offset && relocation->type != relocation_types[file->machine].module)
+		return 0;
+	if (!relocation->symbol_index)
+		return 3 + gives_offset;
+	if (symbol->st_shndx == SHN_UNDEF)
+		return 0;
+	return (symbol->st_value == offset ? 5 : 1) + gives_offset;
+}
+
+static struct location in_library(struct binary *file, uint64_t offset)
+{
+	struct relocation relocation, best = { 0 };
+	int best_score = 0;
+
+	for (size_t cursor = 0; binary_next_relocation(file, &cursor, &relocation);) {
+		GElf_Sym symbol = { 0 };
+
+		if (relocation.symbol_index &&
+		    !raw_symbol_at(binary_dynamic_symbols(file), relocation.symbol_index, &symbol))
+			continue;
+		int score = usefulness(file, &relocation, &symbol, offset);
+
+		if (score > best_score) {
+			best_score = score;
+			best = relocation;
+			best.addend += symbol.st_value;
+		}
+	}
+	if (!best_score)
+		return location_unavailable("the library has no GOT slot that locates its thread-locals, as with TLS "
+					    "descriptors; build it with -ftls-model=initial-exec");
+	if (best.type == relocation_types[file->machine].module)
+		return variable_in_thread(file, ANCHOR_TLS_GOT_MODULE, best.address, (int64_t)offset);
+	return variable_in_thread(file, ANCHOR_TLS_GOT_OFFSET, best.address, (int64_t)(offset - best.addend));
+}
+
+struct location variable_in_tls_block(struct binary *file, uint64_t offset)
+{
+	const GElf_Phdr *block = binary_segment_of_type(file, PT_TLS);
+
+	if (!block)
+		return location_unavailable("the file has no TLS segment");
+	if (binary_is_library(file))
+		return in_library(file, offset);
+	return variable_in_thread(file, ANCHOR_THREAD, 0, (int64_t)(executable_block_offset(file, block) + offset));
+}

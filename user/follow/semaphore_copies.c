@@ -1,0 +1,59 @@
+#include "follow/semaphore_copies.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#ifdef __aarch64__
+#define BREAKPOINT_FIRST_BYTE 0xa0
+#else
+#define BREAKPOINT_FIRST_BYTE 0xcc
+#endif
+/* For each carrier. Another tracer's carrier on the same semaphore keeps the breakpoint in. */
+#define LONGEST_REMOVAL_NS NS_PER_SECOND
+#define PAUSE_US 2000
+
+struct semaphore_copies semaphore_copies_count(pid_t pid, const struct target_file *file, uint64_t offset)
+{
+	struct arena scratch = { 0 };
+	mapping_list mappings = { 0 };
+	struct semaphore_copies copies = { 0 };
+	uint16_t value;
+
+	(void)mappings_read(pid, &scratch, &mappings);
+	vec_each(mapping, &mappings) {
+		if (offset - mapping->offset >= mapping->end - mapping->start ||
+		    !target_file_has_inode(file, mapping->id.inode))
+			continue;
+		copies.writable += mapping->is_writable;
+		if (!process_read(pid, mapping->start + offset - mapping->offset, &value, sizeof(value)))
+			continue;
+		copies.zero += mapping->is_writable && !value;
+		copies.probed += !mapping->is_writable && (uint8_t)value == BREAKPOINT_FIRST_BYTE;
+	}
+	arena_free(&scratch);
+	return copies;
+}
+
+static size_t count_probed(pid_t pid, const struct target_file *file)
+{
+	size_t probed = 0;
+
+	vec_each(carrier, &file->carriers)
+		probed += semaphore_copies_count(pid, file, carrier->offset).probed;
+	return probed;
+}
+
+/* The breakpoints go early in a close. The rest of it waits for held threads, so its end cannot be waited for. */
+void semaphore_copies_await_removal(pid_t pid, const struct target_file *file)
+{
+	uint64_t deadline = 0;
+
+	for (size_t left, before = SIZE_MAX; (left = count_probed(pid, file)); before = left) {
+		if (left < before)
+			deadline = monotonic_ns() + LONGEST_REMOVAL_NS;
+		else if (monotonic_ns() > deadline)
+			return;
+		usleep(PAUSE_US);
+	}
+}

@@ -1,0 +1,240 @@
+/*
+ * libbpf wants to know each program's type and target before it loads the object, but we learn those by trying: fentry
+ * may be refused, and needs a copy of the program for each function. So libbpf only relocates the code. We take that
+ * from it just before the load, leave it a program that does nothing, and load the real one ourselves.
+ */
+#include "loader/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "tables.h"
+
+#define LICENSE "Dual BSD/GPL"
+#define VERIFIER_LOG_SIZE (16U << 20)
+#define VERIFIER_LOG_SHOWN 8192
+
+struct blueprint {
+	const char *name;
+	struct bpf_insn *code;
+	size_t length;
+	const void *functions;
+	uint32_t function_count, function_size;
+};
+
+static const struct variant {
+	const char *blueprint;
+	enum bpf_prog_type type;
+	uint32_t attach_type, flags;
+} variants[PROGRAM_KINDS] = {
+	[PROGRAM_UPROBE] = { "pk_uprobe", BPF_PROG_TYPE_KPROBE, 0, BPF_F_SLEEPABLE },
+	[PROGRAM_UPROBE_MULTI] = { "pk_uprobe", BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, BPF_F_SLEEPABLE },
+	[PROGRAM_KPROBE] = { "pk_kprobe", BPF_PROG_TYPE_KPROBE, 0, 0 },
+	[PROGRAM_KPROBE_MULTI] = { "pk_kprobe_multi", BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI, 0 },
+	[PROGRAM_KPROBE_MISSES] = { "pk_misses", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_KPROBE_MULTI_MISSES] = { "pk_multi_misses", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_CALIBRATE] = { "pk_calibrate", BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI, 0 },
+	[PROGRAM_FENTRY] = { "pk_fentry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, 0 },
+	[PROGRAM_FEXIT] = { "pk_fexit", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, 0 },
+	[PROGRAM_SYS_ENTER] = { "pk_sys_enter", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_SYS_EXIT] = { "pk_sys_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_SAMPLE] = { "pk_sample", BPF_PROG_TYPE_PERF_EVENT, 0, 0 },
+	[PROGRAM_SWITCH] = { "pk_switch", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_FLUSH_WAIT] = { "pk_flush_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_FIND_SLEEPERS] = { "pk_find_sleepers", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_START_WAIT] = { "pk_start_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_FORK] = { "pk_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_EXEC] = { "pk_exec", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_EXIT] = { "pk_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+};
+
+static const struct bpf_insn empty_code[] = {
+	{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
+	{ .code = BPF_JMP | BPF_EXIT },
+};
+
+/* libbpf's hook has no argument that differs from one object to the next. */
+static struct programs *receiver;
+
+static bool may_sleep(const char *blueprint)
+{
+	return text_starts_with(blueprint, variants[PROGRAM_UPROBE].blueprint);
+}
+
+static const char *blueprint_for(const struct programs *programs, enum program_kind kind)
+{
+	bool is_plain = programs->plain_roles && may_sleep(variants[kind].blueprint);
+
+	if (!is_plain)
+		return variants[kind].blueprint;
+	return programs->plain_roles == PK_ROLE_EVENT ? "pk_uprobe_event" : "pk_uprobe_span";
+}
+
+/* The verifier refuses a call that sleeps even where it would never run. */
+static void make_page_faults_fail(struct blueprint *blueprint)
+{
+	for (struct bpf_insn *step = blueprint->code; step < blueprint->code + blueprint->length; step++)
+		if (step->code == (BPF_JMP | BPF_CALL) && !step->src_reg && step->imm == BPF_FUNC_copy_from_user)
+			*step = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K,
+						   .dst_reg = BPF_REG_0,
+						   .imm = -EFAULT };
+}
+
+static int keep_blueprint(struct bpf_program *program, struct bpf_prog_load_opts *options,
+			  long cookie __attribute__((unused)))
+{
+	struct blueprint blueprint = {
+		.name = bpf_program__name(program),
+		.length = bpf_program__insn_cnt(program),
+		.function_count = options->func_info_cnt,
+		.function_size = options->func_info_rec_size,
+	};
+
+	blueprint.code =
+		arena_copy(receiver->arena, bpf_program__insns(program), blueprint.length * sizeof(struct bpf_insn));
+	blueprint.functions = arena_copy(receiver->arena, options->func_info,
+					 (size_t)blueprint.function_count * blueprint.function_size);
+	if (!may_sleep(blueprint.name))
+		make_page_faults_fail(&blueprint);
+	vec_push(receiver->arena, &receiver->blueprints, blueprint);
+	receiver->btf = (int)options->prog_btf_fd;
+	options->prog_btf_fd = options->func_info_cnt = options->line_info_cnt = 0;
+	options->func_info = options->line_info = NULL;
+	return bpf_program__set_insns(program, (struct bpf_insn *)empty_code, COUNT_OF(empty_code));
+}
+
+void programs_claim_section(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = keep_blueprint);
+
+	libbpf_register_prog_handler("template", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
+}
+
+int programs_load_object(struct programs *programs, struct bpf_object_skeleton *skeleton, unsigned kinds)
+{
+	struct bpf_object *object = *skeleton->obj;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
+	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
+		if (kinds >> kind & 1)
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(object, blueprint_for(programs, kind)), true);
+	receiver = programs;
+	int result = bpf_object__load_skeleton(skeleton);
+
+	receiver = NULL;
+	bpf_object__for_each_program(program, object) bpf_program__unload(program);
+	return result;
+}
+
+void programs_close(struct programs *programs)
+{
+	vec_each(program, &programs->loaded)
+		close(*program);
+}
+
+static struct bpf_prog_load_opts options_for(enum program_kind kind, uint32_t btf_id)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = variants[kind].attach_type,
+		    .prog_flags = variants[kind].flags, .attach_btf_id = btf_id);
+
+	return options;
+}
+
+static void show_verifier_log(enum program_kind kind, const struct blueprint *blueprint,
+			      struct bpf_prog_load_opts options)
+{
+	options.log_level = 1;
+	options.log_size = VERIFIER_LOG_SIZE;
+	options.log_buf = xcalloc(1, VERIFIER_LOG_SIZE);
+	int program = bpf_prog_load(variants[kind].type, blueprint->name, LICENSE, blueprint->code, blueprint->length,
+				    &options);
+	size_t length = strlen(options.log_buf);
+
+	fputs(options.log_buf + (length > VERIFIER_LOG_SHOWN ? length - VERIFIER_LOG_SHOWN : 0), stderr);
+	free(options.log_buf);
+	if (program >= 0)
+		close(program);
+}
+
+int programs_load_for_function(struct programs *programs, enum program_kind kind, uint32_t btf_id, int module_btf)
+{
+	struct bpf_prog_load_opts options = options_for(kind, btf_id);
+
+	vec_each(blueprint, &programs->blueprints) {
+		if (!text_equals(blueprint->name, blueprint_for(programs, kind)))
+			continue;
+		options.attach_btf_obj_fd = (uint32_t)module_btf;
+		options.prog_btf_fd = (uint32_t)programs->btf;
+		options.func_info = blueprint->functions;
+		options.func_info_cnt = blueprint->function_count;
+		options.func_info_rec_size = blueprint->function_size;
+		int program = bpf_prog_load(variants[kind].type, blueprint->name, LICENSE, blueprint->code,
+					    blueprint->length, &options);
+
+		if (program >= 0)
+			vec_push(programs->arena, &programs->loaded, program);
+		else if (log_is_verbose() && program != -EPERM)
+			show_verifier_log(kind, blueprint, options);
+		return program;
+	}
+	return -ENOENT;
+}
+
+int programs_get(struct programs *programs, enum program_kind kind)
+{
+	int program = programs->shared[kind] ?: programs_load_for_function(programs, kind, 0, 0);
+
+	if (program >= 0)
+		return programs->shared[kind] = program;
+	error_set(STATUS_REFUSED, "the kernel refused the BPF program %s: %s", variants[kind].blueprint,
+		  strerror(-program));
+	if (program == -EMFILE)
+		return fail_hint("raise the limit with ulimit -n");
+	return fail_hint("--check shows what this kernel and user can do, and -v the kernel's reason");
+}
+
+int programs_run(struct programs *programs, enum program_kind kind, const uint64_t *arguments, size_t count)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = (uint32_t)(count * sizeof(*arguments)));
+	int program = programs_get(programs, kind);
+
+	if (program < 0)
+		return -1;
+	if (bpf_prog_test_run_opts(program, &run))
+		return fail_system("cannot run the BPF program %s: %s", variants[kind].blueprint, strerror(errno));
+	return 0;
+}
+
+uint64_t program_misses(int program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	return bpf_obj_get_info_by_fd(program, &info, &size) ? 0 : info.recursion_misses;
+}
+
+uint64_t programs_recursion_misses(const struct programs *programs)
+{
+	uint64_t misses = 0;
+
+	vec_each(program, &programs->loaded)
+		misses += program_misses(*program);
+	return misses;
+}
+
+int program_load_empty(enum program_kind kind, uint32_t btf_id)
+{
+	struct bpf_prog_load_opts options = options_for(kind, btf_id);
+
+	return bpf_prog_load(variants[kind].type, "pk_try", LICENSE, empty_code, COUNT_OF(empty_code), &options);
+}

@@ -1,0 +1,307 @@
+/* Works out the constants that BPF is loaded with: which stages are in use, and the sizes of keys and records. */
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "planner/planner.h"
+#include "records.h"
+
+#define DEFAULT_MAX_KEYS 16384
+#define DEFAULT_MAX_PROFILE_KEYS 65536
+#define DEFAULT_MAX_OPEN_CALLS 16384
+#define MAX_STATE_KEY_SIZE 2048
+/* In one piece, the verifier walks each fetch and each test anew. */
+#define MAX_PLAIN_STEPS 8
+#define MAX_PAIRS_KEPT 2
+#define MIB (1U << 20)
+
+/* What is kept for the arguments of markers that have not been seen yet. */
+#define LATE_STRINGS 6
+
+static uint8_t slot_or_none(const struct planner *planner, enum value_source source)
+{
+	int slot = slot_of_source(planner, source);
+
+	return slot < 0 ? PK_NO_SLOT : (uint8_t)slot;
+}
+
+static void derive_scope(const struct plan *plan, struct pk_settings *settings)
+{
+	const struct request *request = plan->request;
+
+	settings->scope = request->tids.count		     ? PK_SCOPE_THREADS
+			  : request_names_processes(request) ? PK_SCOPE_PROCESSES
+							     : PK_SCOPE_ALL;
+	settings->follows_children = !request->no_follow;
+	settings->cgroup_id = plan->finder.targets.cgroup.id;
+	settings->event_limit = request->event_limit;
+}
+
+static void derive_stages(const struct plan *plan, struct pk_settings *settings)
+{
+	const struct request *request = plan->request;
+	uint32_t roles = 0;
+
+	vec_each(site, &plan->sites) {
+		roles |= site->flags & PK_SITE_OFF_CPU ? 0 : site->roles;
+		settings->has_return_probes |= (site->flags & (PK_SITE_RETURN | PK_SITE_KERNEL)) == PK_SITE_RETURN;
+	}
+	vec_each(part, &plan->parts) {
+		settings->has_marks |= part->kind == PK_PART_MARK;
+		settings->has_phases |= part->kind == PK_PART_PHASE;
+	}
+	settings->has_switch = request->starts.count || request->stops.count;
+	settings->switch_starts_open = !request->starts.count;
+	settings->has_within = (roles & PK_ROLE_WITHIN_ENTER) != 0;
+	settings->gate_reach = (uint8_t)request->gate_reach;
+	settings->has_spans = request->spans || (roles & PK_ROLE_SPAN_START);
+	if (roles & PK_ROLE_NOTE_CALL)
+		settings->max_open_calls = (uint32_t)request->max_spans ?: DEFAULT_MAX_OPEN_CALLS;
+	settings->has_match = request->match.count > 0;
+	/* They take room from open spans, so only where there is plenty. */
+	settings->keeps_ended_spans = !settings->has_match && !request->max_spans && !request->wall &&
+				      !plan->kernel_targets.count && !plan->watches_for_files &&
+				      plan->pair_count <= MAX_PAIRS_KEPT;
+	settings->has_graph = request->graphs;
+	settings->has_off_cpu = request->wall;
+	settings->has_images = plan->images.count > 0;
+	settings->has_holds = plan->watches_for_files || (roles & PK_ROLE_HOLD);
+	settings->part_count = (uint32_t)plan->parts.count;
+	settings->test_count = (uint32_t)plan->tests.count;
+	settings->streams = request_streams(request);
+	settings->streams_slowest = request->slowest > 0;
+	settings->totals = request->totals || request->slowest;
+	settings->has_interval_extremes = request->hist && request->interval_ns;
+	settings->totals_by_probe_only =
+		settings->totals && !plan->schema.key_count && !request->hist && !request->pin_folder;
+	settings->only_counts = settings->totals_by_probe_only && !plan->planner->slots.count && !settings->streams &&
+				!request->event_limit && !plan->watches_for_files && roles == PK_ROLE_EVENT;
+	vec_each(site, &plan->sites)
+		settings->only_counts &= site->roles != 0;
+}
+
+static void derive_fetching(const struct planner *planner, struct pk_settings *settings)
+{
+	const struct plan *plan = planner->plan;
+
+	settings->max_fetches = MAX(planner->most_fetches, plan->fetches.count > 0);
+	settings->slot_count = MAX(planner->most_slots, (uint32_t)planner->slots.count);
+	vec_each(fetch, &plan->fetches) {
+		settings->max_loads = MAX(settings->max_loads, fetch->loads);
+		settings->max_text = MAX(settings->max_text, fetch->max_length);
+		settings->reads_text |= (fetch->flags & PK_FETCH_TEXT) != 0;
+		settings->uses_bases |= fetch->relative_to != PK_BASE_NONE;
+		if (plan->kernel_targets.count && fetch->base < PK_KERNEL_ARGUMENTS)
+			settings->kernel_arguments = MAX(settings->kernel_arguments, fetch->base + 1U);
+	}
+	if (plan->watches_for_files) {
+		settings->slot_count = settings->has_match || settings->has_marks
+					       ? PK_MAX_SLOTS
+					       : MIN(settings->slot_count + 2 * MAX_ARGUMENTS, PK_MAX_SLOTS);
+		settings->max_fetches = settings->slot_count;
+		settings->max_loads = PK_MAX_LOADS;
+		settings->reads_text = settings->uses_bases = true;
+		settings->max_text = MAX(settings->max_text, (uint32_t)plan->request->string_length);
+		vec_each(slot, &planner->slots)
+			if (slot->kind == SLOT_VALUE)
+				settings->max_text =
+					MAX(settings->max_text, MIN(slot->value->length, MAX_STRING_LENGTH));
+	}
+	settings->reads_memory = settings->max_loads || settings->uses_bases;
+	settings->has_patterns = settings->test_count && (settings->reads_text || settings->part_count);
+	settings->state_slot = slot_or_none(planner, VALUE_STATE);
+	settings->stack_slot = slot_or_none(planner, VALUE_STACK);
+}
+
+/* A thread has two copies of each mark, so that a sample never sees one that is half written. */
+static void derive_marks(struct planner *planner, struct pk_settings *settings)
+{
+	uint32_t marks = 0, longest = 0;
+
+	vec_each(part, &planner->plan->parts) {
+		if (part->kind != PK_PART_MARK)
+			continue;
+		uint32_t length =
+			planner->plan->watches_for_files ? settings->max_text : planner->mark_text_lengths[part->mark];
+
+		planner->state_size += length;
+		longest = MAX(longest, length);
+		marks++;
+	}
+	settings->mark_text_size = longest ? (uint32_t)roundup(longest + 1, sizeof(uint64_t)) : 0;
+	settings->mark_texts_size = 2 * marks * settings->mark_text_size;
+}
+
+static uint32_t text_size_of(const struct planner *planner, const struct slot *slot)
+{
+	const struct pk_settings *settings = &planner->plan->settings;
+
+	if (slot->kind != SLOT_VALUE)
+		return 0;
+	if (slot->value->source == VALUE_STATE)
+		return MIN(planner->state_size, MAX_STATE_KEY_SIZE + planner->plan->parts.count * settings->max_text);
+	if (planner->plan->watches_for_files &&
+	    (slot->value->is_string || slot->value->source == VALUE_NAMED || slot->value->source == VALUE_COMM))
+		return settings->max_text;
+	return slot->max_text;
+}
+
+static int derive_record(const struct planner *planner, struct pk_settings *settings)
+{
+	const struct plan *plan = planner->plan;
+	uint64_t named_text = 0;
+
+	vec_each(slot, &planner->slots)
+		named_text += text_size_of(planner, slot);
+	/* A span holds the texts of both of its ends; a mark or a --match key is read in the space after the last. */
+	uint64_t size = sizeof(struct pk_event) + settings->slot_count * sizeof(uint64_t) +
+			MAX(named_text, planner->most_text + planner->state_size) + PK_COMM_SIZE;
+
+	if (settings->has_spans && settings->streams && !plan->request->printed.count)
+		size += named_text;
+	if (settings->has_marks || settings->has_match)
+		size += settings->max_text;
+	if (settings->part_count)
+		size += PK_LABEL_SIZE;
+	if (size > PK_MAX_RECORD_SIZE)
+		return fail_input_hint("lower --strlen, or use fewer strings", "an event would have more than %d bytes",
+				       PK_MAX_RECORD_SIZE);
+	if (plan->watches_for_files && settings->streams)
+		size = MIN(size + (uint64_t)LATE_STRINGS * settings->max_text, PK_MAX_RECORD_SIZE);
+	settings->record_size = (uint32_t)roundup(size, sizeof(uint64_t));
+	return 0;
+}
+
+static void derive_totals(const struct planner *planner, struct pk_settings *settings)
+{
+	const struct request *request = planner->request;
+	struct schema *schema = &planner->plan->schema;
+
+	schema->key_size = sizeof(struct probekit_key_head);
+	settings->stack_key = PK_NO_SLOT;
+	for (uint32_t i = 0; i < schema->key_count; i++) {
+		uint8_t slot = planner->key_slots[i];
+		uint32_t text_size = text_size_of(planner, &planner->slots.items[slot]);
+
+		schema->keys[i].offset = schema->key_size;
+		/* BPF tells a text's column from a number's by its being wider. */
+		schema->keys[i].size =
+			text_size ? (uint32_t)roundup(MAX(text_size, sizeof(uint64_t)) + 1, sizeof(uint64_t))
+				  : (uint32_t)sizeof(uint64_t);
+		schema->key_size += schema->keys[i].size;
+		settings->keys[i] = (struct pk_key_column){ slot, (uint16_t)schema->keys[i].offset,
+							    (uint16_t)schema->keys[i].size };
+		if (slot == settings->stack_slot)
+			settings->stack_key = (uint8_t)i;
+	}
+	settings->key_count = schema->key_count;
+	settings->key_size = schema->key_size;
+	settings->drops_stack_when_full = schema->profile.has_stack;
+	settings->max_rows = request->max_keys		 ? (uint32_t)request->max_keys
+			     : schema->profile.has_stack ? DEFAULT_MAX_PROFILE_KEYS
+							 : DEFAULT_MAX_KEYS;
+	if (!schema->key_count)
+		settings->max_rows =
+			(uint32_t)schema->probes.count + (planner->plan->watches_for_files ? LATE_PROBES : 0);
+}
+
+/* Walking frame pointers is done in the kernel and keeps up with any rate, so it is used wherever it is enough. */
+static bool frame_pointers_suffice(const struct planner *planner)
+{
+	const struct plan *plan = planner->plan;
+
+	if (plan->request->sampled || plan->kernel_targets.count || plan->watches_for_files)
+		return false;
+	/* Events that are each shown come slowly enough to be unwound, also through a library's callbacks. */
+	if (!plan->settings.totals && !plan->settings.has_spans)
+		return false;
+	vec_each(file, &plan->files)
+		if (!code_keeps_frame_pointers((*file)->elf))
+			return false;
+	vec_each(file, &plan->finder.targets.in_scope)
+		if (!(*file)->is_library && !code_keeps_frame_pointers((*file)->elf))
+			return false;
+	return true;
+}
+
+static bool needs_only_leaf(const struct request *request)
+{
+	vec_each(key, &request->keys)
+		if (key->source == VALUE_STACK)
+			return false;
+	return request->sampled && !request->adds_stack && !request->wants_whole_stacks;
+}
+
+static enum pk_stacks choose_stacks(const struct planner *planner)
+{
+	const struct request *request = planner->request;
+
+	if (planner->plan->settings.stack_slot == PK_NO_SLOT)
+		return PK_STACKS_NONE;
+	if (request->pin_folder)
+		return PK_STACKS_BUILD_ID;
+	if (needs_only_leaf(request))
+		return PK_STACKS_LEAF;
+	if (request->unwind == UNWIND_FRAME_POINTER ||
+	    (request->unwind == UNWIND_AUTO && frame_pointers_suffice(planner)))
+		return PK_STACKS_FRAME_POINTER;
+	return PK_STACKS_SNAPSHOT;
+}
+
+/* Room for the stacks of about half a second, as the reader stops to load each new file's symbols. */
+static uint32_t ring_size_for_samples(uint64_t per_second)
+{
+	uint32_t size = 2 * MIB;
+
+	while (size < 64 * MIB && size < per_second * (16 << 10))
+		size *= 2;
+	return size;
+}
+
+static uint32_t choose_ring_size(const struct request *request, const struct pk_settings *settings)
+{
+	if (!settings->streams && settings->stacks != PK_STACKS_SNAPSHOT)
+		return 0;
+	if (request->buffer_size)
+		return (uint32_t)request->buffer_size;
+	/* A clock's samples come at a known, low rate; hits and context switches come in bursts. */
+	if (request->sampled && request->sampled->is_clock && !request->wall)
+		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit());
+	/* A flood takes a quarter of a second to fill this, and a write to a file can stall for a tenth. */
+	return 32 * MIB;
+}
+
+static uint32_t plain_roles(const struct plan *plan)
+{
+	const struct pk_settings *settings = &plan->settings;
+	uint32_t roles = 0, flags = 0;
+
+	vec_each(site, &plan->sites) {
+		roles |= site->roles & ~PK_HELPER_ROLES;
+		flags |= site->flags;
+	}
+	if (settings->has_holds || settings->has_switch || settings->has_within || settings->has_graph ||
+	    settings->part_count || settings->stacks != PK_STACKS_NONE || settings->max_fetches > MAX_PLAIN_STEPS ||
+	    settings->test_count > MAX_PLAIN_STEPS)
+		return 0;
+	return roles == PK_ROLE_EVENT || (roles == (PK_ROLE_SPAN_START | PK_ROLE_SPAN_END) && !(flags & PK_SITE_GO))
+		       ? roles
+		       : 0;
+}
+
+int settings_derive(struct planner *planner)
+{
+	struct pk_settings *settings = &planner->plan->settings;
+
+	derive_scope(planner->plan, settings);
+	derive_stages(planner->plan, settings);
+	derive_fetching(planner, settings);
+	derive_marks(planner, settings);
+	if (derive_record(planner, settings))
+		return -1;
+	derive_totals(planner, settings);
+	settings->stacks = (uint8_t)choose_stacks(planner);
+	settings->ring_size = choose_ring_size(planner->request, settings);
+	planner->plan->plain_roles = plain_roles(planner->plan);
+	return 0;
+}

@@ -1,0 +1,120 @@
+/* Finding markers: in the named files, else in the target's, else through the marker cache. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/match.h"
+#include "base/text.h"
+#include "lang/provider_advice.h"
+#include "probe/points.h"
+#include "sys/cache/marker_cache.h"
+
+bool marker_may_come_later(const struct request *request, const struct probe_spec *probe)
+{
+	return probe->kind == PROBE_MARKER && !probe->file && !request->files.count && !request->detaches &&
+	       (request->command || request->waits);
+}
+
+void find_markers_in(struct finder *finder, const struct probe_spec *probe, struct target_file *file,
+		     point_list *points)
+{
+	vec_each(marker, binary_markers(file->elf)) {
+		if (!probe_matches_provider(probe, marker->provider) || !marker_name_matches(probe->name, marker->name))
+			continue;
+		vec_push(finder->arena, points,
+			 (struct point){ .kind = POINT_MARKER,
+					 .name = arena_printf(finder->arena, "%s:%s", marker->provider, marker->name),
+					 .file = file,
+					 .marker = marker,
+					 .address = marker->address });
+	}
+}
+
+static bool has_provider(const struct probe_spec *probe, const file_list *files)
+{
+	if (!probe->provider || glob_has_wildcard(probe->provider))
+		return false;
+	vec_each(file, files)
+		vec_each(marker, binary_markers((*file)->elf))
+			if (probe_matches_provider(probe, marker->provider))
+				return true;
+	return false;
+}
+
+/* Appends the cached files that have the marker, and offers the names of the others. */
+static int add_cached_files(struct finder *finder, const struct probe_spec *probe, file_list *files,
+			    struct near_matches *near)
+{
+	cached_marker_list cached = { 0 };
+	const char *last_path = "";
+
+	if (marker_cache_find("*", "*", finder->arena, &cached))
+		return -1;
+	vec_each(marker, &cached) {
+		if (!probe_matches_provider(probe, marker->provider) ||
+		    !marker_name_matches(probe->name, marker->name)) {
+			near_matches_offer(near, arena_printf(finder->arena, "%s:%s", marker->provider, marker->name));
+		} else if (!text_equals(marker->path, last_path)) {
+			last_path = marker->path;
+			if (targets_named(&finder->targets, marker->path, files))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int fail_no_marker(struct finder *finder, const struct probe_spec *probe, const file_list *files,
+			  struct near_matches *near)
+{
+	const char *list_option;
+
+	vec_each(file, files)
+		binary_offer_markers((*file)->elf, finder->arena, near);
+	const char *question = near_matches_question(near, finder->arena);
+
+	if (!files->count) {
+		error_set(STATUS_BAD_INPUT, "no marker %s in the marker cache", near->wanted);
+		return fail_hint("%sSay where it is with -p PID, -x FILE or -- COMMAND, or run: sdttrace --scan PATH",
+				 question);
+	}
+	error_set(STATUS_BAD_INPUT, "no marker %s in %s", near->wanted,
+		  targets_describe(&finder->targets, files, &list_option));
+	hint_at_absent_marker(probe);
+	error_hint("%sList them with: sdttrace -l %s", question, list_option);
+	if (finder->request->pids.count && !finder->request->waits && !probe->file && !has_provider(probe, files))
+		error_hint("If it is in a library that is not loaded yet, add --wait");
+	return -1;
+}
+
+static const char *shown_name(struct arena *arena, const struct probe_spec *probe)
+{
+	const char *provider = probe->provider ? probe->provider : "*";
+
+	if (probe->provider_may_have_prefix && text_starts_with(provider, "sdt_"))
+		provider += strlen("sdt_");
+	return arena_printf(arena, "%s:%s", provider, probe->name);
+}
+
+int find_markers(struct finder *finder, const struct probe_spec *probe, point_list *points)
+{
+	struct near_matches near = { .wanted = shown_name(finder->arena, probe) };
+	size_t count_before = points->count;
+	file_list files = { 0 }, cached = { 0 };
+
+	if (probe->file ? targets_named(&finder->targets, probe->file, &files)
+			: targets_searched(&finder->targets, &files))
+		return -1;
+	vec_each(file, &files)
+		find_markers_in(finder, probe, *file, points);
+	if (points->count > count_before)
+		return 0;
+	if (probe->file || finder->request->files.count || has_provider(probe, &files))
+		return fail_no_marker(finder, probe, &files, &near);
+	/* Watching finds the very file that is loaded, where the cache may know only another copy. */
+	if (marker_may_come_later(finder->request, probe))
+		return 0;
+	if (add_cached_files(finder, probe, &cached, &near))
+		return -1;
+	vec_each(file, &cached)
+		find_markers_in(finder, probe, *file, points);
+	return points->count > count_before ? 0 : fail_no_marker(finder, probe, &files, &near);
+}

@@ -1,0 +1,14 @@
+/* What a program's files say of the danger of a kernel return probe in it. */
+#pragma once
+
+#include "planner/planner.h"
+
+struct return_hazards {
+	/* It is known to unwind or to switch stacks. The lack of this shows nothing. */
+	bool walks_stacks;
+	/* No signal handler can run in it, so nothing comes between a leaf's entry and its return. */
+	bool is_never_interrupted;
+};
+
+/* Of the processes that run the file's code. */
+const struct return_hazards *return_hazards_of(struct planner *planner, const struct target_file *file);

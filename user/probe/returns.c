@@ -1,0 +1,99 @@
+/*
+ * Chooses how to see a user function return.
+ *
+ * A kernel return probe (uretprobe) replaces the return address on the stack with a trampoline's, and keeps the true
+ * ones in a list for each thread. handle_trampoline() assumes that the calls on that list nest on one stack. So a fiber
+ * returns into another's caller, a signal handler on a higher stack makes prepare_uretprobe() drop the calls that it
+ * interrupted, and an unwinder or a moving stack meets an address that it does not know. No list of such programs is
+ * complete, so that probe is used freely only where nothing can run between the entry and the return.
+ *
+ * Elsewhere the function's return instructions get ordinary probes. They change nothing, but each hit costs a single
+ * step, and all of them must be known. Where they are not, the kernel's probe is used with a warning, or is refused if
+ * the program is known to walk its stacks.
+ */
+#include "base/error.h"
+#include "base/log.h"
+#include "binary/elf/functions.h"
+#include "probe/return_hazards.h"
+#include "probe/tail_calls.h"
+
+static bool is_safe_leaf(struct planner *planner, const struct point *point, const struct exits *exits)
+{
+	return exits->is_leaf && return_hazards_of(planner, point->file)->is_never_interrupted &&
+	       code_keeps_to_its_stack(point->file->elf, point->entry) &&
+	       !code_needs_own_return_address(point->file->elf, point->entry);
+}
+
+/* Gives 0 if the kernel's probe may be risked. */
+static int check_last_resort(struct planner *planner, const struct point *point, const char *obstacle)
+{
+	error_set(STATUS_BAD_INPUT, "cannot trace the return of %s safely: %s", point->name, obstacle);
+	if (binary_is_go(point->file->elf))
+		return fail_hint("a kernel return probe would crash a Go program; trace the function's entry instead");
+	if (planner->request->returns == RETURNS_AUTO && code_needs_own_return_address(point->file->elf, point->entry))
+		return fail_hint(
+			"it needs the stack word that a kernel return probe replaces; trace its entry instead");
+	if (planner->request->returns == RETURNS_INSTRUCTIONS || return_hazards_of(planner, point->file)->walks_stacks)
+		return fail_hint("a kernel return probe would crash a program that throws through it; "
+				 "if none does, add --returns kernel");
+	return 0;
+}
+
+static int choose(struct planner *planner, const struct point *point, bool may_leave_file, struct return_plan *chosen)
+{
+	enum returns wish = planner->request->returns;
+	bool is_in_go = binary_is_go(point->file->elf);
+	struct exits exits;
+
+	if (wish == RETURNS_KERNEL && !is_in_go)
+		return 0;
+	code_find_exits(point->file->elf, point->entry, planner->arena, &exits);
+	if (wish == RETURNS_AUTO && !is_in_go && is_safe_leaf(planner, point, &exits))
+		return 0;
+	const char *obstacle = collect_returns(planner, point->file, &exits, chosen);
+
+	if (!obstacle && chosen->leaves_file && !may_leave_file)
+		obstacle = exits.reason;
+	if (obstacle) {
+		*chosen = (struct return_plan){ .risk = obstacle };
+		return check_last_resort(planner, point, obstacle);
+	}
+	chosen->uses_instructions = true;
+	log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->instructions.count);
+	return 0;
+}
+
+static const struct return_plan *plan_once(struct planner *planner, const struct point *point, bool may_leave_file)
+{
+	const uint64_t key[] = { (uintptr_t)point->file, point->entry };
+	struct return_plan *chosen = hashmap_get(&planner->exits_by_function, key, sizeof(key));
+
+	if (point->address != point->entry) {
+		error_set(STATUS_BAD_INPUT, "%s is not a function's entry, so it has no return to pair with",
+			  point->name);
+		error_hint("leave the offset out, or name the end with --end");
+		return NULL;
+	}
+	if (!chosen) {
+		chosen = arena_new(planner->arena, struct return_plan);
+		if (choose(planner, point, may_leave_file, chosen))
+			return NULL;
+		*hashmap_slot(&planner->exits_by_function, key, sizeof(key)) = chosen;
+	}
+	/* Each of a function's names gets the warning, and the log gives it once. */
+	if (chosen->risk)
+		log_warning("%s needs a kernel return probe, which can crash a program that switches stacks or unwinds "
+			    "through it (%s); --returns instructions leaves it out",
+			    point->name, chosen->risk);
+	return chosen;
+}
+
+const struct return_plan *plan_return(struct planner *planner, const struct point *point)
+{
+	return plan_once(planner, point, true);
+}
+
+const struct return_plan *plan_steering_return(struct planner *planner, const struct point *point)
+{
+	return plan_once(planner, point, false);
+}

@@ -1,0 +1,93 @@
+#include "symbolize/code_site.h"
+
+#include "base/text.h"
+#include "binary/code/ranges.h"
+#include "binary/elf/demangle.h"
+#include "binary/elf/dynamic.h"
+#include "binary/elf/symbols.h"
+
+#define X86_RET 0xc3
+#define LOADER_ENTRY_SIZE 64 /* _start and _dl_start_user in ld.so */
+
+/*
+ * A debug file keeps the addresses of the segments, but not their offsets. A linker puts each at the first offset that
+ * is free and agrees with its address; those up to the code take as much room in the file as in memory.
+ */
+static bool address_from_debug_file(const struct binary *file, uint64_t offset, uint64_t *address)
+{
+	uint64_t start = 0;
+
+	vec_each(segment, &file->segments) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (segment->p_flags & PF_W || !segment->p_align)
+			return false;
+		start += (segment->p_vaddr - start) % segment->p_align;
+		if (offset >= start && offset - start < segment->p_memsz) {
+			*address = segment->p_vaddr + (offset - start);
+			return segment->p_flags & PF_X;
+		}
+		start += segment->p_memsz;
+	}
+	return false;
+}
+
+bool code_site_address(const struct binary *file, uint64_t offset, uint64_t *address)
+{
+	GElf_Shdr text;
+
+	if (binary_section_named(file, ".text", &text) && text.sh_type == SHT_NOBITS)
+		return address_from_debug_file(file, offset, address);
+	return binary_address_of(file, offset, address);
+}
+
+/* At x86's `ret`, or at the `mov (%esp), REGISTER` before it with which i386 code learns its own address. */
+static bool is_about_to_return(const struct binary *file, uint64_t address)
+{
+	size_t size;
+	const uint8_t *code = binary_bytes_at(file, address, &size);
+
+	if (!code || file->machine == MACHINE_ARM64)
+		return false;
+	return code[0] == X86_RET ||
+	       (size >= 4 && code[0] == 0x8b && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == X86_RET);
+}
+
+/* Where programs start, and Go's goroutines and threads. */
+static bool has_no_caller(const char *function)
+{
+	static const char *const names[] = {
+		"_start",	  "runtime.goexit",	"runtime.goexit.abi0", "runtime.mstart", "runtime.mstart.abi0",
+		"runtime.rt0_go", "runtime.rt0_go.abi0"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (text_equals(function, names[i]))
+			return true;
+	return false;
+}
+
+void code_site_find_function(struct modules *modules, struct binary *file, uint64_t address, struct code_site *site)
+{
+	const struct symbol *symbol = binary_function_at(file, address);
+	struct arena scratch = { 0 };
+
+	if (!symbol)
+		return;
+	site->function = binaries_keep_name(modules, demangle(symbol->name, DEMANGLE_NAME, &scratch));
+	site->function_offset = address - symbol->address;
+	site->is_entry = address == symbol->address;
+	site->is_outermost = has_no_caller(symbol->name);
+	arena_free(&scratch);
+}
+
+void code_site_find_rule(struct modules *modules, struct binary *file, struct unwind_tables *tables, uint64_t address,
+			 struct code_site *site)
+{
+	site->rule = unwind_rule_at(tables, file, address, &modules->arena);
+	if (site->rule)
+		return;
+	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */
+	site->is_entry |= code_in_plt(file, address) || is_about_to_return(file, address);
+	site->is_outermost |= binary_is_loader(file) && address - file->header.e_entry < LOADER_ENTRY_SIZE;
+}

@@ -1,0 +1,42 @@
+/* The files that stacks run through, shared by all the processes that map them, with what is known of each address. */
+#pragma once
+
+#include "base/hashmap.h"
+#include "symbolize/unwind_rule.h"
+#include "sys/proc/mappings.h"
+
+/* One byte of a file's code. */
+struct code_site {
+	const char *function; /* demangled; NULL if unknown */
+	uint64_t function_offset;
+	const struct unwind_rule *rule; /* NULL if there is none, or it was not asked for */
+	bool rule_was_sought;
+	bool is_in_elf;	   /* the file is ELF, and could be read */
+	bool is_entry;	   /* the stack is as the caller left it */
+	bool is_outermost; /* in a function that has no caller, though its rule does not say so */
+};
+
+/* A zeroed one is empty. */
+struct modules {
+	struct arena arena;
+	struct hashmap by_identity;
+	struct hashmap names;
+	VEC(struct module *) all, open;
+	uint64_t use_count;
+};
+
+void binaries_free(struct modules *modules);
+/* A copy of the text that lasts as long as `modules`. */
+const char *binaries_keep_name(struct modules *modules, const char *text);
+
+/* Opens the file of a mapping, while it can still be reached, and reads nothing yet. Also takes the vDSO. */
+struct module *module_of_mapping(struct modules *modules, pid_t pid, const struct mapping *mapping);
+/* Takes over an open file. It may be only the debug file of the module, or NULL for one that was not found. */
+struct module *module_of_file(struct modules *modules, const char *path, struct binary *file);
+
+const char *module_path(const struct module *module);
+/* The mtime of the file as it was opened, in nanoseconds since the epoch; 0 if it never was. */
+int64_t module_modified_ns(const struct module *module);
+/* Never NULL: what cannot be told is left zero. */
+const struct code_site *module_code_at(struct modules *modules, struct module *module, uint64_t offset,
+				       bool needs_rule);

@@ -1,0 +1,341 @@
+/* All that one site reads: the values that were asked for, and by default its own arguments. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/match.h"
+#include "base/text.h"
+#include "planner/planner.h"
+
+#define MAX_UNREADABLE_WARNINGS 3
+
+struct site_values {
+	struct planner *planner;
+	uint32_t site;
+	struct point *point;
+	struct column columns[PK_MAX_SLOTS];
+	uint32_t next_slot; /* after those that all probes share */
+	uint32_t text_size;
+};
+
+static bool is_float(enum probekit_style style)
+{
+	return style == PROBEKIT_FLOAT || style == PROBEKIT_DOUBLE;
+}
+
+/* A glob can match thousands of kernel functions, and many of those return nothing. */
+static void warn_of_unreadable(const struct site_values *values, const char *name, const char *reason)
+{
+	if (!values->point->function || values->planner->unreadable_warnings++ < MAX_UNREADABLE_WARNINGS ||
+	    log_is_verbose())
+		log_warning("%s of %s cannot be read: %s", name, values->point->name, reason);
+	else
+		log_warning("more values of other functions cannot be read: -v lists them");
+}
+
+static int take_own_slot(struct site_values *values)
+{
+	uint32_t limit = values->planner->is_running ? values->planner->plan->settings.slot_count : PK_MAX_SLOTS - 1;
+
+	if (values->next_slot >= limit)
+		return fail_input_hint("choose some with --print", "%s has too many values", values->point->name);
+	return (int)values->next_slot++;
+}
+
+static int add_reading(struct site_values *values, uint8_t slot, struct reading *reading)
+{
+	if (reading->fetch.source == PK_FROM_NOWHERE)
+		return 0;
+	if (reading->has_length) {
+		int length_slot = take_own_slot(values);
+
+		if (length_slot < 0)
+			return -1;
+		reading->fetch.length_slot = reading->length.slot = (uint8_t)length_slot;
+		add_fetch(values->planner, values->site, reading->length);
+	}
+	reading->fetch.slot = slot;
+	values->text_size += reading->fetch.max_length;
+	add_fetch(values->planner, values->site, reading->fetch);
+	return 0;
+}
+
+/* A span that runs from a return to some other kind of probe has only its start's result. */
+static bool result_comes_at_end(const struct request *request)
+{
+	vec_each(end, &request->ends)
+		if (end->is_return)
+			return true;
+	return !request->ends.count;
+}
+
+static bool comes_at_end(const struct planner *planner, const struct slot *slot)
+{
+	if (slot->kind == SLOT_OPERAND && comes_at_end(planner, &planner->slots.items[slot->related]))
+		return true;
+	return slot->value && (slot->value->source == VALUE_DURATION ||
+			       (slot->value->source == VALUE_RETVAL && result_comes_at_end(planner->request)));
+}
+
+static int read_operand(struct site_values *values, const struct slot *slot, struct reading *reading)
+{
+	const char *word = slot->comparison->operand.text;
+	const struct column *left = &values->columns[slot->related];
+
+	*reading = (struct reading){ .column.is_known = true };
+	vec_each(label, &left->labels) {
+		if (text_equals(label->name, word)) {
+			reading->fetch = fetch_constant(label->value, true);
+			return 0;
+		}
+	}
+	int error_number = left->style == PROBEKIT_ERRNO || (left->style == PROBEKIT_HEX && values->point->function)
+				   ? errno_named(word + (word[0] == '-'))
+				   : 0;
+
+	if (error_number) {
+		reading->fetch = fetch_constant(0 - (uint64_t)error_number, true);
+		return 0;
+	}
+	if (!slot->value || read_value(values->planner, values->point, slot->value, reading) ||
+	    reading->column.style == PROBEKIT_TEXT || is_float(reading->column.style))
+		return fail_input("%s is not a number", word);
+	return 0;
+}
+
+static int read_slot(struct site_values *values, const struct slot *slot, struct reading *reading)
+{
+	struct planner *planner = values->planner;
+	const struct point *point = values->point;
+
+	*reading = (struct reading){ .column.is_known = true };
+	switch (slot->kind) {
+	case SLOT_OPERAND:
+		return read_operand(values, slot, reading);
+	case SLOT_IP_TEST:
+		if (!point->file && !point->function)
+			return read_value(planner, values->point, &slot->comparison->value, reading);
+		reading->fetch = fetch_constant(glob_matches(slot->comparison->operand.text, point->name), false);
+		return 0;
+	case SLOT_WEIGHT:
+		reading->fetch = fetch_from(point->kind == POINT_OFF_CPU ? PK_FROM_DURATION : PK_FROM_WEIGHT);
+		reading->column.style = planner->request->sampled->is_clock ? PROBEKIT_NANOSECONDS : PROBEKIT_DECIMAL;
+		return 0;
+	default:
+		break;
+	}
+	if (read_value(planner, values->point, slot->value, reading))
+		return -1;
+	if (slot->related != PK_NO_SLOT)
+		reading->fetch.length_slot = slot->related;
+	if ((slot->purposes & FOR_ARITHMETIC) && reading->column.style == PROBEKIT_TEXT)
+		return fail_input_hint("to count by it, use --by", "%s is text, not a number", slot->value->text);
+	if ((slot->purposes & (FOR_ARITHMETIC | FOR_FILTER)) && is_float(reading->column.style))
+		return fail_input_hint("the kernel has no floating point: use it with --print or --by",
+				       "%s of %s is a float", slot->value->text, point->name);
+	return 0;
+}
+
+/* A key's bytes are read back by its probe's one style, so every site of the probe must agree with that. */
+static int settle_key_column(struct column *settled, const struct column *column, const struct slot *slot,
+			     struct arena *arena)
+{
+	if (!settled->is_known) {
+		*settled = (struct column){ .is_known = true, .style = column->style };
+	} else if (settled->style != column->style &&
+		   (is_float(settled->style) || is_float(column->style) || settled->style == PROBEKIT_TEXT ||
+		    column->style == PROBEKIT_TEXT)) {
+		return fail_input("%s has different types at the sites of one probe", slot->value->text);
+	} else if (slot->value->source != VALUE_IP) {
+		return 0;
+	}
+	vec_each(label, &column->labels)
+		vec_push(arena, &settled->labels, *label);
+	return 0;
+}
+
+static int settle_key_columns(struct site_values *values, uint32_t number, const struct column *column, bool is_end)
+{
+	struct planner *planner = values->planner;
+	struct schema *schema = &planner->plan->schema;
+	const struct pk_site *site = &planner->plan->sites.items[values->site];
+	/* An --end closes the spans of every probe; any other end is numbered as its probe is. */
+	bool is_for_all = is_end && planner->request->ends.count;
+	size_t first = is_for_all ? 0 : is_end && !(site->flags & PK_SITE_OFF_CPU) ? site->ended_pair : site->probe;
+
+	for (uint32_t key = 0; key < schema->key_count; key++)
+		for (size_t probe = first;
+		     planner->key_slots[key] == number && probe < (is_for_all ? schema->probes.count : first + 1);
+		     probe++)
+			if (settle_key_column(&schema->probes.items[probe].keys[key], column,
+					      &planner->slots.items[number], planner->arena))
+				return -1;
+	return 0;
+}
+
+static void record_success(struct slot *slot, const struct reading *reading)
+{
+	slot->is_valid_somewhere = true;
+	slot->is_text_somewhere |= reading->column.style == PROBEKIT_TEXT;
+	slot->is_signed_somewhere |= (reading->fetch.flags & PK_FETCH_SIGNED) || reading->fetch.may_be_errno;
+	slot->is_untyped_somewhere |= reading->is_untyped;
+	slot->max_text = MAX(slot->max_text, reading->fetch.max_length);
+	if (!slot->first_column.is_known)
+		slot->first_column = reading->column;
+}
+
+/* A value that this probe lacks is unreadable here. Whether that is an error is known once all probes are planned. */
+static int fill_slot(struct site_values *values, uint32_t number, bool is_end)
+{
+	struct planner *planner = values->planner;
+	struct slot *slot = &planner->slots.items[number];
+	struct reading reading;
+
+	if (read_slot(values, slot, &reading) || settle_key_columns(values, number, &reading.column, is_end)) {
+		if (!slot->first_error)
+			slot->first_error = arena_strdup(planner->arena, error_text());
+		return slot->kind == SLOT_IP_TEST ? -1 : 0;
+	}
+	if (reading.unreadable && slot->purposes && slot->value)
+		warn_of_unreadable(values, slot->value->text, reading.unreadable);
+	if (reading.is_untyped && (slot->purposes & FOR_ARITHMETIC) && slot->value)
+		warn_of_untyped(slot->value->text);
+	if (is_end && !(planner->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
+		slot->first_error = NULL;
+	if (!is_end)
+		planner->slots_from_start |= 1ULL << number;
+	record_success(slot, &reading);
+	values->columns[number] = reading.column;
+	return add_reading(values, (uint8_t)number, &reading);
+}
+
+static void show(struct planner *planner, struct view *view, const char *name, uint8_t slot, struct column column)
+{
+	vec_push(planner->arena, &view->names, name);
+	vec_push(planner->arena, &view->values, (struct shown_value){ slot, column });
+}
+
+static bool is_a_length(const argument_list *arguments, size_t index)
+{
+	vec_each(argument, arguments)
+		if (argument->has_length && argument->length_index == index)
+			return true;
+	return false;
+}
+
+static int show_own_arguments(struct site_values *values, struct view *view)
+{
+	struct planner *planner = values->planner;
+	const argument_list *arguments = point_arguments(planner->finder, values->point);
+
+	for (size_t i = 0; i < arguments->count && i < MAX_ARGUMENTS; i++) {
+		const char *name = arguments->items[i].name;
+		struct reading reading;
+
+		if (is_a_length(arguments, i))
+			continue;
+		if (!name)
+			name = arena_printf(planner->arena, "arg%zu", i);
+		else if (value_name_is_reserved(name))
+			name = arena_printf(planner->arena, "args.%s", name);
+		if (read_argument(planner, values->point, i, &reading))
+			reading = (struct reading){ .unreadable = "it is not a number or a string" };
+		if (reading.unreadable)
+			warn_of_unreadable(values, name, reading.unreadable);
+		int slot = take_own_slot(values);
+
+		if (slot < 0 || add_reading(values, (uint8_t)slot, &reading))
+			return -1;
+		show(planner, view, name, (uint8_t)slot, reading.column);
+	}
+	return 0;
+}
+
+/* The view belongs to the start, so it looks ahead for the types of what the end will read. */
+static int make_view(struct site_values *values, struct point *end, struct view *view)
+{
+	struct planner *planner = values->planner;
+
+	view->is_return = end && !planner->request->spans;
+	view->may_overlap = planner->request->match.count || (values->point->is_go && !planner->request->graphs);
+	if (!planner->request->printed.count && !values->point->is_return && !view->is_return &&
+	    show_own_arguments(values, view))
+		return -1;
+	vec_each(number, &planner->printed_slots) {
+		const struct slot *slot = &planner->slots.items[*number];
+		struct point *point = values->columns[*number].is_known || !end ? values->point : end;
+		struct reading reading;
+		bool is_readable = read_value(planner, point, slot->value, &reading) == 0 && !reading.unreadable;
+
+		/* A retval that nobody asked for is left out where there is none. */
+		if (is_readable || (slot->purposes & FOR_SHOWING))
+			show(planner, view, slot->value->text, *number, reading.column);
+	}
+	return 0;
+}
+
+static struct pk_fetches finish(struct site_values *values, size_t first)
+{
+	struct planner *planner = values->planner;
+	struct pk_fetches fetches = { (uint32_t)first, (uint32_t)(planner->plan->fetches.count - first) };
+
+	planner->most_fetches = MAX(planner->most_fetches, fetches.count);
+	planner->most_slots = MAX(planner->most_slots, values->next_slot);
+	planner->most_text = MAX(planner->most_text, values->text_size);
+	return fetches;
+}
+
+int plan_start_values(struct planner *planner, uint32_t site, struct point *point, struct point *end)
+{
+	struct site_values values = { planner, site, point, .next_slot = (uint32_t)planner->slots.count };
+	struct plan *plan = planner->plan;
+	bool is_span = plan->sites.items[site].roles & PK_ROLE_SPAN_START;
+	size_t first = plan->fetches.count;
+	struct view view = { 0 };
+
+	if (!planner->request->ends.count)
+		planner->slots_from_start = 0;
+	for (uint32_t number = 0; number < planner->slots.count; number++) {
+		struct slot *slot = &planner->slots.items[number];
+
+		if (is_span && (comes_at_end(planner, slot) || slot->kind == SLOT_WEIGHT))
+			continue;
+		if (slot->kind == SLOT_VALUE && slot->value->source == VALUE_DURATION)
+			return fail_input_hint(planner->request->sampled ? "time a function with sdttrace --span"
+									 : "add --span",
+					       "%s has no duration: it is a single moment", point->name);
+		if (fill_slot(&values, number, false))
+			return -1;
+	}
+	if (request_streams(planner->request)) {
+		if (make_view(&values, end, &view))
+			return -1;
+		plan->sites.items[site].view = (uint32_t)plan->views.count;
+		vec_push(planner->arena, &plan->views, view);
+	}
+	plan->sites.items[site].values = finish(&values, first);
+	return 0;
+}
+
+int plan_end_values(struct planner *planner, uint32_t site, struct point *point)
+{
+	/* Counted strings at the end would need slots that the start may be using for its own arguments. */
+	struct site_values values = { planner, site, point,
+				      .next_slot = MAX(planner->most_slots, planner->slots.count) };
+	size_t first = planner->plan->fetches.count;
+
+	for (uint32_t number = 0; number < planner->slots.count; number++) {
+		const struct slot *slot = &planner->slots.items[number];
+		/* A name that the start lacks may be the end marker's: the status of query__done. */
+		bool may_be_named_here = point->kind == POINT_MARKER && !(planner->slots_from_start >> number & 1) &&
+					 (slot->kind == SLOT_OPERAND ||
+					  (slot->kind == SLOT_VALUE && slot->value->source == VALUE_NAMED));
+
+		if ((comes_at_end(planner, slot) || slot->kind == SLOT_WEIGHT || may_be_named_here) &&
+		    fill_slot(&values, number, true))
+			return -1;
+	}
+	planner->plan->sites.items[site].end_values = finish(&values, first);
+	return 0;
+}
