@@ -17,7 +17,7 @@ static struct binary *file_of_site(const struct plan *plan, uint32_t site)
 	vec_each(file, &plan->files)
 		vec_each(uprobe, &(*file)->uprobes)
 			if (uprobe->site == site)
-				return (*file)->elf;
+				return (*file)->target->elf;
 	return NULL;
 }
 
@@ -92,7 +92,7 @@ static void dump_roles(FILE *out, const struct plan *plan, const struct pk_site 
 	dump_values(out, plan, "", site->values, file);
 	dump_values(out, plan, "at the end, ", site->end_values, file);
 	if (is_traced && plan->settings.streams)
-		dump_view(out, &plan->views.items[site->view]);
+		dump_view(out, &plan->schema.views.items[site->view]);
 }
 
 static void dump_site(FILE *out, const struct plan *plan, uint32_t number)
@@ -211,35 +211,33 @@ static void dump_uprobe(FILE *out, struct binary *file, const struct uprobe *upr
 }
 
 /* Its numbers are the linker's, so this says only whether they fit the file. */
-static void dump_image(FILE *out, const struct plan *plan, const struct target_file *file)
+static void dump_image(FILE *out, const struct plan *plan, const struct plan_file *file)
 {
-	const struct pk_image *image = &plan->images.items[file->image - 1];
-	const GElf_Phdr *code = binary_segment_at(file->elf, image->code_start);
+	const struct pk_image *image = &plan->images.items[file->image];
+	const GElf_Phdr *code = binary_segment_at(file->target->elf, image->code_start);
 	struct stat status;
-	bool fits = fstat(file->elf->fd, &status) == 0 && image->file_size == (uint64_t)status.st_size && code &&
-		    (code->p_flags & PF_X) && image->code_start == code->p_vaddr &&
+	bool fits = fstat(file->target->elf->fd, &status) == 0 && image->file_size == (uint64_t)status.st_size &&
+		    code && (code->p_flags & PF_X) && image->code_start == code->p_vaddr &&
 		    image->code_size == code->p_filesz && image->data_reach > image->code_size;
 
-	fprintf(out, "  is image %u, %s its code and size\n", file->image - 1, fits ? "known by" : "WRONG about");
+	fprintf(out, "  is image %u, %s its code and size\n", file->image, fits ? "known by" : "WRONG about");
 }
 
-static void dump_file(FILE *out, const struct plan *plan, const struct target_file *file)
+static void dump_file(FILE *out, const struct plan *plan, const struct plan_file *file)
 {
-	const struct reload_sites *reload = plan_reload_sites(plan, file);
-
-	fprintf(out, "file %s%s%s\n", dump_file_name(file->elf), file->is_library ? ", a library" : "",
-		file->is_in_scope ? ", in scope" : "");
-	if (file->image)
+	fprintf(out, "file %s%s%s\n", dump_file_name(file->target->elf), file->target->is_library ? ", a library" : "",
+		file->target->is_in_scope ? ", in scope" : "");
+	if (file->image != NO_IMAGE)
 		dump_image(out, plan, file);
 	vec_each(uprobe, &file->uprobes)
-		dump_uprobe(out, file->elf, uprobe, false);
-	vec_each(carrier, &file->carriers)
-		dump_uprobe(out, file->elf, carrier, true);
-	if (file->carriers.count)
+		dump_uprobe(out, file->target->elf, uprobe, false);
+	vec_each(carrier, &file->semaphore_uprobes)
+		dump_uprobe(out, file->target->elf, carrier, true);
+	if (file->semaphore_uprobes.count)
 		fprintf(out, "  is relocated at site %u\n", file->relocated_site);
-	if (reload)
+	if (file->before_exec_site != NO_SITE)
 		fprintf(out, "  holds at site %u before an exec, and at site %u before it is unloaded\n",
-			reload->before_exec, reload->before_unload);
+			file->before_exec_site, file->before_unload_site);
 }
 
 void plan_dump(FILE *out, const struct plan *plan)

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "base/location.h"
+#include "binary/elf/markers.h"
 #include "plan/plan.h"
 
 void plan_dump(FILE *out, const struct plan *plan);

@@ -36,8 +36,8 @@ const char *dump_file_name(const struct binary *file)
 struct binary *dump_image_file(const struct plan *plan, unsigned image)
 {
 	vec_each(file, &plan->files)
-		if ((*file)->image == image + 1)
-			return (*file)->elf;
+		if ((*file)->image == image)
+			return (*file)->target->elf;
 	return NULL;
 }
 

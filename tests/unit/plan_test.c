@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "cli/invocation.h"
 #include "plan_dump.h"
+#include "planner/planner.h"
 
 /* Tests run at the top of the source tree. */
 #define CASES "tests/plans"
@@ -69,15 +70,15 @@ static struct host start_host(void)
 	return host;
 }
 
-static int dump_after_loading(FILE *out, struct plan *plan, const struct host *host)
+static int dump_after_loading(FILE *out, struct planner *planner, const struct host *host)
 {
 	if (write(host->input, "\n", 1) != 1)
 		err(1, "./host");
 	await_line(host);
-	if (plan_look_at_process(plan, host->pid) || plan_check_all_found(plan))
+	if (planner_look_at_process(planner, host->pid) || planner_check_all_found(planner))
 		return -1;
 	fputs("\nOnce the process has loaded libplugin.so:\n\n", out);
-	plan_dump(out, plan);
+	plan_dump(out, planner_plan(planner));
 	return 0;
 }
 
@@ -85,7 +86,7 @@ static int dump_line(FILE *out, const char *line)
 {
 	struct invocation invocation = { .request.string_length = DEFAULT_STRING_LENGTH };
 	struct host host = strstr(line, "$HOST") ? start_host() : (struct host){ 0 };
-	struct plan *plan = NULL;
+	struct planner *planner = NULL;
 	wordexp_t words;
 
 	if (wordexp(line, &words, WRDE_NOCMD | WRDE_UNDEF) || !words.we_wordc)
@@ -97,13 +98,14 @@ static int dump_line(FILE *out, const char *line)
 		errx(1, "no such command");
 	int failed = options_parse(&invocation, (int)words.we_wordc, words.we_wordv) || invocation_settle(&invocation);
 
-	plan = failed ? NULL : plan_make(&invocation.request);
-	if (plan) {
+	planner = failed ? NULL : planner_new(&invocation.request);
+	if (planner) {
 		fprintf(out, "%s\n\n", line);
-		plan_dump(out, plan);
+		plan_dump(out, planner_plan(planner));
 	}
-	failed = !plan || (host.pid && plan->watches_for_files && dump_after_loading(out, plan, &host));
-	plan_free(plan);
+	failed = !planner ||
+		 (host.pid && planner_plan(planner)->watches_for_files && dump_after_loading(out, planner, &host));
+	planner_free(planner);
 	arena_free(&invocation.arena);
 	wordfree(&words);
 	return failed ? error_report() : 0;

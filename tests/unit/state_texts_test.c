@@ -1,5 +1,5 @@
 /* Whether a pattern can match the state, against trying fnmatch() on every text that the state can be. */
-#include "state/state_texts.h"
+#include "state/possible.h"
 
 #include <fnmatch.h>
 

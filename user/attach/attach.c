@@ -64,13 +64,13 @@ bool attach_goes_on(struct engine *engine, size_t done, size_t count)
 
 static void note_skipped(struct engine *engine, uint32_t site)
 {
-	struct plan *plan = engine->plan;
+	const struct plan *plan = engine->plan;
 	bool notes_calls = plan->sites.items[site].roles & PK_ROLE_NOTE_CALL;
 
 	if (hashmap_get(&engine->skipped_sites, &site, sizeof(site)))
 		return;
 	*hashmap_slot(&engine->skipped_sites, &site, sizeof(site)) = engine;
-	plan_mark_site_partial(plan, site, PROBEKIT_PARTIAL_SKIPPED);
+	plan_mark_site_partial(plan, engine_update_schema(engine), site, PROBEKIT_PARTIAL_SKIPPED);
 	/* A shared return fires only for a call that its entry has noted. */
 	for (uint32_t other = 0; notes_calls && other < plan->sites.count; other++)
 		if ((plan->sites.items[other].flags & PK_SITE_SHARED_RETURN) && plan->sites.items[other].call == site)
@@ -111,18 +111,19 @@ static bool may_gain_markers(const struct plan *plan)
 
 int settle_skipped_probes(struct engine *engine)
 {
-	struct plan *plan = engine->plan;
+	const struct plan *plan = engine->plan;
 	bool has_any_left = may_gain_markers(plan);
 
 	if (!engine->first_skip)
 		return 0;
-	vec_each(probe, &plan->schema.probes)
+	engine_update_schema(engine);
+	vec_each(probe, &engine->schema.probes)
 		probe->is_skipped = true;
 	for (uint32_t number = 0; number < plan->sites.count; number++) {
 		const struct pk_site *site = &plan->sites.items[number];
 
 		if ((site->roles & COUNTING_ROLES) && !hashmap_get(&engine->skipped_sites, &number, sizeof(number))) {
-			plan->schema.probes.items[site->probe].is_skipped = false;
+			engine->schema.probes.items[site->probe].is_skipped = false;
 			has_any_left = true;
 		}
 	}

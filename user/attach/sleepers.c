@@ -62,7 +62,7 @@ static int start_wait(struct engine *engine, const struct pk_sleeper *sleeper, u
 
 int sleepers_start_waits(struct engine *engine, uint64_t since_ns)
 {
-	const struct cgroup *cgroup = &engine->plan->finder.targets.cgroup;
+	const struct cgroup *cgroup = &engine->targets->cgroup;
 	struct sleepers sleepers = { 0 };
 	struct hashmap in_cgroup = { 0 };
 	pid_list members = { 0 };

@@ -29,14 +29,14 @@ int slow_links_check(const struct request *request, size_t uprobes)
 			 uprobes / REMOVALS_PER_SECOND + 1, uprobes);
 }
 
-int slow_links_check_plan(const struct plan *plan)
+int slow_links_check_plan(const struct plan *plan, size_t running)
 {
 	const struct request *request = plan->request;
-	size_t processes = plan->finder.targets.processes.count + (request->command != NULL);
+	size_t processes = running + (request->command != NULL);
 	size_t for_any = 0, for_each = 0;
 
 	vec_each(file, &plan->files) {
-		if ((*file)->is_library && request_probes_per_process(request))
+		if ((*file)->target->is_library && request_probes_per_process(request))
 			for_each += (*file)->uprobes.count;
 		else
 			for_any += (*file)->uprobes.count;

@@ -220,7 +220,7 @@ static int try_in_tracer(struct engine *engine, struct target_file *file, const 
 	return failed;
 }
 
-int uprobes_try_doubtful(struct engine *engine, struct target_file *file)
+int uprobes_try_doubtful(struct engine *engine, const struct plan_file *file)
 {
 	struct arena scratch = { 0 };
 	uprobe_list doubtful = { 0 };
@@ -228,42 +228,42 @@ int uprobes_try_doubtful(struct engine *engine, struct target_file *file)
 	int failed = 0;
 
 	vec_each(uprobe, &file->uprobes) {
-		if (failed || !binary_address_of(file->elf, uprobe->offset, &address) ||
-		    !code_is_doubtful_for_uprobe(file->elf, address))
+		if (failed || !binary_address_of(file->target->elf, uprobe->offset, &address) ||
+		    !code_is_doubtful_for_uprobe(file->target->elf, address))
 			continue;
 		/* In us, the kernel would decode 32-bit code as 64-bit code, and keep that for every process. */
-		if (file->elf->machine == MACHINE_I386)
-			failed = skip_instruction(engine, file, uprobe->offset, uprobe->site, KERNEL_ENOTSUPP);
+		if (file->target->elf->machine == MACHINE_I386)
+			failed = skip_instruction(engine, file->target, uprobe->offset, uprobe->site, KERNEL_ENOTSUPP);
 		else
 			vec_push(&scratch, &doubtful, *uprobe);
 	}
 	if (!failed && doubtful.count)
-		failed = try_in_tracer(engine, file, &doubtful);
+		failed = try_in_tracer(engine, file->target, &doubtful);
 	arena_free(&scratch);
 	return failed;
 }
 
-static bool is_untouched(const struct target_file *file, uint64_t offset)
+static bool is_untouched(const struct plan_file *file, uint64_t offset)
 {
 	uint64_t address, bias, stored, running;
 
-	return binary_address_of(file->elf, offset, &address) &&
-	       binary_read(file->elf, address, &stored, sizeof(stored)) &&
-	       mapped_file_load_bias(&file->first, file->elf, &bias) &&
-	       process_read(file->first.pid, bias + address, &running, sizeof(running)) && running == stored;
+	return binary_address_of(file->target->elf, offset, &address) &&
+	       binary_read(file->target->elf, address, &stored, sizeof(stored)) &&
+	       mapped_file_load_bias(&file->target->first, file->target->elf, &bias) &&
+	       process_read(file->target->first.pid, bias + address, &running, sizeof(running)) && running == stored;
 }
 
 /* Overlayfs leads every name of a file to its copy once it has been written to, but a process keeps the original. */
-void uprobes_check_they_took(struct engine *engine, const struct target_file *file)
+void uprobes_check_they_took(struct engine *engine, const struct plan_file *file)
 {
 	vec_each(uprobe, &file->uprobes) {
-		if (was_refused(engine, file, uprobe->offset, false))
+		if (was_refused(engine, file->target, uprobe->offset, false))
 			continue;
-		if (file->first.pid && is_untouched(file, uprobe->offset))
+		if (file->target->first.pid && is_untouched(file, uprobe->offset))
 			log_warning("the probes in %s did not reach process %d, so its hits are missing: the file has "
 				    "changed "
 				    "since it was loaded, as on overlayfs after a chmod; restart that process",
-				    file->elf->path, file->first.pid);
+				    file->target->elf->path, file->target->first.pid);
 		return;
 	}
 }

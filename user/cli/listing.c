@@ -9,7 +9,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "output/output.h"
-#include "plan/plan.h"
+#include "planner/planner.h"
+#include "probe/arguments.h"
+#include "probe/kinds.h"
 #include "sys/cache/marker_cache.h"
 
 struct listing {
@@ -44,18 +46,6 @@ static const char *full_path(const struct target_file *file, struct arena *arena
 	return !file->first.pid && realpath(file->elf->path, path) ? arena_strdup(arena, path) : file->elf->path;
 }
 
-static const char *spelling_of(const struct point *point, struct arena *arena)
-{
-	if (point->marker)
-		return arena_printf(arena, "usdt:%s", point->name);
-	if (!point->function)
-		return arena_printf(arena, "%s:%s", point->is_return ? "uretprobe" : "uprobe", point->name);
-	const char *module = point->function->module;
-
-	return arena_printf(arena, "%s:%s%s%s", point->is_return ? "fexit" : "fentry", module ?: "", module ? ":" : "",
-			    point->name);
-}
-
 static void add_arguments(struct listing *listing, struct point *point, struct listed_probe *listed)
 {
 	const argument_list *arguments = point_arguments(&listing->finder, point);
@@ -78,13 +68,12 @@ static void add_arguments(struct listing *listing, struct point *point, struct l
 static int show_probe(struct listing *listing, struct point *points, size_t count)
 {
 	struct listed_site *sites = arena_array(listing->arena, count, sizeof(*sites));
-	struct listed_probe listed = { points->name, spelling_of(points, listing->arena), .sites = count };
+	struct listed_probe listed = { points->name, points->kind->spelling(points, listing->arena), .sites = count };
 
 	if (points->function) {
 		listed.prototype =
 			kernel_function_prototype(listing->finder.catalogue, points->function, listing->arena);
-		listed.obstacle =
-			points->function->syscall_number == NOT_A_SYSCALL ? points->function->skip_reason : NULL;
+		listed.obstacle = points->kind->obstacle(points);
 	} else {
 		listed.file = full_path(points->file, listing->arena);
 		listed.places = sites;
@@ -159,7 +148,7 @@ static int find_every_marker(struct listing *listing, point_list *points)
 		    targets_named(&listing->finder.targets, cached.items[i].path, &files))
 			return -1;
 	vec_each(file, &files)
-		find_markers_in(&listing->finder, &any, *file, points);
+		probe_kind_of(&any)->find_in_file(&listing->finder, &any, *file, points);
 	if (!points->count && is_of_cache)
 		log_line("The marker cache is empty. Name a program with -x FILE or -p PID, or run: sdttrace --scan "
 			 "PATH");
@@ -231,13 +220,13 @@ static int show_planned_probes(const struct plan *plan, struct output *output, s
 			const struct pk_site *site = &plan->sites.items[uprobe->site];
 
 			if (site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)) {
-				probes[site->probe].file = (*file)->elf->path;
+				probes[site->probe].file = (*file)->target->elf->path;
 				probes[site->probe].has_semaphore |= uprobe->semaphore_offset != 0;
 			}
 		}
-		vec_each(carrier, &(*file)->carriers)
-			if (plan->sites.items[carrier->site].roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START))
-				probes[plan->sites.items[carrier->site].probe].has_semaphore = true;
+		vec_each(uprobe, &(*file)->semaphore_uprobes)
+			if (plan->sites.items[uprobe->site].roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START))
+				probes[plan->sites.items[uprobe->site].probe].has_semaphore = true;
 	}
 	for (size_t i = 0; i < plan->schema.probes.count && !failed; i++) {
 		probes[i].name = probes[i].spelling = plan->schema.probes.items[i].name;
@@ -248,7 +237,8 @@ static int show_planned_probes(const struct plan *plan, struct output *output, s
 
 int list_plan(struct invocation *invocation)
 {
-	struct plan *plan = plan_make(&invocation->request);
+	struct planner *planner = planner_new(&invocation->request);
+	const struct plan *plan = planner ? planner_plan(planner) : NULL;
 
 	/* -o and the other formats are for the trace itself, which must not lose its file to a rehearsal. */
 	invocation->output_path = NULL;
@@ -261,6 +251,6 @@ int list_plan(struct invocation *invocation)
 		log_line("Would attach to %zu site%s%s. Nothing was attached or launched.", plan->sites.count,
 			 plan->sites.count == 1 ? "" : "s",
 			 plan->watches_for_files ? ", and watch for markers in files that are loaded later" : "");
-	plan_free(plan);
+	planner_free(planner);
 	return failed;
 }

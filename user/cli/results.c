@@ -46,7 +46,7 @@ static void follow_address_spaces(struct results *results, pid_t launched)
 	results->symbolizer = symbolizer_new(request_names_processes(plan->request) ? SYMBOLIZE_ADDED : SYMBOLIZE_ALL);
 	if (plan->request->sampled)
 		symbolizer_serve_profile(results->symbolizer);
-	vec_each(pid, &plan->finder.targets.processes)
+	vec_each(pid, engine_first_processes(results->engine))
 		symbolizer_add_process(results->symbolizer, *pid);
 	if (launched)
 		symbolizer_add_process(results->symbolizer, launched);
@@ -66,11 +66,12 @@ static void copy_plan(struct results *results)
 	struct schema_probe *probes = results->copy.schema.probes.items;
 
 	follower_lock(results->follower);
-	size_t count = results->original->schema.probes.count;
+	const struct schema *schema = engine_schema(results->engine);
+	size_t count = schema->probes.count;
 
 	probes = xreallocarray(probes, count + 1, sizeof(*probes));
 	if (count)
-		memcpy(probes, results->original->schema.probes.items, count * sizeof(*probes));
+		memcpy(probes, schema->probes.items, count * sizeof(*probes));
 	results->copy = *results->original;
 	results->copy.schema.probes.items = probes;
 	follower_unlock(results->follower);

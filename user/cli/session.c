@@ -16,7 +16,6 @@
 #include "follow/scope.h"
 #include "loader/filter_outcomes.h"
 #include "loader/obstacles.h"
-#include "planner/misspelt_names.h"
 #include "sys/proc/launch.h"
 
 /* BPF wakes the reader only when the ring starts to fill, so a quiet trace is shown by this timer. */
@@ -27,7 +26,8 @@
 
 struct session {
 	struct invocation *invocation;
-	struct plan *plan;
+	struct planner *planner;
+	const struct plan *plan;
 	struct launch launch;
 	struct target_end end;
 	struct descendants descendants;
@@ -73,12 +73,13 @@ static int prepare(struct session *session)
 
 	if (start_command(session))
 		return -1;
-	session->plan = plan_make(&invocation->request);
-	if (!session->plan ||
+	session->planner = planner_new(&invocation->request);
+	if (!session->planner ||
 	    target_end_open(&session->end, &invocation->request, session->launch.pid, &invocation->arena))
 		return -1;
+	session->plan = planner_plan(session->planner);
 	stop_on_signals();
-	session->engine = engine_load(session->plan, invocation->request.command ? session->launch.pid : 0);
+	session->engine = engine_load(session->planner, invocation->request.command ? session->launch.pid : 0);
 	if (!session->engine)
 		return obstacle_explain_refusal(invocation->request.btf_path);
 	session->descendants.engine = session->engine;
@@ -89,7 +90,7 @@ static int prepare(struct session *session)
 		.path = invocation->output_path,
 		.fd = STDOUT_FILENO,
 		.stopping = &stop_requests,
-		.title = describe_probes(session->plan, &invocation->arena),
+		.title = describe_probes(&invocation->request, engine_schema(session->engine), &invocation->arena),
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 	});
 	session->follower = session->output ? follower_new(session->engine) : NULL;
@@ -190,7 +191,7 @@ static int go_live(struct session *session, bool detaches_first)
 	if (failed) {
 		*engine_live_flag(session->engine) = false;
 	} else {
-		show_start_line(invocation, session->plan, engine_describe_backends(session->engine));
+		show_start_line(invocation, engine_schema(session->engine), engine_describe_backends(session->engine));
 		if (session->follower)
 			follower_start(session->follower);
 		/* With a command, its exec can still fail. */
@@ -249,7 +250,7 @@ static void stop_tracing(struct session *session)
 static int check_all_found(struct session *session)
 {
 	follower_lock(session->follower);
-	int failed = plan_check_all_found(session->plan);
+	int failed = planner_check_all_found(session->planner);
 
 	follower_unlock(session->follower);
 	return failed;
@@ -273,7 +274,7 @@ static void trace(struct session *session)
 		note_failure(session, results_finish(session->results));
 	follower_lock(session->follower);
 	engine_warn_of_gaps(session->engine);
-	warn_of_unseen_states(session->plan, engine_unmatched_states(session->engine));
+	planner_warn_of_unseen_states(session->planner, engine_unmatched_states(session->engine));
 	follower_unlock(session->follower);
 	if (!output_reader_left(session->output))
 		note_failure(session, check_all_found(session));
@@ -320,7 +321,7 @@ int session_run(struct invocation *invocation)
 	follower_free(session.follower);
 	descendants_close(&session.descendants);
 	engine_close(session.engine);
-	plan_free(session.plan);
+	planner_free(session.planner);
 	if (session.launch.pid > 0 && !invocation->request.detaches)
 		session.command_status =
 			target_has_ended(&session.end) ? launch_wait(&session.launch) : wait_for_command(&session);

@@ -19,10 +19,10 @@ const char *describe_schema(const struct schema *schema, struct arena *arena)
 	return count < 2 ? names[0] : arena_printf(arena, "%s and %s", names[0], names[1]);
 }
 
-const char *describe_probes(const struct plan *plan, struct arena *arena)
+const char *describe_probes(const struct request *request, const struct schema *schema, struct arena *arena)
 {
-	return describe_schema(&plan->schema, arena)
-		       ?: arena_printf(arena, "%s, once it is loaded,", plan->request->probes.items[0].text);
+	return describe_schema(schema, arena)
+		       ?: arena_printf(arena, "%s, once it is loaded,", request->probes.items[0].text);
 }
 
 const char *describe_scope(const struct request *request, struct arena *arena)
@@ -43,13 +43,13 @@ const char *describe_scope(const struct request *request, struct arena *arena)
 	return request->cgroup ? arena_printf(arena, "in cgroup %s", request->cgroup) : "on the whole machine";
 }
 
-void show_start_line(struct invocation *invocation, const struct plan *plan, const char *backends)
+void show_start_line(struct invocation *invocation, const struct schema *schema, const char *backends)
 {
-	const struct request *request = plan->request;
+	const struct request *request = &invocation->request;
 	struct arena *arena = &invocation->arena;
 	bool ends_itself = invocation->launched || invocation->duration_ns || request->detaches;
 
-	log_line("Tracing %s%s %s with %s.%s", describe_probes(plan, arena),
+	log_line("Tracing %s%s %s with %s.%s", describe_probes(request, schema, arena),
 		 request->frequency ? arena_printf(arena, " at %" PRIu64 " Hz", request->frequency) : "",
 		 describe_scope(request, arena), backends, ends_itself ? "" : " Ctrl-C ends.");
 }

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/hashmap.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/start_line.h"

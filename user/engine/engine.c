@@ -33,18 +33,51 @@ static int open_rings(struct engine *engine)
 	return engine->events ? 0 : -1;
 }
 
-struct engine *engine_load(struct plan *plan, pid_t launched)
+struct schema *engine_update_schema(struct engine *engine)
 {
+	const struct schema *planned = &engine->plan->schema;
+	struct schema *own = &engine->schema, before = *own;
+
+	*own = *planned;
+	own->probes = before.probes;
+	for (size_t i = 0; i < planned->probes.count; i++) {
+		struct schema_probe probe = planned->probes.items[i];
+
+		if (i == own->probes.count)
+			vec_push(&engine->arena, &own->probes, probe);
+		probe.is_skipped = own->probes.items[i].is_skipped;
+		probe.partial |= own->probes.items[i].partial;
+		own->probes.items[i] = probe;
+	}
+	return own;
+}
+
+const struct schema *engine_schema(struct engine *engine)
+{
+	return engine_update_schema(engine);
+}
+
+const pid_list *engine_first_processes(const struct engine *engine)
+{
+	return &engine->targets->processes;
+}
+
+struct engine *engine_load(struct planner *planner, pid_t launched)
+{
+	const struct plan *plan = planner_plan(planner);
 	struct engine *engine = xcalloc(1, sizeof(*engine));
 
-	*engine = (struct engine){ .plan = plan,
+	*engine = (struct engine){ .planner = planner,
+				   .plan = plan,
+				   .targets = planner_targets(planner),
+				   .settings = plan->settings,
 				   .request = plan->request,
 				   .launched = launched,
 				   .programs = { .arena = &engine->arena, .plain_roles = plan->plain_roles },
 				   .closer = closer_new() };
 	TAILQ_INIT(&engine->waiting_children);
-	if (slow_links_check_plan(plan) == 0 && pin_claim(engine) == 0 && object_load(engine) == 0 &&
-	    tables_store(engine) == 0 && open_rings(engine) == 0)
+	if (slow_links_check_plan(plan, engine->targets->processes.count) == 0 && pin_claim(engine) == 0 &&
+	    object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
 		return engine;
 	engine_close(engine);
 	return NULL;

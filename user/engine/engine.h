@@ -8,13 +8,13 @@
 
 #include "loader/result_maps.h"
 #include "loader/ring.h"
-#include "plan/plan.h"
+#include "planner/planner.h"
 #include "store/pin/meta.h"
 
 struct engine;
 
 /* `launched` is a child that has yet to exec, or 0. NULL, with an error. */
-struct engine *engine_load(struct plan *plan, pid_t launched);
+struct engine *engine_load(struct planner *planner, pid_t launched);
 /* Nothing is counted yet. Gives up early, with no error, once `stopping` is set. */
 int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping);
 /* All probes go live together. */
@@ -35,6 +35,11 @@ int engine_detach(struct engine *engine);
 /* Until this is called, engine_close() takes the pins away. */
 void engine_keep_pins(struct engine *engine);
 const pin_file_list *engine_pinned_files(const struct engine *engine);
+
+/* The plan's, with the marks of what could not be probed. It holds until the next call of any function here. */
+const struct schema *engine_schema(struct engine *engine);
+/* Those that were in scope when the trace began. */
+const pid_list *engine_first_processes(const struct engine *engine);
 
 /* "uprobes", "fentry and syscall tracepoints" */
 const char *engine_describe_backends(struct engine *engine);

@@ -40,7 +40,11 @@ struct carriers {
 
 struct engine {
 	struct arena arena;
-	struct plan *plan;
+	struct planner *planner;
+	const struct plan *plan;
+	struct targets *targets;
+	struct pk_settings settings; /* the plan's, with the facts of this machine */
+	struct schema schema;	     /* the plan's, with the marks of what could not be probed */
 	const struct request *request;
 	pid_t launched;
 
@@ -85,6 +89,9 @@ void engine_count_if_untraced(struct engine *engine, int failed);
 /* Moves them to those that are closed at the end. */
 void engine_take_links(struct engine *engine, descriptor_list *links);
 
+/* Brings engine->schema up to date with the plan, and gives it. */
+struct schema *engine_update_schema(struct engine *engine);
+
 /* object.c: the BPF object */
 int object_load(struct engine *engine);
 void object_close(struct engine *engine);
@@ -127,17 +134,17 @@ int uprobes_attach(struct engine *engine, struct uprobe_target target, const upr
 void uprobes_close_now(struct engine *engine, descriptor_list *links);
 
 /* Skips the instructions that the kernel would refuse in silence, when a process comes to map the file. */
-int uprobes_try_doubtful(struct engine *engine, struct target_file *file);
+int uprobes_try_doubtful(struct engine *engine, const struct plan_file *file);
 /* Warns if the process in which the file was found has no breakpoint. */
-void uprobes_check_they_took(struct engine *engine, const struct target_file *file);
+void uprobes_check_they_took(struct engine *engine, const struct plan_file *file);
 
 /* carriers.c: the semaphores that are raised in each process */
 /* For a process that has just relocated the file. */
-int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file);
+int carriers_raise(struct engine *engine, pid_t pid, const struct plan_file *file);
 /* For one that is held at that site, if it is one of the reload guard's. */
 void carriers_lower(struct engine *engine, pid_t pid, uint32_t site);
 /* For one that may be about to relocate it. */
-int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file);
+int carriers_catch_up(struct engine *engine, pid_t pid, const struct plan_file *file);
 /* False if the child may have been born too early to inherit them. */
 bool carriers_take_fork(struct engine *engine, const struct pk_control_event *notice);
 /* Gives a child links of its own, if it needs them. */
@@ -146,7 +153,7 @@ void carriers_take_exec(struct engine *engine, pid_t pid);
 void carriers_take_thread_exit(struct engine *engine, const struct pk_control_event *notice);
 void carriers_take_exit(struct engine *engine, pid_t pid);
 /* Appends the links that are, or may be, in that file. */
-void carriers_release_file(struct engine *engine, const struct target_file *file, struct arena *arena,
+void carriers_release_file(struct engine *engine, const struct plan_file *file, struct arena *arena,
 			   descriptor_list *links);
 void carriers_give_up_links(struct engine *engine);
 
@@ -164,8 +171,8 @@ int processes_take_notice(struct engine *engine, const struct pk_control_event *
 bool processes_probe_next_child(struct engine *engine);
 uint64_t processes_count_unprobed(const struct engine *engine);
 /* Returns once no process has a probe in the file. */
-void processes_close_file(struct engine *engine, const struct target_file *file);
-int processes_reopen_file(struct engine *engine, struct target_file *file);
+void processes_close_file(struct engine *engine, const struct plan_file *file);
+int processes_reopen_file(struct engine *engine, const struct plan_file *file);
 /* Empties the list. The links, which must have no more work to do, are closed when that delays nothing. */
 void processes_retire_links(struct engine *engine, descriptor_list *links);
 /* Moves their links to the engine's own. */

@@ -5,13 +5,14 @@
 #include "engine/parts.h"
 
 /* Opening every file of every process would be slow, so only likely ones are. */
-static struct target_file *file_with_state(struct engine *engine, const struct mapped_file *mapped)
+static const struct plan_file *file_with_state(struct engine *engine, const struct mapped_file *mapped)
 {
 	vec_each(each, &engine->plan->files) {
-		struct target_file *file = *each;
+		const struct plan_file *file = *each;
 
-		if ((file->image || file->carriers.count) && target_file_has_inode(file, mapped->id.inode) &&
-		    targets_mapped(&engine->plan->finder.targets, mapped) == file)
+		if ((file->image != NO_IMAGE || file->semaphore_uprobes.count) &&
+		    target_file_has_inode(file->target, mapped->id.inode) &&
+		    targets_mapped(engine->targets, mapped) == file->target)
 			return file;
 	}
 	return NULL;
@@ -21,7 +22,8 @@ static struct target_file *file_with_state(struct engine *engine, const struct m
 static bool has_work(const struct engine *engine)
 {
 	vec_each(file, &engine->plan->files)
-		if (((*file)->carriers.count && engine->control->is_live) || ((*file)->image && (*file)->is_library))
+		if (((*file)->semaphore_uprobes.count && engine->control->is_live) ||
+		    ((*file)->image != NO_IMAGE && (*file)->target->is_library))
 			return true;
 	return false;
 }
@@ -37,14 +39,15 @@ int catch_up_with(struct engine *engine, pid_t pid, bool raises_semaphores)
 		return 0;
 	(void)mapped_files_read(pid, &scratch, &files);
 	vec_each(mapped, &files) {
-		struct target_file *file = file_with_state(engine, mapped);
+		const struct plan_file *file = file_with_state(engine, mapped);
 		uint64_t bias;
 
-		if (file && file->image && file->is_library && mapped_file_load_bias(mapped, file->elf, &bias)) {
-			images.biases[file->image - 1] = bias;
-			images.known |= 1ULL << (file->image - 1);
+		if (file && file->image != NO_IMAGE && file->target->is_library &&
+		    mapped_file_load_bias(mapped, file->target->elf, &bias)) {
+			images.biases[file->image] = bias;
+			images.known |= 1ULL << file->image;
 		}
-		if (file && file->carriers.count && raises_semaphores && engine->control->is_live && !failed)
+		if (file && file->semaphore_uprobes.count && raises_semaphores && engine->control->is_live && !failed)
 			failed = carriers_catch_up(engine, pid, file);
 	}
 	if (images.known)
@@ -61,7 +64,7 @@ int catch_up_with_all(struct engine *engine, const pid_list *members)
 		return 0;
 	if (!request_names_processes(engine->request)) {
 		if (engine->request->cgroup)
-			cgroup_processes(&engine->plan->finder.targets.cgroup, &engine->arena, &everyone);
+			cgroup_processes(&engine->targets->cgroup, &engine->arena, &everyone);
 		else
 			process_list_all(&engine->arena, &everyone);
 		members = &everyone;

@@ -29,7 +29,7 @@
 #define MOST_SLOW_UPROBES 450
 
 struct guarded_file {
-	struct target_file *file;
+	const struct plan_file *file;
 	struct file_watch watch;
 	enum file_news state; /* it has probes only while this is FILE_IS_SAME */
 	bool is_listed, has_name;
@@ -96,12 +96,12 @@ static void mark_results(struct engine *engine, struct guarded_file *guarded)
 	if (guarded->is_listed)
 		return;
 	guarded->is_listed = true;
-	vec_push(&overwrites->arena, &overwrites->paths, guarded->file->elf->path);
-	plan_mark_file_partial(engine->plan, guarded->file, PROBEKIT_PARTIAL_OVERWRITTEN);
+	vec_push(&overwrites->arena, &overwrites->paths, guarded->file->target->elf->path);
+	plan_mark_file_partial(engine->plan, engine_update_schema(engine), guarded->file, PROBEKIT_PARTIAL_OVERWRITTEN);
 	(void)pin_describe(engine);
 }
 
-void overwrites_guard(struct engine *engine, struct target_file *file)
+void overwrites_guard(struct engine *engine, const struct plan_file *file)
 {
 	struct overwrites *overwrites = engine->overwrites;
 
@@ -112,38 +112,39 @@ void overwrites_guard(struct engine *engine, struct target_file *file)
 
 	guarded->file = file;
 	vec_push(&overwrites->arena, &overwrites->files, guarded);
-	file_watch_start(&overwrites->watcher, &guarded->watch, file->elf->fd, loaded_length(file->elf));
+	file_watch_start(&overwrites->watcher, &guarded->watch, file->target->elf->fd,
+			 loaded_length(file->target->elf));
 	guarded->has_name = guarded->watch.status.st_nlink > 0;
-	if (binary_has_changed(file->elf)) {
+	if (binary_has_changed(file->target->elf)) {
 		guarded->state = FILE_IS_CHANGED;
 		file_watch_release(&guarded->watch);
 		mark_results(engine, guarded);
 		log_warning("%s changed after it was read, so it gets no probes and its hits are missing; start a new "
 			    "trace for the new code",
-			    file->elf->path);
+			    file->target->elf->path);
 	} else if (!guarded->watch.has_lease) {
 		log_warning("cannot guard %s against being overwritten, as %s: new code that is written into it during "
 			    "the trace may crash; replace it by renaming, as install and mv do",
-			    file->elf->path, why_no_lease(guarded->watch.refusal));
+			    file->target->elf->path, why_no_lease(guarded->watch.refusal));
 	} else if (file->uprobes.count > MOST_SLOW_UPROBES && feature_uprobe_multi()) {
 		log_warning(
 			"do not overwrite %s during the trace: this kernel may need longer to remove its %zu probes "
 			"than it lets a writer wait",
-			file->elf->path, file->uprobes.count);
+			file->target->elf->path, file->uprobes.count);
 	}
 }
 
 bool overwrites_forbid(const struct overwrites *overwrites, const struct target_file *file)
 {
 	vec_each(guarded, &overwrites->files)
-		if ((*guarded)->file == file)
+		if ((*guarded)->file->target == file)
 			return (*guarded)->state != FILE_IS_SAME;
 	return false;
 }
 
 static void take_probes_off(struct engine *engine, struct guarded_file *guarded)
 {
-	const char *path = guarded->file->elf->path;
+	const char *path = guarded->file->target->elf->path;
 
 	processes_close_file(engine, guarded->file);
 	if (file_watch_has_changed(&guarded->watch))
@@ -168,7 +169,7 @@ static void take_probes_off(struct engine *engine, struct guarded_file *guarded)
 
 static void await_writer(struct engine *engine, struct guarded_file *guarded)
 {
-	const char *path = guarded->file->elf->path;
+	const char *path = guarded->file->target->elf->path;
 
 	guarded->state = file_watch_resume(&guarded->watch);
 	if (guarded->state == FILE_IS_CHANGED)
@@ -182,13 +183,13 @@ static void await_writer(struct engine *engine, struct guarded_file *guarded)
 /* This harms nothing, and the processes that have the old file are still counted. */
 static void warn_if_replaced(const struct engine *engine, struct guarded_file *guarded)
 {
-	const struct binary *elf = guarded->file->elf;
+	const struct binary *elf = guarded->file->target->elf;
 	char path[PATH_MAX];
 
 	/* A trace that watches for files will find the new one. */
 	if (!guarded->has_name || guarded->watch.status.st_nlink || engine->plan->watches_for_files)
 		return;
-	snprintf(path, sizeof(path), "%s%s", guarded->file->first.pid ? elf->root : "", elf->path);
+	snprintf(path, sizeof(path), "%s%s", guarded->file->target->first.pid ? elf->root : "", elf->path);
 	if (access(path, F_OK))
 		return;
 	guarded->has_name = false;

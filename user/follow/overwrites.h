@@ -1,7 +1,7 @@
 /* Takes the probes off a file before it is overwritten. */
 #pragma once
 
-#include "target/targets.h"
+#include "plan/plan.h"
 
 struct engine;
 struct overwrites;
@@ -13,7 +13,7 @@ void overwrites_free(struct overwrites *overwrites);
 int overwrites_descriptor(const struct overwrites *overwrites);
 
 /* Call it before the file's first probe is attached. */
-void overwrites_guard(struct engine *engine, struct target_file *file);
+void overwrites_guard(struct engine *engine, const struct plan_file *file);
 /* Whether the file must get no probe. */
 bool overwrites_forbid(const struct overwrites *overwrites, const struct target_file *file);
 /* A writer may be waiting for this. */

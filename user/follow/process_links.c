@@ -14,9 +14,9 @@
 #include "base/log.h"
 #include "engine/parts.h"
 
-bool is_probed_per_process(const struct engine *engine, const struct target_file *file)
+bool is_probed_per_process(const struct engine *engine, const struct plan_file *file)
 {
-	return request_probes_per_process(engine->request) && file->is_library && file->uprobes.count;
+	return request_probes_per_process(engine->request) && file->target->is_library && file->uprobes.count;
 }
 
 /* From Linux 6.12 such a link runs for any thread of the process, for as long as something keeps the breakpoints in. */
@@ -31,7 +31,7 @@ static bool multi_link_outlives_anchor(void)
 	return major > 6 || (major == 6 && minor >= 12);
 }
 
-static struct library_links *links_for(struct process_links *process, struct target_file *file)
+static struct library_links *links_for(struct process_links *process, const struct plan_file *file)
 {
 	vec_each(library, &process->libraries)
 		if (library->file == file)
@@ -47,7 +47,7 @@ int process_links_attach(struct engine *engine, struct process_links *process)
 		if (process->anchor <= 0 || !is_probed_per_process(engine, *file))
 			continue;
 		struct library_links *library = links_for(process, *file);
-		struct uprobe_target target = { *file, process->pid, process->anchor, false };
+		struct uprobe_target target = { (*file)->target, process->pid, process->anchor, false };
 
 		if (library->links.count)
 			continue;
@@ -66,9 +66,9 @@ static int move_library(struct engine *engine, struct process_links *process, st
 {
 	if (library->links.count && library->is_multi && multi_link_outlives_anchor()) {
 		processes_retire_links(engine, &library->installers);
-		return uprobes_attach(engine,
-				      (struct uprobe_target){ library->file, process->pid, process->anchor, true },
-				      &library->file->uprobes, &process->arena, &library->installers);
+		return uprobes_attach(
+			engine, (struct uprobe_target){ library->file->target, process->pid, process->anchor, true },
+			&library->file->uprobes, &process->arena, &library->installers);
 	}
 	/* A perf event on a dead thread never runs again. One that was made since may be on the thread's successor. */
 	if (!library->is_multi && library->made_ns < process->anchor_exit_ns)
@@ -121,7 +121,7 @@ bool process_links_take_exec(struct engine *engine, struct process_links *proces
 	return lacks_links && process->libraries.count;
 }
 
-void process_links_release(struct process_links *process, const struct target_file *file, struct arena *arena,
+void process_links_release(struct process_links *process, const struct plan_file *file, struct arena *arena,
 			   descriptor_list *released)
 {
 	vec_each(library, &process->libraries) {

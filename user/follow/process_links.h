@@ -7,7 +7,7 @@
 struct engine;
 
 struct library_links {
-	struct target_file *file;
+	const struct plan_file *file;
 	descriptor_list links;
 	descriptor_list installers; /* run nothing, and only keep the breakpoints in for `links` */
 	bool is_multi;
@@ -22,7 +22,7 @@ struct process_links {
 	VEC(struct library_links) libraries;
 };
 
-bool is_probed_per_process(const struct engine *engine, const struct target_file *file);
+bool is_probed_per_process(const struct engine *engine, const struct plan_file *file);
 
 /* Probes each library that has no links in this process yet. A process that has gone is no error. */
 int process_links_attach(struct engine *engine, struct process_links *process);
@@ -32,5 +32,5 @@ void process_links_take_thread_exit(struct engine *engine, struct process_links 
 /* Says whether the new program started without the probes, which it has now. */
 bool process_links_take_exec(struct engine *engine, struct process_links *process);
 /* Appends the links of one file, or of all for NULL, and forgets them. */
-void process_links_release(struct process_links *process, const struct target_file *file, struct arena *arena,
+void process_links_release(struct process_links *process, const struct plan_file *file, struct arena *arena,
 			   descriptor_list *released);

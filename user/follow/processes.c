@@ -36,7 +36,7 @@ struct process {
 bool processes_need_notices(const struct engine *engine)
 {
 	vec_each(file, &engine->plan->files)
-		if ((*file)->carriers.count || is_probed_per_process(engine, *file))
+		if ((*file)->semaphore_uprobes.count || is_probed_per_process(engine, *file))
 			return true;
 	return engine->plan->watches_for_files;
 }
@@ -108,25 +108,25 @@ static int attach_libraries(struct engine *engine, struct process *process)
 }
 
 /* Its one probe tells where it is loaded, which a child inherits. */
-static bool is_only_watched(const struct target_file *file)
+static bool is_only_watched(const struct plan_file *file)
 {
-	return file->image && file->uprobes.count == 1;
+	return file->image != NO_IMAGE && file->uprobes.count == 1;
 }
 
-static void tell_of_late_children(struct engine *engine, const struct target_file *file)
+static void tell_of_late_children(struct engine *engine, const struct plan_file *file)
 {
 	if (engine->late_library || engine->request->no_follow || engine->request->tids.count ||
-	    binary_is_loader(file->elf) || is_only_watched(file))
+	    binary_is_loader(file->target->elf) || is_only_watched(file))
 		return;
-	engine->late_library = path_basename(file->elf->path);
+	engine->late_library = path_basename(file->target->elf->path);
 	log_warning(
 		"%s is probed in each process, so a new child's first hits can be missed; --exact probes it for all",
 		engine->late_library);
 }
 
-static int attach_for_any_process(struct engine *engine, struct target_file *file)
+static int attach_for_any_process(struct engine *engine, const struct plan_file *file)
 {
-	return uprobes_attach(engine, (struct uprobe_target){ .file = file }, &file->uprobes, &engine->arena,
+	return uprobes_attach(engine, (struct uprobe_target){ .file = file->target }, &file->uprobes, &engine->arena,
 			      hashmap_get(&engine->attached_files, &file, sizeof(void *)));
 }
 
@@ -147,8 +147,7 @@ static int attach_new_files(struct engine *engine)
 	}
 	size_t done = 0;
 
-	hashmap_each(entry, &engine->processes)
-	{
+	hashmap_each(entry, &engine->processes) {
 		struct process *process = entry->value;
 
 		if (!process->is_waiting && attach_goes_on(engine, done++, engine->processes.count) &&
@@ -176,11 +175,11 @@ int processes_attach(struct engine *engine, const pid_list *members)
 
 static int look_for_new_files(struct engine *engine, pid_t pid)
 {
-	struct plan *plan = engine->plan;
+	const struct plan *plan = engine->plan;
 
 	if (!plan->watches_for_files)
 		return 0;
-	if (plan_look_at_process(plan, pid))
+	if (planner_look_at_process(engine->planner, pid))
 		return -1;
 	return plan->sites.count > engine->sites_stored && (tables_store(engine) || attach_new_files(engine)) ? -1 : 0;
 }
@@ -189,7 +188,7 @@ int processes_look_again(struct engine *engine)
 {
 	pid_list members = { 0 };
 
-	vec_each(pid, &engine->plan->finder.targets.processes)
+	vec_each(pid, &engine->targets->processes)
 		if (look_for_new_files(engine, *pid))
 			return -1;
 	hashmap_each(entry, &engine->processes)
@@ -200,7 +199,7 @@ int processes_look_again(struct engine *engine)
 	return failed;
 }
 
-void processes_close_file(struct engine *engine, const struct target_file *file)
+void processes_close_file(struct engine *engine, const struct plan_file *file)
 {
 	struct arena scratch = { 0 };
 	descriptor_list links = { 0 };
@@ -215,7 +214,7 @@ void processes_close_file(struct engine *engine, const struct target_file *file)
 	arena_free(&scratch);
 }
 
-int processes_reopen_file(struct engine *engine, struct target_file *file)
+int processes_reopen_file(struct engine *engine, const struct plan_file *file)
 {
 	if ((!is_probed_per_process(engine, file) && attach_for_any_process(engine, file)) || attach_new_files(engine))
 		return -1;
@@ -270,7 +269,7 @@ uint64_t processes_count_unprobed(const struct engine *engine)
 
 static const struct target_file *searched_program(const struct engine *engine, uint64_t inode)
 {
-	vec_each(file, &engine->plan->finder.targets.opened)
+	vec_each(file, &engine->targets->opened)
 		if ((*file)->was_searched && !(*file)->is_library && target_file_has_inode(*file, inode))
 			return *file;
 	return NULL;
@@ -280,7 +279,7 @@ static const struct target_file *searched_program(const struct engine *engine, u
 static bool program_holds(const struct engine *engine, uint64_t inode)
 {
 	vec_each(file, &engine->plan->files) {
-		if ((*file)->is_library || !target_file_has_inode(*file, inode))
+		if ((*file)->target->is_library || !target_file_has_inode((*file)->target, inode))
 			continue;
 		vec_each(uprobe, &(*file)->uprobes)
 			if (engine->plan->sites.items[uprobe->site].roles & PK_ROLE_HOLD)
@@ -315,7 +314,7 @@ static int take_exec(struct engine *engine, const struct pk_control_event *notic
 	const struct target_file *program = was_searched ? NULL : searched_program(engine, notice->inode);
 
 	engine->programs_unsearched += !was_searched && !program;
-	if (!program || !program->uprobes.count || (is_held && binary_interpreter(program->elf)))
+	if (!program || !plan_has_uprobes_in(engine->plan, program) || (is_held && binary_interpreter(program->elf)))
 		return 0;
 	log_warning("process %u was running %s before it was probed, so its first hits may be missing; name it with -x",
 		    notice->pid, program->elf->path);
@@ -331,7 +330,7 @@ static int take_hold(struct engine *engine, const struct pk_control_event *notic
 		engine_count_if_untraced(engine, attach_libraries(engine, process));
 	carriers_lower(engine, pid, notice->site);
 	vec_each(file, &engine->plan->files)
-		if ((*file)->carriers.count && (*file)->relocated_site == notice->site)
+		if ((*file)->semaphore_uprobes.count && (*file)->relocated_site == notice->site)
 			engine_count_if_untraced(engine, carriers_raise(engine, pid, *file));
 	return look_for_new_files(engine, pid);
 }
@@ -366,14 +365,14 @@ int processes_take_notice(struct engine *engine, const struct pk_control_event *
 
 void processes_give_up_links(struct engine *engine)
 {
-	hashmap_each(entry, &engine->processes)
-	{
+	hashmap_each(entry, &engine->processes) {
 		struct process *process = entry->value;
 
 		process_links_release(&process->links, NULL, &engine->arena, &engine->links);
 		free_process(engine, process);
 	}
-	hashmap_each(entry, &engine->attached_files) engine_take_links(engine, entry->value);
+	hashmap_each(entry, &engine->attached_files)
+		engine_take_links(engine, entry->value);
 	hashmap_free(&engine->processes);
 	engine->processes = (struct hashmap){ 0 };
 	engine_take_links(engine, &engine->retired_links);

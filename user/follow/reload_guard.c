@@ -84,7 +84,7 @@ static struct survey survey_process(struct engine *engine, pid_t pid)
 
 	(void)mapped_files_read(pid, &scratch, &files);
 	vec_each(mapped, &files) {
-		struct target_file *file = targets_mapped(&engine->plan->finder.targets, mapped);
+		struct target_file *file = targets_mapped(engine->targets, mapped);
 
 		if (file)
 			survey_file(&survey, file);
@@ -122,12 +122,12 @@ static bool hold_at(struct engine *engine, struct reload_guard *guard, struct up
 	       uprobes_attach(engine, target, &(uprobe_list){ &uprobe, 1, 1 }, arena, &guard->links) == 0;
 }
 
-const char *reload_guard_attach(struct engine *engine, struct reload_guard *guard, struct target_file *file, pid_t pid,
-				pid_t anchor, struct arena *arena)
+const char *reload_guard_attach(struct engine *engine, struct reload_guard *guard, const struct plan_file *planned,
+				pid_t pid, pid_t anchor, struct arena *arena)
 {
-	const struct reload_sites *sites = plan_reload_sites(engine->plan, file);
+	struct target_file *file = planned->target;
 
-	if (!sites)
+	if (planned->before_exec_site == NO_SITE)
 		return NULL;
 	struct survey survey = survey_process(engine, pid);
 	struct target_file *libc = survey.definitions[0].file;
@@ -145,14 +145,15 @@ const char *reload_guard_attach(struct engine *engine, struct reload_guard *guar
 	if (libc && !has_probes_in(guard, libc)) {
 		for (size_t i = 0; i < COUNT_OF(exec_calls); i++)
 			if ((i == 0 || survey.is_imported[i]) && survey.definitions[i].file == libc &&
-			    !hold_at(engine, guard, target, survey.definitions[i].address, sites->before_exec, arena))
+			    !hold_at(engine, guard, target, survey.definitions[i].address, planned->before_exec_site,
+				     arena))
 				return "its exec functions cannot be probed";
 		vec_push(arena, &guard->probed, libc);
 	}
 	if (!file->is_library || !survey.may_unload || has_probes_in(guard, file))
 		return NULL;
 	target.file = file;
-	if (!hold_at(engine, guard, target, last_destructor(file->elf), sites->before_unload, arena))
+	if (!hold_at(engine, guard, target, last_destructor(file->elf), planned->before_unload_site, arena))
 		return "the file has no destructor that would tell of its unloading";
 	vec_push(arena, &guard->probed, file);
 	return NULL;

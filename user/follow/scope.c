@@ -65,7 +65,7 @@ int scope_attach(struct engine *engine, pid_list *members)
 	engine->control->wants_process_events = processes_need_notices(engine);
 	if (attach_lifecycle(engine))
 		return -1;
-	vec_each(pid, &engine->plan->finder.targets.processes)
+	vec_each(pid, &engine->targets->processes)
 		vec_push(&engine->arena, members, *pid);
 	if (!uses_bitmap(engine))
 		return 0;

@@ -13,7 +13,7 @@
 #define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define PAUSE_US 2000
 
-struct semaphore_copies semaphore_copies_count(pid_t pid, const struct target_file *file, uint64_t offset)
+struct semaphore_copies semaphore_copies_count(pid_t pid, const struct plan_file *file, uint64_t offset)
 {
 	struct arena scratch = { 0 };
 	mapping_list mappings = { 0 };
@@ -23,7 +23,7 @@ struct semaphore_copies semaphore_copies_count(pid_t pid, const struct target_fi
 	(void)mappings_read(pid, &scratch, &mappings);
 	vec_each(mapping, &mappings) {
 		if (offset - mapping->offset >= mapping->end - mapping->start ||
-		    !target_file_has_inode(file, mapping->id.inode))
+		    !target_file_has_inode(file->target, mapping->id.inode))
 			continue;
 		copies.writable += mapping->is_writable;
 		if (!process_read(pid, mapping->start + offset - mapping->offset, &value, sizeof(value)))
@@ -35,17 +35,17 @@ struct semaphore_copies semaphore_copies_count(pid_t pid, const struct target_fi
 	return copies;
 }
 
-static size_t count_probed(pid_t pid, const struct target_file *file)
+static size_t count_probed(pid_t pid, const struct plan_file *file)
 {
 	size_t probed = 0;
 
-	vec_each(carrier, &file->carriers)
+	vec_each(carrier, &file->semaphore_uprobes)
 		probed += semaphore_copies_count(pid, file, carrier->offset).probed;
 	return probed;
 }
 
 /* The breakpoints go early in a close. The rest of it waits for held threads, so its end cannot be waited for. */
-void semaphore_copies_await_removal(pid_t pid, const struct target_file *file)
+void semaphore_copies_await_removal(pid_t pid, const struct plan_file *file)
 {
 	uint64_t deadline = 0;
 

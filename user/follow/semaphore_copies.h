@@ -1,7 +1,7 @@
 /* The copies of a semaphore in a process, which has one in each mapping of the semaphore's page of the file. */
 #pragma once
 
-#include "target/targets.h"
+#include "plan/plan.h"
 
 struct semaphore_copies {
 	size_t writable;
@@ -9,6 +9,6 @@ struct semaphore_copies {
 	size_t probed; /* read-only ones with a breakpoint in their first byte */
 };
 
-struct semaphore_copies semaphore_copies_count(pid_t pid, const struct target_file *file, uint64_t offset);
+struct semaphore_copies semaphore_copies_count(pid_t pid, const struct plan_file *file, uint64_t offset);
 /* Returns once the breakpoints of the file's carriers have left the process, or after a second or so. */
-void semaphore_copies_await_removal(pid_t pid, const struct target_file *file);
+void semaphore_copies_await_removal(pid_t pid, const struct plan_file *file);

@@ -19,7 +19,7 @@
 #define PAUSE_US 2000
 
 struct raised_file {
-	struct target_file *file;
+	const struct plan_file *file;
 	descriptor_list links; /* none where the semaphores were inherited */
 	uint64_t since_ns;
 	struct reload_guard guard;
@@ -50,7 +50,7 @@ static struct bearer *bearer_for(struct engine *engine, pid_t pid)
 	return *bearer;
 }
 
-static struct raised_file *raised_in(struct bearer *bearer, struct target_file *file)
+static struct raised_file *raised_in(struct bearer *bearer, const struct plan_file *file)
 {
 	vec_each(raised, &bearer->files)
 		if (raised->file == file)
@@ -72,12 +72,13 @@ static int link_carriers(struct engine *engine, struct bearer *bearer, struct ra
 	if (obstacle) {
 		log_warning("the semaphores of %s stay down in process %d, so the hits of markers that test them are "
 			    "missing: they could not be lowered cleanly, as %s; " RELINKING_ADVICE,
-			    raised->file->elf->path, bearer->pid, obstacle);
+			    raised->file->target->elf->path, bearer->pid, obstacle);
 		return 0;
 	}
-	vec_each(carrier, &raised->file->carriers)
+	vec_each(carrier, &raised->file->semaphore_uprobes)
 		vec_push(&scratch, &carriers, *carrier)->offset += raised->rides_on_second_byte;
-	int failed = uprobes_attach(engine, (struct uprobe_target){ raised->file, bearer->pid, bearer->anchor, true },
+	int failed = uprobes_attach(engine,
+				    (struct uprobe_target){ raised->file->target, bearer->pid, bearer->anchor, true },
 				    &carriers, &bearer->arena, &raised->links);
 
 	arena_free(&scratch);
@@ -91,7 +92,7 @@ static void link_heir(struct engine *engine, struct bearer *bearer)
 			continue;
 		log_warning(
 			"the semaphores of %s are raised in each process, so a new child's first hits can be missed",
-			raised->file->elf->path);
+			raised->file->target->elf->path);
 		engine_count_if_untraced(engine, link_carriers(engine, bearer, raised));
 	}
 }
@@ -103,7 +104,8 @@ static void prepare_to_close(struct engine *engine)
 	if (carriers->links_every_child)
 		return;
 	carriers->links_every_child = true;
-	hashmap_each(entry, &carriers->bearers) link_heir(engine, entry->value);
+	hashmap_each(entry, &carriers->bearers)
+		link_heir(engine, entry->value);
 }
 
 static void retire(struct engine *engine, descriptor_list *links)
@@ -125,38 +127,38 @@ static void retire_guard(struct engine *engine, struct bearer *bearer, struct ra
 	processes_retire_links(engine, &links);
 }
 
-static void warn_unless_raised(pid_t pid, const struct target_file *file)
+static void warn_unless_raised(pid_t pid, const struct plan_file *file)
 {
-	vec_each(carrier, &file->carriers)
+	vec_each(carrier, &file->semaphore_uprobes)
 		if (semaphore_copies_count(pid, file, carrier->offset).zero) {
 			log_warning("the kernel left a semaphore at 0 when %s was loaded again in process %d, so hits "
 				    "are missing",
-				    file->elf->path, pid);
+				    file->target->elf->path, pid);
 			return;
 		}
 }
 
 /* The reload guard was passed by: its hold was cut short, or the process made the system call by itself. */
-static void warn_if_probed_early(pid_t pid, const struct target_file *file)
+static void warn_if_probed_early(pid_t pid, const struct plan_file *file)
 {
-	if (semaphore_copies_count(pid, file, file->carriers.items[0].offset).probed)
+	if (semaphore_copies_count(pid, file, file->semaphore_uprobes.items[0].offset).probed)
 		log_warning("process %d loaded %s again without waiting for the tracer; if it outlives the trace, a "
 			    "breakpoint may stay in a byte that never runs, and the kernel may log a leaked uprobe",
-			    pid, file->elf->path);
+			    pid, file->target->elf->path);
 }
 
 /*
  * A link outlives an exec or an unload. When the file is mapped again, the old link raises the copy that is about to
  * become read-only, and newer kernels probe no byte that has changed. The semaphore's second byte has not.
  */
-int carriers_raise(struct engine *engine, pid_t pid, struct target_file *file)
+int carriers_raise(struct engine *engine, pid_t pid, const struct plan_file *file)
 {
 	struct bearer *bearer = bearer_for(engine, pid);
 	struct raised_file *raised = raised_in(bearer, file);
 	descriptor_list stale = raised->links;
 	bool changes_byte = stale.count && !raised->rides_on_second_byte;
 
-	if (changes_byte && plan_reload_sites(engine->plan, file))
+	if (changes_byte && file->before_exec_site != NO_SITE)
 		warn_if_probed_early(pid, file);
 	raised->is_lowered = raised->awaits_exec = false;
 	raised->links = (descriptor_list){ 0 };
@@ -181,12 +183,12 @@ void carriers_lower(struct engine *engine, pid_t pid, uint32_t site)
 	if (!bearer)
 		return;
 	vec_each(raised, &bearer->files) {
-		const struct reload_sites *sites = plan_reload_sites(engine->plan, raised->file);
+		const struct plan_file *file = raised->file;
 
-		if (!sites || !raised->links.count || (site != sites->before_exec && site != sites->before_unload))
+		if (!raised->links.count || (site != file->before_exec_site && site != file->before_unload_site))
 			continue;
 		raised->is_lowered = true;
-		raised->awaits_exec = site == sites->before_exec;
+		raised->awaits_exec = site == file->before_exec_site;
 		if (engine->carriers.bearers.count > 1)
 			prepare_to_close(engine);
 		closer_add_all(engine->closer, &raised->links);
@@ -201,10 +203,10 @@ static void warn_of_failed_exec(const struct bearer *bearer)
 			log_warning(
 				"the semaphores of %s were lowered for an exec that process %d did not complete, so "
 				"its later hits of markers that test them are missing",
-				raised->file->elf->path, bearer->pid);
+				raised->file->target->elf->path, bearer->pid);
 }
 
-int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file)
+int carriers_catch_up(struct engine *engine, pid_t pid, const struct plan_file *file)
 {
 	const struct bearer *bearer = known_bearer(engine, pid);
 
@@ -213,13 +215,13 @@ int carriers_catch_up(struct engine *engine, pid_t pid, struct target_file *file
 			return 0;
 	for (int check = 0; check < RELOCATION_CHECKS; check++) {
 		/* Before the relocation, the kernel would raise the copy that is about to become read-only. */
-		if (semaphore_copies_count(pid, file, file->carriers.items[0].offset).writable < 2)
+		if (semaphore_copies_count(pid, file, file->semaphore_uprobes.items[0].offset).writable < 2)
 			return carriers_raise(engine, pid, file);
 		usleep(PAUSE_US);
 	}
 	log_warning("process %d has yet to protect the relocated data of %s; until it does, markers there that have a "
 		    "semaphore may not fire",
-		    pid, file->elf->path);
+		    pid, file->target->elf->path);
 	return 0;
 }
 
@@ -301,16 +303,15 @@ void carriers_take_exit(struct engine *engine, pid_t pid)
 	free_bearer(bearer);
 }
 
-void carriers_release_file(struct engine *engine, const struct target_file *file, struct arena *arena,
+void carriers_release_file(struct engine *engine, const struct plan_file *file, struct arena *arena,
 			   descriptor_list *links)
 {
-	if (!file->carriers.count)
+	if (!file->semaphore_uprobes.count)
 		return;
 	if (engine->carriers.retired.count)
 		prepare_to_close(engine);
 	descriptors_move(&engine->carriers.retired, arena, links);
-	hashmap_each(entry, &engine->carriers.bearers)
-	{
+	hashmap_each(entry, &engine->carriers.bearers) {
 		struct bearer *bearer = entry->value;
 		size_t kept = 0;
 
@@ -331,15 +332,15 @@ bool engine_command_needs_tracer(const struct engine *engine)
 	struct bearer *command = known_bearer(engine, engine->launched);
 
 	vec_each(file, &engine->plan->files)
-		if (engine->launched && (*file)->carriers.count && !(command && raised_in(command, *file)->since_ns))
+		if (engine->launched && (*file)->semaphore_uprobes.count &&
+		    !(command && raised_in(command, *file)->since_ns))
 			return true;
 	return false;
 }
 
 void carriers_give_up_links(struct engine *engine)
 {
-	hashmap_each(entry, &engine->carriers.bearers)
-	{
+	hashmap_each(entry, &engine->carriers.bearers) {
 		struct bearer *bearer = entry->value;
 
 		vec_each(raised, &bearer->files) {

@@ -81,7 +81,7 @@ static bool only_samples_a_clock(const struct plan *plan)
 
 static void size_results(struct engine *engine)
 {
-	const struct pk_settings *settings = &engine->plan->settings;
+	const struct pk_settings *settings = &engine->settings;
 	struct probekit_bpf *object = engine->skeleton;
 	/* Past the limit come the rows without a stack, the "other" rows, and those that CPUs add in one instant. */
 	size_t rows = settings->max_rows + (settings->drops_stack_when_full ? settings->max_rows / 4 : 0) +
@@ -115,7 +115,7 @@ static void size_results(struct engine *engine)
 
 static void size_working_space(struct engine *engine)
 {
-	const struct pk_settings *settings = &engine->plan->settings;
+	const struct pk_settings *settings = &engine->settings;
 	struct probekit_bpf *object = engine->skeleton;
 	size_t frames = settings->only_counts ? 0 : settings->cpu_count + settings->spare_scratch;
 	size_t open = engine->request->max_spans ?: DEFAULT_MAX_SPANS;
@@ -158,21 +158,21 @@ static void size_working_space(struct engine *engine)
 
 static int complete_settings(struct engine *engine)
 {
-	struct plan *plan = engine->plan;
+	const struct plan *plan = engine->plan;
 	struct pid_namespace namespace;
 
 	if (pid_namespace_find(&namespace))
 		return -1;
-	plan->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
-	plan->settings.cpu_count = (uint32_t)perf_cpu_limit();
-	plan->settings.spare_scratch = only_samples_a_clock(plan) ? plan->settings.cpu_count : SPARE_FRAMES;
+	engine->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
+	engine->settings.cpu_count = (uint32_t)perf_cpu_limit();
+	engine->settings.spare_scratch = only_samples_a_clock(plan) ? engine->settings.cpu_count : SPARE_FRAMES;
 	vec_each(target, &plan->kernel_targets) {
 		uint32_t on_side[2] = { 0 };
 
 		vec_each(site, &target->sites)
 			on_side[!!(plan->sites.items[*site].flags & PK_SITE_RETURN)]++;
-		plan->settings.sites_per_syscall = MIN(
-			MAX(plan->settings.sites_per_syscall, MAX(on_side[0], on_side[1])), PK_MAX_SITES_PER_SYSCALL);
+		engine->settings.sites_per_syscall = MIN(
+			MAX(engine->settings.sites_per_syscall, MAX(on_side[0], on_side[1])), PK_MAX_SITES_PER_SYSCALL);
 	}
 	return 0;
 }
@@ -247,7 +247,7 @@ static int open_object(struct engine *engine, int types)
 
 static int size_and_load(struct engine *engine)
 {
-	memcpy((void *)&engine->skeleton->rodata->settings, &engine->plan->settings, sizeof(struct pk_settings));
+	memcpy((void *)&engine->skeleton->rodata->settings, &engine->settings, sizeof(struct pk_settings));
 	size_tables(engine);
 	size_results(engine);
 	size_working_space(engine);

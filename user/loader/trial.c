@@ -18,7 +18,7 @@ enum trial_kind {
 
 struct trial {
 	struct request request;
-	struct plan *plan;
+	struct planner *planner;
 	struct engine *engine;
 };
 
@@ -40,7 +40,7 @@ void trials_free(struct trials *trials)
 {
 	for (struct trial *trial = trials->each; trial < trials->each + TRIAL_KINDS; trial++) {
 		engine_close(trial->engine);
-		plan_free(trial->plan);
+		planner_free(trial->planner);
 	}
 	arena_free(&trials->arena);
 	free(trials);
@@ -89,7 +89,7 @@ static struct engine *engine_for(struct trials *trials, enum trial_kind kind)
 
 	if (trial->engine)
 		return trial->engine;
-	plan_free(trial->plan);
+	planner_free(trial->planner);
 	*trial = (struct trial){ .request = { .btf_path = trials->btf_path,
 					      .string_length = DEFAULT_STRING_LENGTH,
 					      .totals = true,
@@ -97,8 +97,8 @@ static struct engine *engine_for(struct trials *trials, enum trial_kind kind)
 					      .max_spans = SMALL_ROOM } };
 	if (fill_request(&trial->request, kind, &trials->arena))
 		return NULL;
-	trial->plan = plan_make(&trial->request);
-	trial->engine = trial->plan ? engine_load(trial->plan, 0) : NULL;
+	trial->planner = planner_new(&trial->request);
+	trial->engine = trial->planner ? engine_load(trial->planner, 0) : NULL;
 	return trial->engine;
 }
 

@@ -16,7 +16,8 @@ struct trace {
 
 static void forget_thread_names(struct trace *trace)
 {
-	hashmap_each(entry, &trace->thread_names) free(entry->value);
+	hashmap_each(entry, &trace->thread_names)
+		free(entry->value);
 	hashmap_free(&trace->thread_names);
 }
 

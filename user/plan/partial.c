@@ -32,7 +32,7 @@ static size_t probes_of_site(const struct plan *plan, uint32_t number, uint32_t 
 	return count;
 }
 
-void plan_probes_in_file(const struct plan *plan, const struct target_file *file, struct arena *arena,
+void plan_probes_in_file(const struct plan *plan, const struct plan_file *file, struct arena *arena,
 			 probe_number_list *probes)
 {
 	bool *is_needed = xcalloc(plan->schema.probes.count + 1, sizeof(*is_needed)), needs_all = false;
@@ -51,21 +51,22 @@ void plan_probes_in_file(const struct plan *plan, const struct target_file *file
 	free(is_needed);
 }
 
-void plan_mark_site_partial(struct plan *plan, uint32_t site, enum probekit_partial reason)
+void plan_mark_site_partial(const struct plan *plan, struct schema *schema, uint32_t site, enum probekit_partial reason)
 {
 	uint32_t probes[2];
 
 	for (size_t i = probes_of_site(plan, site, probes); i-- > 0;)
-		schema_mark_partial(&plan->schema, probes[i], reason);
+		schema_mark_partial(schema, probes[i], reason);
 }
 
-void plan_mark_file_partial(struct plan *plan, const struct target_file *file, enum probekit_partial reason)
+void plan_mark_file_partial(const struct plan *plan, struct schema *schema, const struct plan_file *file,
+			    enum probekit_partial reason)
 {
 	struct arena scratch = { 0 };
 	probe_number_list probes = { 0 };
 
 	plan_probes_in_file(plan, file, &scratch, &probes);
 	vec_each(probe, &probes)
-		schema_mark_partial(&plan->schema, *probe, reason);
+		schema_mark_partial(schema, *probe, reason);
 	arena_free(&scratch);
 }

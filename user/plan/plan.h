@@ -1,27 +1,43 @@
-/* A request worked out into plain data: where to attach, the tables that BPF runs, and how to read what it sends. */
+/*
+ * A request worked out into plain data: where to attach, the tables that BPF runs, and how to read what it sends. Only
+ * the planner writes it. It owns nothing: its memory and the files that it names last as long as the planner does.
+ */
 #pragma once
 
 #include "plan/schema.h"
-#include "probe/points.h"
-#include "probe/semaphore_uprobes.h"
+#include "sys/kernel/kernel_functions.h"
+#include "target/targets.h"
 
 /* Room that is kept for what turns up in files that are loaded later. */
 #define LATE_SITES 16384
 #define LATE_PROBES 1024
 #define LATE_FETCHES 32768
 
-/* A value that an event shows. */
-struct shown_value {
-	uint8_t slot;
-	struct column column;
+#define NO_SITE UINT32_MAX
+#define NO_IMAGE UINT32_MAX
+
+struct uprobe {
+	uint64_t offset, semaphore_offset;
+	uint32_t site;
+	bool is_return;
 };
 
-/* What the events of a site show. */
-struct view {
-	bool is_return;	  /* it is stored as a span, but was asked for as the return alone */
-	bool may_overlap; /* its spans need not nest within their thread */
-	string_list names;
-	VEC(struct shown_value) values;
+typedef VEC(struct uprobe) uprobe_list;
+
+/* What is to be done in one file. */
+struct plan_file {
+	struct target_file *target;
+	uint32_t image; /* its row of `images` if a watched variable is in it, else NO_IMAGE */
+	uprobe_list uprobes;
+
+	/* These are never hit, and only raise a semaphore. They go in each process once it has relocated the file. */
+	uprobe_list semaphore_uprobes;
+	uint32_t relocated_site; /* holds a process at that moment; NO_SITE if none can */
+	/*
+	 * Sites with no instruction of their own, which hold a process while those uprobes are closed. NO_SITE if the
+	 * file can safely be loaded again with them attached.
+	 */
+	uint32_t before_exec_site, before_unload_site;
 };
 
 /* The entry and return sites of a kernel function, which must share a back end. */
@@ -36,9 +52,7 @@ struct plan_label {
 };
 
 struct plan {
-	struct arena arena;
 	const struct request *request;
-	struct finder finder;
 
 	struct pk_settings settings;
 	VEC(struct pk_site) sites;
@@ -51,22 +65,26 @@ struct plan {
 	uint32_t pair_count;
 	uint32_t plain_roles; /* of all sites, if uprobes can run the pipeline in one piece; else 0 */
 
-	file_list files; /* those with uprobes or a watched variable */
+	VEC(struct plan_file *) files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;
-	VEC(struct reload_sites) reload_sites;
 	bool watches_for_files;
+	bool is_complete; /* the settings are fixed. Sites, fetches, probes and files may still be added */
 
 	struct schema schema;
-	VEC(struct view) views;
-
-	struct planner *planner;
 };
 
-/* NULL, with an error. Nothing has then been attached or launched. */
-struct plan *plan_make(const struct request *request);
-void plan_free(struct plan *plan);
+/* NULL if there is nothing to do in it. */
+static inline const struct plan_file *plan_file_of(const struct plan *plan, const struct target_file *target)
+{
+	vec_each(file, &plan->files)
+		if ((*file)->target == target)
+			return *file;
+	return NULL;
+}
 
-/* While it watches for files: plans what is new in a process. Sites, fetches, probes and files are only ever added. */
-int plan_look_at_process(struct plan *plan, pid_t pid);
-/* Fails if a marker that was waited for has never turned up. */
-int plan_check_all_found(const struct plan *plan);
+static inline bool plan_has_uprobes_in(const struct plan *plan, const struct target_file *target)
+{
+	const struct plan_file *file = plan_file_of(plan, target);
+
+	return file && file->uprobes.count;
+}

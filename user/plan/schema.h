@@ -1,4 +1,4 @@
-/* How to read the totals. A running trace has it from its plan, and a pinned one from its meta map. */
+/* How to read the events and the totals. A running trace has it from its plan, and a pinned one from its meta map. */
 #pragma once
 
 #include "base/type.h"
@@ -38,15 +38,27 @@ struct schema_profile {
 	uint64_t sample_ns;
 };
 
+/* A value that an event shows. */
+struct shown_value {
+	uint8_t slot;
+	struct column column;
+};
+
+/* What the events of a site show. */
+struct view {
+	bool is_return;	  /* it is stored as a span, but was asked for as the return alone */
+	bool may_overlap; /* its spans need not nest within their thread */
+	string_list names;
+	VEC(struct shown_value) values;
+};
+
 struct schema {
 	VEC(struct schema_probe) probes;
 	struct schema_key keys[PROBEKIT_MAX_KEYS];
 	uint32_t key_count, key_size;
 	struct schema_measure sum, hist;
 	struct schema_profile profile;
-
-	/* Only for planning: see missed_calls.c. */
-	string_list skipped_names, steering_names;
+	VEC(struct view) views;
 };
 
 /* `probe` may be PROBEKIT_EVERY_PROBE. */

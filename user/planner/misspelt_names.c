@@ -6,10 +6,9 @@
 #include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "planner/planner.h"
-#include "state/state_texts.h"
+#include "state/possible.h"
+#include "value/label_hints.h"
 
-#define MAX_LISTED_NAMES 8
 /* What joins the parts of a state, and a pattern's wildcards. */
 #define NAME_SEPARATORS "/,=*?"
 
@@ -29,34 +28,6 @@ static const char *spell(const struct filter *node, struct arena *arena)
 	const char *sign = is_pattern(node) ? is_negated(node) ? "!~" : "~" : is_negated(node) ? "!=" : "==";
 
 	return arena_printf(arena, "%s %s %s%s%s", node->value.text, sign, quote, node->operand.text, quote);
-}
-
-/* NULL if no name is near. */
-static const char *ask_if_meant(const label_list *labels, const char *wanted, struct arena *arena)
-{
-	struct near_matches near = { .wanted = wanted };
-
-	vec_each(label, labels)
-		near_matches_offer(&near, label->name);
-	const char *question = near_matches_question(&near, arena);
-
-	return near.count ? arena_strndup(arena, question, (size_t)(strrchr(question, '?') + 1 - question)) : NULL;
-}
-
-static const char *list_names(const label_list *labels, struct arena *arena)
-{
-	const char *text = "";
-
-	for (size_t i = 0; i < labels->count && i < MAX_LISTED_NAMES; i++)
-		text = arena_printf(arena, "%s%s%s", text, i ? ", " : "its names are ", labels->items[i].name);
-	if (labels->count <= MAX_LISTED_NAMES)
-		return text;
-	return arena_printf(arena, "%s and %zu more", text, labels->count - MAX_LISTED_NAMES);
-}
-
-const char *suggest_label(const label_list *labels, const char *wanted, struct arena *arena)
-{
-	return ask_if_meant(labels, wanted, arena) ?: list_names(labels, arena);
 }
 
 static bool has_label(const label_list *labels, const char *name)
@@ -139,9 +110,10 @@ static const char *name_of_number(const struct plan *plan, const struct filter *
 }
 
 /* NULL if the comparison can match. */
-static const char *why_state_cannot_match(const struct plan *plan, size_t row, struct arena *arena)
+static const char *why_state_cannot_match(const struct filter_table *filter, size_t row, struct arena *arena)
 {
-	const struct filter *node = plan->planner->comparisons.items[row];
+	const struct plan *plan = filter->plan;
+	const struct filter *node = filter->comparisons.items[row];
 	const char *name = name_of_number(plan, node);
 
 	if (name)
@@ -151,42 +123,43 @@ static const char *why_state_cannot_match(const struct plan *plan, size_t row, s
 	return advise_on_state(plan, node->operand.text, arena);
 }
 
-static const char *why_ip_cannot_match(const struct plan *plan, const struct filter *node, struct arena *arena)
+static const char *why_ip_cannot_match(const struct sites *sites, const struct filter *node, struct arena *arena)
 {
+	const struct plan *plan = sites->plan;
 	label_list functions = { 0 };
 
 	if (plan->watches_for_files)
 		return NULL;
 	for (size_t site = 0; site < plan->sites.count; site++) {
-		const struct point *point = &plan->planner->drafts.items[site].point;
+		const struct point *point = site_point(sites, (uint32_t)site);
 
 		if (!(plan->sites.items[site].roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)))
 			continue;
-		if ((!point->file && !point->function) || glob_matches(node->operand.text, point->name))
+		if (!point->kind->code_label || glob_matches(node->operand.text, point->name))
 			return NULL;
 		vec_push(arena, &functions, (struct label){ .name = point->name });
 	}
 	return ask_if_meant(&functions, node->operand.text, arena) ?: "no traced probe has that name";
 }
 
-static bool compares_state(const struct plan *plan, size_t row)
+static bool compares_state(const struct filter_table *filter, size_t row)
 {
-	return plan->parts.count && plan->planner->comparisons.items[row]->value.source == VALUE_STATE;
+	return filter->plan->parts.count && filter->comparisons.items[row]->value.source == VALUE_STATE;
 }
 
-void warn_of_impossible_names(const struct plan *plan)
+void warn_of_impossible_names(const struct filter_table *filter, const struct sites *sites)
 {
-	const struct planner *planner = plan->planner;
+	const struct plan *plan = filter->plan;
 	struct arena scratch = { 0 };
 
-	for (size_t row = 0; row < planner->comparisons.count; row++) {
-		const struct filter *node = planner->comparisons.items[row];
+	for (size_t row = 0; row < filter->comparisons.count; row++) {
+		const struct filter *node = filter->comparisons.items[row];
 		const char *advice = NULL;
 
-		if (planner->slots.items[plan->tests.items[row].left_slot].kind == SLOT_IP_TEST)
-			advice = why_ip_cannot_match(plan, node, &scratch);
-		else if (compares_state(plan, row))
-			advice = why_state_cannot_match(plan, row, &scratch);
+		if (filter->slots->list.items[plan->tests.items[row].left_slot].kind == SLOT_IP_TEST)
+			advice = why_ip_cannot_match(sites, node, &scratch);
+		else if (compares_state(filter, row))
+			advice = why_state_cannot_match(filter, row, &scratch);
 		if (advice)
 			log_warning("%s %s; %s", spell(node, &scratch),
 				    is_negated(node) ? "is always true, as the two can never match" : "can never match",
@@ -195,17 +168,18 @@ void warn_of_impossible_names(const struct plan *plan)
 	arena_free(&scratch);
 }
 
-void warn_of_unseen_states(const struct plan *plan, uint64_t unmatched)
+void warn_of_unseen_states(const struct filter_table *filter, uint64_t unmatched)
 {
+	const struct plan *plan = filter->plan;
 	struct arena scratch = { 0 };
 
-	for (size_t row = 0; row < plan->planner->comparisons.count; row++) {
-		const struct filter *node = plan->planner->comparisons.items[row];
+	for (size_t row = 0; row < filter->comparisons.count; row++) {
+		const struct filter *node = filter->comparisons.items[row];
 
 		/* A name that is known but never came up is a true 0. An impossible one has had its warning. */
-		if (!(unmatched >> row & 1) || !compares_state(plan, row) ||
+		if (!(unmatched >> row & 1) || !compares_state(filter, row) ||
 		    state_can_match(plan, &plan->tests.items[row], STATE_NAMES_ONLY) ||
-		    why_state_cannot_match(plan, row, &scratch))
+		    why_state_cannot_match(filter, row, &scratch))
 			continue;
 		log_warning("%s was %s true: no %s that was tested ever had such a state; without the filter, %s shows "
 			    "the states that occur",

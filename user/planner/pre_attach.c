@@ -8,47 +8,46 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/set.h"
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
 #include "binary/elf/symbols.h"
-#include "planner/planner.h"
+#include "probe/hook.h"
 
 #define WORD_SEPARATORS " \t\n;&|()<>`'\"=,"
 #define MAX_WORDS 512
 #define MAX_SCRIPT_SIZE 8192
 
-struct foresight {
+struct word_search {
 	struct targets *targets;
 	struct arena arena;
-	struct hashmap words;
+	struct set words;
 	file_list *programs;
 };
 
-static void consider_script(struct foresight *foresight, const char *path);
+static void consider_script(struct word_search *search, const char *path);
 
-static void consider_word(struct foresight *foresight, const char *word, bool reads_scripts)
+static void consider_word(struct word_search *search, const char *word, bool reads_scripts)
 {
-	if (!*word || *word == '-' || foresight->words.count == MAX_WORDS ||
-	    hashmap_get(&foresight->words, word, strlen(word)))
+	if (!*word || *word == '-' || set_count(&search->words) == MAX_WORDS ||
+	    !set_add(&search->words, word, strlen(word)))
 		return;
-	*hashmap_slot(&foresight->words, word, strlen(word)) = foresight;
 	bool is_runnable = access(word, X_OK) == 0;
-	struct target_file *program =
-		is_runnable || !strchr(word, '/') ? targets_program(foresight->targets, word) : NULL;
+	struct target_file *program = is_runnable || !strchr(word, '/') ? targets_program(search->targets, word) : NULL;
 
 	if (program && !program->is_library && !program->is_in_scope)
-		file_list_add_once(foresight->targets->arena, foresight->programs, program);
+		file_list_add_once(search->targets->arena, search->programs, program);
 	if (reads_scripts && (is_runnable || text_ends_with(word, ".sh")))
-		consider_script(foresight, word);
+		consider_script(search, word);
 }
 
-static void consider_text(struct foresight *foresight, const char *text, bool reads_scripts)
+static void consider_text(struct word_search *search, const char *text, bool reads_scripts)
 {
-	for (char *rest = arena_strdup(&foresight->arena, text); rest;)
-		consider_word(foresight, strsep(&rest, WORD_SEPARATORS), reads_scripts);
+	for (char *rest = arena_strdup(&search->arena, text); rest;)
+		consider_word(search, strsep(&rest, WORD_SEPARATORS), reads_scripts);
 }
 
-static void consider_script(struct foresight *foresight, const char *path)
+static void consider_script(struct word_search *search, const char *path)
 {
 	char text[MAX_SCRIPT_SIZE] = "";
 	int fd = regular_file_open(AT_FDCWD, path, O_NONBLOCK);
@@ -56,40 +55,40 @@ static void consider_script(struct foresight *foresight, const char *path)
 	if (fd < 0)
 		return;
 	if (!has_elf_magic(fd) && pread(fd, text, sizeof(text) - 1, 0) > 0)
-		consider_text(foresight, text, false);
+		consider_text(search, text, false);
 	close(fd);
 }
 
-void foresee_programs(struct planner *planner, file_list *programs)
+void find_likely_programs(struct targets *targets, file_list *programs)
 {
-	struct foresight foresight = { &planner->finder->targets, .programs = programs };
+	struct word_search search = { targets, .programs = programs };
 
-	for (char *const *argument = planner->request->command; *argument; argument++) {
-		consider_word(&foresight, *argument, true);
-		consider_text(&foresight, *argument, true);
+	for (char *const *argument = targets->request->command; *argument; argument++) {
+		consider_word(&search, *argument, true);
+		consider_text(&search, *argument, true);
 	}
-	hashmap_free(&foresight.words);
-	arena_free(&foresight.arena);
+	set_free(&search.words);
+	arena_free(&search.arena);
 }
 
-static bool may_load_probed_library(struct planner *planner, struct target_file *program)
+static bool may_load_probed_library(struct sites *sites, struct targets *targets, struct target_file *program)
 {
 	file_list libraries = { 0 };
 
 	if (binary_imports(program->elf, "dlopen"))
 		return true;
-	targets_libraries_of(&planner->finder->targets, program, &libraries);
+	targets_libraries_of(targets, program, &libraries);
 	vec_each(library, &libraries)
-		if ((*library)->uprobes.count && !binary_is_loader((*library)->elf))
+		if (plan_has_uprobes_in(sites->plan, *library) && !binary_is_loader((*library)->elf))
 			return true;
 	return false;
 }
 
-void hold_foreseen_programs(struct planner *planner, const file_list *programs)
+void hold_likely_programs(struct sites *sites, struct targets *targets, const file_list *programs)
 {
 	vec_each(program, programs)
-		if (may_load_probed_library(planner, *program))
-			site_at_init(planner, *program, PK_ROLE_HOLD);
+		if (may_load_probed_library(sites, targets, *program))
+			hook_init(sites, *program, PK_ROLE_HOLD);
 }
 
 static bool may_exec_from_second_thread(struct binary *elf)
@@ -107,14 +106,15 @@ static bool may_exec_from_second_thread(struct binary *elf)
  * An exec from a second thread ends the links of a process. A program that starts itself again in that way can wait for
  * new ones. Holds cost each hit a little, so other programs get none, and the engine warns if it meets such an exec.
  */
-void hold_restarting_programs(struct planner *planner)
+void hold_restarting_programs(struct sites *sites, struct targets *targets)
 {
-	char *const *command = planner->request->command;
-	struct target_file *launched = command ? targets_program(&planner->finder->targets, command[0]) : NULL;
+	char *const *command = targets->request->command;
+	struct target_file *launched = command ? targets_program(targets, command[0]) : NULL;
 
 	if (launched && !launched->is_library && may_exec_from_second_thread(launched->elf))
-		site_at_init(planner, launched, PK_ROLE_HOLD);
-	vec_each(file, &planner->plan->files)
-		if (!(*file)->is_library && (*file)->uprobes.count && may_exec_from_second_thread((*file)->elf))
-			site_at_init(planner, *file, PK_ROLE_HOLD);
+		hook_init(sites, launched, PK_ROLE_HOLD);
+	vec_each(file, &sites->plan->files)
+		if (!(*file)->target->is_library && (*file)->uprobes.count &&
+		    may_exec_from_second_thread((*file)->target->elf))
+			hook_init(sites, (*file)->target, PK_ROLE_HOLD);
 }

@@ -1,9 +1,10 @@
-/* Works out the constants that BPF is loaded with: which stages are in use, and the sizes of keys and records. */
+#include "planner/settings.h"
+
 #include <sys/param.h>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "planner/planner.h"
+#include "binary/code/code.h"
 #include "records.h"
 
 #define DEFAULT_MAX_KEYS 16384
@@ -18,27 +19,38 @@
 /* What is kept for the arguments of markers that have not been seen yet. */
 #define LATE_STRINGS 6
 
-static uint8_t slot_or_none(const struct planner *planner, enum value_source source)
+struct inputs {
+	struct plan *plan;
+	const struct request *request;
+	const struct targets *targets;
+	const struct values *values;
+	const struct slots *slots;
+	const struct state_text *state;
+	uint32_t state_size; /* with the marks' texts */
+};
+
+static uint8_t slot_or_none(const struct inputs *in, enum value_source source)
 {
-	int slot = slot_of_source(planner, source);
+	int slot = slot_of_source(in->slots, source);
 
 	return slot < 0 ? PK_NO_SLOT : (uint8_t)slot;
 }
 
-static void derive_scope(const struct plan *plan, struct pk_settings *settings)
+static void derive_scope(const struct inputs *in, struct pk_settings *settings)
 {
-	const struct request *request = plan->request;
+	const struct request *request = in->request;
 
 	settings->scope = request->tids.count		     ? PK_SCOPE_THREADS
 			  : request_names_processes(request) ? PK_SCOPE_PROCESSES
 							     : PK_SCOPE_ALL;
 	settings->follows_children = !request->no_follow;
-	settings->cgroup_id = plan->finder.targets.cgroup.id;
+	settings->cgroup_id = in->targets->cgroup.id;
 	settings->event_limit = request->event_limit;
 }
 
-static void derive_stages(const struct plan *plan, struct pk_settings *settings)
+static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 {
+	const struct plan *plan = in->plan;
 	const struct request *request = plan->request;
 	uint32_t roles = 0;
 
@@ -74,18 +86,18 @@ static void derive_stages(const struct plan *plan, struct pk_settings *settings)
 	settings->has_interval_extremes = request->hist && request->interval_ns;
 	settings->totals_by_probe_only =
 		settings->totals && !plan->schema.key_count && !request->hist && !request->pin_folder;
-	settings->only_counts = settings->totals_by_probe_only && !plan->planner->slots.count && !settings->streams &&
+	settings->only_counts = settings->totals_by_probe_only && !in->slots->list.count && !settings->streams &&
 				!request->event_limit && !plan->watches_for_files && roles == PK_ROLE_EVENT;
 	vec_each(site, &plan->sites)
 		settings->only_counts &= site->roles != 0;
 }
 
-static void derive_fetching(const struct planner *planner, struct pk_settings *settings)
+static void derive_fetching(const struct inputs *in, struct pk_settings *settings)
 {
-	const struct plan *plan = planner->plan;
+	const struct plan *plan = in->plan;
 
-	settings->max_fetches = MAX(planner->most_fetches, plan->fetches.count > 0);
-	settings->slot_count = MAX(planner->most_slots, (uint32_t)planner->slots.count);
+	settings->max_fetches = MAX(in->values->most_fetches, plan->fetches.count > 0);
+	settings->slot_count = MAX(in->values->most_slots, (uint32_t)in->slots->list.count);
 	vec_each(fetch, &plan->fetches) {
 		settings->max_loads = MAX(settings->max_loads, fetch->loads);
 		settings->max_text = MAX(settings->max_text, fetch->max_length);
@@ -102,29 +114,29 @@ static void derive_fetching(const struct planner *planner, struct pk_settings *s
 		settings->max_loads = PK_MAX_LOADS;
 		settings->reads_text = settings->uses_bases = true;
 		settings->max_text = MAX(settings->max_text, (uint32_t)plan->request->string_length);
-		vec_each(slot, &planner->slots)
+		vec_each(slot, &in->slots->list)
 			if (slot->kind == SLOT_VALUE)
 				settings->max_text =
 					MAX(settings->max_text, MIN(slot->value->length, MAX_STRING_LENGTH));
 	}
 	settings->reads_memory = settings->max_loads || settings->uses_bases;
 	settings->has_patterns = settings->test_count && (settings->reads_text || settings->part_count);
-	settings->state_slot = slot_or_none(planner, VALUE_STATE);
-	settings->stack_slot = slot_or_none(planner, VALUE_STACK);
+	settings->state_slot = slot_or_none(in, VALUE_STATE);
+	settings->stack_slot = slot_or_none(in, VALUE_STACK);
 }
 
 /* A thread has two copies of each mark, so that a sample never sees one that is half written. */
-static void derive_marks(struct planner *planner, struct pk_settings *settings)
+static void derive_marks(struct inputs *in, struct pk_settings *settings)
 {
 	uint32_t marks = 0, longest = 0;
 
-	vec_each(part, &planner->plan->parts) {
+	vec_each(part, &in->plan->parts) {
 		if (part->kind != PK_PART_MARK)
 			continue;
 		uint32_t length =
-			planner->plan->watches_for_files ? settings->max_text : planner->mark_text_lengths[part->mark];
+			in->plan->watches_for_files ? settings->max_text : in->state->mark_lengths[part->mark];
 
-		planner->state_size += length;
+		in->state_size += length;
 		longest = MAX(longest, length);
 		marks++;
 	}
@@ -132,30 +144,30 @@ static void derive_marks(struct planner *planner, struct pk_settings *settings)
 	settings->mark_texts_size = 2 * marks * settings->mark_text_size;
 }
 
-static uint32_t text_size_of(const struct planner *planner, const struct slot *slot)
+static uint32_t text_size_of(const struct inputs *in, const struct slot *slot)
 {
-	const struct pk_settings *settings = &planner->plan->settings;
+	const struct pk_settings *settings = &in->plan->settings;
 
 	if (slot->kind != SLOT_VALUE)
 		return 0;
 	if (slot->value->source == VALUE_STATE)
-		return MIN(planner->state_size, MAX_STATE_KEY_SIZE + planner->plan->parts.count * settings->max_text);
-	if (planner->plan->watches_for_files &&
+		return MIN(in->state_size, MAX_STATE_KEY_SIZE + in->plan->parts.count * settings->max_text);
+	if (in->plan->watches_for_files &&
 	    (slot->value->is_string || slot->value->source == VALUE_NAMED || slot->value->source == VALUE_COMM))
 		return settings->max_text;
 	return slot->max_text;
 }
 
-static int derive_record(const struct planner *planner, struct pk_settings *settings)
+static int derive_record(const struct inputs *in, struct pk_settings *settings)
 {
-	const struct plan *plan = planner->plan;
+	const struct plan *plan = in->plan;
 	uint64_t named_text = 0;
 
-	vec_each(slot, &planner->slots)
-		named_text += text_size_of(planner, slot);
+	vec_each(slot, &in->slots->list)
+		named_text += text_size_of(in, slot);
 	/* A span holds the texts of both of its ends; a mark or a --match key is read in the space after the last. */
 	uint64_t size = sizeof(struct pk_event) + settings->slot_count * sizeof(uint64_t) +
-			MAX(named_text, planner->most_text + planner->state_size) + PK_COMM_SIZE;
+			MAX(named_text, in->values->most_text + in->state_size) + PK_COMM_SIZE;
 
 	if (settings->has_spans && settings->streams && !plan->request->printed.count)
 		size += named_text;
@@ -172,16 +184,16 @@ static int derive_record(const struct planner *planner, struct pk_settings *sett
 	return 0;
 }
 
-static void derive_totals(const struct planner *planner, struct pk_settings *settings)
+static void derive_totals(const struct inputs *in, struct pk_settings *settings)
 {
-	const struct request *request = planner->request;
-	struct schema *schema = &planner->plan->schema;
+	const struct request *request = in->request;
+	struct schema *schema = &in->plan->schema;
 
 	schema->key_size = sizeof(struct probekit_key_head);
 	settings->stack_key = PK_NO_SLOT;
 	for (uint32_t i = 0; i < schema->key_count; i++) {
-		uint8_t slot = planner->key_slots[i];
-		uint32_t text_size = text_size_of(planner, &planner->slots.items[slot]);
+		uint8_t slot = in->slots->of_keys[i];
+		uint32_t text_size = text_size_of(in, &in->slots->list.items[slot]);
 
 		schema->keys[i].offset = schema->key_size;
 		/* BPF tells a text's column from a number's by its being wider. */
@@ -201,14 +213,13 @@ static void derive_totals(const struct planner *planner, struct pk_settings *set
 			     : schema->profile.has_stack ? DEFAULT_MAX_PROFILE_KEYS
 							 : DEFAULT_MAX_KEYS;
 	if (!schema->key_count)
-		settings->max_rows =
-			(uint32_t)schema->probes.count + (planner->plan->watches_for_files ? LATE_PROBES : 0);
+		settings->max_rows = (uint32_t)schema->probes.count + (in->plan->watches_for_files ? LATE_PROBES : 0);
 }
 
 /* Walking frame pointers is done in the kernel and keeps up with any rate, so it is used wherever it is enough. */
-static bool frame_pointers_suffice(const struct planner *planner)
+static bool frame_pointers_suffice(const struct inputs *in)
 {
-	const struct plan *plan = planner->plan;
+	const struct plan *plan = in->plan;
 
 	if (plan->request->sampled || plan->kernel_targets.count || plan->watches_for_files)
 		return false;
@@ -216,9 +227,9 @@ static bool frame_pointers_suffice(const struct planner *planner)
 	if (!plan->settings.totals && !plan->settings.has_spans)
 		return false;
 	vec_each(file, &plan->files)
-		if (!code_keeps_frame_pointers((*file)->elf))
+		if (!code_keeps_frame_pointers((*file)->target->elf))
 			return false;
-	vec_each(file, &plan->finder.targets.in_scope)
+	vec_each(file, &in->targets->in_scope)
 		if (!(*file)->is_library && !code_keeps_frame_pointers((*file)->elf))
 			return false;
 	return true;
@@ -232,18 +243,17 @@ static bool needs_only_leaf(const struct request *request)
 	return request->sampled && !request->adds_stack && !request->wants_whole_stacks;
 }
 
-static enum pk_stacks choose_stacks(const struct planner *planner)
+static enum pk_stacks choose_stacks(const struct inputs *in)
 {
-	const struct request *request = planner->request;
+	const struct request *request = in->request;
 
-	if (planner->plan->settings.stack_slot == PK_NO_SLOT)
+	if (in->plan->settings.stack_slot == PK_NO_SLOT)
 		return PK_STACKS_NONE;
 	if (request->pin_folder)
 		return PK_STACKS_BUILD_ID;
 	if (needs_only_leaf(request))
 		return PK_STACKS_LEAF;
-	if (request->unwind == UNWIND_FRAME_POINTER ||
-	    (request->unwind == UNWIND_AUTO && frame_pointers_suffice(planner)))
+	if (request->unwind == UNWIND_FRAME_POINTER || (request->unwind == UNWIND_AUTO && frame_pointers_suffice(in)))
 		return PK_STACKS_FRAME_POINTER;
 	return PK_STACKS_SNAPSHOT;
 }
@@ -289,19 +299,21 @@ static uint32_t plain_roles(const struct plan *plan)
 		       : 0;
 }
 
-int settings_derive(struct planner *planner)
+int settings_derive(struct plan *plan, const struct values *values, const struct state_text *state)
 {
-	struct pk_settings *settings = &planner->plan->settings;
+	struct inputs *in = &(struct inputs){ plan,  plan->request, &values->finder->targets, values, values->slots,
+					      state, state->size };
+	struct pk_settings *settings = &plan->settings;
 
-	derive_scope(planner->plan, settings);
-	derive_stages(planner->plan, settings);
-	derive_fetching(planner, settings);
-	derive_marks(planner, settings);
-	if (derive_record(planner, settings))
+	derive_scope(in, settings);
+	derive_stages(in, settings);
+	derive_fetching(in, settings);
+	derive_marks(in, settings);
+	if (derive_record(in, settings))
 		return -1;
-	derive_totals(planner, settings);
-	settings->stacks = (uint8_t)choose_stacks(planner);
-	settings->ring_size = choose_ring_size(planner->request, settings);
-	planner->plan->plain_roles = plain_roles(planner->plan);
+	derive_totals(in, settings);
+	settings->stacks = (uint8_t)choose_stacks(in);
+	settings->ring_size = choose_ring_size(in->request, settings);
+	in->plan->plain_roles = plain_roles(in->plan);
 	return 0;
 }

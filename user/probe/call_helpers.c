@@ -1,21 +1,16 @@
-/* The probes that are added to a function so that its returns and its durations come out right. */
-#include "base/log.h"
-#include "planner/planner.h"
+#include "probe/call_helpers.h"
 
-static struct pk_site *site_numbered(struct planner *planner, uint32_t number)
-{
-	return &planner->plan->sites.items[number];
-}
+#include "probe/user_site.h"
 
 /* A span's end looks for its own start, so it is not misled by calls that came in past the entry. */
-static bool has_shared_returns(struct planner *planner, const struct point *point, uint32_t first)
+static bool has_shared_returns(struct placement *placement, const struct point *point, uint32_t first)
 {
-	const struct return_plan *returns = plan_return(planner, point);
-	const struct pk_site *site = site_numbered(planner, first);
+	const struct return_plan *returns = plan_return(&placement->returns, point);
+	const struct pk_site *site = site_numbered(placement->sites, first);
 
 	if (!returns || !returns->uses_instructions)
 		return false;
-	if (returns->is_shared)
+	if (returns->instructions.are_shared)
 		return true;
 	if (site->roles == PK_ROLE_SPAN_END && (site->flags & PK_SITE_ENDS_OWN_CALL))
 		return false;
@@ -23,77 +18,58 @@ static bool has_shared_returns(struct planner *planner, const struct point *poin
 }
 
 /* See bpf/open_calls.h. */
-static void note_calls(struct planner *planner, const struct point *point, uint32_t first)
+static void note_calls(struct sites *sites, const struct point *point)
 {
 	struct point entry = *point;
 
 	entry.is_return = false;
-	uint32_t noting = site_for(planner, &entry, PK_ROLE_NOTE_CALL, 0);
+	uint32_t noting = site_for(sites, &entry, PK_ROLE_NOTE_CALL, 0);
 
-	site_numbered(planner, noting)->call = noting;
-	for (uint32_t next = first + 1; next; next = planner->drafts.items[next - 1].next_here) {
-		struct pk_site *site = site_numbered(planner, next - 1);
+	site_numbered(sites, noting)->call = noting;
+	each_site_at(number, sites, point, true) {
+		struct pk_site *site = site_numbered(sites, number);
 
 		site->call = noting;
-		site->flags |=
-			PK_SITE_SHARED_RETURN | (planner->drafts.items[next - 1].next_here ? 0 : PK_SITE_CLOSES_CALL);
+		site->flags |= PK_SITE_SHARED_RETURN |
+			       (sites->drafts.items[number].next_here == NO_SITE ? PK_SITE_CLOSES_CALL : 0);
 	}
 }
 
-static void say_who_else_pays(struct planner *planner, const struct point *point, size_t count)
-{
-	const char *callee = plan_return(planner, point)->callee ?: "another function";
-
-	if (count == 1)
-		log_line("%s ends in a tail call, so each call of %s is slowed too; --returns kernel avoids that, at a "
-			 "risk.",
-			 point->name, callee);
-	else
-		log_line("%s and %zu more end in tail calls, so each call of %s and the like is slowed too.",
-			 point->name, count - 1, callee);
-}
-
 /* A call's end has its start's stack pointer, which no other fiber or signal handler has. Go's stacks move. */
-static void pair_by_frame(struct planner *planner, const struct point *point, struct pk_site *end)
+static void pair_by_frame(struct sites *sites, const struct point *point, struct pk_site *end)
 {
 	if (!(end->flags & PK_SITE_ENDS_OWN_CALL) || point->is_go)
 		return;
 	end->flags |= PK_SITE_SPAN_BY_FRAME;
-	for (uint32_t next = first_site_at(planner, point, false); next;
-	     next = planner->drafts.items[next - 1].next_here) {
-		struct pk_site *start = site_numbered(planner, next - 1);
+	each_site_at(number, sites, point, false) {
+		struct pk_site *start = site_numbered(sites, number);
 
 		if ((start->roles & PK_ROLE_SPAN_START) && start->started_pair == end->ended_pair)
 			start->flags |= PK_SITE_SPAN_BY_FRAME;
 	}
 }
 
-void pair_returns_with_calls(struct planner *planner)
+void pair_return_with_call(struct placement *placement, uint32_t site)
 {
-	size_t planned_count = planner->drafts.count, tail_callers = 0;
-	struct point first_tail_caller = { 0 };
+	struct sites *sites = placement->sites;
+	const struct point point = *site_point(sites, site);
 
-	for (uint32_t number = (uint32_t)planner->placed_count; number < planned_count; number++) {
-		const struct point point = planner->drafts.items[number].point;
+	pair_by_frame(sites, &point, site_numbered(sites, site));
+	if (first_site_at(sites, &point, true) != site || !has_shared_returns(placement, &point, site))
+		return;
+	note_calls(sites, &point);
+	const struct return_instructions *returns = &plan_return(&placement->returns, &point)->instructions;
 
-		if (point.kind != POINT_USER_FUNCTION || !point.is_return)
-			continue;
-		pair_by_frame(planner, &point, site_numbered(planner, number));
-		if (first_site_at(planner, &point, true) != number + 1 || !has_shared_returns(planner, &point, number))
-			continue;
-		note_calls(planner, &point, number);
-		if (plan_return(planner, &point)->is_shared && !tail_callers++)
-			first_tail_caller = point;
+	if (returns->are_shared && !placement->tail_callers++) {
+		placement->first_tail_caller = point.name;
+		placement->first_callee = returns->callee;
 	}
-	if (tail_callers)
-		say_who_else_pays(planner, &first_tail_caller, tail_callers);
 }
 
-static struct pk_site *end_of(struct planner *planner, const struct point *point, uint32_t pair)
+static struct pk_site *end_of(struct sites *sites, const struct point *point, uint32_t pair)
 {
-	for (uint32_t next = first_site_at(planner, point, true); next;
-	     next = planner->drafts.items[next - 1].next_here) {
-		struct pk_site *site = site_numbered(planner, next - 1);
+	each_site_at(number, sites, point, true) {
+		struct pk_site *site = site_numbered(sites, number);
 
 		if ((site->flags & PK_SITE_SPAN_BY_FRAME) && (site->roles & PK_ROLE_SPAN_END) &&
 		    site->ended_pair == pair)
@@ -106,22 +82,23 @@ static struct pk_site *end_of(struct planner *planner, const struct point *point
  * After a probe has run, the kernel single-steps the instruction that it covers, unless it can emulate that one. The
  * step comes after the span's start, and can take over 10 us. So a second probe, just past it, restarts the clock.
  */
-bool exclude_single_step(struct planner *planner, uint32_t start)
+bool exclude_single_step(struct placement *placement, uint32_t start)
 {
-	struct point point = planner->drafts.items[start].point;
-	uint32_t pair = site_numbered(planner, start)->started_pair;
+	struct sites *sites = placement->sites;
+	struct point point = *site_point(sites, start);
+	uint32_t pair = site_numbered(sites, start)->started_pair;
 	struct pk_site *end =
-		site_numbered(planner, start)->flags & PK_SITE_SPAN_BY_FRAME ? end_of(planner, &point, pair) : NULL;
+		site_numbered(sites, start)->flags & PK_SITE_SPAN_BY_FRAME ? end_of(sites, &point, pair) : NULL;
 	struct step_end past = end ? code_step_end(point.file->elf, point.entry) : (struct step_end){ 0 };
 
-	if (!past.address || past.stack_growth > INT16_MAX || is_marker_address(planner, point.file, past.address))
+	if (!past.address || past.stack_growth > INT16_MAX || is_marker_address(placement, point.file, past.address))
 		return false;
 	if (past.is_return) {
 		end->roles |= PK_ROLE_RESTART_CLOCK;
 		return true;
 	}
 	point.address = past.address;
-	struct pk_site *clock = site_numbered(planner, site_for(planner, &point, PK_ROLE_RESTART_CLOCK, ~0U));
+	struct pk_site *clock = site_numbered(sites, site_for(sites, &point, PK_ROLE_RESTART_CLOCK, ~0U));
 
 	clock->flags |= PK_SITE_SPAN_BY_FRAME;
 	clock->ended_pair = pair;

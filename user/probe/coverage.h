@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/elf/functions.h"
-#include "probe/points.h"
+#include "probe/point.h"
 
 /* A point, by its index in a list, and the match that it was made for. */
 struct matched_point {

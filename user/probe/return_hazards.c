@@ -41,10 +41,10 @@ static bool may_handle_signals(const file_list *files)
 	return false;
 }
 
-static struct return_hazards find_hazards(struct planner *planner, const struct target_file *file)
+static struct return_hazards find_hazards(struct finder *finder, const struct target_file *file)
 {
-	const struct request *request = planner->request;
-	struct targets *targets = &planner->finder->targets;
+	const struct request *request = finder->request;
+	struct targets *targets = &finder->targets;
 	const file_list *in_scope;
 	file_list loaded = { 0 };
 	bool scope_is_known = targets_in_scope(targets, &in_scope) == 0;
@@ -55,7 +55,7 @@ static struct return_hazards find_hazards(struct planner *planner, const struct 
 								!request_names_processes(request) ||
 								request->is_exact || !file->is_in_scope ||
 								!scope_is_known || is_walked_through(file, in_scope) };
-	vec_push(planner->arena, &loaded, (struct target_file *)file);
+	vec_push(finder->arena, &loaded, (struct target_file *)file);
 	targets_libraries_of(targets, file, &loaded);
 	/* A static program imports nothing, whatever it does. A running one may have had libraries preloaded. */
 	return (struct return_hazards){ .walks_stacks = is_walked_through(file, &loaded),
@@ -64,14 +64,15 @@ static struct return_hazards find_hazards(struct planner *planner, const struct 
 								!(file->is_in_scope && may_handle_signals(in_scope)) };
 }
 
-const struct return_hazards *return_hazards_of(struct planner *planner, const struct target_file *file)
+const struct return_hazards *return_hazards_of(struct hazard_cache *cache, struct finder *finder,
+					       const struct target_file *file)
 {
-	void **known = hashmap_slot(&planner->exits_by_function, &file, sizeof(void *));
+	void **known = hashmap_slot(&cache->by_file, &file, sizeof(void *));
 
 	if (!*known) {
-		struct return_hazards hazards = find_hazards(planner, file);
+		struct return_hazards hazards = find_hazards(finder, file);
 
-		*known = arena_copy(planner->arena, &hazards, sizeof(hazards));
+		*known = arena_copy(finder->arena, &hazards, sizeof(hazards));
 	}
 	return *known;
 }

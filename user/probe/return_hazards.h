@@ -1,7 +1,7 @@
 /* What a program's files say of the danger of a kernel return probe in it. */
 #pragma once
 
-#include "planner/planner.h"
+#include "probe/finder.h"
 
 struct return_hazards {
 	/* It is known to unwind or to switch stacks. The lack of this shows nothing. */
@@ -10,5 +10,10 @@ struct return_hazards {
 	bool is_never_interrupted;
 };
 
+struct hazard_cache {
+	struct hashmap by_file;
+};
+
 /* Of the processes that run the file's code. */
-const struct return_hazards *return_hazards_of(struct planner *planner, const struct target_file *file);
+const struct return_hazards *return_hazards_of(struct hazard_cache *cache, struct finder *finder,
+					       const struct target_file *file);

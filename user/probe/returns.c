@@ -11,62 +11,73 @@
  * step, and all of them must be known. Where they are not, the kernel's probe is used with a warning, or is refused if
  * the program is known to walk its stacks.
  */
+#include "probe/returns.h"
+
 #include "base/error.h"
 #include "base/log.h"
 #include "binary/elf/functions.h"
-#include "probe/return_hazards.h"
-#include "probe/tail_calls.h"
 
-static bool is_safe_leaf(struct planner *planner, const struct point *point, const struct exits *exits)
+void returns_free(struct returns *returns)
 {
-	return exits->is_leaf && return_hazards_of(planner, point->file)->is_never_interrupted &&
+	hashmap_free(&returns->plans_by_function);
+	hashmap_free(&returns->hazards.by_file);
+	hashmap_free(&returns->relocations.by_file);
+}
+
+static bool is_safe_leaf(struct returns *returns, const struct point *point, const struct exits *exits)
+{
+	return exits->is_leaf &&
+	       return_hazards_of(&returns->hazards, returns->finder, point->file)->is_never_interrupted &&
 	       code_keeps_to_its_stack(point->file->elf, point->entry) &&
 	       !code_needs_own_return_address(point->file->elf, point->entry);
 }
 
 /* Gives 0 if the kernel's probe may be risked. */
-static int check_last_resort(struct planner *planner, const struct point *point, const char *obstacle)
+static int check_last_resort(struct returns *returns, const struct point *point, const char *obstacle)
 {
 	error_set(STATUS_BAD_INPUT, "cannot trace the return of %s safely: %s", point->name, obstacle);
 	if (binary_is_go(point->file->elf))
 		return fail_hint("a kernel return probe would crash a Go program; trace the function's entry instead");
-	if (planner->request->returns == RETURNS_AUTO && code_needs_own_return_address(point->file->elf, point->entry))
+	if (returns->finder->request->returns == RETURNS_AUTO &&
+	    code_needs_own_return_address(point->file->elf, point->entry))
 		return fail_hint(
 			"it needs the stack word that a kernel return probe replaces; trace its entry instead");
-	if (planner->request->returns == RETURNS_INSTRUCTIONS || return_hazards_of(planner, point->file)->walks_stacks)
+	if (returns->finder->request->returns == RETURNS_INSTRUCTIONS ||
+	    return_hazards_of(&returns->hazards, returns->finder, point->file)->walks_stacks)
 		return fail_hint("a kernel return probe would crash a program that throws through it; "
 				 "if none does, add --returns kernel");
 	return 0;
 }
 
-static int choose(struct planner *planner, const struct point *point, bool may_leave_file, struct return_plan *chosen)
+static int choose(struct returns *returns, const struct point *point, bool may_leave_file, struct return_plan *chosen)
 {
-	enum returns wish = planner->request->returns;
+	enum return_method wish = returns->finder->request->returns;
 	bool is_in_go = binary_is_go(point->file->elf);
 	struct exits exits;
 
 	if (wish == RETURNS_KERNEL && !is_in_go)
 		return 0;
-	code_find_exits(point->file->elf, point->entry, planner->arena, &exits);
-	if (wish == RETURNS_AUTO && !is_in_go && is_safe_leaf(planner, point, &exits))
+	code_find_exits(point->file->elf, point->entry, returns->finder->arena, &exits);
+	if (wish == RETURNS_AUTO && !is_in_go && is_safe_leaf(returns, point, &exits))
 		return 0;
-	const char *obstacle = collect_returns(planner, point->file, &exits, chosen);
+	const char *obstacle =
+		collect_returns(&returns->relocations, returns->finder, point->file, &exits, &chosen->instructions);
 
-	if (!obstacle && chosen->leaves_file && !may_leave_file)
+	if (!obstacle && chosen->instructions.leave_file && !may_leave_file)
 		obstacle = exits.reason;
 	if (obstacle) {
 		*chosen = (struct return_plan){ .risk = obstacle };
-		return check_last_resort(planner, point, obstacle);
+		return check_last_resort(returns, point, obstacle);
 	}
 	chosen->uses_instructions = true;
-	log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->instructions.count);
+	log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->instructions.list.count);
 	return 0;
 }
 
-static const struct return_plan *plan_once(struct planner *planner, const struct point *point, bool may_leave_file)
+static const struct return_plan *plan_once(struct returns *returns, const struct point *point, bool may_leave_file)
 {
 	const uint64_t key[] = { (uintptr_t)point->file, point->entry };
-	struct return_plan *chosen = hashmap_get(&planner->exits_by_function, key, sizeof(key));
+	struct return_plan *chosen = hashmap_get(&returns->plans_by_function, key, sizeof(key));
 
 	if (point->address != point->entry) {
 		error_set(STATUS_BAD_INPUT, "%s is not a function's entry, so it has no return to pair with",
@@ -75,10 +86,10 @@ static const struct return_plan *plan_once(struct planner *planner, const struct
 		return NULL;
 	}
 	if (!chosen) {
-		chosen = arena_new(planner->arena, struct return_plan);
-		if (choose(planner, point, may_leave_file, chosen))
+		chosen = arena_new(returns->finder->arena, struct return_plan);
+		if (choose(returns, point, may_leave_file, chosen))
 			return NULL;
-		*hashmap_slot(&planner->exits_by_function, key, sizeof(key)) = chosen;
+		*hashmap_slot(&returns->plans_by_function, key, sizeof(key)) = chosen;
 	}
 	/* Each of a function's names gets the warning, and the log gives it once. */
 	if (chosen->risk)
@@ -88,12 +99,12 @@ static const struct return_plan *plan_once(struct planner *planner, const struct
 	return chosen;
 }
 
-const struct return_plan *plan_return(struct planner *planner, const struct point *point)
+const struct return_plan *plan_return(struct returns *returns, const struct point *point)
 {
-	return plan_once(planner, point, true);
+	return plan_once(returns, point, true);
 }
 
-const struct return_plan *plan_steering_return(struct planner *planner, const struct point *point)
+const struct return_plan *plan_steering_return(struct returns *returns, const struct point *point)
 {
-	return plan_once(planner, point, false);
+	return plan_once(returns, point, false);
 }

@@ -1,17 +1,15 @@
-/* Semaphores that a marker's own probe cannot raise. */
+/*
+ * lld and mold can put the semaphores in the same page of the file as RELRO. The kernel's update_ref_ctr() raises a
+ * semaphore in the first writable mapping of its page, which is the wrong one until the loader has made RELRO
+ * read-only. So such a marker is attached without its semaphore. Once a process has been relocated, it gets a second
+ * uprobe, which only raises the semaphore. That goes on the semaphore's own read-only copy, which never
+ * runs.
+ */
 #include "probe/semaphore_uprobes.h"
 
 #include <unistd.h>
 
-#include "planner/planner.h"
-
-const struct reload_sites *plan_reload_sites(const struct plan *plan, const struct target_file *file)
-{
-	vec_each(sites, &plan->reload_sites)
-		if (sites->file == file)
-			return sites;
-	return NULL;
-}
+#include "probe/hook.h"
 
 static bool has_page(uint64_t start, uint64_t size, uint64_t page)
 {
@@ -37,34 +35,19 @@ static bool is_mapped_read_only(const struct target_file *file, uint64_t offset)
 	return is_in_gap;
 }
 
-static uint32_t new_hold_site(struct planner *planner)
+void add_semaphore_uprobe(struct sites *sites, uint32_t site, const struct marker_site *marker)
 {
-	return site_for(planner, &(struct point){ .kind = POINT_MARKER, .name = "" }, PK_ROLE_HOLD, PK_ROLE_HOLD);
-}
+	struct plan_file *file = sites_file(sites, site_point(sites, site)->file);
 
-/*
- * lld and mold can put the semaphores in the same page of the file as RELRO. The kernel's update_ref_ctr() raises a
- * semaphore in the first writable mapping of its page, which is the wrong one until the loader has made RELRO
- * read-only. So such a marker is attached without its semaphore. Once a process has been relocated, it gets a second
- * uprobe, the carrier, which only raises the semaphore. That goes on the semaphore's own read-only copy, which never
- * runs.
- */
-void add_carrier(struct planner *planner, uint32_t site, const struct marker_site *marker)
-{
-	struct target_file *file = planner->drafts.items[site].point.file;
-
-	vec_each(carrier, &file->carriers)
-		if (carrier->offset == marker->semaphore_offset)
+	vec_each(uprobe, &file->semaphore_uprobes)
+		if (uprobe->offset == marker->semaphore_offset)
 			return;
-	if (!file->carriers.count)
-		file->relocated_site = (uint32_t)site_at_init(planner, file, PK_ROLE_HOLD);
-	if (!plan_reload_sites(planner->plan, file) && is_mapped_read_only(file, marker->semaphore_offset)) {
-		struct reload_sites sites = { .file = file, .before_exec = new_hold_site(planner) };
-
-		sites.before_unload = new_hold_site(planner);
-		vec_push(planner->arena, &planner->plan->reload_sites, sites);
+	if (!file->semaphore_uprobes.count)
+		file->relocated_site = hook_init(sites, file->target, PK_ROLE_HOLD);
+	if (file->before_exec_site == NO_SITE && is_mapped_read_only(file->target, marker->semaphore_offset)) {
+		file->before_exec_site = hook_anywhere(sites);
+		file->before_unload_site = hook_anywhere(sites);
 	}
-	note_file(planner, file);
-	vec_push(planner->arena, &file->carriers,
+	vec_push(sites->arena, &file->semaphore_uprobes,
 		 (struct uprobe){ marker->semaphore_offset, marker->semaphore_offset, site, false });
 }

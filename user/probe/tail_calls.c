@@ -21,8 +21,9 @@ struct callee {
 };
 
 struct walk {
-	struct planner *planner;
-	struct return_plan *plan;
+	struct relocation_cache *cache;
+	struct finder *finder;
+	struct return_instructions *found;
 	VEC(struct callee) callees;
 	struct arena scratch;
 };
@@ -34,18 +35,18 @@ static int compare_relocations(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static const struct relocation *relocation_at(struct planner *planner, struct binary *elf, uint64_t slot)
+static const struct relocation *relocation_at(struct walk *walk, struct binary *elf, uint64_t slot)
 {
-	void **known = hashmap_slot(&planner->exits_by_function, &elf, sizeof(void *));
+	void **known = hashmap_slot(&walk->cache->by_file, &elf, sizeof(void *));
 	relocation_list *sorted = *known;
 	struct relocation relocation = { .address = slot };
 
 	if (!sorted) {
 		struct relocation next;
 
-		sorted = *known = arena_new(planner->arena, relocation_list);
+		sorted = *known = arena_new(walk->finder->arena, relocation_list);
 		for (size_t cursor = 0; binary_next_relocation(elf, &cursor, &next);)
-			vec_push(planner->arena, sorted, next);
+			vec_push(walk->finder->arena, sorted, next);
 		if (sorted->count)
 			qsort(sorted->items, sorted->count, sizeof(next), compare_relocations);
 	}
@@ -98,8 +99,8 @@ static bool add_definitions(struct walk *walk, const struct target_file *caller,
 	const file_list *files;
 	bool is_defined = false;
 
-	if (!request_probes_per_process(walk->planner->request) ||
-	    targets_in_scope(&walk->planner->finder->targets, &files) || !caller->is_in_scope)
+	if (!request_probes_per_process(walk->finder->request) || targets_in_scope(&walk->finder->targets, &files) ||
+	    !caller->is_in_scope)
 		return false;
 	vec_each(file, files) {
 		symbol_list symbols = { 0 };
@@ -125,7 +126,7 @@ static bool follow_slot(struct walk *walk, struct target_file *file, uint64_t sl
 
 	if (!only_loader_writes(elf, slot))
 		return false;
-	const struct relocation *relocation = relocation_at(walk->planner, elf, slot);
+	const struct relocation *relocation = relocation_at(walk, elf, slot);
 	uint64_t target = relocation ? relocation->addend : 0;
 
 	if (relocation && relocation->symbol_index) {
@@ -152,8 +153,7 @@ static bool add_exits(struct walk *walk, struct target_file *file, const struct 
 	if (!exits->lacks_only_slots)
 		return false;
 	vec_each(address, &exits->returns)
-		vec_push(walk->planner->arena, &walk->plan->instructions,
-			 (struct return_instruction){ file, *address });
+		vec_push(walk->finder->arena, &walk->found->list, (struct return_instruction){ file, *address });
 	vec_each(slot, &exits->slots)
 		if (!follow_slot(walk, file, *slot))
 			return false;
@@ -170,23 +170,23 @@ static int compare_instructions(const void *left, const void *right)
 }
 
 /* Callees may share a tail, and a second probe there would see each return twice. */
-static void drop_repeats(struct return_plan *plan)
+static void drop_repeats(struct return_instructions *found)
 {
-	struct return_instruction *all = plan->instructions.items;
+	struct return_instruction *all = found->list.items;
 	size_t kept = 0;
 
-	if (plan->instructions.count)
-		qsort(all, plan->instructions.count, sizeof(*all), compare_instructions);
-	vec_each(instruction, &plan->instructions)
+	if (found->list.count)
+		qsort(all, found->list.count, sizeof(*all), compare_instructions);
+	vec_each(instruction, &found->list)
 		if (!kept || compare_instructions(&all[kept - 1], instruction))
 			all[kept++] = *instruction;
-	plan->instructions.count = kept;
+	found->list.count = kept;
 }
 
-const char *collect_returns(struct planner *planner, struct target_file *file, const struct exits *exits,
-			    struct return_plan *plan)
+const char *collect_returns(struct relocation_cache *cache, struct finder *finder, struct target_file *file,
+			    const struct exits *exits, struct return_instructions *found)
 {
-	struct walk walk = { planner, plan, .scratch = { 0 } };
+	struct walk walk = { cache, finder, found, .scratch = { 0 } };
 	const char *obstacle = add_exits(&walk, file, exits) ? NULL : exits->reason;
 
 	for (size_t i = 0; !obstacle && i < walk.callees.count; i++) {
@@ -195,20 +195,20 @@ const char *collect_returns(struct planner *planner, struct target_file *file, c
 
 		code_find_exits(callee.file->elf, callee.entry, &walk.scratch, &more);
 		if (!add_exits(&walk, callee.file, &more))
-			obstacle = arena_printf(planner->arena, "it ends in a tail call to %s, and %s",
+			obstacle = arena_printf(finder->arena, "it ends in a tail call to %s, and %s",
 						callee.name ?: "another function",
 						more.reason ?: "that has too many of its own");
-		plan->leaves_file |= callee.file != file;
+		found->leave_file |= callee.file != file;
 	}
-	plan->is_shared = exits->has_shared_returns || walk.callees.count;
+	found->are_shared = exits->has_shared_returns || walk.callees.count;
 	if (exits->has_shared_returns) {
 		const struct symbol *first = binary_function_at(file->elf, exits->first_callee);
 
-		plan->callee = first ? first->name : NULL;
+		found->callee = first ? first->name : NULL;
 	} else if (walk.callees.count) {
-		plan->callee = walk.callees.items[0].name;
+		found->callee = walk.callees.items[0].name;
 	}
-	drop_repeats(plan);
+	drop_repeats(found);
 	arena_free(&walk.scratch);
 	return obstacle;
 }

@@ -2,11 +2,24 @@
 #pragma once
 
 #include "binary/code/code.h"
-#include "planner/planner.h"
+#include "probe/finder.h"
 
-/*
- * Fills in the instructions of `plan`. Gives NULL if every call that returns does so at one of them, and else why not.
- * `exits` are the function's own.
- */
-const char *collect_returns(struct planner *planner, struct target_file *file, const struct exits *exits,
-			    struct return_plan *plan);
+struct return_instruction {
+	struct target_file *file;
+	uint64_t address;
+};
+
+struct return_instructions {
+	VEC(struct return_instruction) list;
+	bool are_shared;    /* some are a tail-called function's, so a hit there may end another call */
+	bool leave_file;    /* some are in another file */
+	const char *callee; /* the first such function, if it has a name */
+};
+
+struct relocation_cache {
+	struct hashmap by_file;
+};
+
+/* `exits` are the function's own. Gives NULL if every call that returns does so at one of `found`, and else why not. */
+const char *collect_returns(struct relocation_cache *cache, struct finder *finder, struct target_file *file,
+			    const struct exits *exits, struct return_instructions *found);

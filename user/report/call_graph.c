@@ -62,7 +62,8 @@ void call_graph_free(struct call_graph *graph)
 {
 	if (!graph)
 		return;
-	hashmap_each(entry, &graph->threads) free_thread(graph, entry->value);
+	hashmap_each(entry, &graph->threads)
+		free_thread(graph, entry->value);
 	hashmap_free(&graph->threads);
 	free_thread(graph, graph->finished);
 	free(graph->calls);
@@ -74,8 +75,7 @@ static void sweep_stale_threads(struct call_graph *graph, uint64_t now_ns)
 	if (now_ns < graph->next_sweep_ns)
 		return;
 	graph->next_sweep_ns = now_ns + NS_PER_SECOND;
-	hashmap_each(entry, &graph->threads)
-	{
+	hashmap_each(entry, &graph->threads) {
 		struct thread *thread = entry->value;
 
 		if (thread->last_return_ns + STALE_NS < now_ns)

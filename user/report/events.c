@@ -57,7 +57,7 @@ static void note_option(struct event_decoder *decoder, const struct pk_event *re
 const struct event *event_decode(struct event_decoder *decoder, const struct pk_event *record)
 {
 	const struct plan *plan = decoder->plan;
-	const struct view *view = &plan->views.items[record->view];
+	const struct view *view = &plan->schema.views.items[record->view];
 	bool is_span = (record->flags & PK_EVENT_SPAN) && !view->is_return;
 
 	for (size_t i = 0; i < view->values.count; i++)

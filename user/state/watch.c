@@ -1,4 +1,5 @@
-/* Watched variables: found by name in the target's files, and read by BPF wherever the file is in each process. */
+#include "state/watch.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +11,8 @@
 #include "base/text.h"
 #include "binary/elf/state_note.h"
 #include "binary/elf/variables.h"
-#include "planner/planner.h"
+#include "probe/hook.h"
+#include "value/access.h"
 
 #define MAX_WATCHED_STRUCT_SIZE 64
 #define MAX_FIELD_DEPTH 8
@@ -34,78 +36,88 @@ static struct pk_image describe_image(const struct binary *elf)
 	return (struct pk_image){ code_start, code_end - code_start, data_end - code_start, (uint64_t)status.st_size };
 }
 
-static int anchor_in_file(struct planner *planner, struct target_file *file, struct pk_fetch *fetch)
+static int add_image(struct state_context *context, struct plan_file *file)
 {
-	struct plan *plan = planner->plan;
+	struct plan *plan = context->text.plan;
 
-	if (!file->image) {
-		if (plan->images.count == PK_MAX_IMAGES)
-			return fail_input("variables can be watched in at most %d files", PK_MAX_IMAGES);
-		note_file(planner, file);
-		vec_push(planner->arena, &plan->images, describe_image(file->elf));
-		file->image = (uint32_t)plan->images.count;
-		int64_t site = file->is_library ? site_at_init(planner, file, PK_ROLE_IMAGE_LOADED) : -1;
+	if (plan->images.count == PK_MAX_IMAGES)
+		return fail_input("variables can be watched in at most %d files", PK_MAX_IMAGES);
+	file->image = (uint32_t)plan->images.count;
+	vec_push(context->finder->arena, &plan->images, describe_image(file->target->elf));
+	uint32_t site =
+		file->target->is_library ? hook_init(context->sites, file->target, PK_ROLE_IMAGE_LOADED) : NO_SITE;
 
-		if (site >= 0)
-			plan->sites.items[site].image = (uint8_t)(file->image - 1);
-	}
+	if (site != NO_SITE)
+		site_numbered(context->sites, site)->image = (uint8_t)file->image;
+	return 0;
+}
+
+static int base_on_file(struct state_context *context, struct target_file *target, struct pk_fetch *fetch)
+{
+	struct plan_file *file = sites_file(context->sites, target);
+
+	if (file->image == NO_IMAGE && add_image(context, file))
+		return -1;
 	if (fetch->relative_to == PK_BASE_SITE)
 		fetch->relative_to = PK_BASE_IMAGE;
-	fetch->image = (uint8_t)(file->image - 1);
+	fetch->image = (uint8_t)file->image;
 	fetch->flags |= PK_FETCH_IN_IMAGE;
 	return 0;
 }
 
-static int add_watched_part(struct planner *planner, struct access *access, const struct value_spec *variable,
+static int add_watched_part(struct state_context *context, struct access *access, const struct value_spec *variable,
 			    const char *field, bool is_first_field)
 {
 	bool has_cast = variable->cast.size || variable->cast.is_hex;
 	struct column column;
 
 	if (variable->is_string || (!has_cast && type_is_string(access->type))) {
-		if (access_as_text(access, (uint32_t)planner->request->string_length, &column))
+		if (access_as_text(access, (uint32_t)context->finder->request->string_length, &column))
 			return -1;
-		planner->state_size += access->fetch.flags & PK_FETCH_COUNTED
-					       ? MIN(access->fetch.length, access->fetch.max_length)
-					       : access->fetch.max_length;
+		context->text.size += access->fetch.flags & PK_FETCH_COUNTED
+					      ? MIN(access->fetch.length, access->fetch.max_length)
+					      : access->fetch.max_length;
 	} else if (access_as_number(access, variable->cast, &column)) {
 		return -1;
 	}
 	if (column.style == PROBEKIT_FLOAT || column.style == PROBEKIT_DOUBLE)
 		return fail_input_hint("watch an integer, an enum or a string", "%s is a float", access->text);
-	struct pk_part *part = add_part(planner, PK_PART_WATCH, is_first_field ? '/' : ',');
+	struct pk_part *part = add_part(&context->text, PK_PART_WATCH, is_first_field ? '/' : ',');
 
 	part->is_hex = variable->cast.is_hex;
-	part->fetch = (uint32_t)planner->plan->fetches.count;
-	vec_push(planner->arena, &planner->plan->fetches, access->fetch);
+	part->fetch = (uint32_t)context->text.plan->fetches.count;
+	vec_push(context->finder->arena, &context->text.plan->fetches, access->fetch);
 	if (field)
 		snprintf(part->field, sizeof(part->field), "%.*s=", (int)sizeof(part->field) - 2, field);
-	planner->state_size += (uint32_t)strlen(part->field);
-	return field && !column.labels.count ? 0 : add_labels(planner, part->label_set, &column.labels, &access->fetch);
+	context->text.size += (uint32_t)strlen(part->field);
+	return field && !column.labels.count
+		       ? 0
+		       : add_labels(&context->text, part->label_set, &column.labels, &access->fetch);
 }
 
-static int add_fields(struct planner *planner, const struct access *whole, const char *prefix, size_t first_part,
+static int add_fields(struct state_context *context, const struct access *whole, const char *prefix, size_t first_part,
 		      int depth)
 {
 	static const struct value_spec plain = { 0 };
 	member_list members = { 0 };
 
-	type_list_members(whole->type, planner->arena, &members);
+	type_list_members(whole->type, context->finder->arena, &members);
 	vec_each(member, &members) {
-		const char *name = arena_printf(planner->arena, "%s%s", prefix, member->name);
+		const char *name = arena_printf(context->finder->arena, "%s%s", prefix, member->name);
 		struct access field = *whole;
 
 		field.text = name;
 		/* The compiler's pointer to a class's methods differs between processes, and would split a state. */
 		if (text_starts_with(member->name, "_vptr"))
 			continue;
-		if (access_member(&field, member) || access_unwrap(&field, planner->arena))
+		if (access_member(&field, member) || access_unwrap(&field, context->finder->arena))
 			return -1;
 		if (field.type->kind == TYPE_STRUCT && depth < MAX_FIELD_DEPTH) {
-			if (add_fields(planner, &field, arena_printf(planner->arena, "%s.", name), first_part,
+			if (add_fields(context, &field, arena_printf(context->finder->arena, "%s.", name), first_part,
 				       depth + 1))
 				return -1;
-		} else if (add_watched_part(planner, &field, &plain, name, planner->plan->parts.count == first_part)) {
+		} else if (add_watched_part(context, &field, &plain, name,
+					    context->text.plan->parts.count == first_part)) {
 			log_warning("a field is left out of the state: %.*s", first_line_length(error_text()),
 				    error_text());
 		}
@@ -113,15 +125,15 @@ static int add_fields(struct planner *planner, const struct access *whole, const
 	return 0;
 }
 
-static int watch_struct(struct planner *planner, const struct access *access)
+static int watch_struct(struct state_context *context, const struct access *access)
 {
-	struct plan *plan = planner->plan;
+	struct plan *plan = context->text.plan;
 	size_t first = plan->parts.count;
 
 	if (access->type->size > MAX_WATCHED_STRUCT_SIZE)
 		return fail_input_hint("watch one of its fields", "%s has %llu bytes, and a whole struct can have %d",
 				       access->text, (unsigned long long)access->type->size, MAX_WATCHED_STRUCT_SIZE);
-	if (add_fields(planner, access, "", first, 0))
+	if (add_fields(context, access, "", first, 0))
 		return -1;
 	if (plan->parts.count == first)
 		return fail_input("%s has no field that can be a state", access->text);
@@ -129,24 +141,24 @@ static int watch_struct(struct planner *planner, const struct access *access)
 	return 0;
 }
 
-/* `file` is NULL for a raw address. */
-static int watch(struct planner *planner, struct target_file *file, const struct argument *root,
-		 const struct value_spec *variable, unsigned pointer_size)
+int watch_found(struct state_context *context, struct target_file *file, const struct argument *root,
+		const struct value_spec *variable, unsigned pointer_size)
 {
 	struct access access = access_begin(root, pointer_size, variable->text);
 
 	if (root->location.kind == LOCATION_UNAVAILABLE)
 		return fail_input("cannot watch %s: %s", variable->text, root->location.text);
-	if ((file && anchor_in_file(planner, file, &access.fetch)) || access_follow(&access, variable, planner->arena))
+	if ((file && base_on_file(context, file, &access.fetch)) ||
+	    access_follow(&access, variable, context->finder->arena))
 		return -1;
-	if (!variable->cast.size && access_unwrap(&access, planner->arena))
+	if (!variable->cast.size && access_unwrap(&access, context->finder->arena))
 		return -1;
 	if (access.type->kind == TYPE_STRUCT && !variable->cast.size)
-		return watch_struct(planner, &access);
-	return add_watched_part(planner, &access, variable, NULL, true);
+		return watch_struct(context, &access);
+	return add_watched_part(context, &access, variable, NULL, true);
 }
 
-static int watch_address(struct planner *planner, const struct value_spec *variable, const file_list *files)
+static int watch_address(struct state_context *context, const struct value_spec *variable, const file_list *files)
 {
 	static struct type untyped = { .kind = TYPE_OPAQUE, .name = "an address" };
 	unsigned pointer_size = files->count ? binary_word_size(files->items[0]->elf) : sizeof(uint64_t);
@@ -155,16 +167,16 @@ static int watch_address(struct planner *planner, const struct value_spec *varia
 
 	root.location.kind = LOCATION_MEMORY;
 	root.location.offset = (int64_t)variable->address;
-	return watch(planner, NULL, &root, variable, pointer_size);
+	return watch_found(context, NULL, &root, variable, pointer_size);
 }
 
 /* An annotation comes first, as it has its names even in a stripped file. */
-static enum variable_search find_in_file(struct planner *planner, const struct target_file *file, const char *name,
-					 struct argument *root)
+static enum variable_search find_in_file(struct state_context *context, const struct target_file *file,
+					 const char *name, struct argument *root)
 {
 	argument_list annotations = { 0 };
 
-	if (binary_annotations(file->elf, planner->arena, &annotations))
+	if (binary_annotations(file->elf, context->finder->arena, &annotations))
 		log_warning("%.*s", first_line_length(error_text()), error_text());
 	vec_each(annotation, &annotations) {
 		if (text_equals(annotation->name, name)) {
@@ -172,58 +184,38 @@ static enum variable_search find_in_file(struct planner *planner, const struct t
 			return VARIABLE_TYPED;
 		}
 	}
-	return binary_find_variable(file->elf, name, planner->arena, root);
+	return binary_find_variable(file->elf, name, context->finder->arena, root);
 }
 
-int watch_variable(struct planner *planner, const struct value_spec *variable)
+int plan_watch(struct state_context *context, const struct state_source *source)
 {
+	const struct value_spec *variable = &source->variable;
 	struct near_matches near = { .wanted = variable->name };
 	const char *list_option, *name = variable->name;
 	file_list files = { 0 };
 	struct argument root;
 
-	if (targets_searched(&planner->finder->targets, &files))
+	if (targets_searched(&context->finder->targets, &files))
 		return -1;
 	if (variable->source == VALUE_ADDRESS)
-		return watch_address(planner, variable, &files);
+		return watch_address(context, variable, &files);
 	if (!files.count)
 		return fail_input_hint("say where it is with -p PID, -x FILE or -- COMMAND",
 				       "--watch %s names no program", variable->text);
 	if (variable->source_file)
-		name = arena_printf(planner->arena, "%s:%s", variable->source_file, name);
+		name = arena_printf(context->finder->arena, "%s:%s", variable->source_file, name);
 	vec_each(file, &files) {
-		enum variable_search found = find_in_file(planner, *file, name, &root);
+		enum variable_search found = find_in_file(context, *file, name, &root);
 
 		if (found == VARIABLE_AMBIGUOUS)
 			return -1;
 		if (found != VARIABLE_NOT_FOUND)
-			return watch(planner, *file, &root, variable, binary_word_size((*file)->elf));
+			return watch_found(context, *file, &root, variable, binary_word_size((*file)->elf));
 	}
 	vec_each(file, &files)
-		binary_offer_variables((*file)->elf, planner->arena, &near);
+		binary_offer_variables((*file)->elf, context->finder->arena, &near);
 	error_set(STATUS_BAD_INPUT, "no variable %s in %s", name,
-		  targets_describe(&planner->finder->targets, &files, &list_option));
+		  targets_describe(&context->finder->targets, &files, &list_option));
 	return fail_hint("%sIf the file is stripped, install its debug symbols; if it is loaded later, name it with -x",
-			 near_matches_question(&near, planner->arena));
-}
-
-int watch_annotations(struct planner *planner)
-{
-	file_list files = { 0 };
-
-	if (targets_searched(&planner->finder->targets, &files))
-		return -1;
-	vec_each(file, &files) {
-		argument_list annotations = { 0 };
-
-		if (binary_annotations((*file)->elf, planner->arena, &annotations))
-			return -1;
-		vec_each(annotation, &annotations) {
-			struct value_spec variable = { .text = annotation->name };
-
-			if (watch(planner, *file, annotation, &variable, binary_word_size((*file)->elf)))
-				return -1;
-		}
-	}
-	return 0;
+			 near_matches_question(&near, context->finder->arena));
 }

@@ -237,7 +237,8 @@ static void free_space(struct address_space *space)
 
 void address_spaces_free(struct address_spaces *spaces)
 {
-	hashmap_each(entry, &spaces->by_pid) free_space(entry->value);
+	hashmap_each(entry, &spaces->by_pid)
+		free_space(entry->value);
 	hashmap_free(&spaces->by_pid);
 	hashmap_free(&spaces->unreadable);
 }
@@ -262,8 +263,9 @@ static void open_gap(struct address_space *space, uint64_t since_ns)
 
 void address_spaces_doubt(struct address_spaces *spaces, uint64_t since_ns)
 {
-	hashmap_each(entry, &spaces->by_pid) for (struct address_space *space = entry->value; space;
-						  space = space->older) open_gap(space, since_ns);
+	hashmap_each(entry, &spaces->by_pid)
+		for (struct address_space *space = entry->value; space; space = space->older)
+			open_gap(space, since_ns);
 }
 
 static void apply_fork(struct address_spaces *spaces, const struct sideband_record *record)

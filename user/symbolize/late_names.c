@@ -53,7 +53,8 @@ struct table *late_names_apply(struct late_names *names, struct table *table)
 	struct table *named = table_new(&table->shape);
 	size_t key_count = table->shape.key_count;
 
-	hashmap_each(entry, &names->by_file) jit_map_refresh(((struct kept_map *)entry->value)->map);
+	hashmap_each(entry, &names->by_file)
+		jit_map_refresh(((struct kept_map *)entry->value)->map);
 	vec_each(each, &table->rows) {
 		struct arena scratch = { 0 };
 		struct row row = **each;
@@ -72,7 +73,8 @@ struct table *late_names_apply(struct late_names *names, struct table *table)
 
 void late_names_free(struct late_names *names)
 {
-	hashmap_each(entry, &names->by_file) jit_map_free(((struct kept_map *)entry->value)->map);
+	hashmap_each(entry, &names->by_file)
+		jit_map_free(((struct kept_map *)entry->value)->map);
 	hashmap_free(&names->by_file);
 	arena_free(&names->arena);
 }

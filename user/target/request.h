@@ -38,7 +38,7 @@ enum backend {
 };
 
 /* How a user function's return is seen. */
-enum returns {
+enum return_method {
 	RETURNS_AUTO,
 	RETURNS_KERNEL,
 	RETURNS_INSTRUCTIONS,
@@ -56,7 +56,7 @@ struct request {
 	/* Probes */
 	probe_list probes, excluded;
 	string_list provider_files;
-	enum returns returns;
+	enum return_method returns;
 	bool stays_at_entry;
 	enum backend backend;
 	uint64_t max_functions, max_uprobes;

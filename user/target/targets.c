@@ -89,10 +89,10 @@ void targets_free(struct targets *targets)
 	hashmap_free(&targets->by_mapping);
 }
 
-/* What was read of a file is out of date once it is rewritten. One with probes stays, for the engine to deal with. */
+/* What was read of a file is out of date once it is rewritten. One with probes stays, as they must come off. */
 static bool must_be_read_again(const struct target_file *file)
 {
-	return !file->uprobes.count && !file->carriers.count && !file->image && binary_has_changed(file->elf);
+	return !file->is_planned && binary_has_changed(file->elf);
 }
 
 /* A file that was reached by two ways must be one file here, or its hits would count twice. */

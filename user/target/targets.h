@@ -9,26 +9,13 @@
 
 #define DESCRIPTORS_TO_OPEN_A_FILE 3
 
-struct uprobe {
-	uint64_t offset, semaphore_offset;
-	uint32_t site;
-	bool is_return;
-};
-
-typedef VEC(struct uprobe) uprobe_list;
-
 struct target_file {
 	struct binary *elf;
 	bool is_library;
 	bool is_in_scope;	  /* a process in scope has it, or the command will */
+	bool is_planned;	  /* the plan names it, so it must stay as it was read */
 	bool was_searched;	  /* for the markers that are watched for */
 	struct mapped_file first; /* where it was first seen in a process; the pid is 0 if it never was */
-
-	uprobe_list uprobes;
-	/* Probes that are never hit, and only raise a semaphore. They go in each process once it has been relocated. */
-	uprobe_list carriers;
-	uint32_t relocated_site; /* with carriers: holds a process at that moment */
-	uint32_t image;		 /* plus one, if a watched variable is in it */
 };
 
 /* Whether a process's mapping with that inode number is likely to be of this file. */

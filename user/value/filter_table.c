@@ -1,4 +1,5 @@
-/* Compiles the filter's tree into the table that BPF walks: one row a comparison, in the order they were written. */
+#include "value/filter_table.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -6,8 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "lang/caret.h"
-#include "planner/misspelt_names.h"
-#include "planner/planner.h"
+#include "value/label_hints.h"
+#include "value/reading.h"
 
 #define MAX_PATTERN_TOKENS 1000
 
@@ -82,14 +83,14 @@ static const unsigned char *scan_glob_token(const unsigned char *at, struct pk_t
 	return at + 1;
 }
 
-static void add_pattern(struct planner *planner, const char *text, bool is_glob, struct pk_test *test)
+static void add_pattern(struct filter_table *table, const char *text, bool is_glob, struct pk_test *test)
 {
-	struct plan *plan = planner->plan;
+	struct plan *plan = table->plan;
 
 	test->first_token = (uint32_t)plan->tokens.count;
 	test->needs_whole_text = !is_glob;
 	for (const unsigned char *at = (const unsigned char *)text; *at; test->token_count++) {
-		struct pk_token *token = vec_push(planner->arena, &plan->tokens, (struct pk_token){ 0 });
+		struct pk_token *token = vec_push(table->arena, &plan->tokens, (struct pk_token){ 0 });
 
 		if (is_glob)
 			at = scan_glob_token(at, token);
@@ -120,11 +121,12 @@ static bool is_always_text(const struct value_spec *value)
 }
 
 /* A value can be text at one probe and a number at another, so a row is ready for both. */
-static int fill_operands(struct planner *planner, const struct filter *node, struct pk_test *test)
+static int fill_operands(struct filter_table *table, const struct filter *node, struct pk_test *test)
 {
 	const struct filter_operand *operand = &node->operand;
-	int left = names_a_function(node) ? slot_add(planner, (struct slot){ .kind = SLOT_IP_TEST, .comparison = node })
-					  : slot_for_value(planner, &node->value, FOR_FILTER);
+	int left = names_a_function(node)
+			   ? slot_add(table->slots, (struct slot){ .kind = SLOT_IP_TEST, .comparison = node })
+			   : slot_for_value(table->slots, &node->value, FOR_FILTER);
 	int right = PK_NO_SLOT;
 
 	if (left < 0)
@@ -135,21 +137,21 @@ static int fill_operands(struct planner *planner, const struct filter *node, str
 		test->operand = integer_bits(operand->integer);
 		test->operand_is_negative = operand->integer.is_negative;
 	} else if (!is_always_text(&node->value) && !is_glob(node)) {
-		right = slot_add(planner, (struct slot){ .kind = SLOT_OPERAND,
-							 .value = operand->value,
-							 .comparison = node,
-							 .related = (uint8_t)left });
+		right = slot_add(table->slots, (struct slot){ .kind = SLOT_OPERAND,
+							      .value = operand->value,
+							      .comparison = node,
+							      .related = (uint8_t)left });
 	}
 	test->left_slot = (uint8_t)left;
 	test->right_slot = (uint8_t)right;
-	add_pattern(planner, operand->text, is_glob(node), test);
+	add_pattern(table, operand->text, is_glob(node), test);
 	if (is_glob(node) && test->token_count > MAX_PATTERN_TOKENS)
-		return filter_fail_at(planner->request->filter_text, operand->column,
+		return filter_fail_at(table->plan->request->filter_text, operand->column,
 				      "a pattern can have at most %d characters", MAX_PATTERN_TOKENS);
 	return right < 0 ? -1 : 0;
 }
 
-static int add_comparison(struct planner *planner, const struct filter *node, struct outcomes outcomes)
+static int add_comparison(struct filter_table *table, const struct filter *node, struct outcomes outcomes)
 {
 	static const struct {
 		enum pk_operator op;
@@ -173,60 +175,59 @@ static int add_comparison(struct planner *planner, const struct filter *node, st
 				.if_false = outcomes.if_false,
 				.if_unreadable = outcomes.if_unreadable };
 
-	if (fill_operands(planner, node, &test))
+	if (fill_operands(table, node, &test))
 		return -1;
-	vec_push(planner->arena, &planner->plan->tests, test);
-	vec_push(planner->arena, &planner->comparisons, node);
+	vec_push(table->arena, &table->plan->tests, test);
+	vec_push(table->arena, &table->comparisons, node);
 	return 0;
 }
 
 /* `is_negated` is whether an odd number of NOTs stand above, which decides where an unreadable value leads. */
-static int add_rows(struct planner *planner, const struct filter *node, struct outcomes outcomes, bool is_negated)
+static int add_rows(struct filter_table *table, const struct filter *node, struct outcomes outcomes, bool is_negated)
 {
 	outcomes.if_unreadable = is_negated ? outcomes.if_true : outcomes.if_false;
 	if (node->kind == FILTER_COMPARISON)
-		return add_comparison(planner, node, outcomes);
+		return add_comparison(table, node, outcomes);
 	if (node->kind == FILTER_NOT)
-		return add_rows(planner, node->left, negated(outcomes), !is_negated);
-	uint8_t right_row = (uint8_t)(planner->plan->tests.count + count_comparisons(node->left));
+		return add_rows(table, node->left, negated(outcomes), !is_negated);
+	uint8_t right_row = (uint8_t)(table->plan->tests.count + count_comparisons(node->left));
 	struct outcomes left = outcomes;
 
 	*(node->kind == FILTER_AND ? &left.if_true : &left.if_false) = right_row;
-	return add_rows(planner, node->left, left, is_negated) ? -1
-							       : add_rows(planner, node->right, outcomes, is_negated);
+	return add_rows(table, node->left, left, is_negated) ? -1 : add_rows(table, node->right, outcomes, is_negated);
 }
 
-int filter_table_build(struct planner *planner)
+int filter_table_build(struct filter_table *table)
 {
-	const struct filter *filter = planner->request->filter;
+	const struct filter *filter = table->plan->request->filter;
 
-	return filter ? add_rows(planner, filter, (struct outcomes){ PK_ACCEPT, PK_REJECT, PK_REJECT }, false) : 0;
+	return filter ? add_rows(table, filter, (struct outcomes){ PK_ACCEPT, PK_REJECT, PK_REJECT }, false) : 0;
 }
 
 /* The state is text, so `state == 2` could never hold where 2 has a name. */
-static void compare_state_by_label(struct planner *planner, const struct filter *node, struct pk_test *test)
+static void compare_state_by_label(struct filter_table *table, const struct filter *node, struct pk_test *test)
 {
-	const struct plan *plan = planner->plan;
+	const struct plan *plan = table->plan;
 
 	if (node->value.source != VALUE_STATE || node->operand.kind != OPERAND_INTEGER || plan->parts.count != 1)
 		return;
 	const struct integer *number = &node->operand.integer;
 	const char *text =
 		plan->parts.items[0].is_hex
-			? arena_printf(planner->arena, "0x%" PRIx64, number->magnitude)
-			: arena_printf(planner->arena, "%s%" PRIu64, number->is_negative ? "-" : "", number->magnitude);
+			? arena_printf(table->arena, "0x%" PRIx64, number->magnitude)
+			: arena_printf(table->arena, "%s%" PRIu64, number->is_negative ? "-" : "", number->magnitude);
 
 	vec_each(label, &plan->labels)
 		if (label->key.set == plan->parts.items[0].label_set && label->key.value == test->operand)
 			text = label->name;
 	test->token_count = 0;
-	add_pattern(planner, text, false, test);
+	add_pattern(table, text, false, test);
 }
 
-static int check_text_comparison(struct planner *planner, const struct filter *node, struct pk_test *test)
+static int check_text_comparison(struct filter_table *table, const struct filter *node, struct pk_test *test)
 {
-	const char *expression = planner->request->filter_text;
-	const struct slot *left = &planner->slots.items[test->left_slot];
+	const char *expression = table->plan->request->filter_text;
+	const struct slot *left = &table->slots->list.items[test->left_slot];
 
 	if (!is_glob(node) && !is_equality(node))
 		return filter_fail_at(expression, node->op_column, "%s is text: compare it with ==, != or ~",
@@ -240,7 +241,7 @@ static int check_text_comparison(struct planner *planner, const struct filter *n
 		return filter_fail_at(expression, node->operand.column,
 				      "this is longer than the %u bytes that are read of %s%s", left->max_text,
 				      node->value.text, node->value.source == VALUE_COMM ? "" : ": raise --strlen");
-	compare_state_by_label(planner, node, test);
+	compare_state_by_label(table, node, test);
 	return 0;
 }
 
@@ -251,29 +252,29 @@ static bool depends_on_sign(const struct filter *node)
 	return !is_equality(node) && node->op != OPERATOR_ANY_BITS;
 }
 
-static int fail_unknown_operand(struct planner *planner, const struct filter *node, const label_list *labels)
+static int fail_unknown_operand(struct filter_table *table, const struct filter *node, const label_list *labels)
 {
-	const char *expression = planner->request->filter_text, *name = node->value.text;
+	const char *expression = table->plan->request->filter_text, *name = node->value.text;
 
 	if (labels->count)
 		return filter_fail_at(expression, node->operand.column, "%s has no such enumerator; %s", name,
-				      suggest_label(labels, node->operand.text, planner->arena));
+				      suggest_label(labels, node->operand.text, table->arena));
 	return filter_fail_at(expression, node->operand.column,
 			      "%s is a number, and this is no number, enumerator or value; for text, write str(%s)",
 			      name, name);
 }
 
-static int check_number_comparison(struct planner *planner, const struct filter *node, const struct pk_test *test)
+static int check_number_comparison(struct filter_table *table, const struct filter *node, const struct pk_test *test)
 {
-	const char *expression = planner->request->filter_text;
-	const struct slot *left = &planner->slots.items[test->left_slot];
+	const char *expression = table->plan->request->filter_text;
+	const struct slot *left = &table->slots->list.items[test->left_slot];
 	const char *name = node->value.text;
 
 	if (is_glob(node))
 		return filter_fail_at(expression, node->op_column, "%s is a number: for the text at it, write str(%s)",
 				      name, name);
-	if (test->right_slot != PK_NO_SLOT && !planner->slots.items[test->right_slot].is_valid_somewhere)
-		return fail_unknown_operand(planner, node, &left->first_column.labels);
+	if (test->right_slot != PK_NO_SLOT && !table->slots->list.items[test->right_slot].is_valid_somewhere)
+		return fail_unknown_operand(table, node, &left->first_column.labels);
 	if (!left->is_signed_somewhere && node->operand.kind == OPERAND_INTEGER &&
 	    (node->operand.integer.is_negative || (node->op == OPERATOR_LESS && !test->operand)))
 		log_warning("%s is unsigned, so it is never below zero; to read it as signed, write %s:s32 or %s:s64",
@@ -283,44 +284,41 @@ static int check_number_comparison(struct planner *planner, const struct filter 
 	return 0;
 }
 
-int filter_table_check(struct planner *planner)
+int filter_table_check(struct filter_table *table)
 {
-	for (size_t row = 0; row < planner->comparisons.count; row++) {
-		const struct filter *node = planner->comparisons.items[row];
-		struct pk_test *test = &planner->plan->tests.items[row];
-		const struct slot *left = &planner->slots.items[test->left_slot];
+	for (size_t row = 0; row < table->comparisons.count; row++) {
+		const struct filter *node = table->comparisons.items[row];
+		struct pk_test *test = &table->plan->tests.items[row];
+		const struct slot *left = &table->slots->list.items[test->left_slot];
 
 		if (left->kind == SLOT_IP_TEST)
 			continue;
 		if (left->is_text_somewhere || is_always_text(&node->value)) {
-			if (check_text_comparison(planner, node, test))
+			if (check_text_comparison(table, node, test))
 				return -1;
 		}
-		if (left->is_valid_somewhere && !left->is_text_somewhere &&
-		    check_number_comparison(planner, node, test))
+		if (left->is_valid_somewhere && !left->is_text_somewhere && check_number_comparison(table, node, test))
 			return -1;
-		if (!left->is_valid_somewhere && left->first_error && !planner->plan->watches_for_files) {
+		if (!left->is_valid_somewhere && left->first_error && !table->plan->watches_for_files) {
 			const char *hint = strchr(left->first_error, '\n');
 
-			filter_fail_at(planner->request->filter_text, node->column, "%.*s",
+			filter_fail_at(table->plan->request->filter_text, node->column, "%.*s",
 				       first_line_length(left->first_error), left->first_error);
 			return hint ? fail_hint("%s", hint + strspn(hint, "\n ")) : -1;
 		}
 	}
-	if (!planner->is_running)
-		warn_of_impossible_names(planner->plan);
 	return 0;
 }
 
 /* Whether every way for the node to hold passes through a test of the function's name. */
-static bool select_functions(struct planner *planner, const struct filter *node, probe_list *probes)
+static bool select_functions(struct filter_table *table, const struct filter *node, probe_list *probes)
 {
 	size_t count_before = probes->count;
 
 	if (node->kind == FILTER_AND)
-		return select_functions(planner, node->left, probes) || select_functions(planner, node->right, probes);
+		return select_functions(table, node->left, probes) || select_functions(table, node->right, probes);
 	if (node->kind == FILTER_OR) {
-		if (select_functions(planner, node->left, probes) && select_functions(planner, node->right, probes))
+		if (select_functions(table, node->left, probes) && select_functions(table, node->right, probes))
 			return true;
 		probes->count = count_before;
 		return false;
@@ -328,14 +326,14 @@ static bool select_functions(struct planner *planner, const struct filter *node,
 	if (node->kind == FILTER_NOT || !names_a_function(node) || node->op == OPERATOR_NOT_EQUAL ||
 	    node->op == OPERATOR_NOT_GLOB)
 		return false;
-	vec_push(planner->arena, probes,
+	vec_push(table->arena, probes,
 		 (struct probe_spec){
 			 .text = node->operand.text, .kind = PROBE_KERNEL_FUNCTION, .name = node->operand.text });
 	return true;
 }
 
-void filter_selected_functions(struct planner *planner, probe_list *probes)
+void filter_selected_functions(struct filter_table *table, probe_list *probes)
 {
-	if (planner->request->filter)
-		select_functions(planner, planner->request->filter, probes);
+	if (table->plan->request->filter)
+		select_functions(table, table->plan->request->filter, probes);
 }

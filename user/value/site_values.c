@@ -1,4 +1,5 @@
-/* All that one site reads: the values that were asked for, and by default its own arguments. */
+#include "value/site_values.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -6,12 +7,13 @@
 #include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "planner/planner.h"
+#include "value/reading.h"
 
 #define MAX_UNREADABLE_WARNINGS 3
+#define SCRATCH_SLOT (PK_MAX_SLOTS - 1)
 
 struct site_values {
-	struct planner *planner;
+	struct values *all;
 	uint32_t site;
 	struct point *point;
 	struct column columns[PK_MAX_SLOTS];
@@ -27,7 +29,7 @@ static bool is_float(enum probekit_style style)
 /* A glob can match thousands of kernel functions, and many of those return nothing. */
 static void warn_of_unreadable(const struct site_values *values, const char *name, const char *reason)
 {
-	if (!values->point->function || values->planner->unreadable_warnings++ < MAX_UNREADABLE_WARNINGS ||
+	if (!values->point->kind->is_in_kernel || values->all->unreadable_warnings++ < MAX_UNREADABLE_WARNINGS ||
 	    log_is_verbose())
 		log_warning("%s of %s cannot be read: %s", name, values->point->name, reason);
 	else
@@ -36,7 +38,8 @@ static void warn_of_unreadable(const struct site_values *values, const char *nam
 
 static int take_own_slot(struct site_values *values)
 {
-	uint32_t limit = values->planner->is_running ? values->planner->plan->settings.slot_count : PK_MAX_SLOTS - 1;
+	uint32_t limit = values->all->sites->plan->is_complete ? values->all->sites->plan->settings.slot_count
+							       : PK_MAX_SLOTS - 1;
 
 	if (values->next_slot >= limit)
 		return fail_input_hint("choose some with --print", "%s has too many values", values->point->name);
@@ -53,11 +56,11 @@ static int add_reading(struct site_values *values, uint8_t slot, struct reading 
 		if (length_slot < 0)
 			return -1;
 		reading->fetch.length_slot = reading->length.slot = (uint8_t)length_slot;
-		add_fetch(values->planner, values->site, reading->length);
+		site_add_fetch(values->all->sites, values->site, reading->length);
 	}
 	reading->fetch.slot = slot;
 	values->text_size += reading->fetch.max_length;
-	add_fetch(values->planner, values->site, reading->fetch);
+	site_add_fetch(values->all->sites, values->site, reading->fetch);
 	return 0;
 }
 
@@ -70,12 +73,12 @@ static bool result_comes_at_end(const struct request *request)
 	return !request->ends.count;
 }
 
-static bool comes_at_end(const struct planner *planner, const struct slot *slot)
+static bool comes_at_end(const struct values *all, const struct slot *slot)
 {
-	if (slot->kind == SLOT_OPERAND && comes_at_end(planner, &planner->slots.items[slot->related]))
+	if (slot->kind == SLOT_OPERAND && comes_at_end(all, &all->slots->list.items[slot->related]))
 		return true;
 	return slot->value && (slot->value->source == VALUE_DURATION ||
-			       (slot->value->source == VALUE_RETVAL && result_comes_at_end(planner->request)));
+			       (slot->value->source == VALUE_RETVAL && result_comes_at_end(all->finder->request)));
 }
 
 static int read_operand(struct site_values *values, const struct slot *slot, struct reading *reading)
@@ -90,15 +93,16 @@ static int read_operand(struct site_values *values, const struct slot *slot, str
 			return 0;
 		}
 	}
-	int error_number = left->style == PROBEKIT_ERRNO || (left->style == PROBEKIT_HEX && values->point->function)
-				   ? errno_named(word + (word[0] == '-'))
-				   : 0;
+	int error_number =
+		left->style == PROBEKIT_ERRNO || (left->style == PROBEKIT_HEX && values->point->kind->is_in_kernel)
+			? errno_named(word + (word[0] == '-'))
+			: 0;
 
 	if (error_number) {
 		reading->fetch = fetch_constant(0 - (uint64_t)error_number, true);
 		return 0;
 	}
-	if (!slot->value || read_value(values->planner, values->point, slot->value, reading) ||
+	if (!slot->value || read_value(values->all->finder, values->point, slot->value, reading) ||
 	    reading->column.style == PROBEKIT_TEXT || is_float(reading->column.style))
 		return fail_input("%s is not a number", word);
 	return 0;
@@ -106,7 +110,7 @@ static int read_operand(struct site_values *values, const struct slot *slot, str
 
 static int read_slot(struct site_values *values, const struct slot *slot, struct reading *reading)
 {
-	struct planner *planner = values->planner;
+	struct values *all = values->all;
 	const struct point *point = values->point;
 
 	*reading = (struct reading){ .column.is_known = true };
@@ -114,18 +118,21 @@ static int read_slot(struct site_values *values, const struct slot *slot, struct
 	case SLOT_OPERAND:
 		return read_operand(values, slot, reading);
 	case SLOT_IP_TEST:
-		if (!point->file && !point->function)
-			return read_value(planner, values->point, &slot->comparison->value, reading);
+		if (!point->kind->code_label)
+			return read_value(all->finder, values->point, &slot->comparison->value, reading);
 		reading->fetch = fetch_constant(glob_matches(slot->comparison->operand.text, point->name), false);
 		return 0;
 	case SLOT_WEIGHT:
-		reading->fetch = fetch_from(point->kind == POINT_OFF_CPU ? PK_FROM_DURATION : PK_FROM_WEIGHT);
-		reading->column.style = planner->request->sampled->is_clock ? PROBEKIT_NANOSECONDS : PROBEKIT_DECIMAL;
+		reading->fetch =
+			fetch_from(site_numbered(all->sites, values->site)->flags & PK_SITE_OFF_CPU ? PK_FROM_DURATION
+												    : PK_FROM_WEIGHT);
+		reading->column.style =
+			all->finder->request->sampled->is_clock ? PROBEKIT_NANOSECONDS : PROBEKIT_DECIMAL;
 		return 0;
 	default:
 		break;
 	}
-	if (read_value(planner, values->point, slot->value, reading))
+	if (read_value(all->finder, values->point, slot->value, reading))
 		return -1;
 	if (slot->related != PK_NO_SLOT)
 		reading->fetch.length_slot = slot->related;
@@ -157,19 +164,19 @@ static int settle_key_column(struct column *settled, const struct column *column
 
 static int settle_key_columns(struct site_values *values, uint32_t number, const struct column *column, bool is_end)
 {
-	struct planner *planner = values->planner;
-	struct schema *schema = &planner->plan->schema;
-	const struct pk_site *site = &planner->plan->sites.items[values->site];
+	struct values *all = values->all;
+	struct schema *schema = &all->sites->plan->schema;
+	const struct pk_site *site = &all->sites->plan->sites.items[values->site];
 	/* An --end closes the spans of every probe; any other end is numbered as its probe is. */
-	bool is_for_all = is_end && planner->request->ends.count;
+	bool is_for_all = is_end && all->finder->request->ends.count;
 	size_t first = is_for_all ? 0 : is_end && !(site->flags & PK_SITE_OFF_CPU) ? site->ended_pair : site->probe;
 
 	for (uint32_t key = 0; key < schema->key_count; key++)
 		for (size_t probe = first;
-		     planner->key_slots[key] == number && probe < (is_for_all ? schema->probes.count : first + 1);
+		     all->slots->of_keys[key] == number && probe < (is_for_all ? schema->probes.count : first + 1);
 		     probe++)
 			if (settle_key_column(&schema->probes.items[probe].keys[key], column,
-					      &planner->slots.items[number], planner->arena))
+					      &all->slots->list.items[number], all->finder->arena))
 				return -1;
 	return 0;
 }
@@ -188,32 +195,32 @@ static void record_success(struct slot *slot, const struct reading *reading)
 /* A value that this probe lacks is unreadable here. Whether that is an error is known once all probes are planned. */
 static int fill_slot(struct site_values *values, uint32_t number, bool is_end)
 {
-	struct planner *planner = values->planner;
-	struct slot *slot = &planner->slots.items[number];
+	struct values *all = values->all;
+	struct slot *slot = &all->slots->list.items[number];
 	struct reading reading;
 
 	if (read_slot(values, slot, &reading) || settle_key_columns(values, number, &reading.column, is_end)) {
 		if (!slot->first_error)
-			slot->first_error = arena_strdup(planner->arena, error_text());
+			slot->first_error = arena_strdup(all->finder->arena, error_text());
 		return slot->kind == SLOT_IP_TEST ? -1 : 0;
 	}
 	if (reading.unreadable && slot->purposes && slot->value)
 		warn_of_unreadable(values, slot->value->text, reading.unreadable);
 	if (reading.is_untyped && (slot->purposes & FOR_ARITHMETIC) && slot->value)
 		warn_of_untyped(slot->value->text);
-	if (is_end && !(planner->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
+	if (is_end && !(all->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
 		slot->first_error = NULL;
 	if (!is_end)
-		planner->slots_from_start |= 1ULL << number;
+		all->slots_from_start |= 1ULL << number;
 	record_success(slot, &reading);
 	values->columns[number] = reading.column;
 	return add_reading(values, (uint8_t)number, &reading);
 }
 
-static void show(struct planner *planner, struct view *view, const char *name, uint8_t slot, struct column column)
+static void show(struct values *all, struct view *view, const char *name, uint8_t slot, struct column column)
 {
-	vec_push(planner->arena, &view->names, name);
-	vec_push(planner->arena, &view->values, (struct shown_value){ slot, column });
+	vec_push(all->finder->arena, &view->names, name);
+	vec_push(all->finder->arena, &view->values, (struct shown_value){ slot, column });
 }
 
 static bool is_a_length(const argument_list *arguments, size_t index)
@@ -226,8 +233,8 @@ static bool is_a_length(const argument_list *arguments, size_t index)
 
 static int show_own_arguments(struct site_values *values, struct view *view)
 {
-	struct planner *planner = values->planner;
-	const argument_list *arguments = point_arguments(planner->finder, values->point);
+	struct values *all = values->all;
+	const argument_list *arguments = point_arguments(all->finder, values->point);
 
 	for (size_t i = 0; i < arguments->count && i < MAX_ARGUMENTS; i++) {
 		const char *name = arguments->items[i].name;
@@ -236,10 +243,10 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 		if (is_a_length(arguments, i))
 			continue;
 		if (!name)
-			name = arena_printf(planner->arena, "arg%zu", i);
+			name = arena_printf(all->finder->arena, "arg%zu", i);
 		else if (value_name_is_reserved(name))
-			name = arena_printf(planner->arena, "args.%s", name);
-		if (read_argument(planner, values->point, i, &reading))
+			name = arena_printf(all->finder->arena, "args.%s", name);
+		if (read_argument(all->finder, values->point, i, &reading))
 			reading = (struct reading){ .unreadable = "it is not a number or a string" };
 		if (reading.unreadable)
 			warn_of_unreadable(values, name, reading.unreadable);
@@ -247,7 +254,7 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 
 		if (slot < 0 || add_reading(values, (uint8_t)slot, &reading))
 			return -1;
-		show(planner, view, name, (uint8_t)slot, reading.column);
+		show(all, view, name, (uint8_t)slot, reading.column);
 	}
 	return 0;
 }
@@ -255,87 +262,117 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 /* The view belongs to the start, so it looks ahead for the types of what the end will read. */
 static int make_view(struct site_values *values, struct point *end, struct view *view)
 {
-	struct planner *planner = values->planner;
+	struct values *all = values->all;
 
-	view->is_return = end && !planner->request->spans;
-	view->may_overlap = planner->request->match.count || (values->point->is_go && !planner->request->graphs);
-	if (!planner->request->printed.count && !values->point->is_return && !view->is_return &&
+	view->is_return = end && !all->finder->request->spans;
+	view->may_overlap =
+		all->finder->request->match.count || (values->point->is_go && !all->finder->request->graphs);
+	if (!all->finder->request->printed.count && !values->point->is_return && !view->is_return &&
 	    show_own_arguments(values, view))
 		return -1;
-	vec_each(number, &planner->printed_slots) {
-		const struct slot *slot = &planner->slots.items[*number];
+	vec_each(number, &all->slots->printed) {
+		const struct slot *slot = &all->slots->list.items[*number];
 		struct point *point = values->columns[*number].is_known || !end ? values->point : end;
 		struct reading reading;
-		bool is_readable = read_value(planner, point, slot->value, &reading) == 0 && !reading.unreadable;
+		bool is_readable = read_value(all->finder, point, slot->value, &reading) == 0 && !reading.unreadable;
 
 		/* A retval that nobody asked for is left out where there is none. */
 		if (is_readable || (slot->purposes & FOR_SHOWING))
-			show(planner, view, slot->value->text, *number, reading.column);
+			show(all, view, slot->value->text, *number, reading.column);
 	}
 	return 0;
 }
 
 static struct pk_fetches finish(struct site_values *values, size_t first)
 {
-	struct planner *planner = values->planner;
-	struct pk_fetches fetches = { (uint32_t)first, (uint32_t)(planner->plan->fetches.count - first) };
+	struct values *all = values->all;
+	struct pk_fetches fetches = { (uint32_t)first, (uint32_t)(all->sites->plan->fetches.count - first) };
 
-	planner->most_fetches = MAX(planner->most_fetches, fetches.count);
-	planner->most_slots = MAX(planner->most_slots, values->next_slot);
-	planner->most_text = MAX(planner->most_text, values->text_size);
+	all->most_fetches = MAX(all->most_fetches, fetches.count);
+	all->most_slots = MAX(all->most_slots, values->next_slot);
+	all->most_text = MAX(all->most_text, values->text_size);
 	return fetches;
 }
 
-int plan_start_values(struct planner *planner, uint32_t site, struct point *point, struct point *end)
+int plan_start_values(struct values *all, uint32_t site, struct point *point, struct point *end)
 {
-	struct site_values values = { planner, site, point, .next_slot = (uint32_t)planner->slots.count };
-	struct plan *plan = planner->plan;
+	struct site_values values = { all, site, point, .next_slot = (uint32_t)all->slots->list.count };
+	struct plan *plan = all->sites->plan;
 	bool is_span = plan->sites.items[site].roles & PK_ROLE_SPAN_START;
 	size_t first = plan->fetches.count;
 	struct view view = { 0 };
 
-	if (!planner->request->ends.count)
-		planner->slots_from_start = 0;
-	for (uint32_t number = 0; number < planner->slots.count; number++) {
-		struct slot *slot = &planner->slots.items[number];
+	if (!all->finder->request->ends.count)
+		all->slots_from_start = 0;
+	for (uint32_t number = 0; number < all->slots->list.count; number++) {
+		struct slot *slot = &all->slots->list.items[number];
 
-		if (is_span && (comes_at_end(planner, slot) || slot->kind == SLOT_WEIGHT))
+		if (is_span && (comes_at_end(all, slot) || slot->kind == SLOT_WEIGHT))
 			continue;
 		if (slot->kind == SLOT_VALUE && slot->value->source == VALUE_DURATION)
-			return fail_input_hint(planner->request->sampled ? "time a function with sdttrace --span"
-									 : "add --span",
+			return fail_input_hint(all->finder->request->sampled ? "time a function with sdttrace --span"
+									     : "add --span",
 					       "%s has no duration: it is a single moment", point->name);
 		if (fill_slot(&values, number, false))
 			return -1;
 	}
-	if (request_streams(planner->request)) {
+	if (request_streams(all->finder->request)) {
 		if (make_view(&values, end, &view))
 			return -1;
-		plan->sites.items[site].view = (uint32_t)plan->views.count;
-		vec_push(planner->arena, &plan->views, view);
+		plan->sites.items[site].view = (uint32_t)plan->schema.views.count;
+		vec_push(all->finder->arena, &plan->schema.views, view);
 	}
 	plan->sites.items[site].values = finish(&values, first);
 	return 0;
 }
 
-int plan_end_values(struct planner *planner, uint32_t site, struct point *point)
+int plan_end_values(struct values *all, uint32_t site, struct point *point)
 {
 	/* Counted strings at the end would need slots that the start may be using for its own arguments. */
-	struct site_values values = { planner, site, point,
-				      .next_slot = MAX(planner->most_slots, planner->slots.count) };
-	size_t first = planner->plan->fetches.count;
+	struct site_values values = { all, site, point, .next_slot = MAX(all->most_slots, all->slots->list.count) };
+	size_t first = all->sites->plan->fetches.count;
 
-	for (uint32_t number = 0; number < planner->slots.count; number++) {
-		const struct slot *slot = &planner->slots.items[number];
+	for (uint32_t number = 0; number < all->slots->list.count; number++) {
+		const struct slot *slot = &all->slots->list.items[number];
 		/* A name that the start lacks may be the end marker's: the status of query__done. */
-		bool may_be_named_here = point->kind == POINT_MARKER && !(planner->slots_from_start >> number & 1) &&
+		bool may_be_named_here = !point->kind->is_function && point->kind->declare_arguments &&
+					 !(all->slots_from_start >> number & 1) &&
 					 (slot->kind == SLOT_OPERAND ||
 					  (slot->kind == SLOT_VALUE && slot->value->source == VALUE_NAMED));
 
-		if ((comes_at_end(planner, slot) || slot->kind == SLOT_WEIGHT || may_be_named_here) &&
+		if ((comes_at_end(all, slot) || slot->kind == SLOT_WEIGHT || may_be_named_here) &&
 		    fill_slot(&values, number, true))
 			return -1;
 	}
-	planner->plan->sites.items[site].end_values = finish(&values, first);
+	all->sites->plan->sites.items[site].end_values = finish(&values, first);
 	return 0;
+}
+
+int64_t add_lone_fetch(struct values *all, uint32_t site, struct point *point, const struct value_spec *value,
+		       struct column *column)
+{
+	struct reading reading, length;
+
+	if (value->source == VALUE_STATE || value->source == VALUE_STACK || value->source == VALUE_DURATION)
+		return fail_input_hint("use an argument or retval", "%s cannot be a mark or a --match key",
+				       value->text);
+	if (read_value(all->finder, point, value, &reading))
+		return -1;
+	if (reading.column.style == PROBEKIT_FLOAT || reading.column.style == PROBEKIT_DOUBLE)
+		return fail_input_hint("use an integer or a string", "%s of %s is a float", value->text, point->name);
+	if (reading.unreadable)
+		log_warning("%s of %s cannot be read: %s", value->text, point->name, reading.unreadable);
+	if (value->length_value) {
+		if (read_value(all->finder, point, value->length_value, &length))
+			return -1;
+		reading.has_length = true;
+		reading.length = length.fetch;
+	}
+	if (reading.has_length) {
+		reading.fetch.length_slot = reading.length.slot = SCRATCH_SLOT;
+		site_add_fetch(all->sites, site, reading.length);
+		all->most_slots = PK_MAX_SLOTS;
+	}
+	*column = reading.column;
+	return site_add_fetch(all->sites, site, reading.fetch);
 }

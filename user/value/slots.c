@@ -1,29 +1,29 @@
-/* Gives a slot to each value that the request names, once, however often it is named. */
+#include "value/slots.h"
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "planner/planner.h"
 
 static const struct value_spec state_value = { .text = "state", .source = VALUE_STATE };
 static const struct value_spec stack_value = { .text = "stack", .source = VALUE_STACK };
 static const struct value_spec duration_value = { .text = "duration", .source = VALUE_DURATION };
 static const struct value_spec retval_value = { .text = "retval", .source = VALUE_RETVAL };
 
-int slot_add(struct planner *planner, struct slot slot)
+int slot_add(struct slots *slots, struct slot slot)
 {
 	/* The last slot is scratch, for the length of a mark or of a --match key. */
-	if (planner->slots.count == PK_MAX_SLOTS - 1)
+	if (slots->list.count == PK_MAX_SLOTS - 1)
 		return fail_input_hint("use fewer values, or numbers in place of enumerators",
 				       "more than %d different values are in use", PK_MAX_SLOTS - 1);
-	vec_push(planner->arena, &planner->slots, slot);
-	return (int)planner->slots.count - 1;
+	vec_push(slots->arena, &slots->list, slot);
+	return (int)slots->list.count - 1;
 }
 
-int slot_of_source(const struct planner *planner, enum value_source source)
+int slot_of_source(const struct slots *slots, enum value_source source)
 {
-	vec_each(slot, &planner->slots)
+	vec_each(slot, &slots->list)
 		if (slot->kind == SLOT_VALUE && slot->value->source == source)
-			return (int)(slot - planner->slots.items);
+			return (int)(slot - slots->list.items);
 	return -1;
 }
 
@@ -41,44 +41,44 @@ static int check_purpose(const struct value_spec *value, enum slot_purpose purpo
 	return 0;
 }
 
-int slot_for_value(struct planner *planner, const struct value_spec *value, enum slot_purpose purpose)
+int slot_for_value(struct slots *slots, const struct value_spec *value, enum slot_purpose purpose)
 {
 	if (check_purpose(value, purpose))
 		return -1;
-	vec_each(slot, &planner->slots) {
+	vec_each(slot, &slots->list) {
 		if (slot->kind == SLOT_VALUE && text_equals(slot->value->text, value->text)) {
 			slot->purposes |= purpose;
-			return (int)(slot - planner->slots.items);
+			return (int)(slot - slots->list.items);
 		}
 	}
-	int length = value->length_value ? slot_for_value(planner, value->length_value, FOR_ARITHMETIC) : PK_NO_SLOT;
+	int length = value->length_value ? slot_for_value(slots, value->length_value, FOR_ARITHMETIC) : PK_NO_SLOT;
 
 	return length < 0 ? -1
-			  : slot_add(planner,
+			  : slot_add(slots,
 				     (struct slot){ .purposes = purpose, .value = value, .related = (uint8_t)length });
 }
 
-static int add_key(struct planner *planner, const struct value_spec *value)
+static int add_key(struct slots *slots, const struct value_spec *value)
 {
-	struct schema *schema = &planner->plan->schema;
-	int slot = slot_for_value(planner, value, FOR_KEY);
+	struct schema *schema = &slots->plan->schema;
+	int slot = slot_for_value(slots, value, FOR_KEY);
 
 	if (slot < 0)
 		return -1;
 	for (uint32_t i = 0; i < schema->key_count; i++)
-		if (planner->key_slots[i] == slot)
+		if (slots->of_keys[i] == slot)
 			return 0;
 	if (schema->key_count == PROBEKIT_MAX_KEYS)
 		return fail_input_hint("leave some out of --by", "totals take at most %d keys", PROBEKIT_MAX_KEYS);
-	planner->key_slots[schema->key_count] = (uint8_t)slot;
+	slots->of_keys[schema->key_count] = (uint8_t)slot;
 	schema->keys[schema->key_count++].name = value->text;
 	return 0;
 }
 
-static int add_measure(struct planner *planner, const struct value_spec *value, struct schema_measure *measure,
+static int add_measure(struct slots *slots, const struct value_spec *value, struct schema_measure *measure,
 		       uint8_t *slot)
 {
-	int added = value ? slot_for_value(planner, value, FOR_ARITHMETIC) : PK_NO_SLOT;
+	int added = value ? slot_for_value(slots, value, FOR_ARITHMETIC) : PK_NO_SLOT;
 
 	*slot = (uint8_t)added;
 	measure->name = value ? value->text : NULL;
@@ -86,63 +86,63 @@ static int add_measure(struct planner *planner, const struct value_spec *value, 
 }
 
 /* A profile's keys are the state, the user's own, and last the stack. */
-static int collect_profile(struct planner *planner)
+static int collect_profile(struct slots *slots)
 {
-	const struct request *request = planner->request;
-	struct plan *plan = planner->plan;
+	const struct request *request = slots->plan->request;
+	struct plan *plan = slots->plan;
 	struct schema_profile *profile = &plan->schema.profile;
 	const struct value_spec *ip = NULL; /* a stack of one frame */
 
-	if (add_key(planner, &state_value))
+	if (add_key(slots, &state_value))
 		return -1;
 	vec_each(key, &request->keys) {
 		if (key->source == VALUE_STACK)
 			profile->is_by_stack = true;
 		else if (key->source == VALUE_IP)
 			ip = key;
-		else if (add_key(planner, key))
+		else if (add_key(slots, key))
 			return -1;
 	}
 	bool is_whole = profile->is_by_stack || request->adds_stack || request->wants_whole_stacks;
 
 	profile->is_by_stack |= request->adds_stack || ip;
 	profile->has_stack = profile->is_by_stack || request->wants_whole_stacks || request->wants_leaf;
-	if (profile->has_stack && add_key(planner, &stack_value))
+	if (profile->has_stack && add_key(slots, &stack_value))
 		return -1;
 	if (ip && !is_whole)
 		plan->schema.keys[plan->schema.key_count - 1].name = ip->text;
-	int weight = slot_add(planner, (struct slot){ .kind = SLOT_WEIGHT, .purposes = FOR_ARITHMETIC });
+	int weight = slot_add(slots, (struct slot){ .kind = SLOT_WEIGHT, .purposes = FOR_ARITHMETIC });
 
 	plan->settings.sum_slot = (uint8_t)weight;
 	plan->schema.sum.name = request->sampled->is_clock ? "time" : request->sampled->name;
 	return weight < 0 ? -1 : 0;
 }
 
-static int collect_totals(struct planner *planner)
+static int collect_totals(struct slots *slots)
 {
-	const struct request *request = planner->request;
-	struct plan *plan = planner->plan;
+	const struct request *request = slots->plan->request;
+	struct plan *plan = slots->plan;
 
 	vec_each(key, &request->keys)
-		if (add_key(planner, key))
+		if (add_key(slots, key))
 			return -1;
-	if (request->adds_stack && !request->slowest && add_key(planner, &stack_value))
+	if (request->adds_stack && !request->slowest && add_key(slots, &stack_value))
 		return -1;
-	if (add_measure(planner, request->sum, &plan->schema.sum, &plan->settings.sum_slot))
+	if (add_measure(slots, request->sum, &plan->schema.sum, &plan->settings.sum_slot))
 		return -1;
-	return add_measure(planner, request->hist, &plan->schema.hist, &plan->settings.hist_slot);
+	return add_measure(slots, request->hist, &plan->schema.hist, &plan->settings.hist_slot);
 }
 
-static int add_printed(struct planner *planner, const struct value_spec *value)
+static int add_printed(struct slots *slots, const struct value_spec *value)
 {
-	int slot = slot_for_value(planner, value, FOR_SHOWING);
+	int slot = slot_for_value(slots, value, FOR_SHOWING);
 
 	if (slot < 0)
 		return -1;
-	vec_each(printed, &planner->printed_slots)
+	vec_each(printed, &slots->printed)
 		if (*printed == slot)
 			return 0;
-	vec_push(planner->arena, &planner->printed_slots, (uint8_t)slot);
+	vec_push(slots->arena, &slots->printed, (uint8_t)slot);
 	return 0;
 }
 
@@ -158,45 +158,45 @@ static bool traces_a_return(const struct request *request)
 }
 
 /* Without --print, each probe's own arguments come before these. */
-static int collect_printed(struct planner *planner)
+static int collect_printed(struct slots *slots)
 {
-	const struct request *request = planner->request;
+	const struct request *request = slots->plan->request;
 
 	vec_each(value, &request->printed)
-		if (add_printed(planner, value))
+		if (add_printed(slots, value))
 			return -1;
 	if (!request->printed.count && traces_a_return(request)) {
-		int slot = slot_for_value(planner, &retval_value, 0);
+		int slot = slot_for_value(slots, &retval_value, 0);
 
 		if (slot < 0)
 			return -1;
-		vec_push(planner->arena, &planner->printed_slots, (uint8_t)slot);
+		vec_push(slots->arena, &slots->printed, (uint8_t)slot);
 	}
-	if (!request->printed.count && request->state_sources.count && add_printed(planner, &state_value))
+	if (!request->printed.count && request->state_sources.count && add_printed(slots, &state_value))
 		return -1;
-	if (!request->printed.count && request->spans && add_printed(planner, &duration_value))
+	if (!request->printed.count && request->spans && add_printed(slots, &duration_value))
 		return -1;
-	return request->adds_stack ? add_printed(planner, &stack_value) : 0;
+	return request->adds_stack ? add_printed(slots, &stack_value) : 0;
 }
 
-int slots_collect(struct planner *planner)
+int slots_collect(struct slots *slots)
 {
-	const struct request *request = planner->request;
+	const struct request *request = slots->plan->request;
 
-	planner->plan->settings.sum_slot = planner->plan->settings.hist_slot = PK_NO_SLOT;
+	slots->plan->settings.sum_slot = slots->plan->settings.hist_slot = PK_NO_SLOT;
 	if (request->sampled)
-		return collect_profile(planner);
-	if (request->totals && collect_totals(planner))
+		return collect_profile(slots);
+	if (request->totals && collect_totals(slots))
 		return -1;
-	return request_streams(request) ? collect_printed(planner) : 0;
+	return request_streams(request) ? collect_printed(slots) : 0;
 }
 
-int slots_check(struct planner *planner)
+int slots_check(struct slots *slots)
 {
-	vec_each(slot, &planner->slots) {
+	vec_each(slot, &slots->list) {
 		if (slot->kind != SLOT_VALUE || !slot->first_error || !slot->purposes)
 			continue;
-		if (!slot->is_valid_somewhere && !planner->plan->watches_for_files) {
+		if (!slot->is_valid_somewhere && !slots->plan->watches_for_files) {
 			error_restore(STATUS_BAD_INPUT, slot->first_error);
 			return -1;
 		}

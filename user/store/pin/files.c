@@ -81,12 +81,12 @@ void pin_files_note_probed(const struct plan *plan, struct arena *arena, struct 
 	vec_each(file, &plan->files) {
 		if (!(*file)->uprobes.count)
 			continue;
-		struct probed_file probed = probed_file_describe((*file)->elf, arena), alias;
+		struct probed_file probed = probed_file_describe((*file)->target->elf, arena), alias;
 		probe_number_list probes = { 0 };
 
 		plan_probes_in_file(plan, *file, arena, &probes);
 		add_probed(arena, description, &probed, &probes);
-		if (probed_file_find_alias((*file)->elf, &probed, arena, &alias))
+		if (probed_file_find_alias((*file)->target->elf, &probed, arena, &alias))
 			add_probed(arena, description, &alias, &probes);
 	}
 }

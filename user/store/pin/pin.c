@@ -47,7 +47,7 @@ static const struct pin_description *describe(struct engine *engine)
 	struct pin_description *description = &engine->pin->description;
 	const struct plan *plan = engine->plan;
 
-	description->schema = plan->schema;
+	description->schema = *engine_schema(engine);
 	for (size_t i = description->states.count; i < plan->labels.count; i++) {
 		const struct plan_label *label = &plan->labels.items[i];
 
@@ -101,7 +101,7 @@ static int make_map(struct engine *engine, enum pin_kind kind, struct bpf_map *m
 int pin_make_maps(struct engine *engine)
 {
 	struct pin *pin = engine->pin;
-	struct plan *plan = engine->plan;
+	const struct plan *plan = engine->plan;
 	struct pin_layout layout = { .meta.tracer_pid = (uint32_t)getpid() };
 	struct pin_types types;
 
@@ -115,7 +115,7 @@ int pin_make_maps(struct engine *engine)
 	};
 
 	if (models[PIN_STACKS])
-		pin_files_find(&plan->finder.targets, &engine->arena, &pin->description.files);
+		pin_files_find(engine->targets, &engine->arena, &pin->description.files);
 	if (engine->request->detaches)
 		pin_files_note_probed(plan, &engine->arena, &pin->description);
 	pin->meta_size = pin_meta_lay_out(&layout, describe(engine), plan->watches_for_files ? LATE_PROBES : 0);
@@ -234,10 +234,10 @@ static int pin_for_readers(const struct engine *engine)
 static void warn_of_semaphores(const struct engine *engine)
 {
 	vec_each(file, &engine->plan->files)
-		if ((*file)->carriers.count)
+		if ((*file)->semaphore_uprobes.count)
 			log_warning("%s was linked so that only a tracer can raise its semaphores: they stay down "
 				    "wherever it is started from now on, which tracepin will report",
-				    path_basename((*file)->elf->path));
+				    path_basename((*file)->target->elf->path));
 }
 
 static void warn_of_overwriting(const struct pin *pin)

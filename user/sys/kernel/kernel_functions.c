@@ -41,7 +41,8 @@ void kernel_catalogue_free(struct kernel_catalogue *catalogue)
 {
 	if (!catalogue)
 		return;
-	hashmap_each(entry, &catalogue->btf_slots) btf_file_close(((struct btf_slot *)entry->value)->file);
+	hashmap_each(entry, &catalogue->btf_slots)
+		btf_file_close(((struct btf_slot *)entry->value)->file);
 	btf_file_close(catalogue->given_btf);
 	hashmap_free(&catalogue->btf_slots);
 	ftrace_sites_free(&catalogue->ftrace_sites);

@@ -1,27 +1,26 @@
-/* Finding markers: in the named files, else in the target's, else through the marker cache. */
+#include "probe/usdt_search.h"
+
 #include <string.h>
 
 #include "base/error.h"
 #include "base/match.h"
 #include "base/text.h"
 #include "lang/provider_advice.h"
-#include "probe/points.h"
 #include "sys/cache/marker_cache.h"
 
 bool marker_may_come_later(const struct request *request, const struct probe_spec *probe)
 {
-	return probe->kind == PROBE_MARKER && !probe->file && !request->files.count && !request->detaches &&
-	       (request->command || request->waits);
+	return !probe->file && !request->files.count && !request->detaches && (request->command || request->waits);
 }
 
-void find_markers_in(struct finder *finder, const struct probe_spec *probe, struct target_file *file,
-		     point_list *points)
+void find_markers_in(struct finder *finder, const struct probe_kind *kind, const struct probe_spec *probe,
+		     struct target_file *file, point_list *points)
 {
 	vec_each(marker, binary_markers(file->elf)) {
 		if (!probe_matches_provider(probe, marker->provider) || !marker_name_matches(probe->name, marker->name))
 			continue;
 		vec_push(finder->arena, points,
-			 (struct point){ .kind = POINT_MARKER,
+			 (struct point){ .kind = kind,
 					 .name = arena_printf(finder->arena, "%s:%s", marker->provider, marker->name),
 					 .file = file,
 					 .marker = marker,
@@ -94,7 +93,8 @@ static const char *shown_name(struct arena *arena, const struct probe_spec *prob
 	return arena_printf(arena, "%s:%s", provider, probe->name);
 }
 
-int find_markers(struct finder *finder, const struct probe_spec *probe, point_list *points)
+int find_markers(struct finder *finder, const struct probe_kind *kind, const struct probe_spec *probe,
+		 point_list *points)
 {
 	struct near_matches near = { .wanted = shown_name(finder->arena, probe) };
 	size_t count_before = points->count;
@@ -104,7 +104,7 @@ int find_markers(struct finder *finder, const struct probe_spec *probe, point_li
 			: targets_searched(&finder->targets, &files))
 		return -1;
 	vec_each(file, &files)
-		find_markers_in(finder, probe, *file, points);
+		find_markers_in(finder, kind, probe, *file, points);
 	if (points->count > count_before)
 		return 0;
 	if (probe->file || finder->request->files.count || has_provider(probe, &files))
@@ -115,6 +115,6 @@ int find_markers(struct finder *finder, const struct probe_spec *probe, point_li
 	if (add_cached_files(finder, probe, &cached, &near))
 		return -1;
 	vec_each(file, &cached)
-		find_markers_in(finder, probe, *file, points);
+		find_markers_in(finder, kind, probe, *file, points);
 	return points->count > count_before ? 0 : fail_no_marker(finder, probe, &files, &near);
 }

@@ -2,21 +2,24 @@
  * Markers that fire only while the semaphore of another is raised too. CPython 3.11 looks at those of function__entry
  * and function__return only on its tracing path, which it takes while that of `line` is raised.
  */
+#include "probe/semaphores.h"
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "binary/elf/symbols.h"
-#include "planner/planner.h"
+#include "probe/hook.h"
+#include "probe/semaphore_uprobes.h"
 
 #define PYTHON_3_11 0x030b
 
 /* Py_Version came with 3.11. Earlier versions need no companion, and what it does to later ones is not known. */
-static bool is_python_3_11(struct planner *planner, struct binary *elf)
+static bool is_python_3_11(struct arena *arena, struct binary *elf)
 {
 	symbol_list found = { 0 };
 	uint32_t version = 0;
 
-	binary_symbols_named(elf, "Py_Version", planner->arena, &found);
+	binary_symbols_named(elf, "Py_Version", arena, &found);
 	return found.count && binary_read(elf, found.items[0].address, &version, sizeof(version)) &&
 	       version >> 16 == PYTHON_3_11;
 }
@@ -33,27 +36,27 @@ static int check_assertions(struct binary *elf, const struct marker_site *marker
 }
 
 /* The companion's own site would trap at every line of Python; the file's start-up code runs at most once. */
-static void raise_semaphore(struct planner *planner, uint32_t site, const struct marker_site *companion)
+static void raise_semaphore(struct placement *placement, uint32_t site, const struct marker_site *companion)
 {
-	struct target_file *file = planner->drafts.items[site].point.file;
+	struct target_file *file = site_point(placement->sites, site)->file;
 
 	if (binary_semaphore_page_is_shared(file->elf, companion)) {
-		add_carrier(planner, site, companion);
+		add_semaphore_uprobe(placement->sites, site, companion);
 		return;
 	}
-	int64_t host = site_at_init(planner, file, 0);
+	uint32_t host = hook_init(placement->sites, file, 0);
 
-	if (host >= 0)
-		planner->drafts.items[host].point.marker = companion;
+	if (host != NO_SITE)
+		site_point(placement->sites, host)->marker = companion;
 }
 
-int raise_companion(struct planner *planner, uint32_t site, const struct marker_site *marker)
+static int raise_companion(struct placement *placement, uint32_t site, const struct marker_site *marker)
 {
-	struct target_file *file = planner->drafts.items[site].point.file;
+	struct target_file *file = site_point(placement->sites, site)->file;
 	const char *companion = marker_companion(marker->provider, marker->name);
 	bool is_line = text_equals(marker->provider, "python") && text_equals(marker->name, "line");
 
-	if ((!companion && !is_line) || !is_python_3_11(planner, file->elf))
+	if ((!companion && !is_line) || !is_python_3_11(placement->sites->arena, file->elf))
 		return 0;
 	if (check_assertions(file->elf, marker))
 		return -1;
@@ -61,13 +64,24 @@ int raise_companion(struct planner *planner, uint32_t site, const struct marker_
 		if (!companion || !other->semaphore_offset || !text_equals(other->provider, marker->provider) ||
 		    !text_equals(other->name, companion))
 			continue;
-		raise_semaphore(planner, site, other);
-		if (!planner->has_told_of_companion)
+		raise_semaphore(placement, site, other);
+		if (!placement->has_told_of_companion)
 			log_line(
 				"Also raising the semaphore of %s:%s, which %s needs; that slows every line of Python.",
 				marker->provider, companion, marker->name);
-		planner->has_told_of_companion = true;
+		placement->has_told_of_companion = true;
 		break;
 	}
 	return 0;
+}
+
+int raise_semaphores(struct placement *placement, uint32_t site)
+{
+	const struct point point = *site_point(placement->sites, site);
+
+	if (!point.marker)
+		return 0;
+	if (point.marker->semaphore_offset && binary_semaphore_page_is_shared(point.file->elf, point.marker))
+		add_semaphore_uprobe(placement->sites, site, point.marker);
+	return raise_companion(placement, site, point.marker);
 }

@@ -3,7 +3,7 @@
  * combination would take too long, so the pattern is run as an automaton instead: after each part, we keep the set of
  * its tokens that some text so far can have reached. Where in doubt the answer is "it can", so no warning is false.
  */
-#include "state/state_texts.h"
+#include "state/possible.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* Finding user functions: in the named files, else in the target's executable, else in its libraries. */
+#include "probe/uprobe_search.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -13,12 +14,12 @@
 #include "binary/elf/ifunc.h"
 #include "binary/go/abi.h"
 #include "probe/coverage.h"
-#include "probe/points.h"
 
 #define MAX_LISTED_SKIPS 20
 
 struct search {
 	struct finder *finder;
+	const struct probe_kind *kind;
 	const struct probe_spec *probe;
 	point_list *points;
 	size_t count_before, skipped;
@@ -45,7 +46,7 @@ static int add_point(struct search *search, struct target_file *file, const char
 	bool is_go = go_abi_at(elf, entry) != GO_ABI_NONE;
 
 	vec_push(search->finder->arena, search->points,
-		 (struct point){ .kind = POINT_USER_FUNCTION,
+		 (struct point){ .kind = search->kind,
 				 .is_return = search->probe->is_return,
 				 .name = name,
 				 .file = file,
@@ -267,9 +268,10 @@ static int fail_no_function(struct search *search, const file_list *files)
 	return -1;
 }
 
-int find_user_functions(struct finder *finder, const struct probe_spec *probe, point_list *points)
+int find_user_functions(struct finder *finder, const struct probe_kind *kind, const struct probe_spec *probe,
+			point_list *points)
 {
-	struct search search = { finder, probe, points, .count_before = points->count };
+	struct search search = { finder, kind, probe, points, .count_before = points->count };
 	bool were_named = probe->file || finder->request->files.count;
 	file_list files = { 0 };
 

@@ -1,0 +1,19 @@
+/* All that probes are looked up in. */
+#pragma once
+
+#include "base/location.h"
+#include "lang/provider.h"
+#include "sys/kernel/kernel_functions.h"
+#include "target/targets.h"
+
+struct finder {
+	struct arena *arena;
+	const struct request *request;
+	struct targets targets;
+	struct provider_set providers;
+	struct kernel_catalogue *catalogue;
+	bool only_lists; /* so `missed_calls`, which takes a search of DWARF, is not wanted */
+};
+
+int finder_init(struct finder *finder, const struct request *request, struct arena *arena);
+void finder_free(struct finder *finder);

@@ -1,0 +1,31 @@
+/* A place where a probe fires, and what can be read there. Its kind (probe/kind.h) knows the rest. */
+#pragma once
+
+#include "binary/elf/markers.h"
+#include "probe/finder.h"
+
+struct probe_kind;
+
+struct point {
+	const struct probe_kind *kind;
+	bool is_return;
+	const char *name; /* "provider:name" or the function's, before any renaming */
+
+	struct target_file *file;
+	const struct marker_site *marker;
+	uint64_t entry, address; /* of a user function, and of the probe; they differ after +OFFSET */
+	uint64_t thunk_of;	 /* the entry of the function, if this is a C++ thunk that holds a copy of it; else 0 */
+	bool is_clone, is_go;
+	/* Why a row for this function lacks some of its calls, to follow its name in a message; or NULL. */
+	const char *missed_calls;
+	uint32_t inlined_copies;
+	bool shares_code; /* with another function, so the row has too many calls; `missed_calls` says so */
+
+	const struct kernel_function *function;
+
+	/* Filled at the first call of point_arguments(). */
+	bool was_described, is_declared;
+	argument_list arguments;
+};
+
+typedef VEC(struct point) point_list;
