@@ -12,12 +12,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "attach/uprobe_multi.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "binary/elf/markers.h"
 #include "engine/parts.h"
 #include "loader/features.h"
+#include "loader/uprobe_multi.h"
 
 static int checked(int descriptor, const char *what)
 {

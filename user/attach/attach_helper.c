@@ -89,7 +89,7 @@ static int keep(void *argument)
 }
 
 /* A process that is exiting takes no more signals, so the last reference is left to the exit of a child. */
-void shelter_close(int descriptor)
+void attach_helper_close(int descriptor)
 {
 	/* While a child has its copies of the other descriptors, those must stay open here. */
 	static pthread_mutex_t handing_over = PTHREAD_MUTEX_INITIALIZER;

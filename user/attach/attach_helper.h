@@ -8,4 +8,4 @@
 /* Runs the function with our memory and descriptors, and gives its result. */
 int attach_helper_call(int (*function)(void *), void *argument);
 /* Returns once the kernel has let go of what the descriptor stood for. */
-void shelter_close(int descriptor);
+void attach_helper_close(int descriptor);

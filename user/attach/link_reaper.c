@@ -12,7 +12,7 @@
 #define MAX_WORKERS 16
 #define WORKER_STACK_SIZE (256U << 10)
 
-struct closer {
+struct link_reaper {
 	pthread_mutex_t lock;
 	pthread_cond_t changed, emptied;
 	struct arena arena;
@@ -29,42 +29,42 @@ void descriptors_move(descriptor_list *from, struct arena *arena, descriptor_lis
 	from->count = 0;
 }
 
-struct closer *closer_new(void)
+struct link_reaper *link_reaper_new(void)
 {
-	struct closer *closer = xcalloc(1, sizeof(*closer));
+	struct link_reaper *reaper = xcalloc(1, sizeof(*reaper));
 
-	pthread_mutex_init(&closer->lock, NULL);
-	pthread_cond_init(&closer->changed, NULL);
-	pthread_cond_init(&closer->emptied, NULL);
-	return closer;
+	pthread_mutex_init(&reaper->lock, NULL);
+	pthread_cond_init(&reaper->changed, NULL);
+	pthread_cond_init(&reaper->emptied, NULL);
+	return reaper;
 }
 
 static void *work(void *argument)
 {
-	struct closer *closer = argument;
+	struct link_reaper *reaper = argument;
 
-	pthread_mutex_lock(&closer->lock);
-	while (closer->waiting.count || !closer->is_finishing) {
-		if (!closer->waiting.count) {
-			closer->idle_count++;
-			pthread_cond_wait(&closer->changed, &closer->lock);
-			closer->idle_count--;
+	pthread_mutex_lock(&reaper->lock);
+	while (reaper->waiting.count || !reaper->is_finishing) {
+		if (!reaper->waiting.count) {
+			reaper->idle_count++;
+			pthread_cond_wait(&reaper->changed, &reaper->lock);
+			reaper->idle_count--;
 			continue;
 		}
-		int descriptor = closer->waiting.items[--closer->waiting.count];
+		int descriptor = reaper->waiting.items[--reaper->waiting.count];
 
-		pthread_mutex_unlock(&closer->lock);
-		shelter_close(descriptor);
-		pthread_mutex_lock(&closer->lock);
-		if (!--closer->backlog)
-			pthread_cond_broadcast(&closer->emptied);
+		pthread_mutex_unlock(&reaper->lock);
+		attach_helper_close(descriptor);
+		pthread_mutex_lock(&reaper->lock);
+		if (!--reaper->backlog)
+			pthread_cond_broadcast(&reaper->emptied);
 	}
-	pthread_mutex_unlock(&closer->lock);
+	pthread_mutex_unlock(&reaper->lock);
 	return NULL;
 }
 
 /* Signals must interrupt the main thread's waits, so a worker takes none. */
-static void start_worker(struct closer *closer)
+static void start_worker(struct link_reaper *reaper)
 {
 	pthread_attr_t attributes;
 	sigset_t all, before;
@@ -73,68 +73,68 @@ static void start_worker(struct closer *closer)
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
-	if (pthread_create(&closer->workers[closer->worker_count], &attributes, work, closer) == 0)
-		closer->worker_count++;
+	if (pthread_create(&reaper->workers[reaper->worker_count], &attributes, work, reaper) == 0)
+		reaper->worker_count++;
 	pthread_attr_destroy(&attributes);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void closer_add(struct closer *closer, int descriptor)
+void link_reaper_add(struct link_reaper *reaper, int descriptor)
 {
-	pthread_mutex_lock(&closer->lock);
-	if (closer->idle_count <= closer->waiting.count && closer->worker_count < MAX_WORKERS)
-		start_worker(closer);
-	closer->backlog += closer->worker_count > 0;
-	if (closer->worker_count)
-		vec_push(&closer->arena, &closer->waiting, descriptor);
+	pthread_mutex_lock(&reaper->lock);
+	if (reaper->idle_count <= reaper->waiting.count && reaper->worker_count < MAX_WORKERS)
+		start_worker(reaper);
+	reaper->backlog += reaper->worker_count > 0;
+	if (reaper->worker_count)
+		vec_push(&reaper->arena, &reaper->waiting, descriptor);
 	else
-		shelter_close(descriptor);
-	pthread_cond_signal(&closer->changed);
-	pthread_mutex_unlock(&closer->lock);
+		attach_helper_close(descriptor);
+	pthread_cond_signal(&reaper->changed);
+	pthread_mutex_unlock(&reaper->lock);
 }
 
-void closer_add_all(struct closer *closer, descriptor_list *descriptors)
+void link_reaper_add_all(struct link_reaper *reaper, descriptor_list *descriptors)
 {
 	vec_each(descriptor, descriptors)
-		closer_add(closer, *descriptor);
+		link_reaper_add(reaper, *descriptor);
 	descriptors->count = 0;
 }
 
-size_t closer_backlog(struct closer *closer)
+size_t link_reaper_backlog(struct link_reaper *reaper)
 {
-	pthread_mutex_lock(&closer->lock);
-	size_t backlog = closer->backlog;
+	pthread_mutex_lock(&reaper->lock);
+	size_t backlog = reaper->backlog;
 
-	pthread_mutex_unlock(&closer->lock);
+	pthread_mutex_unlock(&reaper->lock);
 	return backlog;
 }
 
-bool closer_wait_until(struct closer *closer, uint64_t deadline_ns)
+bool link_reaper_wait_until(struct link_reaper *reaper, uint64_t deadline_ns)
 {
 	struct timespec deadline = { (time_t)(deadline_ns / NS_PER_SECOND), (long)(deadline_ns % NS_PER_SECOND) };
 
-	pthread_mutex_lock(&closer->lock);
-	while (closer->backlog && !pthread_cond_clockwait(&closer->emptied, &closer->lock, CLOCK_MONOTONIC, &deadline))
+	pthread_mutex_lock(&reaper->lock);
+	while (reaper->backlog && !pthread_cond_clockwait(&reaper->emptied, &reaper->lock, CLOCK_MONOTONIC, &deadline))
 		continue;
-	bool is_done = !closer->backlog;
+	bool is_done = !reaper->backlog;
 
-	pthread_mutex_unlock(&closer->lock);
+	pthread_mutex_unlock(&reaper->lock);
 	return is_done;
 }
 
-void closer_wait(struct closer *closer)
+void link_reaper_wait(struct link_reaper *reaper)
 {
-	closer_wait_until(closer, INT64_MAX);
+	link_reaper_wait_until(reaper, INT64_MAX);
 }
 
-void closer_finish(struct closer *closer)
+void link_reaper_finish(struct link_reaper *reaper)
 {
-	pthread_mutex_lock(&closer->lock);
-	closer->is_finishing = true;
-	pthread_cond_broadcast(&closer->changed);
-	pthread_mutex_unlock(&closer->lock);
-	for (size_t i = 0; i < closer->worker_count; i++)
-		pthread_join(closer->workers[i], NULL);
-	arena_free(&closer->arena);
-	free(closer);
+	pthread_mutex_lock(&reaper->lock);
+	reaper->is_finishing = true;
+	pthread_cond_broadcast(&reaper->changed);
+	pthread_mutex_unlock(&reaper->lock);
+	for (size_t i = 0; i < reaper->worker_count; i++)
+		pthread_join(reaper->workers[i], NULL);
+	arena_free(&reaper->arena);
+	free(reaper);
 }

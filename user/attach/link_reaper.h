@@ -5,20 +5,20 @@
 
 #include "sys/kernel/perf.h"
 
-struct closer;
+struct link_reaper;
 
 /* Appends them to `to`, and empties `from`. */
 void descriptors_move(descriptor_list *from, struct arena *arena, descriptor_list *to);
 
-struct closer *closer_new(void);
-void closer_add(struct closer *closer, int descriptor);
+struct link_reaper *link_reaper_new(void);
+void link_reaper_add(struct link_reaper *reaper, int descriptor);
 /* Empties the list. */
-void closer_add_all(struct closer *closer, descriptor_list *descriptors);
+void link_reaper_add_all(struct link_reaper *reaper, descriptor_list *descriptors);
 /* How many have yet to be closed. */
-size_t closer_backlog(struct closer *closer);
+size_t link_reaper_backlog(struct link_reaper *reaper);
 /* Returns when all are closed. */
-void closer_wait(struct closer *closer);
+void link_reaper_wait(struct link_reaper *reaper);
 /* False if the deadline came first. */
-bool closer_wait_until(struct closer *closer, uint64_t deadline_ns);
+bool link_reaper_wait_until(struct link_reaper *reaper, uint64_t deadline_ns);
 /* Waits, and frees it. */
-void closer_finish(struct closer *closer);
+void link_reaper_finish(struct link_reaper *reaper);

@@ -53,8 +53,8 @@ int slow_links_check_plan(const struct plan *plan, size_t running)
 	return -1;
 }
 
-void slow_links_await(struct closer *closer)
+void slow_links_await(struct link_reaper *reaper)
 {
-	while (!closer_wait_until(closer, monotonic_ns() + REPORT_INTERVAL_NS))
-		log_line("Detaching: %zu to go.", closer_backlog(closer));
+	while (!link_reaper_wait_until(reaper, monotonic_ns() + REPORT_INTERVAL_NS))
+		log_line("Detaching: %zu to go.", link_reaper_backlog(reaper));
 }

@@ -9,7 +9,6 @@
 
 #include "attach/attach_helper.h"
 #include "attach/slow_links.h"
-#include "attach/uprobe_multi.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -18,6 +17,7 @@
 #include "engine/parts.h"
 #include "follow/overwrites.h"
 #include "loader/features.h"
+#include "loader/uprobe_multi.h"
 
 /* The kernel's own ENOTSUPP, which leaks out of it. */
 #define KERNEL_ENOTSUPP 524
@@ -190,8 +190,8 @@ void uprobes_close_now(struct engine *engine, descriptor_list *links)
 {
 	/* Closing a link waits for every held thread, and those wait for us. */
 	engine->control->holds_end_ns = monotonic_ns();
-	closer_add_all(engine->closer, links);
-	closer_wait(engine->closer);
+	link_reaper_add_all(engine->reaper, links);
+	link_reaper_wait(engine->reaper);
 	engine->control->holds_end_ns = 0;
 }
 
@@ -215,7 +215,7 @@ static int try_in_tracer(struct engine *engine, struct target_file *file, const 
 				    &links);
 
 	munmap(mapping, (size_t)status.st_size);
-	closer_add_all(engine->closer, &links);
+	link_reaper_add_all(engine->reaper, &links);
 	arena_free(&scratch);
 	return failed;
 }

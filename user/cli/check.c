@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/trial.h"
 #include "loader/features.h"
 #include "loader/obstacles.h"
-#include "loader/trial.h"
 #include "output/json_values.h"
 
 static int feature_syscall_tracepoints(void)

@@ -10,7 +10,6 @@
 
 #include "base/hashmap.h"
 #include "base/log.h"
-#include "follow/scope.h"
 
 /* In `-p PID -- sleep 10` the command sets the length of the trace, and PID is expected to outlive it. */
 static void exclude_named_processes(const struct request *request, struct arena *arena, struct hashmap *excluded)
@@ -52,7 +51,7 @@ static void list_running(const struct descendants *descendants, struct arena *ar
 
 		process_list_all(arena, &all);
 		vec_each(pid, &all) {
-			if (!scope_is_marked(descendants->engine, *pid) || hashmap_get(&seen, pid, sizeof(*pid)))
+			if (!engine_is_marked(descendants->engine, *pid) || hashmap_get(&seen, pid, sizeof(*pid)))
 				continue;
 			*hashmap_slot(&seen, pid, sizeof(*pid)) = &seen;
 			quiet_listings = -1;

@@ -10,7 +10,7 @@
 static int follow_until_prepared(struct engine *engine, struct target_end *end)
 {
 	uint64_t deadline = monotonic_ns() + PATIENCE_NS;
-	struct pollfd sources[] = { { engine_notice_descriptor(engine), .events = POLLIN },
+	struct pollfd sources[] = { { engine_follow_descriptor(engine), .events = POLLIN },
 				    { end->watcher, .events = POLLIN } };
 
 	for (uint64_t now; engine_command_needs_tracer(engine) && !stop_requests && !target_has_ended(end) &&

@@ -98,7 +98,7 @@ static void *follow(void *argument)
 {
 	struct follower *follower = argument;
 	struct pollfd sources[] = { { follower->must_end, .events = POLLIN },
-				    { engine_notice_descriptor(follower->engine), .events = POLLIN } };
+				    { engine_follow_descriptor(follower->engine), .events = POLLIN } };
 
 	log_set_deferred(true);
 	while (!sources[0].revents)
@@ -144,7 +144,7 @@ void follower_free(struct follower *follower)
 
 int follower_descriptor(const struct follower *follower)
 {
-	return follower->has_thread ? follower->has_news : engine_notice_descriptor(follower->engine);
+	return follower->has_thread ? follower->has_news : engine_follow_descriptor(follower->engine);
 }
 
 int follower_check(struct follower *follower)

@@ -13,8 +13,6 @@
 #include "cli/start_line.h"
 #include "cli/stop.h"
 #include "cli/target_end.h"
-#include "follow/scope.h"
-#include "loader/filter_outcomes.h"
 #include "loader/obstacles.h"
 #include "sys/proc/launch.h"
 
@@ -97,7 +95,7 @@ static int prepare(struct session *session)
 	if (!session->follower || attach(session))
 		return -1;
 	if (invocation->request.has_timing_command)
-		scope_mark_process(session->engine, session->launch.pid);
+		engine_mark_process(session->engine, session->launch.pid);
 	return output_create(session->output);
 }
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "engine/parts.h"
 #include "follow/overwrites.h"
+#include "probekit.skel.h"
 #include "store/pin/folder.h"
 #include "store/pin/pin.h"
 
@@ -74,7 +75,7 @@ struct engine *engine_load(struct planner *planner, pid_t launched)
 				   .request = plan->request,
 				   .launched = launched,
 				   .programs = { .arena = &engine->arena, .plain_roles = plan->plain_roles },
-				   .closer = closer_new() };
+				   .reaper = link_reaper_new() };
 	TAILQ_INIT(&engine->waiting_children);
 	if (slow_links_check_plan(plan, engine->targets->processes.count) == 0 && pin_claim(engine) == 0 &&
 	    object_load(engine) == 0 && tables_store(engine) == 0 && open_rings(engine) == 0)
@@ -155,13 +156,13 @@ void engine_close(struct engine *engine)
 
 	if (slow_links > LINKS_DETACHED_UNNOTICED && !engine->request->detaches)
 		log_line("Detaching %zu probes, which the kernel does one at a time.", slow_links);
-	closer_add_all(engine->closer, &engine->links);
+	link_reaper_add_all(engine->reaper, &engine->links);
 	ring_close(engine->events);
 	ring_close(engine->notices);
 	scope_close(engine);
 	object_close(engine);
-	slow_links_await(engine->closer);
-	closer_finish(engine->closer);
+	slow_links_await(engine->reaper);
+	link_reaper_finish(engine->reaper);
 	overwrites_free(engine->overwrites);
 	hashmap_free(&engine->skipped_sites);
 	hashmap_free(&engine->attached_files);
@@ -182,7 +183,7 @@ const char *engine_describe_backends(struct engine *engine)
 	return text ?: names[0];
 }
 
-int engine_notice_descriptor(const struct engine *engine)
+int engine_follow_descriptor(const struct engine *engine)
 {
 	return overwrites_descriptor(engine->overwrites);
 }
@@ -283,6 +284,13 @@ uint64_t engine_missed(const struct engine *engine)
 uint64_t engine_endless_calls(const struct engine *engine)
 {
 	return engine->control->endless_calls;
+}
+
+uint64_t engine_unmatched_states(const struct engine *engine)
+{
+	const __u64 *rows = engine->skeleton->bss->state_rows_by_outcome;
+
+	return rows[false] & ~rows[true];
 }
 
 const string_list *engine_changed_files(const struct engine *engine)

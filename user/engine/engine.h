@@ -41,12 +41,17 @@ const struct schema *engine_schema(struct engine *engine);
 /* Those that were in scope when the trace began. */
 const pid_list *engine_first_processes(const struct engine *engine);
 
+/* For a command that only times a trace of the whole machine or a cgroup. BPF then marks its descendants too. */
+void engine_mark_process(struct engine *engine, pid_t pid);
+/* Whether it descends from the target, even if its parent has gone. A mark outlasts its process. It needs no lock. */
+bool engine_is_marked(const struct engine *engine, pid_t pid);
+
 /* "uprobes", "fentry and syscall tracepoints" */
 const char *engine_describe_backends(struct engine *engine);
 
 /* When this is readable, engine_follow() has work: processes to attach to, threads that wait for that, and
  * writers that wait for a file to lose its probes. After engine_stop(), only the writers are served. */
-int engine_notice_descriptor(const struct engine *engine);
+int engine_follow_descriptor(const struct engine *engine);
 /* Fails if a file that was loaded later cannot be traced. */
 int engine_follow(struct engine *engine);
 /* Whether that has more to do at once. */
@@ -71,6 +76,8 @@ void engine_flush_waits(struct engine *engine);
 uint64_t engine_missed(const struct engine *engine);
 /* The spans that began in a function that never returns. */
 uint64_t engine_endless_calls(const struct engine *engine);
+/* A bit for each row of the filter that compared the state, and never matched. */
+uint64_t engine_unmatched_states(const struct engine *engine);
 /* The paths of the files that lost their probes to a writer. */
 const string_list *engine_changed_files(const struct engine *engine);
 /* The times that a process went on before its new code was probed. */

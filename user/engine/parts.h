@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "attach/link_reaper.h"
+#include "attach/sampling.h"
 #include "engine/engine.h"
 #include "loader/programs.h"
 #include "records.h"
@@ -63,7 +64,7 @@ struct engine {
 	descriptor_list kprobe_links; /* those of `links` that count their own misses */
 	int misses_program;	      /* reads those counts; a trace has kprobes or kprobe_multi, never both */
 	size_t slow_links;	      /* those that have been made of the kinds that detach one at a time */
-	struct closer *closer;
+	struct link_reaper *reaper;
 	uint64_t missed_before_start, missed;
 	unsigned backends;
 	struct progress progress;
@@ -185,7 +186,6 @@ uint64_t kprobe_link_misses(int link, int misses_program);
 
 /* sampling.c */
 int sampling_attach(struct engine *engine);
-void sampling_flush_waits(int spans, int flush_program);
 
 /* sleepers.c */
 /* Starts a wait for each thread in scope that has been off the CPU since then. */

@@ -80,7 +80,7 @@ void processes_retire_links(struct engine *engine, descriptor_list *links)
 	descriptors_move(links, &engine->arena, &engine->retired_links);
 	if (!stalls_holds || engine->retired_links.count > MAX_RETIRED_LINKS ||
 	    !descriptors_are_left(2 * SPARE_DESCRIPTORS))
-		closer_add_all(engine->closer, &engine->retired_links);
+		link_reaper_add_all(engine->reaper, &engine->retired_links);
 }
 
 static void drop_process(struct engine *engine, pid_t pid)
@@ -244,7 +244,7 @@ bool processes_probe_next_child(struct engine *engine)
 
 	if (!child || *engine->progress.stopping)
 		return false;
-	size_t closing = closer_backlog(engine->closer);
+	size_t closing = link_reaper_backlog(engine->reaper);
 
 	if (closing >= (feature_uprobe_multi_covers_threads() ? MAX_CLOSING_MULTI_LINKS : MAX_CLOSING_PERF_LINKS))
 		return false;

@@ -1,5 +1,4 @@
 /* Puts the first processes in scope. From then on, BPF follows their forks, execs and exits by itself. */
-#include "follow/scope.h"
 
 #include <errno.h>
 #include <string.h>
@@ -84,13 +83,13 @@ int scope_attach(struct engine *engine, pid_list *members)
 	return 0;
 }
 
-void scope_mark_process(struct engine *engine, pid_t pid)
+void engine_mark_process(struct engine *engine, pid_t pid)
 {
 	if (engine->scope && engine->plan->settings.scope == PK_SCOPE_ALL)
 		add_to_scope(engine, pid);
 }
 
-bool scope_is_marked(const struct engine *engine, pid_t pid)
+bool engine_is_marked(const struct engine *engine, pid_t pid)
 {
 	return engine->scope && pid < PK_PID_LIMIT &&
 	       __atomic_load_n(&engine->scope->words[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1;

@@ -116,7 +116,7 @@ static void retire(struct engine *engine, descriptor_list *links)
 	if (carriers->retired.count > MAX_RETIRED_LINKS)
 		prepare_to_close(engine);
 	if (carriers->links_every_child)
-		closer_add_all(engine->closer, &carriers->retired);
+		link_reaper_add_all(engine->reaper, &carriers->retired);
 }
 
 static void retire_guard(struct engine *engine, struct bearer *bearer, struct raised_file *raised)
@@ -169,7 +169,7 @@ int carriers_raise(struct engine *engine, pid_t pid, const struct plan_file *fil
 	if (!stale.count)
 		return failed;
 	prepare_to_close(engine);
-	closer_add_all(engine->closer, &stale);
+	link_reaper_add_all(engine->reaper, &stale);
 	if (changes_byte)
 		semaphore_copies_await_removal(pid, file);
 	warn_unless_raised(pid, file);
@@ -191,7 +191,7 @@ void carriers_lower(struct engine *engine, pid_t pid, uint32_t site)
 		raised->awaits_exec = site == file->before_exec_site;
 		if (engine->carriers.bearers.count > 1)
 			prepare_to_close(engine);
-		closer_add_all(engine->closer, &raised->links);
+		link_reaper_add_all(engine->reaper, &raised->links);
 		semaphore_copies_await_removal(pid, raised->file);
 	}
 }

@@ -8,10 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "attach/uprobe_multi.h"
-#include "base/error.h"
-#include "loader/obstacles.h"
 #include "loader/programs.h"
+#include "loader/uprobe_multi.h"
 #include "sys/kernel/perf.h"
 
 /* Only BPF's own tests call it, so a probe there costs nothing. */
@@ -28,13 +26,6 @@ static int close_if_open(int descriptor)
 int feature_bpf(void)
 {
 	return close_if_open(program_load_empty(PROGRAM_FORK, 0));
-}
-
-int features_check_permission(void)
-{
-	struct obstacle obstacle;
-
-	return obstacle_in_permissions(&obstacle) ? fail_system_hint(obstacle.next_step, "%s", obstacle.cause) : 0;
 }
 
 int feature_btf(void)

@@ -3,9 +3,6 @@
 
 #include <stdbool.h>
 
-/* Fails, with an error that names the privilege, unless tracing programs can be loaded. */
-int features_check_permission(void);
-
 int feature_bpf(void);
 int feature_btf(void);
 int feature_uprobes(void);

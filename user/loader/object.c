@@ -11,6 +11,7 @@
 #include "engine/parts.h"
 #include "loader/core_types.h"
 #include "loader/features.h"
+#include "loader/obstacles.h"
 #include "probekit.skel.h"
 #include "store/pin/pin.h"
 
@@ -266,7 +267,7 @@ static int size_and_load(struct engine *engine)
 int object_load(struct engine *engine)
 {
 	libbpf_set_print(print_libbpf);
-	if (features_check_permission() || complete_settings(engine))
+	if (obstacle_check_permission() || complete_settings(engine))
 		return -1;
 	int types = !engine->request->btf_path && feature_btf() == 0 ? memfd_create("btf", MFD_CLOEXEC) : -1;
 	int failed = open_object(engine, types) || size_and_load(engine);

@@ -48,7 +48,7 @@ static const char *missing_capabilities(void)
 	return has_capability(CAP_PERFMON) ? "CAP_BPF is" : "CAP_BPF and CAP_PERFMON are";
 }
 
-bool obstacle_in_permissions(struct obstacle *obstacle)
+static bool obstacle_in_permissions(struct obstacle *obstacle)
 {
 	int cause = -feature_bpf();
 	const char *missing = missing_capabilities();
@@ -69,6 +69,13 @@ bool obstacle_in_permissions(struct obstacle *obstacle)
 	snprintf(obstacle->cause, sizeof(obstacle->cause), "not permitted to load BPF programs%s: %s missing",
 		 geteuid() ? "" : ", even as root", missing);
 	return true;
+}
+
+int obstacle_check_permission(void)
+{
+	struct obstacle obstacle;
+
+	return obstacle_in_permissions(&obstacle) ? fail_system_hint(obstacle.next_step, "%s", obstacle.cause) : 0;
 }
 
 static bool is_invalid(int program)

@@ -9,9 +9,9 @@ struct obstacle {
 	const char *next_step; /* for an error */
 };
 
-/* Each gives false if it finds none. */
-bool obstacle_in_permissions(struct obstacle *obstacle);
-/* Those, and then the kernel's age, lockdown and BTF. `btf_path` is that of --btf, or NULL. */
+/* Fails, with an error that names the privilege, unless tracing programs can be loaded. */
+int obstacle_check_permission(void);
+/* Looks at permissions, the kernel's age, lockdown and BTF; false if all is well. `btf_path` is --btf's, or NULL. */
 bool obstacle_find(const char *btf_path, struct obstacle *obstacle);
 /* After the kernel has refused a trace: if there is an obstacle, makes that the error. Gives -1. */
 int obstacle_explain_refusal(const char *btf_path);

@@ -5,10 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attach/kernel_links.h"
+#include "attach/sampling.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "engine/parts.h"
+#include "loader/programs.h"
 
 #define MAX_READINGS 100
 #define WRITER_PAUSE_US 10000

@@ -95,15 +95,15 @@ static void close_links(struct removal *removal)
 {
 	if (!removal->links.count)
 		return;
-	struct closer *closer = closer_new();
+	struct link_reaper *reaper = link_reaper_new();
 
 	for (int round = 0; round < 2; round++) {
 		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
 		usleep(POLL_US);
 	}
 	vec_each(link, &removal->links)
-		closer_add(closer, *link);
-	closer_finish(closer);
+		link_reaper_add(reaper, *link);
+	link_reaper_finish(reaper);
 }
 
 /* A link gives up its program only after its probes. Without CAP_SYS_ADMIN no id can be seen, and this is skipped. */

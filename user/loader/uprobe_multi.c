@@ -1,4 +1,4 @@
-#include "attach/uprobe_multi.h"
+#include "loader/uprobe_multi.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

@@ -1,4 +1,4 @@
-#include "loader/trial.h"
+#include "engine/trial.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,0 +1,4 @@
+/* Samples on the CPU, and time off it. */
+#pragma once
+
+void sampling_flush_waits(int spans, int flush_program);
