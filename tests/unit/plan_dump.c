@@ -245,11 +245,6 @@ void plan_dump(FILE *out, const struct plan *plan)
 	dump_settings(out, plan);
 	if (plan->pair_count)
 		fprintf(out, "pairs: %u\n", plan->pair_count);
-	if (plan->plain_roles) {
-		fputs("runs in one piece:", out);
-		dump_bits(out, ROLES, plan->plain_roles);
-		fputc('\n', out);
-	}
 	if (plan->watches_for_files)
 		fputs("watches for files\n", out);
 	for (uint32_t site = 0; site < plan->sites.count; site++)

@@ -74,7 +74,7 @@ struct engine *engine_load(struct planner *planner, pid_t launched)
 				   .settings = plan->settings,
 				   .request = plan->request,
 				   .launched = launched,
-				   .programs = { .arena = &engine->arena, .plain_roles = plan->plain_roles },
+				   .programs = { .arena = &engine->arena, .settings = &plan->settings },
 				   .reaper = link_reaper_new() };
 	TAILQ_INIT(&engine->waiting_children);
 	if (slow_links_check_plan(plan, engine->targets->processes.count) == 0 && pin_claim(engine) == 0 &&

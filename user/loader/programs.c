@@ -22,7 +22,7 @@
 #define VERIFIER_LOG_SIZE (16U << 20)
 #define VERIFIER_LOG_SHOWN 8192
 
-struct blueprint {
+struct program_template {
 	const char *name;
 	struct bpf_insn *code;
 	size_t length;
@@ -30,11 +30,11 @@ struct blueprint {
 	uint32_t function_count, function_size;
 };
 
-static const struct variant {
-	const char *blueprint;
+static const struct kind_facts {
+	const char *name;
 	enum bpf_prog_type type;
 	uint32_t attach_type, flags;
-} variants[PROGRAM_KINDS] = {
+} facts[PROGRAM_KINDS] = {
 	[PROGRAM_UPROBE] = { "pk_uprobe", BPF_PROG_TYPE_KPROBE, 0, BPF_F_SLEEPABLE },
 	[PROGRAM_UPROBE_MULTI] = { "pk_uprobe", BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, BPF_F_SLEEPABLE },
 	[PROGRAM_KPROBE] = { "pk_kprobe", BPF_PROG_TYPE_KPROBE, 0, 0 },
@@ -64,47 +64,44 @@ static const struct bpf_insn empty_code[] = {
 /* libbpf's hook has no argument that differs from one object to the next. */
 static struct programs *receiver;
 
-static bool may_sleep(const char *blueprint)
+static bool may_sleep(const char *name)
 {
-	return text_starts_with(blueprint, variants[PROGRAM_UPROBE].blueprint);
+	return text_starts_with(name, facts[PROGRAM_UPROBE].name);
 }
 
-static const char *blueprint_for(const struct programs *programs, enum program_kind kind)
+static const char *template_name(const struct programs *programs, enum program_kind kind)
 {
-	bool is_plain = programs->plain_roles && may_sleep(variants[kind].blueprint);
-
-	if (!is_plain)
-		return variants[kind].blueprint;
-	return programs->plain_roles == PK_ROLE_EVENT ? "pk_uprobe_event" : "pk_uprobe_span";
+	(void)programs;
+	return facts[kind].name;
 }
 
 /* The verifier refuses a call that sleeps even where it would never run. */
-static void make_page_faults_fail(struct blueprint *blueprint)
+static void make_page_faults_fail(struct program_template *template)
 {
-	for (struct bpf_insn *step = blueprint->code; step < blueprint->code + blueprint->length; step++)
+	for (struct bpf_insn *step = template->code; step < template->code + template->length; step++)
 		if (step->code == (BPF_JMP | BPF_CALL) && !step->src_reg && step->imm == BPF_FUNC_copy_from_user)
 			*step = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K,
 						   .dst_reg = BPF_REG_0,
 						   .imm = -EFAULT };
 }
 
-static int keep_blueprint(struct bpf_program *program, struct bpf_prog_load_opts *options,
-			  long cookie __attribute__((unused)))
+static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts *options,
+			 long cookie __attribute__((unused)))
 {
-	struct blueprint blueprint = {
+	struct program_template template = {
 		.name = bpf_program__name(program),
 		.length = bpf_program__insn_cnt(program),
 		.function_count = options->func_info_cnt,
 		.function_size = options->func_info_rec_size,
 	};
 
-	blueprint.code =
-		arena_copy(receiver->arena, bpf_program__insns(program), blueprint.length * sizeof(struct bpf_insn));
-	blueprint.functions = arena_copy(receiver->arena, options->func_info,
-					 (size_t)blueprint.function_count * blueprint.function_size);
-	if (!may_sleep(blueprint.name))
-		make_page_faults_fail(&blueprint);
-	vec_push(receiver->arena, &receiver->blueprints, blueprint);
+	template.code =
+		arena_copy(receiver->arena, bpf_program__insns(program), template.length * sizeof(struct bpf_insn));
+	template.functions = arena_copy(receiver->arena, options->func_info,
+					(size_t) template.function_count * template.function_size);
+	if (!may_sleep(template.name))
+		make_page_faults_fail(&template);
+	vec_push(receiver->arena, &receiver->templates, template);
 	receiver->btf = (int)options->prog_btf_fd;
 	options->prog_btf_fd = options->func_info_cnt = options->line_info_cnt = 0;
 	options->func_info = options->line_info = NULL;
@@ -113,7 +110,7 @@ static int keep_blueprint(struct bpf_program *program, struct bpf_prog_load_opts
 
 void programs_claim_section(void)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = keep_blueprint);
+	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = keep_template);
 
 	libbpf_register_prog_handler("template", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
 }
@@ -127,7 +124,7 @@ int programs_load_object(struct programs *programs, struct bpf_object_skeleton *
 	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
 		if (kinds >> kind & 1)
 			bpf_program__set_autoload(
-				bpf_object__find_program_by_name(object, blueprint_for(programs, kind)), true);
+				bpf_object__find_program_by_name(object, template_name(programs, kind)), true);
 	receiver = programs;
 	int result = bpf_object__load_skeleton(skeleton);
 
@@ -144,20 +141,20 @@ void programs_close(struct programs *programs)
 
 static struct bpf_prog_load_opts options_for(enum program_kind kind, uint32_t btf_id)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = variants[kind].attach_type,
-		    .prog_flags = variants[kind].flags, .attach_btf_id = btf_id);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = facts[kind].attach_type,
+		    .prog_flags = facts[kind].flags, .attach_btf_id = btf_id);
 
 	return options;
 }
 
-static void show_verifier_log(enum program_kind kind, const struct blueprint *blueprint,
+static void show_verifier_log(enum program_kind kind, const struct program_template *template,
 			      struct bpf_prog_load_opts options)
 {
 	options.log_level = 1;
 	options.log_size = VERIFIER_LOG_SIZE;
 	options.log_buf = xcalloc(1, VERIFIER_LOG_SIZE);
-	int program = bpf_prog_load(variants[kind].type, blueprint->name, LICENSE, blueprint->code, blueprint->length,
-				    &options);
+	int program =
+		bpf_prog_load(facts[kind].type, template->name, LICENSE, template->code, template->length, &options);
 	size_t length = strlen(options.log_buf);
 
 	fputs(options.log_buf + (length > VERIFIER_LOG_SHOWN ? length - VERIFIER_LOG_SHOWN : 0), stderr);
@@ -170,21 +167,21 @@ int programs_load_for_function(struct programs *programs, enum program_kind kind
 {
 	struct bpf_prog_load_opts options = options_for(kind, btf_id);
 
-	vec_each(blueprint, &programs->blueprints) {
-		if (!text_equals(blueprint->name, blueprint_for(programs, kind)))
+	vec_each(template, &programs->templates) {
+		if (!text_equals(template->name, template_name(programs, kind)))
 			continue;
 		options.attach_btf_obj_fd = (uint32_t)module_btf;
 		options.prog_btf_fd = (uint32_t)programs->btf;
-		options.func_info = blueprint->functions;
-		options.func_info_cnt = blueprint->function_count;
-		options.func_info_rec_size = blueprint->function_size;
-		int program = bpf_prog_load(variants[kind].type, blueprint->name, LICENSE, blueprint->code,
-					    blueprint->length, &options);
+		options.func_info = template->functions;
+		options.func_info_cnt = template->function_count;
+		options.func_info_rec_size = template->function_size;
+		int program = bpf_prog_load(facts[kind].type, template->name, LICENSE, template->code, template->length,
+					    &options);
 
 		if (program >= 0)
 			vec_push(programs->arena, &programs->loaded, program);
 		else if (log_is_verbose() && program != -EPERM)
-			show_verifier_log(kind, blueprint, options);
+			show_verifier_log(kind, template, options);
 		return program;
 	}
 	return -ENOENT;
@@ -196,8 +193,7 @@ int programs_get(struct programs *programs, enum program_kind kind)
 
 	if (program >= 0)
 		return programs->shared[kind] = program;
-	error_set(STATUS_REFUSED, "the kernel refused the BPF program %s: %s", variants[kind].blueprint,
-		  strerror(-program));
+	error_set(STATUS_REFUSED, "the kernel refused the BPF program %s: %s", facts[kind].name, strerror(-program));
 	if (program == -EMFILE)
 		return fail_hint("raise the limit with ulimit -n");
 	return fail_hint("--check shows what this kernel and user can do, and -v the kernel's reason");
@@ -211,7 +207,7 @@ int programs_run(struct programs *programs, enum program_kind kind, const uint64
 	if (program < 0)
 		return -1;
 	if (bpf_prog_test_run_opts(program, &run))
-		return fail_system("cannot run the BPF program %s: %s", variants[kind].blueprint, strerror(errno));
+		return fail_system("cannot run the BPF program %s: %s", facts[kind].name, strerror(errno));
 	return 0;
 }
 
@@ -236,5 +232,5 @@ int program_load_empty(enum program_kind kind, uint32_t btf_id)
 {
 	struct bpf_prog_load_opts options = options_for(kind, btf_id);
 
-	return bpf_prog_load(variants[kind].type, "pk_try", LICENSE, empty_code, COUNT_OF(empty_code), &options);
+	return bpf_prog_load(facts[kind].type, "pk_try", LICENSE, empty_code, COUNT_OF(empty_code), &options);
 }

@@ -33,12 +33,13 @@ enum program_kind {
 };
 
 struct bpf_object_skeleton;
+struct pk_settings;
 
 /* Set the first two, and leave the rest zero. */
 struct programs {
 	struct arena *arena;
-	uint32_t plain_roles; /* the plan's */
-	VEC(struct blueprint) blueprints;
+	const struct pk_settings *settings;
+	VEC(struct program_template) templates;
 	int btf;
 	int shared[PROGRAM_KINDS];
 	VEC(int) loaded;

@@ -63,7 +63,6 @@ struct plan {
 	VEC(struct plan_label) labels;
 	VEC(struct pk_image) images;
 	uint32_t pair_count;
-	uint32_t plain_roles; /* of all sites, if uprobes can run the pipeline in one piece; else 0 */
 
 	VEC(struct plan_file *) files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;

@@ -11,8 +11,6 @@
 #define DEFAULT_MAX_PROFILE_KEYS 65536
 #define DEFAULT_MAX_OPEN_CALLS 16384
 #define MAX_STATE_KEY_SIZE 2048
-/* In one piece, the verifier walks each fetch and each test anew. */
-#define MAX_PLAIN_STEPS 8
 #define MAX_PAIRS_KEPT 2
 #define MIB (1U << 20)
 
@@ -281,24 +279,6 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 	return 32 * MIB;
 }
 
-static uint32_t plain_roles(const struct plan *plan)
-{
-	const struct pk_settings *settings = &plan->settings;
-	uint32_t roles = 0, flags = 0;
-
-	vec_each(site, &plan->sites) {
-		roles |= site->roles & ~PK_HELPER_ROLES;
-		flags |= site->flags;
-	}
-	if (settings->has_holds || settings->has_switch || settings->has_within || settings->has_graph ||
-	    settings->part_count || settings->stacks != PK_STACKS_NONE || settings->max_fetches > MAX_PLAIN_STEPS ||
-	    settings->test_count > MAX_PLAIN_STEPS)
-		return 0;
-	return roles == PK_ROLE_EVENT || (roles == (PK_ROLE_SPAN_START | PK_ROLE_SPAN_END) && !(flags & PK_SITE_GO))
-		       ? roles
-		       : 0;
-}
-
 int settings_derive(struct plan *plan, const struct values *values, const struct state_text *state)
 {
 	struct inputs *in = &(struct inputs){ plan,  plan->request, &values->finder->targets, values, values->slots,
@@ -314,6 +294,5 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);
 	settings->ring_size = choose_ring_size(in->request, settings);
-	in->plan->plain_roles = plain_roles(in->plan);
 	return 0;
 }
