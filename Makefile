@@ -8,6 +8,8 @@ ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 # A folder of user/ may include only those before it in this list.
 LAYERS := base arch binary lang sys target plan probe value state planner loader attach follow store symbolize report \
 	output engine cli
+# The files of bpf/stages/ in the order in which the driver calls them. None may include or call one after it.
+BPF_STAGES := scope gate values state span filter sink
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wpointer-arith $(if $(WERROR),-Werror)
@@ -18,7 +20,7 @@ PK_LDFLAGS := -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 LIBS := -lbpf -ldw -lelf -l:libcapstone.a -liberty -lz -lm
 
 MAIN_SOURCES := $(wildcard user/cli/*_main.c)
-SOURCES := $(filter-out $(MAIN_SOURCES),$(wildcard $(LAYERS:%=user/%/*.c) $(LAYERS:%=user/%/*/*.c)))
+SOURCES := $(filter-out $(MAIN_SOURCES),$(sort $(shell find user -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 COMMANDS := $(MAIN_SOURCES:user/cli/%_main.c=$(BUILD)/bin/%)
 LIBRARY := $(BUILD)/libprobekit.a

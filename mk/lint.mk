@@ -48,8 +48,8 @@ $(LINT)/%.tsc: %
 	tsc --allowJs --checkJs --strict --noEmit --target es2020 --lib es2020,dom,dom.iterable $<
 	@mkdir -p $(@D) && touch $@
 
-lint-layers:
-	@.ci/check-layers $(LAYERS)
+lint-layers: $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(MAIN_SOURCES))
+	@.ci/check-layers '$(LAYERS)' '$(BPF_STAGES)' $^
 
 # gcc needs its optimiser for some warnings; clang gives them all without, and is much quicker so.
 lint-compilers: lint-with/gcc-12 lint-with/clang-14 lint-with/clang-19
