@@ -6,7 +6,7 @@
 /* The kernel takes no name in BTF of 128 bytes or more. */
 #define LONGEST_STEM 100
 
-const char *identifier_for(const char *text, struct hashmap *taken, struct arena *arena)
+const char *identifier_for(const char *text, struct set *taken, struct arena *arena)
 {
 	char *stem = arena_strdup(arena, text), *end = stem;
 
@@ -16,12 +16,14 @@ const char *identifier_for(const char *text, struct hashmap *taken, struct arena
 		else if (end > stem && end[-1] != '_')
 			*end++ = '_';
 	}
-	end[end > stem && end[-1] == '_' ? -1 : 0] = '\0';
+	if (end > stem && end[-1] == '_')
+		end--;
+	*end = '\0';
 	if (!isalpha((unsigned char)*stem))
 		stem = arena_printf(arena, "key%s", stem);
 	char *name = stem;
 
-	for (int copy = 2; hashmap_get(taken, name, strlen(name)); copy++)
+	for (int copy = 2; !set_add(taken, name, strlen(name)); copy++)
 		name = arena_printf(arena, "%s_%d", stem, copy);
-	return *hashmap_slot(taken, name, strlen(name)) = name;
+	return name;
 }

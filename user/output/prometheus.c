@@ -32,7 +32,7 @@ static const char *const reserved_labels[] = { "trace", "probe", "measure", "le"
 
 static void metrics_init(struct metrics *metrics, struct output *output, const char *const *key_names, size_t key_count)
 {
-	struct hashmap taken = { 0 };
+	struct set taken = { 0 };
 
 	*metrics = (struct metrics){ .output = output, .buffer = &output->writer.buffer, .key_count = key_count };
 	for (size_t i = 0; i < COUNT_OF(reserved_labels); i++)
@@ -44,7 +44,7 @@ static void metrics_init(struct metrics *metrics, struct output *output, const c
 			*letter = (char)tolower((unsigned char)*letter);
 		vec_push(&metrics->arena, &metrics->label_names, identifier_for(name, &taken, &metrics->arena));
 	}
-	hashmap_free(&taken);
+	set_free(&taken);
 }
 
 /*

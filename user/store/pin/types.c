@@ -75,11 +75,11 @@ static int add_probe_numbers(struct builder *builder, const struct schema *schem
 {
 	size_t count = MIN(schema->probes.count, MAX_ENUMERATORS);
 	const char **names = arena_array(&builder->arena, count + 1, sizeof(*names));
-	struct hashmap taken = { 0 };
+	struct set taken = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		names[i] = identifier_for(schema->probes.items[i].name, &taken, &builder->arena);
-	hashmap_free(&taken);
+	set_free(&taken);
 	return count ? add_enum(builder, "probekit_probe_number", sizeof(uint32_t), names, count) : builder->u32;
 }
 
@@ -113,7 +113,7 @@ static int add_totals_key(struct builder *builder, const struct plan *plan)
 		FIELD(probekit_key_head, other, builder->u8),
 	};
 	struct field fields[COUNT_OF(head) + PROBEKIT_MAX_KEYS] = { 0 };
-	struct hashmap taken = { 0 };
+	struct set taken = { 0 };
 
 	memcpy(fields, head, sizeof(head));
 	for (size_t i = 0; i < COUNT_OF(head); i++)
@@ -122,7 +122,7 @@ static int add_totals_key(struct builder *builder, const struct plan *plan)
 		fields[COUNT_OF(head) + i] =
 			(struct field){ identifier_for(schema->keys[i].name, &taken, &builder->arena),
 					type_of_key(builder, plan, i), schema->keys[i].offset };
-	hashmap_free(&taken);
+	set_free(&taken);
 	return add_struct(builder, "probekit_totals_key", schema->key_size, fields, COUNT_OF(fields));
 }
 
