@@ -6,8 +6,8 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 
 # A folder of user/ may include only those before it in this list.
-LAYERS := base arch binary lang sys target plan probe value state planner loader attach follow store symbolize report \
-	output engine cli
+LAYERS := base arch binary lang sys target plan report output probe value state planner loader attach follow symbolize \
+	store engine cli
 # The files of bpf/stages/ in the order in which the driver calls them. None may include or call one after it.
 BPF_STAGES := scope gate values state span filter sink
 

@@ -32,7 +32,7 @@ check() {
 		mkdir -p "build/${source%/*}"
 		gcc -Iuser -Igen -c "$source" -o "${objects[-1]}"
 	done
-	exits "$1" "$TOP/.ci/check-layers" 'base planner loader report output' 'scope sink' "${objects[@]}"
+	exits "$1" "$TOP/.ci/check-layers" 'base plan report output planner loader' 'scope sink' "${objects[@]}"
 }
 
 @test "a tree in order passes" {
@@ -83,6 +83,15 @@ check() {
 	check 1
 	expect_text err 'only user/loader' user/output/x.h:1
 	expect_no_text err user/loader/object.c
+}
+
+@test "reporting sees only the schema of a plan" {
+	write user/plan/plan.h
+	write user/plan/schema.h
+	write user/report/x.h '#include "plan/plan.h"' '#include "plan/schema.h"'
+	check 1
+	expect_text err 'only schema.h' user/report/x.h:1
+	expect_no_text err user/report/x.h:2
 }
 
 @test "planning and reporting make no bpf() call, by any path" {
