@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/tables.h"
+#include "report/cells.h"
 #include "report/totals.h"
 #include "store/pin/meta.h"
 
@@ -36,7 +37,7 @@ static void show_one_hit_each(const struct schema *schema, const char *format, i
 		struct cell keys[PROBEKIT_MAX_KEYS];
 
 		for (uint32_t i = 0; i < schema->key_count; i++)
-			keys[i] = cell_from_word(&probe->keys[i], 1, false, NULL);
+			keys[i] = cell_from_word(&probe->keys[i], 1, false);
 		table_add_hit(table, probe->name, keys, &one, &one);
 	}
 	show_totals(output, schema, table, 0, NULL);

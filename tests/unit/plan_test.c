@@ -15,7 +15,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/invocation.h"
+#include "cli/options.h"
 #include "plan_dump.h"
 #include "planner/planner.h"
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cli/check.h"
 #include "cli/listing.h"
+#include "cli/options.h"
 #include "cli/session.h"
 #include "sys/cache/marker_cache.h"
 #include "sys/proc/launch.h"

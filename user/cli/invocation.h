@@ -21,7 +21,5 @@ struct invocation {
 	uint64_t duration_ns, top;
 };
 
-/* Fills an invocation whose `command` is set. Nothing is looked up. */
-int options_parse(struct invocation *invocation, int argc, char **argv);
 /* Adds what the options imply, and refuses those that contradict each other. */
 int invocation_settle(struct invocation *invocation);

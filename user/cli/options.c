@@ -1,11 +1,11 @@
-/* The options of the three tracing commands. */
+#include "cli/options.h"
+
 #include <getopt.h>
 #include <stddef.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/invocation.h"
 #include "cli/option_errors.h"
 #include "lang/list.h"
 

@@ -8,11 +8,11 @@
 #include "base/log.h"
 #include "cli/descendants.h"
 #include "cli/detach.h"
-#include "cli/follower.h"
 #include "cli/results.h"
 #include "cli/start_line.h"
 #include "cli/stop.h"
 #include "cli/target_end.h"
+#include "engine/live_source.h"
 #include "loader/obstacles.h"
 #include "sys/proc/launch.h"
 
@@ -32,6 +32,7 @@ struct session {
 	struct engine *engine;
 	struct follower *follower; /* NULL with --detach */
 	struct output *output;
+	struct live_source *source;
 	struct results *results;
 	int status; /* of the first failure */
 	int command_status;
@@ -91,7 +92,7 @@ static int prepare(struct session *session)
 		.title = describe_probes(&invocation->request, engine_schema(session->engine), &invocation->arena),
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 	});
-	session->follower = session->output ? follower_new(session->engine) : NULL;
+	session->follower = session->output ? follower_new(session->engine, &stop_requests) : NULL;
 	if (!session->follower || attach(session))
 		return -1;
 	if (invocation->request.has_timing_command)
@@ -105,7 +106,7 @@ static void sleep_until_needed(struct session *session, uint64_t deadline_ns)
 	struct pollfd sources[] = {
 		{ follower_descriptor(session->follower), .events = POLLIN },
 		{ events ? ring_descriptor(events) : -1, .events = POLLIN },
-		{ results_descriptor(session->results), .events = POLLIN },
+		{ live_source_descriptor(session->source), .events = POLLIN },
 		{ session->end.watcher, .events = POLLIN },
 		{ session->descendants.watched, .events = POLLIN },
 	};
@@ -139,7 +140,7 @@ static bool nothing_is_left_to_trace(struct session *session)
  */
 static bool may_yet_fail_to_start(const struct session *session)
 {
-	return !results_have_probes(session->results) && !session->plan->request->waits;
+	return !source_schema(live_source_base(session->source))->probes.count && !session->plan->request->waits;
 }
 
 static void begin_output_if_started(struct session *session)
@@ -150,17 +151,17 @@ static void begin_output_if_started(struct session *session)
 
 static int trace_until_end(struct session *session)
 {
-	uint64_t now = monotonic_ns(), interval = session->plan->request->interval_ns;
-	uint64_t end_ns = session->invocation->duration_ns ? now + session->invocation->duration_ns : UINT64_MAX;
-	uint64_t report_ns = interval ? now + interval : UINT64_MAX;
+	uint64_t start_ns = monotonic_ns(), interval = session->plan->request->interval_ns;
+	uint64_t end_ns = session->invocation->duration_ns ? start_ns + session->invocation->duration_ns : UINT64_MAX;
+	uint64_t report_ns = interval ? start_ns + interval : UINT64_MAX;
 
 	for (;;) {
 		if (follower_check(session->follower))
 			return -1;
 		begin_output_if_started(session);
 		int has_more = results_collect(session->results);
+		uint64_t now = monotonic_ns();
 
-		now = monotonic_ns();
 		if (has_more < 0)
 			return -1;
 		if (stop_requests || now >= end_ns || engine_reached_limit(session->engine) ||
@@ -169,7 +170,7 @@ static int trace_until_end(struct session *session)
 		if (now >= report_ns) {
 			if (results_show_interval(session->results))
 				return -1;
-			report_ns += ((now - report_ns) / interval + 1) * interval;
+			report_ns = interval_end_ns(start_ns, interval, now);
 		}
 		if (!has_more)
 			sleep_until_needed(session, MIN(end_ns, report_ns));
@@ -256,8 +257,8 @@ static int check_all_found(struct session *session)
 
 static void trace(struct session *session)
 {
-	session->results = results_new(session->invocation, session->plan, session->engine, session->follower,
-				       session->output, session->launch.pid);
+	session->source = live_source_new(session->plan, session->engine, session->follower, session->launch.pid);
+	session->results = results_new(session->invocation, live_source_base(session->source), session->output);
 	if (begin(session, false))
 		return;
 	follower_lock(session->follower);
@@ -268,6 +269,7 @@ static void trace(struct session *session)
 	note_failure(session, trace_until_end(session));
 	clear_after(NULL, 0);
 	stop_tracing(session);
+	live_source_note_stop(session->source);
 	if (!may_yet_fail_to_start(session) || !output_is_untouched(session->output) || !check_all_found(session))
 		note_failure(session, results_finish(session->results));
 	follower_lock(session->follower);
@@ -316,6 +318,7 @@ int session_run(struct invocation *invocation)
 	if (output_close(session.output) && !reader_left && !session.status)
 		session.status = error_report();
 	results_free(session.results);
+	live_source_free(session.source);
 	follower_free(session.follower);
 	descendants_close(&session.descendants);
 	engine_close(session.engine);

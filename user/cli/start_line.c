@@ -1,7 +1,9 @@
 #include "cli/start_line.h"
 
 #include <inttypes.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 
 const char *describe_schema(const struct schema *schema, struct arena *arena)
@@ -41,6 +43,17 @@ const char *describe_scope(const struct request *request, struct arena *arena)
 	if (request->command)
 		return arena_printf(arena, "in %s", request->command[0]);
 	return request->cgroup ? arena_printf(arena, "in cgroup %s", request->cgroup) : "on the whole machine";
+}
+
+const char *describe_time(uint64_t unix_ns, struct arena *arena)
+{
+	time_t seconds = (time_t)(unix_ns / NS_PER_SECOND);
+	char text[32] = "";
+	struct tm parts;
+
+	if (seconds && localtime_r(&seconds, &parts))
+		strftime(text, sizeof(text), "%F %T", &parts);
+	return arena_strdup(arena, text);
 }
 
 void show_start_line(struct invocation *invocation, const struct schema *schema, const char *backends)

@@ -10,4 +10,6 @@ const char *describe_probes(const struct request *request, const struct schema *
 const char *describe_schema(const struct schema *schema, struct arena *arena);
 /* "in process 4121 (mysqld)" */
 const char *describe_scope(const struct request *request, struct arena *arena);
+/* "2026-03-01 14:05:09", in local time; "" for 0. */
+const char *describe_time(uint64_t unix_ns, struct arena *arena);
 void show_start_line(struct invocation *invocation, const struct schema *schema, const char *backends);

@@ -1,21 +1,20 @@
-/* tracepin list: finds the traces under a folder, or on every BPF file system. */
+#include "cli/tracepin_list.h"
+
 #include <errno.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/hashmap.h"
 #include "base/log.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "cli/start_line.h"
-#include "cli/tracepin.h"
 #include "output/grid.h"
 #include "output/json_values.h"
+#include "store/pin/changed_files.h"
 
 static const char *const state_names[] = {
 	[PINNED_STARTING] = "starting", [PINNED_INCOMPLETE] = "incomplete", [PINNED_ATTACHED] = "attached",
@@ -36,17 +35,6 @@ struct listing {
 	size_t closed_folders;
 };
 
-const char *describe_start(const struct pinned *pinned, struct arena *arena)
-{
-	time_t seconds = (time_t)(pinned->meta->start_unix_ns / NS_PER_SECOND);
-	char text[32] = "";
-	struct tm parts;
-
-	if (seconds && localtime_r(&seconds, &parts))
-		strftime(text, sizeof(text), "%F %T", &parts);
-	return arena_strdup(arena, text);
-}
-
 static void add_trace(struct listing *listing, const char *path)
 {
 	struct listed_trace trace = { path, "damaged", "", "", "", .version = PROBEKIT_LAYOUT_VERSION };
@@ -55,7 +43,7 @@ static void add_trace(struct listing *listing, const char *path)
 
 	if (pinned_open(&pinned, path) == 0) {
 		trace.status = state_names[pinned.state];
-		trace.started = describe_start(&pinned, arena);
+		trace.started = describe_time(pinned.meta->start_unix_ns, arena);
 		trace.probes = arena_strdup(arena, describe_schema(&pinned.description.schema, arena) ?: "");
 		trace.scope = arena_strdup(arena, pinned.meta->scope);
 		trace.start_unix_ns = pinned.meta->start_unix_ns;
@@ -96,21 +84,20 @@ static int search(struct listing *listing, const char *path)
 static int search_everywhere(struct listing *listing)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	struct hashmap seen = { 0 };
+	struct set seen = { 0 };
 
 	if (!mounts)
 		return fail_system_hint("name a folder to list", "cannot read the mounts: %s", strerror(errno));
 	for (const struct mntent *mount; (mount = getmntent(mounts));) {
 		const char *path = arena_strdup(listing->arena, mount->mnt_dir);
 
-		if (!text_equals(mount->mnt_type, "bpf") || hashmap_get(&seen, path, strlen(path)))
+		if (!text_equals(mount->mnt_type, "bpf") || !set_add(&seen, path, strlen(path)))
 			continue;
-		*hashmap_slot(&seen, path, strlen(path)) = listing;
 		if (search(listing, path))
 			listing->closed_folders += error_status() == STATUS_REFUSED;
 	}
 	endmntent(mounts);
-	hashmap_free(&seen);
+	set_free(&seen);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "report/call_graph.h"
+#include "report/intervals.h"
 #include "report/profile.h"
 #include "report/table.h"
 
@@ -39,14 +40,6 @@ struct output_options {
 	const char *title;	/* of a flame graph; the `trace` label of metrics. May be NULL. */
 	uint64_t start_unix_ns; /* when tracing began, for pprof and metrics; 0 if unknown */
 	bool is_quiet;		/* no summary line and no warnings on standard error */
-};
-
-/* Which stretch of time a table or a profile covers. NULL stands for the whole of a run without intervals. */
-struct period {
-	bool is_total;	  /* the cumulative table that closes a run with intervals; the rest is then unused */
-	uint64_t number;  /* from 1 */
-	uint64_t time_ns; /* of its end, on the clock of events */
-	uint64_t length_ns;
 };
 
 struct listed_argument {

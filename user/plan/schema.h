@@ -52,6 +52,19 @@ struct view {
 	VEC(struct shown_value) values;
 };
 
+/* How to read a record, besides its view. A slot that records lack is PK_NO_SLOT. A pin has no records. */
+struct record_layout {
+	bool streams;	/* a hit that is sent to be totalled is then sent again, to be shown */
+	bool has_graph; /* spans are the calls of call trees */
+	uint8_t stack_slot;
+
+	/* For hits that user space totals, by the same rules as BPF, because only it can unwind their stacks. */
+	uint8_t key_slots[PROBEKIT_MAX_KEYS], sum_slot, hist_slot;
+	uint32_t max_rows;
+	bool drops_stack_when_full; /* a new row then keeps its other keys, and loses the one at `stack_key` */
+	uint8_t stack_key;
+};
+
 struct schema {
 	VEC(struct schema_probe) probes;
 	struct schema_key keys[PROBEKIT_MAX_KEYS];
@@ -59,6 +72,7 @@ struct schema {
 	struct schema_measure sum, hist;
 	struct schema_profile profile;
 	VEC(struct view) views;
+	struct record_layout records;
 };
 
 /* `probe` may be PROBEKIT_EVERY_PROBE. */

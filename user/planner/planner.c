@@ -8,6 +8,7 @@
 #include "lang/provider_advice.h"
 #include "planner/misspelt_names.h"
 #include "planner/pre_attach.h"
+#include "planner/record_layout.h"
 #include "planner/settings.h"
 #include "planner/traced.h"
 #include "probe/hook.h"
@@ -214,6 +215,7 @@ static int plan_from_request(struct planner *planner)
 	    settings_derive(plan, &planner->values, &planner->state.text))
 		return -1;
 	settle_measures(planner);
+	plan->schema.records = record_layout_of(&plan->settings);
 	warn_of_unseen_system_calls(planner);
 	/* Its tables are megabytes, and no kernel function turns up later. */
 	kernel_catalogue_free(planner->finder.catalogue);

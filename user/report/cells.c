@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct cell cell_from_word(const struct column *column, uint64_t word, bool is_negative, struct stacks *stacks)
+struct cell cell_from_word(const struct column *column, uint64_t word, bool is_negative)
 {
 	struct cell cell = { .kind = CELL_REAL, .style = column->style };
 	uint32_t low_half = (uint32_t)word;
@@ -17,9 +17,7 @@ struct cell cell_from_word(const struct column *column, uint64_t word, bool is_n
 		memcpy(&cell.real, &word, sizeof(word));
 		break;
 	case PROBEKIT_STACK:
-		cell.stack = stacks ? stacks_find(stacks, word) : NULL;
-		cell.kind = cell.stack ? CELL_STACK : CELL_UNREADABLE;
-		break;
+		return cell_from_stack(NULL);
 	default:
 		cell.kind = CELL_INTEGER;
 		cell.integer = is_negative ? (wide_int)(int64_t)word : (wide_int)word;

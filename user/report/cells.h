@@ -2,10 +2,16 @@
 #pragma once
 
 #include "plan/schema.h"
-#include "report/stacks.h"
+#include "report/model.h"
 
-/* For a column of any style but text. `stacks` may be NULL where the trace has none. */
-struct cell cell_from_word(const struct column *column, uint64_t word, bool is_negative, struct stacks *stacks);
+/* For a column of any style but text. A stack's number alone is unreadable. */
+struct cell cell_from_word(const struct column *column, uint64_t word, bool is_negative);
+
+/* NULL stands for a stack that was lost. */
+static inline struct cell cell_from_stack(const struct stack *stack)
+{
+	return (struct cell){ .kind = stack ? CELL_STACK : CELL_UNREADABLE, .style = PROBEKIT_STACK, .stack = stack };
+}
 
 static inline struct cell cell_from_text(const char *text, size_t length, bool is_cut)
 {

@@ -84,6 +84,7 @@ struct summary {
 	string_list changed_files; /* the paths of probed files that changed during the trace */
 	string_list file_changes;  /* how each did: see summary_file_change() */
 	size_t unchecked_files;	   /* probed files that tracepin cannot reach, and so may have changed */
+	string_list options_seen;  /* the `needed_option` of each probe that has had an event */
 	uint64_t elapsed_ns;
 	const struct schema *schema; /* tells which probes are partial; may be NULL */
 	bool is_pinned, has_stopped; /* for tracepin */

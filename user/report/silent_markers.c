@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "lang/provider_advice.h"
 
 /* An option, and the first probe that needs it. A hit of any such probe shows that the option is on. */
 struct needed_option {
@@ -34,68 +33,34 @@ static bool has_row_with_hits(const struct table *totals, const char *probe)
 	return false;
 }
 
-static void report(struct survey *survey)
+static bool had_event(const struct summary *summary, const char *option)
 {
-	vec_each(needed, &survey->options)
+	vec_each(seen, &summary->options_seen)
+		if (text_equals(*seen, option))
+			return true;
+	return false;
+}
+
+bool has_markers_that_need_options(const struct schema *schema)
+{
+	vec_each(probe, &schema->probes)
+		if (probe->needed_option)
+			return true;
+	return false;
+}
+
+void explain_silent_markers(const struct summary *summary, const struct table *totals)
+{
+	struct survey survey = { 0 };
+
+	vec_each(probe, &summary->schema->probes)
+		if (probe->needed_option)
+			note_probe(&survey, probe->name, probe->needed_option,
+				   had_event(summary, probe->needed_option) ||
+					   (totals && has_row_with_hits(totals, probe->name)));
+	vec_each(needed, &survey.options)
 		if (!needed->is_on)
 			log_warning("%s had no hits: it fires only if the JVM was started with %s", needed->probe,
 				    needed->option);
-	arena_free(&survey->arena);
-}
-
-void explain_silent_rows(const struct schema *schema, const struct table *totals)
-{
-	struct survey survey = { 0 };
-
-	vec_each(probe, &schema->probes) {
-		const char *option = probe->needed_option ?: marker_needed_option(probe->name);
-
-		if (option)
-			note_probe(&survey, probe->name, option, has_row_with_hits(totals, probe->name));
-	}
-	report(&survey);
-}
-
-/* Nothing counts the hits of a gate, an end, a mark or a phase, so all that can be given is the condition. */
-static void note_steering(const struct probe_spec *probe)
-{
-	struct arena scratch = { 0 };
-	bool is_hotspot = probe->kind == PROBE_MARKER && probe->provider && probe_matches_provider(probe, "hotspot");
-	const char *option =
-		is_hotspot ? marker_needed_option(arena_printf(&scratch, "hotspot:%s", probe->name)) : NULL;
-
-	if (option)
-		log_line("%s fires only if the JVM was started with %s.", probe->text, option);
-	arena_free(&scratch);
-}
-
-static void note_all_steering(const struct request *request)
-{
-	vec_each(start, &request->starts)
-		note_steering(start);
-	vec_each(phase, &request->phases)
-		note_steering(&phase->start);
-	vec_each(source, &request->state_sources)
-		if (source->kind == STATE_MARK)
-			note_steering(&source->mark.probe);
-}
-
-void explain_silent_markers(const struct event_decoder *decoder, const struct totals_source *totals)
-{
-	const struct plan *plan = decoder->plan;
-	struct table *table = NULL;
-	struct survey survey = { 0 };
-
-	vec_each(probe, &plan->schema.probes) {
-		if (!probe->needed_option)
-			continue;
-		if (plan->settings.totals && !table)
-			table = totals_read(totals);
-		note_probe(&survey, probe->name, probe->needed_option,
-			   event_decoder_has_seen_option(decoder, probe->needed_option) ||
-				   (table && has_row_with_hits(table, probe->name)));
-	}
-	report(&survey);
-	table_free(table);
-	note_all_steering(plan->request);
+	arena_free(&survey.arena);
 }

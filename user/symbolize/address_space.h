@@ -1,8 +1,8 @@
 /* Which code was where in which process, at any time since it was first followed. */
 #pragma once
 
-#include "report/regions.h"
 #include "symbolize/jit.h"
+#include "symbolize/regions.h"
 #include "sys/kernel/sideband.h"
 
 /* A process, from its fork or exec to its next exec or its exit. */

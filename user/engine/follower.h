@@ -14,8 +14,11 @@
 
 struct follower;
 
-/* NULL, with an error. The thread is not started yet, but the lock works. */
-struct follower *follower_new(struct engine *engine);
+/*
+ * NULL, with an error. The thread is not started yet, but the lock works. If no thread can be had, follower_check()
+ * does the following, and returns early once `stopping` is set.
+ */
+struct follower *follower_new(struct engine *engine, const volatile sig_atomic_t *stopping);
 void follower_start(struct follower *follower);
 /* Ends the thread, and prints what it had yet to say. Takes NULL too. */
 void follower_free(struct follower *follower);

@@ -1,4 +1,4 @@
-#include "cli/follower.h"
+#include "engine/follower.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/stop.h"
 
 /* Nothing announces that a waiting child can now be probed, or that a pin is due to be refreshed. */
 #define WAITING_CHILD_DELAY_MS 50
@@ -19,6 +18,7 @@
 
 struct follower {
 	struct engine *engine;
+	const volatile sig_atomic_t *stopping;
 	pthread_t thread;
 	bool has_thread;
 	pthread_mutex_t lock, next_in_line;
@@ -29,11 +29,12 @@ struct follower {
 	char *error;
 };
 
-struct follower *follower_new(struct engine *engine)
+struct follower *follower_new(struct engine *engine, const volatile sig_atomic_t *stopping)
 {
 	struct follower *follower = xcalloc(1, sizeof(*follower));
 
 	follower->engine = engine;
+	follower->stopping = stopping;
 	pthread_mutex_init(&follower->lock, NULL);
 	pthread_mutex_init(&follower->next_in_line, NULL);
 	follower->has_news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -150,7 +151,7 @@ int follower_descriptor(const struct follower *follower)
 int follower_check(struct follower *follower)
 {
 	eventfd_read(follower->has_news, &(eventfd_t){ 0 });
-	while (!follower->has_thread && !follow_once(follower) && !stop_requests)
+	while (!follower->has_thread && !follow_once(follower) && !*follower->stopping)
 		continue;
 	log_print_deferred();
 	if (!follower->has_failed)

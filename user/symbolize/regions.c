@@ -1,4 +1,4 @@
-#include "report/regions.h"
+#include "symbolize/regions.h"
 
 #include <string.h>
 

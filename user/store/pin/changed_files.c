@@ -1,6 +1,6 @@
-/* What tracepin says of a detached trace's files that have changed. */
+#include "store/pin/changed_files.h"
+
 #include "base/log.h"
-#include "cli/tracepin.h"
 
 static void warn_of_change(const char *folder, const char *path, enum file_change change)
 {

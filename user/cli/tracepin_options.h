@@ -1,0 +1,16 @@
+/* tracepin's command line, parsed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct tracepin_options {
+	struct arena arena;
+	const char *folder; /* NULL for a list of all */
+	const char *format, *output_path;
+	string_list files;
+	uint64_t top, interval_ns, duration_ns;
+	bool is_for_metrics;
+};

@@ -1,0 +1,34 @@
+/*
+ * Reads the result maps, of a running trace or of a pinned one: totals, counters and stacks.
+ * Only map_reader_take_extremes() changes anything in the kernel, so a pin can have any number of readers.
+ */
+#pragma once
+
+#include "loader/result_maps.h"
+#include "plan/schema.h"
+#include "symbolize/stack_cache.h"
+#include "symbolize/symbolizer.h"
+
+/* It owns none of these. */
+struct map_reader {
+	const struct schema *schema;
+	struct result_maps maps;
+
+	/* Without these, each stack is unreadable. */
+	struct symbolizer *symbolizer;
+	struct stack_cache *stacks;
+	bool stacks_have_build_ids; /* else they have addresses */
+};
+
+/* All that has been counted so far, with a row of 0 for each probe that has no hits. NULL, with an error. */
+struct table *map_reader_totals(const struct map_reader *reader);
+/* Gives the rows of one interval's table their exact extremes, and frees the room that those took in the kernel. */
+void map_reader_take_extremes(const struct map_reader *reader, uint64_t interval, struct table *change);
+/* Sets the schema and the counters that BPF keeps, and zeroes the rest. */
+int map_reader_counters(const struct map_reader *reader, struct summary *summary);
+
+/* The value that a word of a key or of an event stands for, in a column of any style but text. */
+struct cell map_reader_cell(const struct map_reader *reader, const struct column *column, uint64_t word,
+			    bool is_negative);
+/* Names the stacks that are new in the kernel's table, so that the symbolizer may forget processes that have gone. */
+void map_reader_name_new_stacks(const struct map_reader *reader);
