@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/hashmap.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -24,7 +24,7 @@ static bool is_verbose;
 static _Thread_local bool is_deferred;
 /* Guards the two below, and is never held across a write. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct hashmap warnings_given;
+static struct set warnings_given;
 static struct queue deferred_lines;
 
 void log_set_verbose(bool verbose)
@@ -88,10 +88,10 @@ static void emit(const char *kind, const char *line)
 static bool is_new_warning(const char *line)
 {
 	pthread_mutex_lock(&lock);
-	bool is_new = !hashmap_get(&warnings_given, line, strlen(line));
+	bool is_new = !set_has(&warnings_given, line, strlen(line));
 
-	if (is_new && warnings_given.count < MAX_REMEMBERED_WARNINGS)
-		*hashmap_slot(&warnings_given, line, strlen(line)) = &warnings_given;
+	if (is_new && set_count(&warnings_given) < MAX_REMEMBERED_WARNINGS)
+		set_add(&warnings_given, line, strlen(line));
 	pthread_mutex_unlock(&lock);
 	return is_new;
 }

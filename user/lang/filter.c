@@ -75,7 +75,7 @@ static bool is_at_word(const struct parser *parser, const char *word)
 	return strncasecmp(parser->at, word, strlen(word)) == 0 && !is_name_character(parser->at[strlen(word)]);
 }
 
-/* Names the habit from SQL, the shell or C that probably led here. */
+/* Adds a hint where the mistake looks like the syntax of SQL, the shell or C. */
 static struct filter *fail_unexpected(struct parser *parser, const char *expected)
 {
 	size_t column = next_column(parser);

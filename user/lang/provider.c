@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "lang/probe.h"
-#include "lang/provider_file.h"
 #include "lang/text_file.h"
 
 #define ANY_COUNT SIZE_MAX

@@ -1,23 +1,7 @@
 /* The names and types of markers' arguments, from DTrace provider files: the user's, then the built-in ones. */
 #pragma once
 
-#include "base/type.h"
-
-struct declared_argument {
-	const char *name;  /* NULL if it was declared without one */
-	struct type *type; /* NULL if the type's name is unknown. Sizes are LP64's: the marker's own operand overrules
-			      them */
-	bool has_length;   /* a string without a terminator: argument `length_index` counts its bytes */
-	uint8_t length_index;
-};
-
-struct declared_marker {
-	const char *provider, *name;
-	bool is_built_in;
-	VEC(struct declared_argument) arguments;
-};
-
-typedef VEC(struct declared_marker *) declared_marker_list;
+#include "lang/provider_file.h"
 
 /* Set `arena`, which holds everything, and leave the rest zero. */
 struct provider_set {

@@ -9,14 +9,13 @@ void hint_at_absent_marker(const struct probe_spec *probe)
 
 	if (!probe->provider || glob_has_wildcard(probe->provider) || !probe_matches_provider(probe, "python"))
 		return;
-	/* What matches every marker was not aimed at these. */
+	/* A glob that also matches gc__start, which every release has, did not fail because of the removal. */
 	if (marker_name_matches(probe->name, "gc__start"))
 		return;
 	for (size_t i = 0; i < COUNT_OF(removed); i++) {
 		if (marker_name_matches(probe->name, removed[i])) {
 			error_hint("Python 3.12 removed function__entry, function__return and line: they need 3.11 or "
-				   "older, "
-				   "built with --with-dtrace");
+				   "older, built with --with-dtrace");
 			return;
 		}
 	}

@@ -48,7 +48,7 @@ static bool is_at_name(const struct parser *parser)
 	return is_name_character(*parser->at->text) && !is_digit(*parser->at->text);
 }
 
-/* Passes one token, or all up to the bracket that closes it. */
+/* Skips one token; after an opening bracket, everything up to the closing one. */
 static void skip_group(struct parser *parser)
 {
 	size_t depth = 0;
@@ -247,8 +247,7 @@ static int parse_probe(struct parser *parser, const char *provider)
 	marker->name = parse_dashed_name(parser);
 	if (parse_arguments(parser, marker))
 		return -1;
-	/* What follows a colon is what DTrace's translators would make of the arguments. The marker passes the first
-	 * list. */
+	/* A second list, after a colon, is for DTrace's translators. The marker itself passes the first. */
 	if (accept_token(parser, ":")) {
 		if (!is_at(parser, "("))
 			return fail_expected(parser, "'('");

@@ -35,7 +35,7 @@ bool value_name_is_reserved(const char *name)
 	return source_named(name) != VALUE_NAMED;
 }
 
-/* Blanks are passed only together with the token, so that a value's text never ends in one. */
+/* Skips blanks only if the token follows them, so that a value's text never ends in a blank. */
 static bool accept_token(struct scanner *scanner, const char *token)
 {
 	const char *at = skip_blanks(scanner->at);

@@ -18,8 +18,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/hashmap.h"
 #include "base/log.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "binary/elf/markers.h"
 #include "sys/cache/marker_cache_format.h"
@@ -229,7 +229,7 @@ static void refresh(struct cache *cache)
 struct scan {
 	struct arena *arena;
 	cached_file_list files;
-	struct hashmap paths;
+	struct set paths;
 };
 
 static int scan_file(struct scan *scan, const char *path)
@@ -238,11 +238,9 @@ static int scan_file(struct scan *scan, const char *path)
 	char *real_path = file && binary_markers(file)->count ? realpath(path, NULL) : NULL;
 	int result = file ? 0 : -1;
 
-	if (real_path && !hashmap_get(&scan->paths, real_path, strlen(real_path))) {
-		*hashmap_slot(&scan->paths, real_path, strlen(real_path)) = scan;
+	if (real_path && set_add(&scan->paths, real_path, strlen(real_path)))
 		vec_push(scan->arena, &scan->files, describe(file, scan->arena))->path =
 			arena_strdup(scan->arena, real_path);
-	}
 	free(real_path);
 	binary_close(file);
 	return result;
@@ -313,7 +311,7 @@ int marker_cache_scan(const string_list *paths, struct scan_totals *totals)
 	*totals = (struct scan_totals){ .files = scan.files.count };
 	vec_each(entry, &scan.files)
 		totals->markers += entry->markers.count;
-	hashmap_free(&scan.paths);
+	set_free(&scan.paths);
 	arena_free(&arena);
 	return result;
 }

@@ -249,7 +249,7 @@ static bool is_plain_char(const struct btf_file *file, const struct btf_type *ty
 	return btf_is_int(type) && text_equals(string_at(file, type->name_off), "char");
 }
 
-/* A string is known for one at once, so that it stays one after the file is closed. */
+/* Targets are converted lazily, but `char` at once: a string must still be recognised after the file is closed. */
 static void link_target(struct btf_file *file, uint32_t target, struct arena *arena, struct type *type)
 {
 	type->source_id = target;

@@ -1,7 +1,7 @@
 /* One BTF file, the kernel's or a module's, seen through base/type.h. */
 #pragma once
 
-#include "sys/kernel/kernel_functions.h"
+#include "sys/kernel/kernel_signature.h"
 
 /* `base` is the kernel's, for a module. NULL, with errno set, if the file cannot be read or is not BTF. */
 struct btf_file *btf_file_open(const char *path, struct btf_file *base);

@@ -8,7 +8,6 @@
 #include "base/match.h"
 #include "base/text.h"
 #include "sys/kernel/btf.h"
-#include "sys/kernel/kernel_match.h"
 #include "sys/kernel/kernel_safety.h"
 #include "sys/kernel/syscalls.h"
 

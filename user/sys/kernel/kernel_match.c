@@ -16,6 +16,7 @@
 #include "base/hashmap.h"
 #include "base/log.h"
 #include "base/match.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "sys/kernel/syscalls.h"
 
@@ -120,7 +121,10 @@ static const struct syscall *syscall_wrapped_by(const char *symbol)
 	return call && text_equals(call->kernel_name, name) ? call : NULL;
 }
 
-/* A weak wrapper is a stub. Without its number, a real one cannot be traced as a system call. */
+/*
+ * A call that is newer than our table has no known number, so it cannot be traced as a system call. A weak symbol is no
+ * such call: COND_SYSCALL() makes it as a stub for one that was configured out.
+ */
 static void warn_of_unknown_syscall(const struct search *search, const struct text_symbol *symbol)
 {
 	const char *full_name = text_symbol_name(search->text, symbol),
@@ -196,7 +200,7 @@ static int compare_functions(const void *left, const void *right)
 static void append_entries(struct search *search, kernel_function_list *functions)
 {
 	const struct kernel_function *first = NULL;
-	struct hashmap addresses = { 0 };
+	struct set addresses = { 0 };
 
 	qsort(search->found.items, search->found.count, sizeof(*search->found.items), compare_functions);
 	vec_each(function, &search->found) {
@@ -204,16 +208,13 @@ static void append_entries(struct search *search, kernel_function_list *function
 			first = function;
 		if (is_part(function) && !is_part(first))
 			continue;
-		void **seen = hashmap_slot(&addresses, &function->address, sizeof(function->address));
-
-		if (*seen && function->address)
+		if (function->address && !set_add(&addresses, &function->address, sizeof(function->address)))
 			continue;
-		*seen = function;
 		function->copies =
 			(uintptr_t)hashmap_get(&search->copies, function->symbol, strlen(function->symbol)) ?: 1;
 		vec_push(search->arena, functions, *function);
 	}
-	hashmap_free(&addresses);
+	set_free(&addresses);
 }
 
 static void offer_near_names(const struct search *search, struct near_matches *near)

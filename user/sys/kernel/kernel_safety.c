@@ -8,7 +8,7 @@
 #include "base/match.h"
 
 #define MAX_PATTERNS 20
-/* The site follows a landing pad for indirect branches, and on arm64 one more instruction. */
+/* ftrace's call site can follow an endbr64 or bti instruction, and on arm64 one more. */
 #define MAX_SITE_OFFSET 8
 
 static const struct {
@@ -141,12 +141,12 @@ static bool load_sites(struct ftrace_sites *sites, const char *folder, bool by_a
 		uint64_t address = strtoull(line, NULL, 16);
 
 		if (by_address)
-			*hashmap_slot(&sites->sites, &address, sizeof(address)) = sites;
+			set_add(&sites->sites, &address, sizeof(address));
 		else
-			*hashmap_slot(&sites->sites, line, strcspn(line, " \t\n")) = sites;
+			set_add(&sites->sites, line, strcspn(line, " \t\n"));
 	}
 	if (ferror(file))
-		hashmap_free(&sites->sites);
+		set_free(&sites->sites);
 	fclose(file);
 	return true;
 }
@@ -159,17 +159,17 @@ bool ftrace_sites_lack(struct ftrace_sites *sites, const char *symbol, uint64_t 
 	if (!sites->is_loaded && !(address && load_sites(sites, folder, true)))
 		load_sites(sites, folder, false);
 	sites->is_loaded = true;
-	if (!sites->sites.count)
+	if (!set_count(&sites->sites))
 		return false;
 	if (!sites->is_by_address)
-		return !hashmap_get(&sites->sites, symbol, strlen(symbol));
+		return !set_has(&sites->sites, symbol, strlen(symbol));
 	for (uint64_t site = address; site <= address + MAX_SITE_OFFSET; site += 4)
-		if (hashmap_get(&sites->sites, &site, sizeof(site)))
+		if (set_has(&sites->sites, &site, sizeof(site)))
 			return false;
 	return true;
 }
 
 void ftrace_sites_free(struct ftrace_sites *sites)
 {
-	hashmap_free(&sites->sites);
+	set_free(&sites->sites);
 }

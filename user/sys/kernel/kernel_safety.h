@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/hashmap.h"
+#include "base/set.h"
 
 /* Why a probe on this function could hang or crash the machine; NULL for most. */
 const char *kernel_function_danger(const char *name);
@@ -12,13 +12,12 @@ const char *kernel_function_danger(const char *name);
 bool kernel_function_serves_bpf(const char *name);
 bool kernel_function_never_returns(const char *name);
 
-/* The functions that have a call site for ftrace, where tracefs tells. A zeroed one is ready, and loads at first use.
- */
+/* The functions that ftrace can hook, as tracefs lists them. A zeroed one is ready, and loads at first use. */
 struct ftrace_sites {
-	struct hashmap sites;
+	struct set sites;
 	bool is_loaded, is_by_address;
 };
 
-/* False too when tracefs cannot be read. */
+/* Whether the list is known to lack the function. False when tracefs cannot be read. */
 bool ftrace_sites_lack(struct ftrace_sites *sites, const char *symbol, uint64_t address);
 void ftrace_sites_free(struct ftrace_sites *sites);

@@ -6,7 +6,7 @@
 #include "sys/kernel/kernel_text.h"
 #include "sys/kernel/syscalls.h"
 
-/* Nothing marks the end of a module's last function, and what lies far beyond it is someone else's. */
+/* Nothing marks the end of a module's last function, so an address far beyond its start is not taken to be in it. */
 #define MAX_MODULE_FUNCTION_SIZE (128 << 10)
 
 struct kernel_symbols {
@@ -48,7 +48,7 @@ static void sort_by_address(struct kernel_text *text)
 		qsort(text->symbols + in_order, text->count - in_order, sizeof(*text->symbols), compare_addresses);
 }
 
-/* Which of several names for one address people know best. */
+/* Ranks the names of one address, so that the one that people know is shown. */
 static int preference(const struct kernel_text *text, const struct text_symbol *symbol)
 {
 	if (symbol->region == REGION_END)
@@ -73,7 +73,8 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struc
 	for (; count && text->symbols[count - 1].address == best->address; count--)
 		if (preference(text, &text->symbols[count - 1]) >= preference(text, best))
 			best = &text->symbols[count - 1];
-	if (best->region == REGION_END || (best->module && address - best->address > MAX_MODULE_FUNCTION_SIZE))
+	if (best->region == REGION_END ||
+	    (best->module != NO_MODULE && address - best->address > MAX_MODULE_FUNCTION_SIZE))
 		return false;
 	*symbol = (struct kernel_symbol){ text_symbol_name(text, best), text_symbol_module(text, best), best->address };
 	return true;

@@ -14,10 +14,13 @@ enum text_region {
 	REGION_END,	       /* no symbol of its own: the code before it ends here */
 };
 
+/* Modules are numbered from 1, in the order of `modules`. */
+#define NO_MODULE 0
+
 struct text_symbol {
 	uint64_t address;
-	uint32_t name;
-	uint16_t module; /* 0 in the kernel proper */
+	uint32_t name;	 /* an offset in `names` */
+	uint16_t module; /* NO_MODULE in the kernel proper */
 	uint8_t region;
 	bool is_global;
 };
@@ -50,5 +53,5 @@ static inline const char *text_symbol_name(const struct kernel_text *text, const
 
 static inline const char *text_symbol_module(const struct kernel_text *text, const struct text_symbol *symbol)
 {
-	return symbol->module ? text->modules.items[symbol->module - 1] : NULL;
+	return symbol->module == NO_MODULE ? NULL : text->modules.items[symbol->module - 1];
 }

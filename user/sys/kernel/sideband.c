@@ -1,7 +1,8 @@
 /*
- * Each CPU has a ring of its own, in time order, and a drain merges them. It stops at the time at which it began: a
- * record up to then can only follow from records that are already complete, on whichever CPU, so a child's exec is
- * never delivered before its fork.
+ * The kernel writes these records (perf_event_mmap(), perf_event_comm(), perf_event_task()) to the ring of the CPU on
+ * which the event happened. Each ring is in time order, and a drain merges them. It leaves out the records that are
+ * newer than its own start, because an earlier one that they depend on may not have been in another ring when that was
+ * looked at. So a child's exec is never delivered before its fork.
  */
 #include "sys/kernel/sideband.h"
 

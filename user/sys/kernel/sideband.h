@@ -1,4 +1,4 @@
-/* The kernel's running account of how address spaces change: what perf calls side-band records. */
+/* perf's side-band records, in which the kernel reports each mmap of code, exec, fork and exit. */
 #pragma once
 
 #include "sys/proc/mappings.h"

@@ -2,9 +2,11 @@
  * Parameters have the names that the kernel's own system call tracepoints give them. `const char *` is kept for
  * terminated strings; a buffer is `void *`, whatever the kernel calls it, so that it is never printed as text.
  */
+#include "sys/kernel/syscall_table.h"
+
 #include <asm/unistd.h>
 
-#include "sys/kernel/syscalls.h"
+#include "base/memory.h"
 
 // clang-format off
 #define CALL(name, parameters) { __NR_##name, #name, #name, parameters }

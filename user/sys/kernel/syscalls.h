@@ -1,23 +1,14 @@
-/* This architecture's system calls. BTF knows only their wrappers, which take a pt_regs, so the parameters are here. */
+/* Looking up system calls, and giving their parameters types. */
 #pragma once
 
 #include "sys/kernel/btf.h"
+#include "sys/kernel/syscall_table.h"
 
 #ifdef __aarch64__
 #define SYSCALL_WRAPPER_PREFIX "__arm64_sys_"
 #else
 #define SYSCALL_WRAPPER_PREFIX "__x64_sys_"
 #endif
-
-struct syscall {
-	int number;
-	const char *name;	 /* as in the manual: stat */
-	const char *kernel_name; /* newstat */
-	const char *parameters;
-};
-
-extern const struct syscall syscall_table[];
-extern const size_t syscall_count;
 
 /* By either name, without `sys_`. NULL if there is none. */
 const struct syscall *syscall_named(const char *name);

@@ -176,26 +176,26 @@ static bool is_touched_soon(const struct file_watch *watch)
 	return false;
 }
 
-/* Says whether there is no writer after all, and the lease is whole again. */
-static bool mend_lease(struct file_watch *watch)
+/* After a lease break: takes a new lease and returns true if the opener only set the file's times, as touch does. */
+static bool renew_lease(struct file_watch *watch)
 {
 	if (!request_lease(watch))
 		return false;
-	/* No writer is waiting, so the open has failed. It must work when it is tried again. */
+	/* No writer is waiting, so the open had O_NONBLOCK and failed. Stay out of the way of its retry. */
 	if (!is_touched_soon(watch)) {
 		watch->quiet_ns = monotonic_ns() + RETRY_NS;
 		return false;
 	}
 	if (!request_lease(watch))
 		return false;
-	/* Only a new lease is no longer marked as breaking. */
+	/* The kernel keeps FL_UNLOCK_PENDING on a lease that was broken, so it must be dropped and taken anew. */
 	file_watch_release(watch);
 	return request_lease(watch);
 }
 
 enum file_news file_watch_check(struct file_watch *watch)
 {
-	if (watch->has_lease && fcntl(watch->fd, F_GETLEASE) != F_RDLCK && !mend_lease(watch))
+	if (watch->has_lease && fcntl(watch->fd, F_GETLEASE) != F_RDLCK && !renew_lease(watch))
 		return FILE_IS_OPENED;
 	if (watch->refusal == EAGAIN)
 		(void)request_lease(watch);

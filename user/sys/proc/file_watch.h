@@ -1,5 +1,4 @@
-/* Tells of a write to a file: beforehand where the kernel grants a lease, and otherwise as soon as possible after it.
- */
+/* Reports a write to a file: before it happens if the kernel grants a lease, and otherwise soon after. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +8,7 @@
 /* One for the process. A zeroed one is not yet open. */
 struct file_watcher {
 	bool is_open;
-	int ready; /* readable when file_watch_check() may have news; also call that now and then */
+	int ready; /* readable when file_watch_check() may report a write; also call that periodically */
 	int lease_breaks, writes;
 };
 
@@ -26,7 +25,7 @@ struct file_watch {
 	struct stat status;
 	bool has_lease;
 	int refusal;	   /* the errno of the last request for a lease */
-	uint64_t quiet_ns; /* until then, an open that our lease made fail may be tried again */
+	uint64_t quiet_ns; /* no lease is taken before then, so that an open that it made fail can be retried */
 };
 
 enum file_news {
@@ -36,7 +35,7 @@ enum file_news {
 };
 
 void file_watch_start(struct file_watcher *watcher, struct file_watch *watch, int fd, uint64_t length);
-/* After any news but FILE_IS_SAME, a writer may be waiting for file_watch_release(). */
+/* After any result but FILE_IS_SAME, a writer may be waiting for file_watch_release(). */
 enum file_news file_watch_check(struct file_watch *watch);
 /* Whether the contents differ from those at the start. */
 bool file_watch_has_changed(struct file_watch *watch);

@@ -25,7 +25,7 @@
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define SIGNAL_STATUS_BASE 128
 
-/* How the tracer was started. */
+/* The limits, signals and descriptors that the tracer was started with, which the command inherits. */
 static struct {
 	bool is_known;
 	sigset_t blocked, ignored;
@@ -70,7 +70,7 @@ void launch_prepare_tracer(void)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* Were it ignored, the kernel would throw the command's exit status away. */
+	/* While SIGCHLD is ignored, the kernel reaps children itself, and their exit status is lost. */
 	signal(SIGCHLD, SIG_DFL);
 }
 
@@ -130,7 +130,7 @@ static void close_all_but(int first, int last, int kept)
 		syscall(SYS_close_range, kept + 1, last, 0);
 }
 
-/* At once, not at the exec: a waiting child must not keep the tracer's probes alive. */
+/* O_CLOEXEC would act too late: while the child waits, its copies of descriptors would keep the probes attached. */
 static void close_own_descriptors(int channel)
 {
 	int next = 0;

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/hashmap.h"
 #include "base/log.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
 #include "sys/proc/loader_cache.h"
@@ -41,7 +41,7 @@ struct loader {
 	cached_library_list cache;
 	string_list library_path, defaults;
 	VEC(struct loaded_object *) objects;
-	struct hashmap names, files; /* of the objects */
+	struct set names, files; /* of the objects: their sonames, and their devices and inodes */
 };
 
 /* An empty item becomes `if_empty`, or is left out for NULL. */
@@ -286,28 +286,19 @@ static const char *locate(const struct loader *loader, const struct loaded_objec
 	return path ? path : find_in(loader, &loader->defaults, name);
 }
 
-static bool is_first_sight(struct hashmap *seen, const void *key, size_t size)
-{
-	void **slot = hashmap_slot(seen, key, size);
-	bool is_first = !*slot;
-
-	*slot = seen;
-	return is_first;
-}
-
 /* Gives false if the file is loaded already, under any name. */
-static bool claim(struct loader *loader, struct binary *file)
+static bool mark_loaded(struct loader *loader, struct binary *file)
 {
 	const char *soname = binary_dynamic_string(file, DT_SONAME);
 	struct stat status;
 
 	if (soname)
-		is_first_sight(&loader->names, soname, strlen(soname));
+		set_add(&loader->names, soname, strlen(soname));
 	if (fstat(file->fd, &status))
 		return false;
 	uint64_t identity[] = { status.st_dev, status.st_ino };
 
-	return is_first_sight(&loader->files, identity, sizeof(identity));
+	return set_add(&loader->files, identity, sizeof(identity));
 }
 
 static void add_object(struct loader *loader, struct binary *file, const char *path,
@@ -331,14 +322,14 @@ static void add_object(struct loader *loader, struct binary *file, const char *p
 static void load_each(struct loader *loader, const struct loaded_object *needed_by, string_list names)
 {
 	vec_each(name, &names) {
-		if (!is_first_sight(&loader->names, *name, strlen(*name)))
+		if (!set_add(&loader->names, *name, strlen(*name)))
 			continue;
 		const char *path = locate(loader, needed_by, *name);
 		struct binary *file = path ? binary_open(path) : NULL;
 
 		if (!file)
 			log_verbose("cannot find %s, which %s needs", *name, needed_by->path);
-		else if (claim(loader, file))
+		else if (mark_loaded(loader, file))
 			add_object(loader, file, path, needed_by);
 		binary_close(file);
 	}
@@ -369,8 +360,8 @@ void list_libraries(struct binary *program, struct arena *arena, string_list *pa
 	char *real_path = realpath(program->path, NULL);
 
 	if (interpreter_file)
-		claim(&loader, interpreter_file);
-	claim(&loader, program);
+		mark_loaded(&loader, interpreter_file);
+	mark_loaded(&loader, program);
 	add_object(&loader, program, real_path ? real_path : program->path, NULL);
 	const struct loaded_object *first = loader.objects.items[0];
 
@@ -385,7 +376,7 @@ void list_libraries(struct binary *program, struct arena *arena, string_list *pa
 		vec_push(arena, paths, arena_strdup(arena, interpreter));
 	binary_close(interpreter_file);
 	free(real_path);
-	hashmap_free(&loader.names);
-	hashmap_free(&loader.files);
+	set_free(&loader.names);
+	set_free(&loader.files);
 	arena_free(&scratch);
 }

@@ -15,7 +15,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/hashmap.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "sys/proc/process.h"
 
@@ -93,7 +93,7 @@ void mappings_parse(const char *text, size_t size, struct arena *arena, mapping_
 	}
 }
 
-/* Gives the thread that they were read through. */
+/* Appends the mappings, and returns the id of the thread whose maps file was read. */
 static pid_t read_through_live_thread(pid_t pid, struct arena *arena, mapping_list *mappings)
 {
 	pid_t tid = process_live_thread(pid);
@@ -121,7 +121,7 @@ int mappings_read(pid_t pid, struct arena *arena, mapping_list *mappings)
 	return read_through_live_thread(pid, arena, mappings) < 0 ? -1 : 0;
 }
 
-/* Another mount namespace has a root of its own, which the kernel shows alike in both places. */
+/* The kernel prints a file's path the same way in /proc/self/fd and in maps, even from another mount namespace. */
 static bool has_path(int fd, const char *path)
 {
 	char link[64], target[PATH_MAX] = "";
@@ -140,10 +140,10 @@ static bool is_mapped_file(int fd, const struct mapped_file *file, bool came_thr
 		return false;
 	if (status.st_dev == id->device && status.st_ino == id->inode)
 		return true;
-	/* On these two, stat() gives a device number of its own making. */
+	/* On overlayfs and btrfs, stat() gives another device number than /proc/PID/maps does. */
 	if (fstatfs(fd, &system) < 0)
 		return false;
-	/* A file that was copied up to another file system has two inode numbers. */
+	/* A file that overlayfs copied up to another file system has two inode numbers, so its path must do. */
 	if (system.f_type == OVERLAYFS_SUPER_MAGIC)
 		return !((status.st_ino ^ id->inode) & OVERLAY_INODE_MASK) ||
 		       (came_through_process && !file->is_deleted && has_path(fd, file->path));
@@ -174,15 +174,14 @@ int mapped_files_read(pid_t pid, struct arena *arena, mapped_file_list *files)
 {
 	struct arena scratch = { 0 };
 	mapping_list mappings = { 0 };
-	struct hashmap seen = { 0 };
+	struct set seen = { 0 };
 	size_t first = files->count;
 	pid_t tid = read_through_live_thread(pid, &scratch, &mappings);
 	const char *root = arena_printf(arena, "/proc/%d/root", tid);
 
 	vec_each(mapping, &mappings) {
-		if (!mapping->is_code || !mapping->id.inode || hashmap_get(&seen, &mapping->id, sizeof(mapping->id)))
+		if (!mapping->is_code || !mapping->id.inode || !set_add(&seen, &mapping->id, sizeof(mapping->id)))
 			continue;
-		*hashmap_slot(&seen, &mapping->id, sizeof(mapping->id)) = mapping;
 		vec_push(arena, files,
 			 (struct mapped_file){ .pid = pid,
 					       .path = arena_strdup(arena, mapping->path),
@@ -195,7 +194,7 @@ int mapped_files_read(pid_t pid, struct arena *arena, mapped_file_list *files)
 	}
 	if (files->count > first)
 		move_executable_first(tid, files->items + first, files->count - first);
-	hashmap_free(&seen);
+	set_free(&seen);
 	arena_free(&scratch);
 	return tid < 0 ? -1 : 0;
 }

@@ -1,4 +1,4 @@
-/* What a process has mapped, and the way to those very files, wherever they are and whatever became of their names. */
+/* What a process has mapped, and how to open those files, even if deleted or in another mount namespace. */
 #pragma once
 
 #include <sys/types.h>
