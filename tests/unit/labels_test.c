@@ -46,6 +46,11 @@ static void other_encodings_become_utf8(void **state)
 	assert_string_equal(describe(little, sizeof(little), *state), "1=\u00e9\U0001f600;");
 	assert_string_equal(describe(big, sizeof(big), *state), "1=\u00e9;");
 	assert_string_equal(describe("1,\xe9", 3, *state), "1=\u00e9;");
+	assert_string_equal(describe("1,\xe9\n2,\xc3\xa9", 8, *state), "1=\u00e9;2=\u00e9;");
+	/* Half a character, and half a surrogate pair. */
+	assert_bad_input(labels_parse("states", big, sizeof(big) - 1, *state, &(label_list){ 0 }), "not a text file");
+	assert_bad_input(labels_parse("states", little, sizeof(little) - 2, *state, &(label_list){ 0 }),
+			 "not a text file");
 }
 
 static void any_name_goes_with_any_separator(void **state)

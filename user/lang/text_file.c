@@ -1,6 +1,7 @@
 #include "lang/text_file.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,15 +10,10 @@
 #include "base/text.h"
 
 #define CHUNK_SIZE 65536
-#define BYTE_ORDER_MARK 0xfeff
-#define NO_BREAK_SPACE 0xa0
-#define DOS_END_OF_FILE 0x1a
-
-enum encoding {
-	ENCODING_BYTES,
-	ENCODING_UTF16_LITTLE,
-	ENCODING_UTF16_BIG
-};
+#define NO_CONVERTER ((iconv_t)-1)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define DOS_END_OF_FILE '\x1a'
 
 const char *text_file_read(const char *path, struct arena *arena, size_t *size)
 {
@@ -42,71 +38,73 @@ const char *text_file_read(const char *path, struct arena *arena, size_t *size)
 	return copy;
 }
 
-static enum encoding detect_encoding(const uint8_t *bytes, size_t size)
+/* UTF-16 shows in its byte order mark, or in the zero byte of an ASCII first character. NULL for other files. */
+static const char *utf16_encoding(const uint8_t *bytes, size_t size)
 {
 	if (size < 2)
-		return ENCODING_BYTES;
+		return NULL;
 	if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
-		return ENCODING_UTF16_LITTLE;
-	return (bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]) ? ENCODING_UTF16_BIG : ENCODING_BYTES;
+		return "UTF-16LE";
+	return (bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]) ? "UTF-16BE" : NULL;
 }
 
-static uint32_t utf16_unit(enum encoding encoding, const uint8_t *at)
+/* Returns the end of the output, which needs twice `size`; NULL if `converter` is needed and fails. */
+static char *to_utf8(iconv_t converter, bool is_utf16, const char *at, size_t size, char *out)
 {
-	return encoding == ENCODING_UTF16_BIG ? at[0] << 8 | at[1] : at[1] << 8 | at[0];
-}
+	for (const char *end = at + size; at < end;) {
+		/* A file that was pasted together can mix UTF-8 and Latin-1, so each character is decided alone. */
+		size_t kept = is_utf16 ? 0 : utf8_decode(at, (size_t)(end - at), &(uint32_t){ 0 });
+		size_t converted = is_utf16 ? size : 1, room = 2 * converted;
 
-/* Returns the bytes that the character took. What cannot be decoded gives NUL. */
-static size_t decode_character(enum encoding encoding, const uint8_t *at, size_t available, uint32_t *character)
-{
-	if (encoding == ENCODING_BYTES) {
-		size_t size = utf8_decode((const char *)at, available, character);
-
-		if (!size)
-			*character = *at;
-		return size ?: 1;
+		out = mempcpy(out, at, kept);
+		at += kept;
+		if (!kept && (converter == NO_CONVERTER || iconv(converter, (char **)&at, &converted, &out, &room)))
+			return NULL;
 	}
-	uint32_t first = available >= 2 ? utf16_unit(encoding, at) : 0;
-	uint32_t second = available >= 4 ? utf16_unit(encoding, at + 2) : 0;
-
-	if ((first & 0xfc00) == 0xd800 && (second & 0xfc00) == 0xdc00) {
-		*character = 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
-		return 4;
-	}
-	*character = (first & 0xf800) == 0xd800 ? 0 : first;
-	return 2;
-}
-
-static char *append_utf8(char *out, uint32_t character)
-{
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int followers = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-	*out++ = (char)(leads[followers] | character >> (6 * followers));
-	while (followers--)
-		*out++ = (char)(0x80 | (character >> (6 * followers) & 0x3f));
 	return out;
+}
+
+/* Ends every line with \n, makes no-break spaces plain, and drops the marks that editors add. */
+static void normalise(char *text)
+{
+	char *out = text;
+
+	for (const char *at = text; *at;) {
+		if (*at == '\r') {
+			at += at[1] == '\n' ? 2 : 1;
+			*out++ = '\n';
+		} else if (text_starts_with(at, NO_BREAK_SPACE)) {
+			at += strlen(NO_BREAK_SPACE);
+			*out++ = ' ';
+		} else if (text_starts_with(at, BYTE_ORDER_MARK)) {
+			at += strlen(BYTE_ORDER_MARK);
+		} else if (*at == DOS_END_OF_FILE) {
+			at++;
+		} else {
+			*out++ = *at++;
+		}
+	}
+	*out = '\0';
 }
 
 char *text_file_decode(const char *path, const char *bytes, size_t size, struct arena *arena)
 {
-	enum encoding encoding = detect_encoding((const uint8_t *)bytes, size);
-	char *text = arena_array(arena, size + 1, 2), *out = text;
-	uint32_t character = 0;
+	const char *utf16 = utf16_encoding((const uint8_t *)bytes, size), *encoding = utf16 ?: "ISO-8859-1";
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	char *text = arena_array(arena, size + 1, 2), *end = to_utf8(converter, utf16 != NULL, bytes, size, text);
 
-	for (size_t at = 0; at < size;) {
-		bool follows_return = character == '\r';
-
-		at += decode_character(encoding, (const uint8_t *)bytes + at, size - at, &character);
-		if (!character) {
-			error_set(STATUS_BAD_INPUT, "%s is not a text file", path);
-			error_hint("save it as plain text or CSV, in UTF-8 or UTF-16");
-			return NULL;
-		}
-		if (character == BYTE_ORDER_MARK || character == DOS_END_OF_FILE ||
-		    (character == '\n' && follows_return))
-			continue;
-		out = append_utf8(out, character == '\r' ? '\n' : character == NO_BREAK_SPACE ? ' ' : character);
+	if (converter != NO_CONVERTER)
+		iconv_close(converter);
+	if (!end && converter == NO_CONVERTER) {
+		error_set(STATUS_REFUSED, "cannot read %s: this system's iconv has no %s", path, encoding);
+		error_hint("save the file as UTF-8, or install the C library's gconv modules");
+		return NULL;
 	}
+	if (end != text + strlen(text)) {
+		error_set(STATUS_BAD_INPUT, "%s is not a text file", path);
+		error_hint("save it as plain text or CSV, in UTF-8 or UTF-16");
+		return NULL;
+	}
+	normalise(text);
 	return text;
 }
