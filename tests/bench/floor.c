@@ -12,10 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attach/attacher.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "binary/elf/markers.h"
-#include "engine/parts.h"
 #include "loader/features.h"
 #include "loader/uprobe_multi.h"
 

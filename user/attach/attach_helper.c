@@ -28,7 +28,7 @@ struct keeper {
 	pid_t parent;
 };
 
-/* The child takes none of our signals, and sends none at its end. */
+/* The child shares our memory, has every signal blocked, and sends no SIGCHLD when it ends. */
 static pid_t start_child(int (*body)(void *), void *argument, struct stack *stack, int sharing)
 {
 	sigset_t all, before;
@@ -41,7 +41,7 @@ static pid_t start_child(int (*body)(void *), void *argument, struct stack *stac
 	return child;
 }
 
-/* Says whether it has only stopped. */
+/* True if the child has stopped, and not ended. */
 static bool await_child(pid_t child, int options)
 {
 	int status = 0;
@@ -53,7 +53,7 @@ static int run_call(void *argument)
 {
 	struct call *call = argument;
 
-	/* Out of the way of a kill that goes by process group or by name. */
+	/* A kill of the tracer's process group, or of its name, must not reach this process. */
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, "pk_attach");
 	call->result = call->function(call->argument);
@@ -80,7 +80,7 @@ static int keep(void *argument)
 	syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
 	if (syscall(SYS_getppid) != keeper->parent)
 		return 0;
-	/* A stopped member would get the command's whole group hung up on, were that orphaned now. */
+	/* If a group with a stopped member is orphaned, the kernel sends it SIGHUP. So leave the command's group. */
 	syscall(SYS_setpgid, 0, 0);
 	syscall(SYS_close_range, 0, keeper->descriptor - 1, 0);
 	syscall(SYS_close_range, keeper->descriptor + 1, INT_MAX, 0);
@@ -88,7 +88,10 @@ static int keep(void *argument)
 	return 0;
 }
 
-/* A process that is exiting takes no more signals, so the last reference is left to the exit of a child. */
+/*
+ * The probe is removed by whoever drops the last reference to its link. A process that is already exiting takes no more
+ * signals, so a child keeps that reference and stops itself. We close our copy, and then kill the child.
+ */
 void attach_helper_close(int descriptor)
 {
 	/* While a child has its copies of the other descriptors, those must stay open here. */

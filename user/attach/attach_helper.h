@@ -7,5 +7,5 @@
 
 /* Runs the function with our memory and descriptors, and gives its result. */
 int attach_helper_call(int (*function)(void *), void *argument);
-/* Returns once the kernel has let go of what the descriptor stood for. */
+/* Closes a link, and returns once the kernel has removed its probes. */
 void attach_helper_close(int descriptor);

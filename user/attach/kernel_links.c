@@ -2,42 +2,43 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
 
 #define MODULE_NAME_SIZE 64
 
-static bool is_return(const struct engine *engine, uint32_t site)
+static bool is_return(const struct attacher *attacher, uint32_t site)
 {
-	return engine->plan->sites.items[site].flags & PK_SITE_RETURN;
+	return attacher->plan->sites.items[site].flags & PK_SITE_RETURN;
 }
 
 /* A probe on a return that never comes would hold its trampoline, or one of few return slots, for ever. */
-static bool needs_probe(const struct engine *engine, const struct kernel_target *target, uint32_t site)
+static bool needs_probe(const struct attacher *attacher, const struct kernel_target *target, uint32_t site)
 {
-	return !target->function->never_returns || !is_return(engine, site);
+	return !target->function->never_returns || !is_return(attacher, site);
 }
 
-/* Keeps the links from `first` on if `result` is no error, and otherwise closes them. */
-static int keep_or_undo(struct engine *engine, size_t first, int result, enum backend_in_use backend)
+/* Gives the links to the attacher if `result` is no error, and otherwise closes them. */
+static int keep_or_undo(struct attacher *attacher, struct link_set *links, int result, enum backend_in_use backend)
 {
 	if (result < 0) {
-		while (engine->links.count > first)
-			close(engine->links.items[--engine->links.count]);
+		link_set_undo(links);
 		return result;
 	}
-	for (size_t i = first; i < engine->links.count && backend != USES_FENTRY; i++)
-		vec_push(&engine->arena, &engine->kprobe_links, engine->links.items[i]);
-	engine->slow_links += engine->links.count - first;
-	engine->backends |= backend;
+	vec_each(link, links)
+		link->is_kprobe = backend != USES_FENTRY;
+	attacher->slow_links += links->count;
+	attacher->backends |= backend;
+	link_set_move(links, &attacher->links);
 	return 0;
 }
 
-static int add_link(struct engine *engine, int link)
+static int add_link(struct link_set *links, int link)
 {
 	if (link >= 0)
-		vec_push(&engine->arena, &engine->links, link);
+		link_set_add(links, (struct link){ .descriptor = link });
 	return link;
 }
 
@@ -59,71 +60,76 @@ static int open_module_btf(const char *module)
 }
 
 /* At one function the kernel runs the newest probe first, so each of these attaches the last site first. */
-int link_with_fentry(struct engine *engine, const struct kernel_target *target)
+int link_with_fentry(struct attacher *attacher, const struct kernel_target *target)
 {
-	size_t first = engine->links.count;
+	struct link_set links = { 0 };
 	int module_btf = target->function->module ? open_module_btf(target->function->module) : 0;
 	int result = module_btf;
 
 	for (size_t i = target->sites.count; i-- > 0 && result >= 0;) {
 		uint32_t site = target->sites.items[i];
-		bool is_exit = is_return(engine, site);
+		bool is_exit = is_return(attacher, site);
 		LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = site);
 
-		if (!needs_probe(engine, target, site))
+		if (!needs_probe(attacher, target, site))
 			continue;
-		result = programs_load_for_function(&engine->programs, is_exit ? PROGRAM_FEXIT : PROGRAM_FENTRY,
-						    target->function->btf_id, module_btf);
+		result = programs_load_for_function(&attacher->loader->programs,
+						    is_exit ? PROGRAM_FEXIT : PROGRAM_FENTRY, target->function->btf_id,
+						    module_btf);
 		if (result >= 0)
 			result = add_link(
-				engine,
+				&links,
 				bpf_link_create(result, 0, is_exit ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY, &options));
 	}
 	if (module_btf > 0)
 		close(module_btf);
-	return keep_or_undo(engine, first, result, USES_FENTRY);
+	return keep_or_undo(attacher, &links, result, USES_FENTRY);
 }
 
-static int open_kprobe(struct engine *engine, const struct kernel_function *function, bool is_exit)
+static int open_kprobe(const struct kernel_function *function, bool is_exit)
 {
 	if (function->copies > 1)
 		return function->address ? perf_open_kprobe(NULL, function->address, is_exit) : -EADDRNOTAVAIL;
-	return perf_open_kprobe(function->module
-					? arena_printf(&engine->arena, "%s:%s", function->module, function->symbol)
-					: function->symbol,
-				0, is_exit);
+	if (!function->module)
+		return perf_open_kprobe(function->symbol, 0, is_exit);
+	char *name = xasprintf("%s:%s", function->module, function->symbol);
+	int event = perf_open_kprobe(name, 0, is_exit);
+
+	free(name);
+	return event;
 }
 
-int link_with_kprobes(struct engine *engine, const struct kernel_target *target)
+int link_with_kprobes(struct attacher *attacher, const struct kernel_target *target)
 {
-	size_t first = engine->links.count;
+	struct link_set links = { 0 };
 	int result = 0;
 
 	for (size_t i = target->sites.count; i-- > 0 && result >= 0;) {
 		uint32_t site = target->sites.items[i];
 
-		if (!needs_probe(engine, target, site))
+		if (!needs_probe(attacher, target, site))
 			continue;
-		int event = open_kprobe(engine, target->function, is_return(engine, site));
+		int event = open_kprobe(target->function, is_return(attacher, site));
 
-		result = add_link(engine, attach_to_perf_event(engine->programs.shared[PROGRAM_KPROBE], event, site));
+		result = add_link(&links,
+				  attach_to_perf_event(attacher->loader->programs.shared[PROGRAM_KPROBE], event, site));
 	}
-	return keep_or_undo(engine, first, result, USES_KPROBES);
+	return keep_or_undo(attacher, &links, result, USES_KPROBES);
 }
 
 /* The function's Nth site at its entry or at its return; -1 if it has fewer. */
-static int64_t site_in_layer(const struct engine *engine, const struct kernel_target *target, bool is_exit,
+static int64_t site_in_layer(const struct attacher *attacher, const struct kernel_target *target, bool is_exit,
 			     size_t layer)
 {
 	vec_each(site, &target->sites)
-		if (is_return(engine, *site) == is_exit && needs_probe(engine, target, *site) && !layer--)
+		if (is_return(attacher, *site) == is_exit && needs_probe(attacher, target, *site) && !layer--)
 			return *site;
 	return -1;
 }
 
 /* A link has one cookie for a function, so a function's second site needs a second link. */
-static int link_layer(struct engine *engine, const struct kernel_target *const *targets, size_t count, bool is_exit,
-		      size_t layer)
+static int link_layer(struct attacher *attacher, const struct kernel_target *const *targets, size_t count, bool is_exit,
+		      size_t layer, struct link_set *links)
 {
 	struct arena scratch = { 0 };
 	unsigned long *addresses = arena_array(&scratch, count, sizeof(*addresses));
@@ -135,7 +141,7 @@ static int link_layer(struct engine *engine, const struct kernel_target *const *
 	int result = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		int64_t site = site_in_layer(engine, targets[i], is_exit, layer);
+		int64_t site = site_in_layer(attacher, targets[i], is_exit, layer);
 
 		if (site < 0)
 			continue;
@@ -151,15 +157,16 @@ static int link_layer(struct engine *engine, const struct kernel_target *const *
 	else
 		options.kprobe_multi.syms = symbols;
 	if (used && !result)
-		result = add_link(engine, bpf_link_create(engine->programs.shared[PROGRAM_KPROBE_MULTI], 0,
-							  BPF_TRACE_KPROBE_MULTI, &options));
+		result = add_link(links, bpf_link_create(attacher->loader->programs.shared[PROGRAM_KPROBE_MULTI], 0,
+							 BPF_TRACE_KPROBE_MULTI, &options));
 	arena_free(&scratch);
 	return result;
 }
 
-int link_with_kprobe_multi(struct engine *engine, const struct kernel_target *const *targets, size_t count)
+int link_with_kprobe_multi(struct attacher *attacher, const struct kernel_target *const *targets, size_t count)
 {
-	size_t first = engine->links.count, layers = 0;
+	struct link_set links = { 0 };
+	size_t layers = 0;
 	int result = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -167,25 +174,26 @@ int link_with_kprobe_multi(struct engine *engine, const struct kernel_target *co
 			layers = targets[i]->sites.count;
 	while (layers-- > 0)
 		for (int is_exit = 0; is_exit <= 1 && result >= 0; is_exit++)
-			result = link_layer(engine, targets, count, is_exit, layers);
-	return keep_or_undo(engine, first, result, USES_KPROBE_MULTI);
+			result = link_layer(attacher, targets, count, is_exit, layers, &links);
+	return keep_or_undo(attacher, &links, result, USES_KPROBE_MULTI);
 }
 
-int list_for_tracepoints(struct engine *engine, const struct kernel_target *target, bool sides[2])
+int link_with_tracepoints(struct attacher *attacher, const struct kernel_target *target, bool sides[2])
 {
 	struct pk_syscall listed = { 0 };
 	size_t counts[2] = { 0 };
 
 	vec_each(site, &target->sites) {
-		bool is_exit = is_return(engine, *site);
+		bool is_exit = is_return(attacher, *site);
 
 		if (counts[is_exit] == PK_MAX_SITES_PER_SYSCALL)
 			return -E2BIG;
-		(is_exit ? listed.exits : listed.entries)[counts[is_exit]++] = *site + 1;
+		(is_exit ? listed.exits : listed.entries)[counts[is_exit]++] = *site + 1; /* 0 ends the list */
 		sides[is_exit] = true;
 	}
-	engine->backends |= USES_SYSCALL_TRACEPOINTS;
-	return bpf_map_update_elem(engine->maps.syscalls, &target->function->syscall_number, &listed, BPF_ANY);
+	attacher->backends |= USES_SYSCALL_TRACEPOINTS;
+	return bpf_map_update_elem(attacher->loader->maps.syscalls, &target->function->syscall_number, &listed,
+				   BPF_ANY);
 }
 
 /* The kernel's struct bpf_link_info, as far as the counts of misses that Linux 6.7 added. */
@@ -216,13 +224,4 @@ uint64_t kprobe_link_misses(int link, int misses_program)
 	if (told || bpf_prog_test_run_opts(misses_program, &run))
 		return told;
 	return run.retval;
-}
-
-uint64_t kernel_probes_missed(const struct engine *engine)
-{
-	uint64_t missed = 0;
-
-	vec_each(link, &engine->kprobe_links)
-		missed += kprobe_link_misses(*link, engine->misses_program);
-	return missed;
 }

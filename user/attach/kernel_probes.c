@@ -1,4 +1,5 @@
-/* Chooses a back end for each kernel function, by trying them. */
+#include "attach/kernel_probes.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -10,18 +11,17 @@
 #include "base/log.h"
 #include "loader/features.h"
 
-/* The tracepoints tax every system call on the machine, but are attached once, however many are traced. */
+/* The tracepoints slow every system call on the machine, but are attached once, however many are traced. */
 #define MOST_SYSCALLS_ONE_BY_ONE 8
 /* fentry is the cheapest for each hit, but takes about 0.1 s for each function to detach. */
 #define MOST_FUNCTIONS_BEFORE_MULTI 32
 #define DEFAULT_MAX_FUNCTIONS 200
-/* The kernel's own code for what it cannot do, which reaches user space though no header has it. */
-#define KERNEL_ENOTSUPP 524
 
 typedef VEC(const struct kernel_target *) target_list;
 
 struct choice {
-	struct engine *engine;
+	struct attacher *attacher;
+	struct arena arena;
 	enum backend wish;
 	int fentry_refusal, kprobe_refusal; /* an errno that holds for every function */
 	bool tracepoint_sides[2];
@@ -38,17 +38,17 @@ static bool allows(const struct choice *choice, enum backend backend)
 	return choice->wish == BACKEND_AUTO || choice->wish == backend;
 }
 
-static int skip_function(struct engine *engine, const struct kernel_target *target, bool is_reported)
+static int skip_function(struct attacher *attacher, const struct kernel_target *target, bool is_reported)
 {
 	vec_each(site, &target->sites)
-		if (skip_site(engine, *site, is_reported && site == target->sites.items))
+		if (skip_site(attacher->skips, *site, is_reported && site == target->sites.items))
 			return -1;
 	return 0;
 }
 
 static int use_tracepoints(struct choice *choice, const struct kernel_target *target)
 {
-	int result = list_for_tracepoints(choice->engine, target, choice->tracepoint_sides);
+	int result = link_with_tracepoints(choice->attacher, target, choice->tracepoint_sides);
 
 	return result ? fail_to_attach(target->function->name, -result) : 0;
 }
@@ -88,35 +88,35 @@ static const char *try_fentry(struct choice *choice, const struct kernel_target 
 {
 	if (!choice->fentry_refusal && !target->function->btf_id)
 		return target->function->no_fentry_reason;
-	*cause = choice->fentry_refusal ?: -link_with_fentry(choice->engine, target);
+	*cause = choice->fentry_refusal ?: -link_with_fentry(choice->attacher, target);
 	if (*cause == EPERM)
 		choice->fentry_refusal = *cause;
 	return *cause ? describe_refusal(*cause) : NULL;
 }
 
-/* Gives 0 or an errno. A refused reader of misses is no reason to give up: newer kernels tell them anyway. */
-static int load_kprobe_program(struct engine *engine, enum program_kind kind, enum program_kind misses_kind)
+/* Gives 0 or an errno. The program that reads misses is optional, as newer kernels report them anyway. */
+static int load_kprobe_program(struct attacher *attacher, enum program_kind kind, enum program_kind misses_kind)
 {
-	if (programs_get(&engine->programs, kind) < 0)
+	if (programs_get(&attacher->loader->programs, kind) < 0)
 		return ENOEXEC;
-	engine->misses_program = programs_get(&engine->programs, misses_kind);
+	attacher->misses_program = programs_get(&attacher->loader->programs, misses_kind);
 	return 0;
 }
 
-static int prepare_kprobes(struct engine *engine)
+static int prepare_kprobes(struct attacher *attacher)
 {
 	int refusal = -feature_kprobes();
 
 	if (refusal == EOPNOTSUPP || refusal == EACCES || refusal == EPERM)
 		return refusal == EACCES ? EPERM : refusal;
-	return load_kprobe_program(engine, PROGRAM_KPROBE, PROGRAM_KPROBE_MISSES);
+	return load_kprobe_program(attacher, PROGRAM_KPROBE, PROGRAM_KPROBE_MISSES);
 }
 
 static const char *try_kprobes(struct choice *choice, const struct kernel_target *target, int *cause)
 {
-	if (!choice->engine->programs.shared[PROGRAM_KPROBE] && !choice->kprobe_refusal)
-		choice->kprobe_refusal = prepare_kprobes(choice->engine);
-	*cause = choice->kprobe_refusal ?: -link_with_kprobes(choice->engine, target);
+	if (!choice->attacher->loader->programs.shared[PROGRAM_KPROBE] && !choice->kprobe_refusal)
+		choice->kprobe_refusal = prepare_kprobes(choice->attacher);
+	*cause = choice->kprobe_refusal ?: -link_with_kprobes(choice->attacher, target);
 	return *cause ? describe_refusal(*cause) : NULL;
 }
 
@@ -129,12 +129,12 @@ static bool has_no_backend(const struct choice *choice)
 /* Whether something is to be counted that needs neither fentry nor kprobes. */
 static bool traces_more_than_functions(const struct choice *choice)
 {
-	const struct request *request = choice->engine->request;
+	const struct request *request = choice->attacher->plan->request;
 
 	vec_each(probe, &request->probes)
 		if (probe->kind != PROBE_KERNEL_FUNCTION)
 			return true;
-	vec_each(target, &choice->engine->plan->kernel_targets)
+	vec_each(target, &choice->attacher->plan->kernel_targets)
 		if (is_syscall(target) && allows(choice, BACKEND_SYSCALL))
 			return true;
 	return false;
@@ -160,8 +160,8 @@ static int attach_one(struct choice *choice, const struct kernel_target *target)
 			return 0;
 		if (cause == EMFILE || cause == ENOMEM)
 			return fail_to_attach(target->function->name, cause);
-		reasons = arena_printf(&choice->engine->arena, "%s%s%s: %s", reasons, *reasons ? "; " : "",
-				       ways[i].name, reason);
+		reasons =
+			arena_printf(&choice->arena, "%s%s%s: %s", reasons, *reasons ? "; " : "", ways[i].name, reason);
 	}
 	if (is_syscall(target) && allows(choice, BACKEND_SYSCALL)) {
 		log_verbose("%s is traced through the syscall tracepoints (%s)", target->function->name, reasons);
@@ -176,17 +176,17 @@ static int attach_one(struct choice *choice, const struct kernel_target *target)
 	else
 		error_hint("trace its caller, or a function that it calls");
 	/* Where nothing else can be traced either, one error says so better than a list. */
-	if (has_no_backend(choice) && !choice->engine->backends && !traces_more_than_functions(choice))
+	if (has_no_backend(choice) && !choice->attacher->backends && !traces_more_than_functions(choice))
 		return -1;
-	return skip_function(choice->engine, target, true);
+	return skip_function(choice->attacher, target, true);
 }
 
 /* One function that the kernel refuses fails its whole link, so it is found by halving. */
 static int attach_together(struct choice *choice, const struct kernel_target *const *targets, size_t count)
 {
-	if (!count || !attach_goes_on(choice->engine, choice->done, choice->count))
+	if (!count || !attacher_goes_on(choice->attacher, choice->done, choice->count))
 		return 0;
-	int cause = -link_with_kprobe_multi(choice->engine, targets, count);
+	int cause = -link_with_kprobe_multi(choice->attacher, targets, count);
 
 	if (cause == EMFILE || cause == ENOMEM || cause == EPERM)
 		return fail_to_attach("kernel functions with kprobe_multi", cause);
@@ -202,16 +202,16 @@ static int attach_together(struct choice *choice, const struct kernel_target *co
 		return use_tracepoints(choice, *targets);
 	error_set(STATUS_REFUSED, "cannot trace %s (kprobe_multi: %s)", (*targets)->function->name,
 		  describe_refusal(cause));
-	return skip_function(choice->engine, *targets, true);
+	return skip_function(choice->attacher, *targets, true);
 }
 
-/* Where every function will be refused at once, their number is not what the user needs to hear. */
+/* If no back end works here, the user needs to hear that, and not that the functions are too many. */
 static bool can_attach_any(struct choice *choice)
 {
 	if (allows(choice, BACKEND_FENTRY) && !choice->fentry_refusal && feature_fentry() == -EPERM)
 		choice->fentry_refusal = EPERM;
 	if (allows(choice, BACKEND_KPROBE) && !choice->kprobe_refusal)
-		choice->kprobe_refusal = prepare_kprobes(choice->engine);
+		choice->kprobe_refusal = prepare_kprobes(choice->attacher);
 	return !has_no_backend(choice);
 }
 
@@ -236,7 +236,7 @@ static bool has_return_with_role(const struct plan *plan, const target_list *tar
 /* Gives 0, or an errno if kprobe_multi is not to be used for these functions. */
 static int check_kprobe_multi(const struct choice *choice, const target_list *targets, uint64_t limit)
 {
-	const struct plan *plan = choice->engine->plan;
+	const struct plan *plan = choice->attacher->plan;
 	bool pairs_returns =
 		has_return_with_role(plan, targets, PK_ROLE_SPAN_END | PK_ROLE_WITHIN_LEAVE | PK_ROLE_PHASE_END);
 	bool unwinds_returns = plan->settings.stacks != PK_STACKS_NONE &&
@@ -245,7 +245,7 @@ static int check_kprobe_multi(const struct choice *choice, const target_list *ta
 	int refusal = -feature_kprobe_multi();
 
 	if (!refusal && (pairs_returns || unwinds_returns))
-		refusal = return_calibration_run(choice->engine, &has_stacks);
+		refusal = return_calibration_run(choice->attacher->loader, &has_stacks);
 	if (refusal || !unwinds_returns || has_stacks)
 		return refusal;
 	if (choice->wish != BACKEND_KPROBE_MULTI && targets->count <= limit)
@@ -257,15 +257,15 @@ static int check_kprobe_multi(const struct choice *choice, const target_list *ta
 
 static int attach_functions(struct choice *choice, const target_list *targets)
 {
-	struct engine *engine = choice->engine;
-	uint64_t limit = engine->request->max_functions ?: DEFAULT_MAX_FUNCTIONS;
+	struct attacher *attacher = choice->attacher;
+	uint64_t limit = attacher->plan->request->max_functions ?: DEFAULT_MAX_FUNCTIONS;
 	bool wants_multi = choice->wish == BACKEND_KPROBE_MULTI ||
 			   (targets->count > MOST_FUNCTIONS_BEFORE_MULTI && allows(choice, BACKEND_KPROBE));
 	int multi_refusal = wants_multi ? check_kprobe_multi(choice, targets, limit) : 0;
 
 	choice->count = targets->count;
 	if (wants_multi && !multi_refusal)
-		return load_kprobe_program(engine, PROGRAM_KPROBE_MULTI, PROGRAM_KPROBE_MULTI_MISSES)
+		return load_kprobe_program(attacher, PROGRAM_KPROBE_MULTI, PROGRAM_KPROBE_MULTI_MISSES)
 			       ? -1
 			       : attach_together(choice, targets->items, targets->count);
 	if (choice->wish == BACKEND_KPROBE_MULTI)
@@ -276,7 +276,7 @@ static int attach_functions(struct choice *choice, const target_list *targets)
 	if (targets->count > limit && can_attach_any(choice))
 		return fail_too_many(choice, limit);
 	vec_each(target, targets)
-		if (attach_goes_on(engine, choice->done++, choice->count) && attach_one(choice, *target))
+		if (attacher_goes_on(attacher, choice->done++, choice->count) && attach_one(choice, *target))
 			return -1;
 	return 0;
 }
@@ -293,33 +293,52 @@ static int sort_out(struct choice *choice, const struct kernel_target *target, b
 				       target->function->name);
 	if (target->function->skip_reason)
 		return attach_one(choice, target);
-	if (target->function->is_only_countable && !choice->engine->plan->settings.only_counts) {
+	if (target->function->is_only_countable && !choice->attacher->plan->settings.only_counts) {
 		error_set(STATUS_REFUSED, "cannot trace %s (unsafe: the tracer itself calls it, unless it only counts)",
 			  target->function->name);
 		error_hint("use -c with no filter, gate, key or span");
-		return skip_function(choice->engine, target, true);
+		return skip_function(choice->attacher, target, true);
 	}
-	vec_push(&choice->engine->arena, functions, target);
+	vec_push(&choice->arena, functions, target);
 	return 0;
 }
 
-int kernel_probes_attach(struct engine *engine)
+static int attach_all(struct choice *choice)
 {
-	struct choice choice = { .engine = engine,
-				 .wish = engine->request->backend,
-				 .fentry_refusal = feature_btf() ? ENODATA : 0 };
+	struct attacher *attacher = choice->attacher;
 	target_list functions = { 0 };
 	size_t syscalls = 0;
 
-	vec_each(target, &engine->plan->kernel_targets)
+	vec_each(target, &attacher->plan->kernel_targets)
 		syscalls += is_syscall(target);
-	vec_each(target, &engine->plan->kernel_targets)
-		if (sort_out(&choice, target, choice.wish == BACKEND_SYSCALL || syscalls > MOST_SYSCALLS_ONE_BY_ONE,
+	vec_each(target, &attacher->plan->kernel_targets)
+		if (sort_out(choice, target, choice->wish == BACKEND_SYSCALL || syscalls > MOST_SYSCALLS_ONE_BY_ONE,
 			     &functions))
 			return -1;
-	if (functions.count && attach_functions(&choice, &functions))
+	if (functions.count && attach_functions(choice, &functions))
 		return -1;
-	if (choice.tracepoint_sides[false] && attach_tracepoint(engine, PROGRAM_SYS_ENTER, "sys_enter"))
+	if (choice->tracepoint_sides[false] && attach_tracepoint(attacher, PROGRAM_SYS_ENTER, "sys_enter"))
 		return -1;
-	return choice.tracepoint_sides[true] ? attach_tracepoint(engine, PROGRAM_SYS_EXIT, "sys_exit") : 0;
+	return choice->tracepoint_sides[true] ? attach_tracepoint(attacher, PROGRAM_SYS_EXIT, "sys_exit") : 0;
+}
+
+int kernel_probes_attach(struct attacher *attacher)
+{
+	struct choice choice = { .attacher = attacher,
+				 .wish = attacher->plan->request->backend,
+				 .fentry_refusal = feature_btf() ? ENODATA : 0 };
+	int failed = attach_all(&choice);
+
+	arena_free(&choice.arena);
+	return failed;
+}
+
+uint64_t kernel_probes_missed(const struct attacher *attacher)
+{
+	uint64_t missed = 0;
+
+	vec_each(link, &attacher->links)
+		if (link->is_kprobe)
+			missed += kprobe_link_misses(link->descriptor, attacher->misses_program);
+	return missed;
 }

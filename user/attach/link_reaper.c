@@ -16,18 +16,11 @@ struct link_reaper {
 	pthread_mutex_t lock;
 	pthread_cond_t changed, emptied;
 	struct arena arena;
-	descriptor_list waiting;
+	VEC(int) waiting;
 	pthread_t workers[MAX_WORKERS];
 	size_t worker_count, idle_count, backlog;
 	bool is_finishing;
 };
-
-void descriptors_move(descriptor_list *from, struct arena *arena, descriptor_list *to)
-{
-	vec_each(descriptor, from)
-		vec_push(arena, to, *descriptor);
-	from->count = 0;
-}
 
 struct link_reaper *link_reaper_new(void)
 {
@@ -91,13 +84,6 @@ void link_reaper_add(struct link_reaper *reaper, int descriptor)
 		attach_helper_close(descriptor);
 	pthread_cond_signal(&reaper->changed);
 	pthread_mutex_unlock(&reaper->lock);
-}
-
-void link_reaper_add_all(struct link_reaper *reaper, descriptor_list *descriptors)
-{
-	vec_each(descriptor, descriptors)
-		link_reaper_add(reaper, *descriptor);
-	descriptors->count = 0;
 }
 
 size_t link_reaper_backlog(struct link_reaper *reaper)

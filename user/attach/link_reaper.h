@@ -2,18 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
-
-#include "sys/kernel/perf.h"
+#include <stddef.h>
+#include <stdint.h>
 
 struct link_reaper;
 
-/* Appends them to `to`, and empties `from`. */
-void descriptors_move(descriptor_list *from, struct arena *arena, descriptor_list *to);
-
 struct link_reaper *link_reaper_new(void);
+/* Takes over the descriptor. */
 void link_reaper_add(struct link_reaper *reaper, int descriptor);
-/* Empties the list. */
-void link_reaper_add_all(struct link_reaper *reaper, descriptor_list *descriptors);
 /* How many have yet to be closed. */
 size_t link_reaper_backlog(struct link_reaper *reaper);
 /* Returns when all are closed. */

@@ -7,8 +7,6 @@
 
 #include "base/log.h"
 #include "calibration.h"
-#include "engine/parts.h"
-#include "probekit.skel.h"
 #include "sys/kernel/syscalls.h"
 
 /* It changes nothing, few programs call it often, and a system call's wrapper is never inlined. */
@@ -65,10 +63,10 @@ static int measure(struct pk_return_calibration *calibration)
 	return 0;
 }
 
-int return_calibration_run(struct engine *engine, bool *has_stacks)
+int return_calibration_run(struct loader *loader, bool *has_stacks)
 {
-	struct pk_return_calibration *calibration = &engine->skeleton->bss->return_calibration;
-	int program = programs_get(&engine->programs, PROGRAM_CALIBRATE);
+	struct pk_return_calibration *calibration = loader->return_calibration;
+	int program = programs_get(&loader->programs, PROGRAM_CALIBRATE);
 
 	if (program < 0)
 		return ENOEXEC;

@@ -1,41 +1,61 @@
-/* Samples on the CPU, and time off it. */
+#include "attach/sampling.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "attach/sleepers.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "engine/parts.h"
 
-int sampling_attach(struct engine *engine)
+static int attach_samplers(struct attacher *attacher)
 {
-	const struct request *request = engine->request;
-	int program = programs_get(&engine->programs, PROGRAM_SAMPLE), cause = 0;
+	const struct request *request = attacher->plan->request;
+	int program = programs_get(&attacher->loader->programs, PROGRAM_SAMPLE), cause = 0;
+	struct arena scratch = { 0 };
 	descriptor_list samplers = { 0 };
 
 	if (program < 0 ||
-	    perf_open_samplers(request->sampled, request->frequency, request->period, &engine->arena, &samplers))
+	    perf_open_samplers(request->sampled, request->frequency, request->period, &scratch, &samplers)) {
+		arena_free(&scratch);
 		return -1;
+	}
 	vec_each(sampler, &samplers) {
 		int link = bpf_link_create(program, *sampler, BPF_PERF_EVENT, NULL);
 
 		if (link >= 0)
-			vec_push(&engine->arena, &engine->links, link);
+			link_set_add(&attacher->links, (struct link){ .descriptor = link });
 		if (link < 0 || ioctl(*sampler, PERF_EVENT_IOC_ENABLE, 0))
 			cause = errno;
 		close(*sampler);
 	}
+	arena_free(&scratch);
 	if (cause)
 		return fail_to_attach(request->sampled->name, cause);
-	engine->backends |= USES_PERF_EVENTS;
-	if (!request->wall)
+	attacher->backends |= USES_PERF_EVENTS;
+	return 0;
+}
+
+int sampling_attach(struct attacher *attacher)
+{
+	if (!attacher->plan->request->sampled)
 		return 0;
-	if (programs_get(&engine->programs, PROGRAM_FLUSH_WAIT) < 0 ||
-	    programs_get(&engine->programs, PROGRAM_FIND_SLEEPERS) < 0 ||
-	    programs_get(&engine->programs, PROGRAM_START_WAIT) < 0)
+	if (attach_samplers(attacher))
 		return -1;
-	return attach_tracepoint(engine, PROGRAM_SWITCH, "sched_switch");
+	if (!attacher->plan->request->wall)
+		return 0;
+	if (programs_get(&attacher->loader->programs, PROGRAM_FLUSH_WAIT) < 0 ||
+	    programs_get(&attacher->loader->programs, PROGRAM_FIND_SLEEPERS) < 0 ||
+	    programs_get(&attacher->loader->programs, PROGRAM_START_WAIT) < 0)
+		return -1;
+	return attach_tracepoint(attacher, PROGRAM_SWITCH, "sched_switch");
+}
+
+int sampling_start(struct attacher *attacher, const struct cgroup *cgroup)
+{
+	return attacher->plan->request->wall ? sleepers_start_waits(attacher->loader, cgroup, monotonic_ns()) : 0;
 }
 
 struct waiters {
@@ -66,8 +86,9 @@ void sampling_flush_waits(int spans, int flush_program)
 	arena_free(&waiters.arena);
 }
 
-void engine_flush_waits(struct engine *engine)
+void sampling_flush(const struct attacher *attacher)
 {
-	if (engine->request->wall)
-		sampling_flush_waits(engine->maps.spans, engine->programs.shared[PROGRAM_FLUSH_WAIT]);
+	if (attacher->plan->request->wall)
+		sampling_flush_waits(attacher->loader->maps.spans,
+				     attacher->loader->programs.shared[PROGRAM_FLUSH_WAIT]);
 }

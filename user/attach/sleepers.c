@@ -1,11 +1,9 @@
-/*
- * With --wall, the threads that are off the CPU already when the trace begins. No switch will start their waits, and
- * they may never run, so we run the pipeline for each of them, and copy for it the memory that it asks for.
- */
+#include "attach/sleepers.h"
+
 #include <bpf/bpf.h>
 #include <string.h>
 
-#include "engine/parts.h"
+#include "base/set.h"
 
 /* Each run but the last asks for one more copy, and the map has room for this many. */
 #define MAX_RUNS PK_MAX_COPIES
@@ -28,7 +26,7 @@ static void *copy_pages(pid_t tid, uint64_t wanted, struct arena *arena)
 	uint64_t size = wanted % PK_PAGE_SIZE * PK_PAGE_SIZE, address = wanted - wanted % PK_PAGE_SIZE;
 	char *copy = arena_array(arena, size, 1);
 
-	/* BPF cannot bring in a page of ours either. */
+	/* Touch every page of the copy, as BPF cannot fault one in. */
 	explicit_bzero(copy, size);
 	for (uint64_t offset = 0; offset < size; offset += PK_PAGE_SIZE)
 		if (!process_read(tid, address + offset, copy + offset, PK_PAGE_SIZE) && !offset)
@@ -36,7 +34,7 @@ static void *copy_pages(pid_t tid, uint64_t wanted, struct arena *arena)
 	return copy;
 }
 
-static int start_wait(struct engine *engine, const struct pk_sleeper *sleeper, uint64_t since_ns)
+static int start_wait(struct loader *loader, const struct pk_sleeper *sleeper, uint64_t since_ns)
 {
 	const uint64_t arguments[] = { (uint64_t)sleeper->tid, since_ns };
 	uint64_t wanted[MAX_RUNS];
@@ -45,38 +43,37 @@ static int start_wait(struct engine *engine, const struct pk_sleeper *sleeper, u
 	int failed;
 
 	for (;;) {
-		engine->control->wanted_copy = 0;
-		failed = programs_run(&engine->programs, PROGRAM_START_WAIT, arguments, COUNT_OF(arguments));
-		if (failed || !engine->control->wanted_copy || count == MAX_RUNS)
+		loader->control->wanted_copy = 0;
+		failed = programs_run(&loader->programs, PROGRAM_START_WAIT, arguments, COUNT_OF(arguments));
+		if (failed || !loader->control->wanted_copy || count == MAX_RUNS)
 			break;
-		wanted[count] = engine->control->wanted_copy;
+		wanted[count] = loader->control->wanted_copy;
 		uint64_t copy = (uintptr_t)copy_pages((pid_t)sleeper->tid, wanted[count], &copies);
 
-		bpf_map_update_elem(engine->maps.copies, &wanted[count++], &copy, BPF_ANY);
+		bpf_map_update_elem(loader->maps.copies, &wanted[count++], &copy, BPF_ANY);
 	}
 	while (count)
-		result_map_remove(engine->maps.copies, &wanted[--count]);
+		result_map_remove(loader->maps.copies, &wanted[--count]);
 	arena_free(&copies);
 	return failed;
 }
 
-int sleepers_start_waits(struct engine *engine, uint64_t since_ns)
+int sleepers_start_waits(struct loader *loader, const struct cgroup *cgroup, uint64_t since_ns)
 {
-	const struct cgroup *cgroup = &engine->targets->cgroup;
 	struct sleepers sleepers = { 0 };
-	struct hashmap in_cgroup = { 0 };
+	struct set in_cgroup = { 0 };
 	pid_list members = { 0 };
-	int failed = programs_run(&engine->programs, PROGRAM_FIND_SLEEPERS, NULL, 0) ||
-		     result_map_visit(engine->maps.sleepers, note_sleeper, &sleepers);
+	int failed = programs_run(&loader->programs, PROGRAM_FIND_SLEEPERS, NULL, 0) ||
+		     result_map_visit(loader->maps.sleepers, note_sleeper, &sleepers);
 
 	if (cgroup->id)
 		cgroup_processes(cgroup, &sleepers.arena, &members);
 	vec_each(pid, &members)
-		*hashmap_slot(&in_cgroup, pid, sizeof(*pid)) = pid;
+		set_add(&in_cgroup, pid, sizeof(*pid));
 	vec_each(sleeper, &sleepers.all)
-		if (!failed && (!cgroup->id || hashmap_get(&in_cgroup, &sleeper->pid, sizeof(sleeper->pid))))
-			failed = start_wait(engine, sleeper, since_ns);
-	hashmap_free(&in_cgroup);
+		if (!failed && (!cgroup->id || set_has(&in_cgroup, &sleeper->pid, sizeof(sleeper->pid))))
+			failed = start_wait(loader, sleeper, since_ns);
+	set_free(&in_cgroup);
 	arena_free(&sleepers.arena);
 	return failed ? -1 : 0;
 }

@@ -8,5 +8,5 @@
 int slow_links_check(const struct request *request, size_t uprobes);
 /* The same for all that the plan starts with on this kernel. */
 int slow_links_check_plan(const struct plan *plan, size_t running);
-/* Waits for the reaper, and says how far it has come if that takes long. */
+/* Waits for the link reaper, and says how far it has come if that takes long. */
 void slow_links_await(struct link_reaper *reaper);

@@ -1,4 +1,5 @@
-/* Attaches the probes of one file, for one process or for any: in one link where the kernel can, else one by one. */
+#include "attach/uprobes.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,64 +9,80 @@
 #include <unistd.h>
 
 #include "attach/attach_helper.h"
+#include "attach/holds.h"
 #include "attach/slow_links.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "binary/code/code.h"
 #include "binary/elf/symbols.h"
-#include "engine/parts.h"
-#include "follow/overwrites.h"
 #include "loader/features.h"
 #include "loader/uprobe_multi.h"
 
-/* The kernel's own ENOTSUPP, which leaks out of it. */
-#define KERNEL_ENOTSUPP 524
 #define LONGEST_LINKING_NS NS_PER_SECOND
-/* The upper half of a cookie is the only pid for which the program acts, and no process has this one. */
+/* The upper half of a cookie is the one pid that the program acts for. With this one, it acts for none. */
 #define NO_PROCESS UINT32_MAX
 
 struct attachment {
-	struct engine *engine;
+	struct uprobes *uprobes;
 	struct uprobe_target target;
 	char path[32];
 	int program;
 	bool uses_multi, is_return;
 	VEC(uint64_t) offsets, semaphore_offsets, cookies;
-	struct arena *arena;
-	descriptor_list *links;
+	struct link_set *links;
 };
+
+void uprobes_free(struct uprobes *uprobes)
+{
+	set_free(&uprobes->refused_instructions);
+	set_free(&uprobes->forbidden_files);
+}
+
+void uprobes_set_forbidden(struct uprobes *uprobes, const struct target_file *file, bool is_forbidden)
+{
+	if (is_forbidden)
+		set_add(&uprobes->forbidden_files, &file, sizeof(void *));
+	else
+		set_remove(&uprobes->forbidden_files, &file, sizeof(void *));
+}
 
 static bool is_about_one_instruction(int cause)
 {
 	return cause == KERNEL_ENOTSUPP || cause == ENOEXEC || cause == EINVAL || cause == EILSEQ;
 }
 
-static bool was_refused(struct engine *engine, const struct target_file *file, uint64_t offset, bool marks)
+static bool was_refused(const struct uprobes *uprobes, const struct target_file *file, uint64_t offset)
 {
 	const uint64_t key[] = { (uintptr_t)file, offset };
-	bool was = hashmap_get(&engine->refused_instructions, key, sizeof(key));
 
-	if (marks)
-		*hashmap_slot(&engine->refused_instructions, key, sizeof(key)) = engine;
-	return was;
+	return set_has(&uprobes->refused_instructions, key, sizeof(key));
 }
 
-static int skip_instruction(struct engine *engine, struct target_file *file, uint64_t offset, uint32_t site, int cause)
+/* False if it was known already. */
+static bool add_refusal(struct uprobes *uprobes, const struct target_file *file, uint64_t offset)
+{
+	const uint64_t key[] = { (uintptr_t)file, offset };
+
+	return set_add(&uprobes->refused_instructions, key, sizeof(key));
+}
+
+static int skip_instruction(struct uprobes *uprobes, struct target_file *file, uint64_t offset, uint32_t site,
+			    int cause)
 {
 	struct binary *elf = file->elf;
 	uint64_t address = 0;
 
 	binary_address_of(elf, offset, &address);
 	const struct symbol *function = binary_function_at(elf, address);
-	bool was_known = was_refused(engine, file, offset, true);
+	bool is_new = add_refusal(uprobes, file, offset);
 
 	error_set(STATUS_REFUSED, "the kernel cannot probe %#" PRIx64 " (%s) in %s: %s", address,
 		  function ? function->name : "no symbol", elf->path,
 		  cause == EINVAL ? "another tracer may have a probe there, with a different semaphore"
 				  : "it does not support that instruction");
 	error_hint(cause == EINVAL ? "stop the other tracer" : "probe a later instruction with FUNC+OFFSET");
-	return skip_site(engine, site, !was_known);
+	return skip_site(uprobes->attacher->skips, site, is_new);
 }
 
 struct range {
@@ -91,10 +108,10 @@ static int make_link(void *argument)
 	if (attachment->uses_multi)
 		return uprobe_multi_link(attachment->program, &batch);
 	int event = perf_open_uprobe(batch.path, *batch.offsets, *batch.semaphore_offsets, batch.is_return,
-				     batch.pid ? attachment->target.anchor : -1);
+				     batch.pid ? attachment->target.attach_tid : -1);
 
-	/* Taking a program off an event waits for every held thread, so one that needs none has none unless pinned. */
-	if (attachment->target.only_installs && !attachment->engine->request->detaches)
+	/* Detaching a program waits for every held thread. So leave the event bare, unless it is to be pinned. */
+	if (attachment->target.only_installs && !attachment->uprobes->attacher->plan->request->detaches)
 		return event;
 	return attach_to_perf_event(attachment->program, event, *batch.cookies);
 }
@@ -102,16 +119,16 @@ static int make_link(void *argument)
 /* One instruction that the kernel refuses fails its whole link, so it is found by halving. */
 static int attach_range(struct attachment *attachment, size_t first, size_t count)
 {
-	volatile struct pk_control *control = attachment->engine->control;
+	struct attacher *attacher = attachment->uprobes->attacher;
 
-	/* Before Linux 6.12 a held thread locks its uprobe, so it and a link there would wait for each other. */
-	control->holds_end_ns = monotonic_ns() + LONGEST_LINKING_NS;
+	/* A thread that is held at this instruction can block the link: see attach/holds.h. */
+	holds_set_deadline(attacher->loader->control, monotonic_ns() + LONGEST_LINKING_NS);
 	int link = attach_helper_call(make_link, &(struct range){ attachment, first, count });
 
-	control->holds_end_ns = 0;
+	holds_clear_deadline(attacher->loader->control);
 	if (link >= 0) {
-		vec_push(attachment->arena, attachment->links, link);
-		attachment->engine->slow_links += !attachment->uses_multi;
+		link_set_add(attachment->links, (struct link){ .descriptor = link });
+		attacher->slow_links += !attachment->uses_multi;
 	}
 	if (link >= 0 || (link == -ESRCH && attachment->target.pid))
 		return 0;
@@ -123,28 +140,29 @@ static int attach_range(struct attachment *attachment, size_t first, size_t coun
 	if (!is_about_one_instruction(-link))
 		return fail_to_attach(attachment->target.file->elf->path, -link);
 	if (count == 1)
-		return skip_instruction(attachment->engine, attachment->target.file, attachment->offsets.items[first],
+		return skip_instruction(attachment->uprobes, attachment->target.file, attachment->offsets.items[first],
 					(uint32_t)attachment->cookies.items[first], -link);
 	if (attach_range(attachment, first, count / 2))
 		return -1;
 	return attach_range(attachment, first + count / 2, count - count / 2);
 }
 
-static int attach_side(struct attachment attachment, const uprobe_list *uprobes, bool is_return)
+static int attach_side(struct attachment attachment, const uprobe_list *list, bool is_return)
 {
+	struct attacher *attacher = attachment.uprobes->attacher;
 	struct arena scratch = { 0 };
 	uint64_t only_pid = attachment.target.only_installs ? NO_PROCESS : (uint32_t)attachment.target.pid;
 	int failed = 0;
 
 	attachment.is_return = is_return;
 	/* At one instruction the kernel runs the newest probe first, and sites are to run in their order. */
-	for (size_t i = uprobes->count; i-- > 0;) {
-		const struct uprobe *uprobe = &uprobes->items[i];
+	for (size_t i = list->count; i-- > 0;) {
+		const struct uprobe *uprobe = &list->items[i];
 
 		if (uprobe->is_return != is_return)
 			continue;
-		if (was_refused(attachment.engine, attachment.target.file, uprobe->offset, false)) {
-			failed |= skip_site(attachment.engine, uprobe->site, false);
+		if (was_refused(attachment.uprobes, attachment.target.file, uprobe->offset)) {
+			failed |= skip_site(attacher->skips, uprobe->site, false);
 			continue;
 		}
 		vec_push(&scratch, &attachment.offsets, uprobe->offset);
@@ -153,7 +171,7 @@ static int attach_side(struct attachment attachment, const uprobe_list *uprobes,
 	}
 	size_t count = attachment.offsets.count, step = attachment.uses_multi ? count : 1;
 
-	for (size_t i = 0; i < count && !failed && attach_goes_on(attachment.engine, i, count); i += step)
+	for (size_t i = 0; i < count && !failed && attacher_goes_on(attacher, i, count); i += step)
 		failed = attach_range(&attachment, i, step);
 	arena_free(&scratch);
 	return failed;
@@ -162,47 +180,38 @@ static int attach_side(struct attachment attachment, const uprobe_list *uprobes,
 bool uprobes_use_multi(struct uprobe_target target)
 {
 	/* A uprobe_multi link finds a process's memory through its main thread. */
-	return target.pid ? target.anchor == target.pid && feature_uprobe_multi_covers_threads()
+	return target.pid ? target.attach_tid == target.pid && feature_uprobe_multi_covers_threads()
 			  : feature_uprobe_multi() == 0;
 }
 
-int uprobes_attach(struct engine *engine, struct uprobe_target target, const uprobe_list *uprobes, struct arena *arena,
-		   descriptor_list *links)
+int uprobes_attach(struct uprobes *uprobes, struct uprobe_target target, const uprobe_list *list,
+		   struct link_set *links)
 {
-	struct attachment attachment = { .engine = engine, .target = target, .arena = arena, .links = links };
+	struct attacher *attacher = uprobes->attacher;
+	struct attachment attachment = { .uprobes = uprobes, .target = target, .links = links };
 
-	if (overwrites_forbid(engine->overwrites, target.file))
+	if (set_has(&uprobes->forbidden_files, &target.file, sizeof(void *)))
 		return 0;
 	attachment.uses_multi = uprobes_use_multi(target);
-	if (!attachment.uses_multi && slow_links_check(engine->request, uprobes->count))
+	if (!attachment.uses_multi && slow_links_check(attacher->plan->request, list->count))
 		return -1;
-	attachment.program =
-		programs_get(&engine->programs, attachment.uses_multi ? PROGRAM_UPROBE_MULTI : PROGRAM_UPROBE);
+	attachment.program = programs_get(&attacher->loader->programs,
+					  attachment.uses_multi ? PROGRAM_UPROBE_MULTI : PROGRAM_UPROBE);
 	if (attachment.program < 0)
 		return -1;
 	/* The very file that was read, whatever has become of its name. */
 	snprintf(attachment.path, sizeof(attachment.path), "/proc/self/fd/%d", target.file->elf->fd);
-	engine->backends |= USES_UPROBES;
-	return attach_side(attachment, uprobes, true) || attach_side(attachment, uprobes, false) ? -1 : 0;
-}
-
-void uprobes_close_now(struct engine *engine, descriptor_list *links)
-{
-	/* Closing a link waits for every held thread, and those wait for us. */
-	engine->control->holds_end_ns = monotonic_ns();
-	link_reaper_add_all(engine->reaper, links);
-	link_reaper_wait(engine->reaper);
-	engine->control->holds_end_ns = 0;
+	attacher->backends |= USES_UPROBES;
+	return attach_side(attachment, list, true) || attach_side(attachment, list, false) ? -1 : 0;
 }
 
 /*
  * The kernel looks at an instruction only once a process maps it, and by then has no one to tell of a refusal. So we
  * map the file and probe it in ourselves.
  */
-static int try_in_tracer(struct engine *engine, struct target_file *file, const uprobe_list *uprobes)
+static int try_in_tracer(struct uprobes *uprobes, struct target_file *file, const uprobe_list *list)
 {
-	struct arena scratch = { 0 };
-	descriptor_list links = { 0 };
+	struct link_set links = { 0 };
 	struct stat status;
 
 	if (fstat(file->elf->fd, &status))
@@ -211,16 +220,14 @@ static int try_in_tracer(struct engine *engine, struct target_file *file, const 
 
 	if (mapping == MAP_FAILED)
 		return fail_to_attach(file->elf->path, errno);
-	int failed = uprobes_attach(engine, (struct uprobe_target){ file, getpid(), getpid(), true }, uprobes, &scratch,
-				    &links);
+	int failed = uprobes_attach(uprobes, (struct uprobe_target){ file, getpid(), getpid(), true }, list, &links);
 
 	munmap(mapping, (size_t)status.st_size);
-	link_reaper_add_all(engine->reaper, &links);
-	arena_free(&scratch);
+	link_set_close(&links, uprobes->cleanup);
 	return failed;
 }
 
-int uprobes_try_doubtful(struct engine *engine, const struct plan_file *file)
+int uprobes_try_doubtful(struct uprobes *uprobes, const struct plan_file *file)
 {
 	struct arena scratch = { 0 };
 	uprobe_list doubtful = { 0 };
@@ -231,14 +238,14 @@ int uprobes_try_doubtful(struct engine *engine, const struct plan_file *file)
 		if (failed || !binary_address_of(file->target->elf, uprobe->offset, &address) ||
 		    !code_is_doubtful_for_uprobe(file->target->elf, address))
 			continue;
-		/* In us, the kernel would decode 32-bit code as 64-bit code, and keep that for every process. */
+		/* In our process the kernel would decode 32-bit code as 64-bit, and reuse that for all others. */
 		if (file->target->elf->machine == MACHINE_I386)
-			failed = skip_instruction(engine, file->target, uprobe->offset, uprobe->site, KERNEL_ENOTSUPP);
+			failed = skip_instruction(uprobes, file->target, uprobe->offset, uprobe->site, KERNEL_ENOTSUPP);
 		else
 			vec_push(&scratch, &doubtful, *uprobe);
 	}
 	if (!failed && doubtful.count)
-		failed = try_in_tracer(engine, file->target, &doubtful);
+		failed = try_in_tracer(uprobes, file->target, &doubtful);
 	arena_free(&scratch);
 	return failed;
 }
@@ -253,16 +260,18 @@ static bool is_untouched(const struct plan_file *file, uint64_t offset)
 	       process_read(file->target->first.pid, bias + address, &running, sizeof(running)) && running == stored;
 }
 
-/* Overlayfs leads every name of a file to its copy once it has been written to, but a process keeps the original. */
-void uprobes_check_they_took(struct engine *engine, const struct plan_file *file)
+/*
+ * When a file on overlayfs is changed, even by chmod, it is copied to the upper layer. Probes then go on the copy,
+ * while a process that was running keeps the original mapped.
+ */
+void uprobes_check_installed(const struct uprobes *uprobes, const struct plan_file *file)
 {
 	vec_each(uprobe, &file->uprobes) {
-		if (was_refused(engine, file->target, uprobe->offset, false))
+		if (was_refused(uprobes, file->target, uprobe->offset))
 			continue;
 		if (file->target->first.pid && is_untouched(file, uprobe->offset))
 			log_warning("the probes in %s did not reach process %d, so its hits are missing: the file has "
-				    "changed "
-				    "since it was loaded, as on overlayfs after a chmod; restart that process",
+				    "changed since it was loaded, as on overlayfs after a chmod; restart that process",
 				    file->target->elf->path, file->target->first.pid);
 		return;
 	}

@@ -6,6 +6,7 @@
 
 #include <signal.h>
 
+#include "loader/programs.h"
 #include "loader/result_maps.h"
 #include "loader/ring.h"
 #include "planner/planner.h"
@@ -56,9 +57,12 @@ int engine_follow_descriptor(const struct engine *engine);
 int engine_follow(struct engine *engine);
 /* Whether that has more to do at once. */
 bool engine_is_behind(const struct engine *engine);
-/* Whether it has more to do soon, with no notice to say so. */
+/* Whether it has more to do soon, though the descriptor will not say so. */
 bool engine_has_waiting_children(const struct engine *engine);
 bool engine_reached_limit(const struct engine *engine);
+
+/* For --check, which loads programs and attaches none. */
+struct programs *engine_programs(struct engine *engine);
 
 /* NULL unless the plan sends events. */
 struct ring *engine_events(struct engine *engine);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "engine/parts.h"
+#include "engine/engine.h"
 #include "loader/features.h"
 
 #define SMALL_ROOM 16
@@ -109,10 +109,10 @@ int trials_load(struct trials *trials, enum program_kind kind)
 	if (!engine)
 		return -1;
 	if (kind != PROGRAM_FENTRY)
-		return programs_get(&engine->programs, kind) < 0 ? -1 : 0;
+		return programs_get(engine_programs(engine), kind) < 0 ? -1 : 0;
 	int function = feature_idle_function();
-	int program =
-		function < 0 ? function : programs_load_for_function(&engine->programs, kind, (uint32_t)function, 0);
+	int program = function < 0 ? function
+				   : programs_load_for_function(engine_programs(engine), kind, (uint32_t)function, 0);
 
 	return program < 0 ? fail_system("the kernel refused the BPF program for fentry: %s", strerror(-program)) : 0;
 }

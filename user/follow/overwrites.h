@@ -1,24 +1,21 @@
 /* Takes the probes off a file before it is overwritten. */
 #pragma once
 
-#include "plan/plan.h"
+#include "follow/processes.h"
 
-struct engine;
-struct overwrites;
+/* Set the first four, and leave the rest zero. */
+struct overwrites {
+	const struct loader *loader;
+	struct file_guards *guards;
+	struct processes *processes;
+	struct gaps *gaps;
+	uint64_t next_check_ns;
+	bool is_stopped;
+};
 
-/* `notices` is a descriptor that overwrites_descriptor() is to stand for as well. NULL, with an error. */
-struct overwrites *overwrites_new(int notices);
-/* Call it once all links are closed. Takes NULL too. */
-void overwrites_free(struct overwrites *overwrites);
-int overwrites_descriptor(const struct overwrites *overwrites);
-
-/* Call it before the file's first probe is attached. */
-void overwrites_guard(struct engine *engine, const struct plan_file *file);
-/* Whether the file must get no probe. */
-bool overwrites_forbid(const struct overwrites *overwrites, const struct target_file *file);
 /* A writer may be waiting for this. */
-void overwrites_serve(struct engine *engine);
-/* Whether that is due again soon, though nothing will say so. */
+void overwrites_serve(struct overwrites *overwrites);
+/* Whether that is due again soon, though no descriptor will say so. */
 bool overwrites_await_writer(const struct overwrites *overwrites);
-/* The paths of the files that have lost their probes, for good or for a while. */
-const string_list *overwrites_paths(const struct overwrites *overwrites);
+/* Serves them once more as the trace stops. A writer that comes later is still served, but spoils no result. */
+void overwrites_stop(struct overwrites *overwrites);

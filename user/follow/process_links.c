@@ -1,8 +1,8 @@
 /*
- * The kernel knows the process of a link only by one thread, the anchor: a breakpoint goes into the address space that
- * this thread has. Once it has exited, nothing that is mapped later gets a breakpoint, and those that are there may be
- * swept out. That happens when the main thread exits early, and when another thread calls exec, as de_thread() then
- * kills all the others. So the links must move to a thread that lives.
+ * The kernel knows the process of a link only by one thread, which we call the attach tid: a breakpoint goes into the
+ * address space that this thread has. Once it has exited, nothing that is mapped later gets a breakpoint, and those
+ * that are there may be removed. That happens when the main thread exits early, and when another thread calls exec, as
+ * de_thread() then kills all the others. So the links must move to a thread that lives.
  */
 #include "follow/process_links.h"
 
@@ -12,15 +12,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "engine/parts.h"
 
-bool is_probed_per_process(const struct engine *engine, const struct plan_file *file)
+bool is_probed_per_process(const struct plan *plan, const struct plan_file *file)
 {
-	return request_probes_per_process(engine->request) && file->target->is_library && file->uprobes.count;
+	return request_probes_per_process(plan->request) && file->target->is_library && file->uprobes.count;
 }
 
 /* From Linux 6.12 such a link runs for any thread of the process, for as long as something keeps the breakpoints in. */
-static bool multi_link_outlives_anchor(void)
+static bool multi_link_outlives_attach_tid(void)
 {
 	struct utsname system;
 	char *rest;
@@ -31,7 +30,7 @@ static bool multi_link_outlives_anchor(void)
 	return major > 6 || (major == 6 && minor >= 12);
 }
 
-static struct library_links *links_for(struct process_links *process, const struct plan_file *file)
+static struct library_links *find_or_add_library(struct process_links *process, const struct plan_file *file)
 {
 	vec_each(library, &process->libraries)
 		if (library->file == file)
@@ -39,19 +38,21 @@ static struct library_links *links_for(struct process_links *process, const stru
 	return vec_push(&process->arena, &process->libraries, (struct library_links){ .file = file });
 }
 
-int process_links_attach(struct engine *engine, struct process_links *process)
+int process_links_attach(struct process_links *process)
 {
-	if (process->anchor <= 0)
-		process->anchor = process_live_thread(process->pid);
-	vec_each(file, &engine->plan->files) {
-		if (process->anchor <= 0 || !is_probed_per_process(engine, *file))
+	const struct plan *plan = process->uprobes->attacher->plan;
+
+	if (process->attach_tid <= 0)
+		process->attach_tid = process_live_thread(process->pid);
+	vec_each(file, &plan->files) {
+		if (process->attach_tid <= 0 || !is_probed_per_process(plan, *file))
 			continue;
-		struct library_links *library = links_for(process, *file);
-		struct uprobe_target target = { (*file)->target, process->pid, process->anchor, false };
+		struct library_links *library = find_or_add_library(process, *file);
+		struct uprobe_target target = { (*file)->target, process->pid, process->attach_tid, false };
 
 		if (library->links.count)
 			continue;
-		int failed = uprobes_attach(engine, target, &(*file)->uprobes, &process->arena, &library->links);
+		int failed = uprobes_attach(process->uprobes, target, &(*file)->uprobes, &library->links);
 
 		library->is_multi = uprobes_use_multi(target);
 		library->made_ns = monotonic_ns();
@@ -62,72 +63,71 @@ int process_links_attach(struct engine *engine, struct process_links *process)
 }
 
 /* Two links that both run would count each hit twice, so an old one either stays the only one, or is gone first. */
-static int move_library(struct engine *engine, struct process_links *process, struct library_links *library)
+static int move_library(struct process_links *process, struct library_links *library)
 {
-	if (library->links.count && library->is_multi && multi_link_outlives_anchor()) {
-		processes_retire_links(engine, &library->installers);
+	if (library->links.count && library->is_multi && multi_link_outlives_attach_tid()) {
+		link_set_retire(&library->installers, process->uprobes->cleanup);
 		return uprobes_attach(
-			engine, (struct uprobe_target){ library->file->target, process->pid, process->anchor, true },
-			&library->file->uprobes, &process->arena, &library->installers);
+			process->uprobes,
+			(struct uprobe_target){ library->file->target, process->pid, process->attach_tid, true },
+			&library->file->uprobes, &library->installers);
 	}
 	/* A perf event on a dead thread never runs again. One that was made since may be on the thread's successor. */
-	if (!library->is_multi && library->made_ns < process->anchor_exit_ns)
-		processes_retire_links(engine, &library->links);
+	if (!library->is_multi && library->made_ns < process->attach_tid_exit_ns)
+		link_set_retire(&library->links, process->uprobes->cleanup);
 	else if (library->links.count)
-		uprobes_close_now(engine, &library->links);
+		link_set_close_now(&library->links, process->uprobes->cleanup);
 	return 0;
 }
 
 /* Says whether there was anything to move. */
-static bool move_to_live_thread(struct engine *engine, struct process_links *process)
+static bool move_to_live_thread(struct process_links *process)
 {
 	int failed = 0;
 
-	process->anchor = process_live_thread(process->pid);
+	process->attach_tid = process_live_thread(process->pid);
 	vec_each(library, &process->libraries)
-		if (process->anchor > 0 && !failed)
-			failed = move_library(engine, process, library);
-	process->anchor_exit_ns = 0;
-	engine_count_if_untraced(engine, failed ?: process_links_attach(engine, process));
+		if (process->attach_tid > 0 && !failed)
+			failed = move_library(process, library);
+	process->attach_tid_exit_ns = 0;
+	gaps_count_if_untraced(process->gaps, failed ?: process_links_attach(process));
 	return process->libraries.count > 0;
 }
 
-void process_links_take_thread_exit(struct engine *engine, struct process_links *process,
-				    const struct pk_control_event *notice)
+void process_links_take_thread_exit(struct process_links *process, const struct pk_control_event *event)
 {
-	if (process->anchor != (pid_t)notice->tid)
+	if (process->attach_tid != (pid_t)event->tid)
 		return;
-	process->anchor_exit_ns = notice->time_ns;
+	process->attach_tid_exit_ns = event->time_ns;
 	/* Amid an exec, the thread that will be left is about to change its id, so the move waits for that. */
-	if (notice->kind == PK_CONTROL_THREAD_EXIT && move_to_live_thread(engine, process) && process->anchor > 0)
+	if (event->kind == PK_CONTROL_THREAD_EXIT && move_to_live_thread(process) && process->attach_tid > 0)
 		log_warning("process %d has outlived its main thread, so hits in its libraries may have been missed "
 			    "for a moment; --exact avoids that",
 			    process->pid);
 }
 
-bool process_links_take_exec(struct engine *engine, struct process_links *process)
+bool process_links_take_exec(struct process_links *process)
 {
-	if (process->anchor_exit_ns)
-		return move_to_live_thread(engine, process);
-	if (!process->anchor || process->anchor == process->pid)
+	if (process->attach_tid_exit_ns)
+		return move_to_live_thread(process);
+	if (!process->attach_tid || process->attach_tid == process->pid)
 		return false;
-	/* The anchor itself made the exec, and has the pid now. A link that was asked for by its old id has failed. */
-	bool lacks_links = process->anchor < 0;
+	/* The attach tid made the exec, and has the pid now. A link that was asked for by its old id has failed. */
+	bool lacks_links = process->attach_tid < 0;
 
 	vec_each(library, &process->libraries)
 		lacks_links |= !library->links.count;
-	process->anchor = process->pid;
-	engine_count_if_untraced(engine, process_links_attach(engine, process));
+	process->attach_tid = process->pid;
+	gaps_count_if_untraced(process->gaps, process_links_attach(process));
 	return lacks_links && process->libraries.count;
 }
 
-void process_links_release(struct process_links *process, const struct plan_file *file, struct arena *arena,
-			   descriptor_list *released)
+void process_links_release(struct process_links *process, const struct plan_file *file, struct link_set *released)
 {
 	vec_each(library, &process->libraries) {
 		if (file && library->file != file)
 			continue;
-		descriptors_move(&library->links, arena, released);
-		descriptors_move(&library->installers, arena, released);
+		link_set_move(&library->links, released);
+		link_set_move(&library->installers, released);
 	}
 }

@@ -1,250 +1,239 @@
 /*
- * Which files are probed in which processes.
+ * A uprobe belongs to a file, but the kernel writes its breakpoint into each process that some link asks for. A link
+ * for any process is exact, as uprobe_mmap() adds the breakpoint when the file is mapped, but every process on the
+ * machine that runs that code then pays for the trap. That suits a program's own executable. A library is probed with a
+ * link for each process in scope. A link is not inherited across fork(), so a child is probed only once BPF has told us
+ * of its birth (see follow/control_events.c).
  *
- * A probe for any process is exact, but every process that maps the file pays for its trap. That suits a program's own
- * executable. A library is probed in each process in scope, and so in a child only once we have heard of its birth.
- *
- * Links are made far faster than they are closed, and each of the two briefly blocks every fork on the machine. So new
- * children wait in a queue while the closing is behind, and those that end there are counted.
+ * Links are made far faster than they are closed, and for both register_for_each_vma() takes dup_mmap_sem, which blocks
+ * every fork on the machine. So new children wait in a queue while the link reaper is behind, and those that end there
+ * are counted.
  */
+#include "follow/processes.h"
+
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
-#include "engine/parts.h"
-#include "follow/overwrites.h"
-#include "follow/process_links.h"
 #include "loader/features.h"
 
 /* A perf event takes 100 ms to close, and no other can be opened meanwhile. */
 #define MAX_CLOSING_PERF_LINKS 1
 #define MAX_CLOSING_MULTI_LINKS 64
-/* For /proc, and for the files that the report needs. */
-#define SPARE_DESCRIPTORS 12
 
-struct process {
-	struct process_links links;
-	uint64_t probed_ns;
-	bool is_waiting;
-	TAILQ_ENTRY(process) in_queue;
-};
-
-bool processes_need_notices(const struct engine *engine)
+void processes_init(struct processes *processes)
 {
-	vec_each(file, &engine->plan->files)
-		if ((*file)->semaphore_uprobes.count || is_probed_per_process(engine, *file))
+	TAILQ_INIT(&processes->waiting_children);
+}
+
+bool processes_need_events(const struct plan *plan)
+{
+	vec_each(file, &plan->files)
+		if ((*file)->semaphore_uprobes.count || is_probed_per_process(plan, *file))
 			return true;
-	return engine->plan->watches_for_files;
+	return plan->watches_for_files;
 }
 
-static struct process *known_process(const struct engine *engine, pid_t pid)
+struct process *processes_find(const struct processes *processes, pid_t pid)
 {
-	return hashmap_get(&engine->processes, &pid, sizeof(pid));
+	return hashmap_get(&processes->by_pid, &pid, sizeof(pid));
 }
 
-static struct process *add_process(struct engine *engine, pid_t pid)
+static struct process *find_or_add_process(struct processes *processes, pid_t pid)
 {
-	struct process *process = known_process(engine, pid);
+	struct process *process = processes_find(processes, pid);
 
 	if (process)
 		return process;
 	process = xcalloc(1, sizeof(*process));
-	process->links.pid = pid;
-	return *hashmap_slot(&engine->processes, &pid, sizeof(pid)) = process;
+	process->links = (struct process_links){ .uprobes = processes->uprobes, .gaps = processes->gaps, .pid = pid };
+	*hashmap_slot(&processes->by_pid, &pid, sizeof(pid)) = process;
+	return process;
 }
 
-static void leave_queue(struct engine *engine, struct process *process)
+static void leave_queue(struct processes *processes, struct process *process)
 {
 	if (process->is_waiting)
-		TAILQ_REMOVE(&engine->waiting_children, process, in_queue);
+		TAILQ_REMOVE(&processes->waiting_children, process, in_queue);
 	process->is_waiting = false;
 }
 
-static void free_process(struct engine *engine, struct process *process)
+static void free_process(struct processes *processes, struct process *process)
 {
-	leave_queue(engine, process);
+	leave_queue(processes, process);
 	arena_free(&process->links.arena);
 	free(process);
 }
 
-/* A perf event that is being closed waits for every held thread, and keeps us from making the links that they wait for.
- */
-void processes_retire_links(struct engine *engine, descriptor_list *links)
+void processes_remove(struct processes *processes, pid_t pid)
 {
-	bool stalls_holds = engine->plan->settings.has_holds && !feature_uprobe_multi_covers_threads();
-
-	descriptors_move(links, &engine->arena, &engine->retired_links);
-	if (!stalls_holds || engine->retired_links.count > MAX_RETIRED_LINKS ||
-	    !descriptors_are_left(2 * SPARE_DESCRIPTORS))
-		link_reaper_add_all(engine->reaper, &engine->retired_links);
-}
-
-static void drop_process(struct engine *engine, pid_t pid)
-{
-	struct process *process = hashmap_remove(&engine->processes, &pid, sizeof(pid));
+	struct process *process = hashmap_remove(&processes->by_pid, &pid, sizeof(pid));
 
 	if (!process)
 		return;
-	engine->children_missed += !process->probed_ns;
-	descriptor_list links = { 0 };
+	processes->gaps->children_missed += !process->probed_ns;
+	struct link_set links = { 0 };
 
-	process_links_release(&process->links, NULL, &process->links.arena, &links);
-	processes_retire_links(engine, &links);
-	free_process(engine, process);
+	process_links_release(&process->links, NULL, &links);
+	link_set_retire(&links, processes->uprobes->cleanup);
+	free_process(processes, process);
 }
 
-static int attach_libraries(struct engine *engine, struct process *process)
+static int attach_libraries(struct processes *processes, struct process *process)
 {
-	leave_queue(engine, process);
-	if (process_links_attach(engine, &process->links))
+	leave_queue(processes, process);
+	if (process_links_attach(&process->links))
 		return -1;
-	if (process->links.anchor > 0 && !process->probed_ns)
+	if (process->links.attach_tid > 0 && !process->probed_ns)
 		process->probed_ns = monotonic_ns();
 	return 0;
 }
 
-/* Its one probe tells where it is loaded, which a child inherits. */
+/* The file's only probe notes its load address. A child inherits that address, so it misses nothing. */
 static bool is_only_watched(const struct plan_file *file)
 {
 	return file->image != NO_IMAGE && file->uprobes.count == 1;
 }
 
-static void tell_of_late_children(struct engine *engine, const struct plan_file *file)
+static void tell_of_late_children(struct processes *processes, const struct plan_file *file)
 {
-	if (engine->late_library || engine->request->no_follow || engine->request->tids.count ||
-	    binary_is_loader(file->target->elf) || is_only_watched(file))
+	if (processes->gaps->late_library || processes->plan->request->no_follow ||
+	    processes->plan->request->tids.count || binary_is_loader(file->target->elf) || is_only_watched(file))
 		return;
-	engine->late_library = path_basename(file->target->elf->path);
+	processes->gaps->late_library = path_basename(file->target->elf->path);
 	log_warning(
 		"%s is probed in each process, so a new child's first hits can be missed; --exact probes it for all",
-		engine->late_library);
+		processes->gaps->late_library);
 }
 
-static int attach_for_any_process(struct engine *engine, const struct plan_file *file)
+static int attach_for_any_process(struct processes *processes, const struct plan_file *file)
 {
-	return uprobes_attach(engine, (struct uprobe_target){ .file = file->target }, &file->uprobes, &engine->arena,
-			      hashmap_get(&engine->attached_files, &file, sizeof(void *)));
+	return uprobes_attach(processes->uprobes, (struct uprobe_target){ .file = file->target }, &file->uprobes,
+			      hashmap_get(&processes->attached_files, &file, sizeof(void *)));
 }
 
-static int attach_new_files(struct engine *engine)
+static int attach_new_files(struct processes *processes)
 {
-	vec_each(file, &engine->plan->files) {
-		if (!(*file)->uprobes.count || hashmap_get(&engine->attached_files, file, sizeof(void *)))
+	vec_each(file, &processes->plan->files) {
+		if (!(*file)->uprobes.count || hashmap_get(&processes->attached_files, file, sizeof(void *)))
 			continue;
-		*hashmap_slot(&engine->attached_files, file, sizeof(void *)) =
-			arena_new(&engine->arena, descriptor_list);
-		overwrites_guard(engine, *file);
-		if (uprobes_try_doubtful(engine, *file))
+		*hashmap_slot(&processes->attached_files, file, sizeof(void *)) = xcalloc(1, sizeof(struct link_set));
+		file_guards_add(processes->guards, *file);
+		if (uprobes_try_doubtful(processes->uprobes, *file))
 			return -1;
-		if (is_probed_per_process(engine, *file))
-			tell_of_late_children(engine, *file);
-		else if (attach_for_any_process(engine, *file))
+		if (is_probed_per_process(processes->plan, *file))
+			tell_of_late_children(processes, *file);
+		else if (attach_for_any_process(processes, *file))
 			return -1;
 	}
 	size_t done = 0;
 
-	hashmap_each(entry, &engine->processes) {
+	hashmap_each(entry, &processes->by_pid) {
 		struct process *process = entry->value;
 
-		if (!process->is_waiting && attach_goes_on(engine, done++, engine->processes.count) &&
-		    attach_libraries(engine, process))
+		if (!process->is_waiting &&
+		    attacher_goes_on(processes->uprobes->attacher, done++, processes->by_pid.count) &&
+		    attach_libraries(processes, process))
 			return -1;
 	}
 	return 0;
 }
 
-int processes_attach(struct engine *engine, const pid_list *members)
+int processes_attach(struct processes *processes, const pid_list *members, pid_t launched)
 {
-	if (processes_need_notices(engine) && request_names_processes(engine->request)) {
+	if (processes_need_events(processes->plan) && request_names_processes(processes->plan->request)) {
 		vec_each(pid, members)
-			add_process(engine, *pid);
-		if (engine->launched)
-			add_process(engine, engine->launched);
+			find_or_add_process(processes, *pid);
+		if (launched)
+			find_or_add_process(processes, launched);
 	}
-	if (attach_new_files(engine))
+	if (attach_new_files(processes))
 		return -1;
-	vec_each(file, &engine->plan->files)
-		if (!*engine->progress.stopping)
-			uprobes_check_they_took(engine, *file);
-	return catch_up_with_all(engine, members);
+	vec_each(file, &processes->plan->files)
+		if (!attacher_is_stopping(processes->uprobes->attacher))
+			uprobes_check_installed(processes->uprobes, *file);
+	return initial_scan_all(processes->scan, members);
 }
 
-static int look_for_new_files(struct engine *engine, pid_t pid)
+int processes_look_for_new_files(struct processes *processes, pid_t pid)
 {
-	const struct plan *plan = engine->plan;
-
-	if (!plan->watches_for_files)
+	if (!processes->plan->watches_for_files)
 		return 0;
-	if (planner_look_at_process(engine->planner, pid))
+	if (planner_look_at_process(processes->planner, pid))
 		return -1;
-	return plan->sites.count > engine->sites_stored && (tables_store(engine) || attach_new_files(engine)) ? -1 : 0;
+	if (!table_maps_are_behind(processes->tables))
+		return 0;
+	/* BPF and the readers of a pin must know the new probes before any of them can fire. */
+	if (table_maps_store(processes->tables) || live_schema_publish(processes->schema))
+		return -1;
+	return attach_new_files(processes);
 }
 
-int processes_look_again(struct engine *engine)
+int processes_look_again(struct processes *processes)
 {
+	struct arena scratch = { 0 };
 	pid_list members = { 0 };
 
-	vec_each(pid, &engine->targets->processes)
-		if (look_for_new_files(engine, *pid))
+	vec_each(pid, &planner_targets(processes->planner)->processes)
+		if (processes_look_for_new_files(processes, *pid))
 			return -1;
-	hashmap_each(entry, &engine->processes)
-		vec_push(&engine->arena, &members, ((const struct process *)entry->value)->links.pid);
-	int failed = catch_up_with_all(engine, &members);
+	hashmap_each(entry, &processes->by_pid)
+		vec_push(&scratch, &members, ((const struct process *)entry->value)->links.pid);
+	int failed = initial_scan_all(processes->scan, &members);
 
-	engine->caught_up_ns = monotonic_ns();
+	processes->scan->finished_ns = monotonic_ns();
+	arena_free(&scratch);
 	return failed;
 }
 
-void processes_close_file(struct engine *engine, const struct plan_file *file)
+void processes_close_file(struct processes *processes, const struct plan_file *file)
 {
-	struct arena scratch = { 0 };
-	descriptor_list links = { 0 };
+	struct link_cleanup *cleanup = processes->uprobes->cleanup;
+	struct link_set links = { 0 };
 
-	/* While any link is left, the kernel keeps its copy of the old instruction, for other tracers too. */
-	descriptors_move(&engine->retired_links, &scratch, &links);
-	descriptors_move(hashmap_get(&engine->attached_files, &file, sizeof(void *)), &scratch, &links);
-	hashmap_each(entry, &engine->processes)
-		process_links_release(&((struct process *)entry->value)->links, file, &scratch, &links);
-	carriers_release_file(engine, file, &scratch, &links);
-	uprobes_close_now(engine, &links);
-	arena_free(&scratch);
+	/* While any link is left, even a retired one, the kernel keeps the old instruction, for other tracers too. */
+	link_set_move(&cleanup->retired, &links);
+	link_set_move(hashmap_get(&processes->attached_files, &file, sizeof(void *)), &links);
+	hashmap_each(entry, &processes->by_pid)
+		process_links_release(&((struct process *)entry->value)->links, file, &links);
+	semaphores_release_file(processes->semaphores, file, &links);
+	link_set_close_now(&links, cleanup);
 }
 
-int processes_reopen_file(struct engine *engine, const struct plan_file *file)
+int processes_reopen_file(struct processes *processes, const struct plan_file *file)
 {
-	if ((!is_probed_per_process(engine, file) && attach_for_any_process(engine, file)) || attach_new_files(engine))
+	if ((!is_probed_per_process(processes->plan, file) && attach_for_any_process(processes, file)) ||
+	    attach_new_files(processes))
 		return -1;
-	uprobes_check_they_took(engine, file);
-	return processes_look_again(engine);
+	uprobes_check_installed(processes->uprobes, file);
+	return processes_look_again(processes);
 }
 
-static void take_fork(struct engine *engine, const struct pk_control_event *notice)
+void processes_add_child(struct processes *processes, pid_t pid)
 {
-	pid_t pid = (pid_t)notice->pid;
+	if (processes_find(processes, pid))
+		return;
+	struct process *child = find_or_add_process(processes, pid);
 
-	if (!carriers_take_fork(engine, notice))
-		engine_count_if_untraced(engine, catch_up_with(engine, pid, true));
-	if (!request_names_processes(engine->request)) {
-		carriers_protect_heir(engine, pid);
-	} else if (!known_process(engine, pid)) {
-		struct process *child = add_process(engine, pid);
-
-		child->is_waiting = true;
-		TAILQ_INSERT_TAIL(&engine->waiting_children, child, in_queue);
-	}
+	child->is_waiting = true;
+	TAILQ_INSERT_TAIL(&processes->waiting_children, child, in_queue);
 }
 
-bool processes_probe_next_child(struct engine *engine)
+void processes_probe_child(struct processes *processes, struct process *child)
 {
-	struct process *child = TAILQ_FIRST(&engine->waiting_children);
+	gaps_count_if_untraced(processes->gaps, attach_libraries(processes, child));
+}
 
-	if (!child || *engine->progress.stopping)
+bool processes_probe_next_child(struct processes *processes)
+{
+	struct process *child = TAILQ_FIRST(&processes->waiting_children);
+
+	if (!child || attacher_is_stopping(processes->uprobes->attacher))
 		return false;
-	size_t closing = link_reaper_backlog(engine->reaper);
+	size_t closing = link_reaper_backlog(processes->uprobes->cleanup->reaper);
 
 	if (closing >= (feature_uprobe_multi_covers_threads() ? MAX_CLOSING_MULTI_LINKS : MAX_CLOSING_PERF_LINKS))
 		return false;
@@ -253,128 +242,43 @@ bool processes_probe_next_child(struct engine *engine)
 			log_warning("too few file descriptors to probe more children; raise the limit with ulimit -n");
 		return false;
 	}
-	carriers_protect_heir(engine, child->links.pid);
-	engine_count_if_untraced(engine, attach_libraries(engine, child));
+	semaphores_protect_child(processes->semaphores, child->links.pid);
+	processes_probe_child(processes, child);
 	return true;
 }
 
-uint64_t processes_count_unprobed(const struct engine *engine)
+bool processes_have_waiting_children(const struct processes *processes)
 {
-	uint64_t count = engine->children_missed;
+	return !TAILQ_EMPTY(&processes->waiting_children);
+}
 
-	for (struct process *child = TAILQ_FIRST(&engine->waiting_children); child; child = TAILQ_NEXT(child, in_queue))
+uint64_t processes_count_waiting_children(const struct processes *processes)
+{
+	uint64_t count = 0;
+
+	for (struct process *child = TAILQ_FIRST(&processes->waiting_children); child;
+	     child = TAILQ_NEXT(child, in_queue))
 		count++;
 	return count;
 }
 
-static const struct target_file *searched_program(const struct engine *engine, uint64_t inode)
+void processes_release_all(struct processes *processes, struct link_set *links)
 {
-	vec_each(file, &engine->targets->opened)
-		if ((*file)->was_searched && !(*file)->is_library && target_file_has_inode(*file, inode))
-			return *file;
-	return NULL;
-}
-
-/* Whether a process waits at the start of that program, whichever links it has of its own. */
-static bool program_holds(const struct engine *engine, uint64_t inode)
-{
-	vec_each(file, &engine->plan->files) {
-		if ((*file)->target->is_library || !target_file_has_inode((*file)->target, inode))
-			continue;
-		vec_each(uprobe, &(*file)->uprobes)
-			if (engine->plan->sites.items[uprobe->site].roles & PK_ROLE_HOLD)
-				return true;
-	}
-	return false;
-}
-
-/* A process that had the loader's hook before its exec is held there. Any other has a head start on us. */
-static int take_exec(struct engine *engine, const struct pk_control_event *notice)
-{
-	struct process *process = known_process(engine, (pid_t)notice->pid);
-	bool lost_links = process && process_links_take_exec(engine, &process->links);
-	bool is_held = engine->request->is_exact ||
-		       (process && !lost_links && process->probed_ns && process->probed_ns < notice->time_ns);
-
-	if (lost_links && !program_holds(engine, notice->inode))
-		log_warning(
-			"process %u called exec from a second thread, so its first hits in libraries after that may "
-			"be missing; --exact avoids that",
-			notice->pid);
-	carriers_take_exec(engine, (pid_t)notice->pid);
-	/* A new child may have loaded a watched library before we could probe it. */
-	if (engine->plan->images.count)
-		(void)catch_up_with(engine, (pid_t)notice->pid, false);
-	if (!engine->plan->watches_for_files)
-		return 0;
-	bool was_searched = searched_program(engine, notice->inode);
-
-	if (look_for_new_files(engine, (pid_t)notice->pid))
-		return -1;
-	const struct target_file *program = was_searched ? NULL : searched_program(engine, notice->inode);
-
-	engine->programs_unsearched += !was_searched && !program;
-	if (!program || !plan_has_uprobes_in(engine->plan, program) || (is_held && binary_interpreter(program->elf)))
-		return 0;
-	log_warning("process %u was running %s before it was probed, so its first hits may be missing; name it with -x",
-		    notice->pid, program->elf->path);
-	return catch_up_with(engine, (pid_t)notice->pid, true);
-}
-
-static int take_hold(struct engine *engine, const struct pk_control_event *notice)
-{
-	pid_t pid = (pid_t)notice->pid;
-	struct process *process = known_process(engine, pid);
-
-	if (process && process->is_waiting)
-		engine_count_if_untraced(engine, attach_libraries(engine, process));
-	carriers_lower(engine, pid, notice->site);
-	vec_each(file, &engine->plan->files)
-		if ((*file)->semaphore_uprobes.count && (*file)->relocated_site == notice->site)
-			engine_count_if_untraced(engine, carriers_raise(engine, pid, *file));
-	return look_for_new_files(engine, pid);
-}
-
-int processes_take_notice(struct engine *engine, const struct pk_control_event *notice)
-{
-	pid_t pid = (pid_t)notice->pid;
-	struct process *process = known_process(engine, pid);
-
-	switch (notice->kind) {
-	case PK_CONTROL_FORK:
-		take_fork(engine, notice);
-		return 0;
-	case PK_CONTROL_EXEC:
-		return take_exec(engine, notice);
-	case PK_CONTROL_EXIT:
-		carriers_take_exit(engine, pid);
-		drop_process(engine, pid);
-		return 0;
-	case PK_CONTROL_THREAD_EXIT:
-	case PK_CONTROL_THREAD_REPLACED:
-		carriers_take_thread_exit(engine, notice);
-		if (process)
-			process_links_take_thread_exit(engine, &process->links, notice);
-		return 0;
-	case PK_CONTROL_HOLD:
-		return take_hold(engine, notice);
-	default:
-		return 0;
-	}
-}
-
-void processes_give_up_links(struct engine *engine)
-{
-	hashmap_each(entry, &engine->processes) {
+	hashmap_each(entry, &processes->by_pid) {
 		struct process *process = entry->value;
 
-		process_links_release(&process->links, NULL, &engine->arena, &engine->links);
-		free_process(engine, process);
+		process_links_release(&process->links, NULL, links);
+		free_process(processes, process);
 	}
-	hashmap_each(entry, &engine->attached_files)
-		engine_take_links(engine, entry->value);
-	hashmap_free(&engine->processes);
-	engine->processes = (struct hashmap){ 0 };
-	engine_take_links(engine, &engine->retired_links);
-	carriers_give_up_links(engine);
+	hashmap_each(entry, &processes->attached_files)
+		link_set_move(entry->value, links);
+	hashmap_free(&processes->by_pid);
+	processes->by_pid = (struct hashmap){ 0 };
+}
+
+void processes_free(struct processes *processes)
+{
+	hashmap_each(entry, &processes->attached_files)
+		free(entry->value);
+	hashmap_free(&processes->attached_files);
 }

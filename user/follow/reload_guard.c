@@ -1,12 +1,13 @@
 /*
  * In a small file from lld or mold, the page with the semaphores is also mapped as code or as constants. If a process
- * maps such a file while a carrier is attached, the kernel puts a breakpoint in those mappings at once, but raises the
- * semaphore in the copy that is about to become read-only. When the link is closed, update_ref_ctr() refuses to take
- * the real semaphore below zero, so the breakpoint stays, and the kernel leaks the uprobe. Nothing can undo that later.
+ * maps such a file while a semaphore uprobe is attached, the kernel puts a breakpoint in those mappings at once, but
+ * raises the semaphore in the copy that is about to become read-only. When the link is closed, update_ref_ctr() refuses
+ * to take the real semaphore below zero, so the breakpoint stays, and the kernel leaks the uprobe. Nothing can undo
+ * that later.
  *
  * A process maps a file again after an exec, or after it has unloaded it. So it is held in libc's exec functions and in
- * the library's last destructor, and follow/semaphore_uprobes.c closes the carriers there. A detached pin has no tracer
- * to do that.
+ * the library's last destructor, and follow/semaphores.c closes the semaphore uprobes there. A detached pin has no
+ * tracer to do that.
  */
 #include "follow/reload_guard.h"
 
@@ -14,7 +15,6 @@
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
 #include "binary/elf/symbols.h"
-#include "engine/parts.h"
 
 /* The functions of libc that make the system call themselves. The other exec functions call the first. */
 static const char *const exec_calls[] = { "execve", "execveat", "fexecve" };
@@ -25,7 +25,7 @@ struct definition {
 	uint64_t address;
 };
 
-/* What the files of a process have to do with loading one again. */
+/* Whether a process's files can exec or unload a library, and where its exec functions are. */
 struct survey {
 	struct definition definitions[COUNT_OF(exec_calls)];
 	bool is_imported[COUNT_OF(exec_calls)];
@@ -51,7 +51,7 @@ static void survey_symbol(struct survey *survey, struct target_file *file, const
 
 static void survey_static_program(struct survey *survey, struct target_file *file)
 {
-	/* Without its symbols there is no telling. */
+	/* A stripped program may have execve() in it unseen. */
 	survey->may_exec |= !binary_symbols(file->elf)->count;
 	vec_each(symbol, binary_symbols(file->elf))
 		for (size_t i = 0; i < COUNT_OF(exec_calls); i++)
@@ -76,7 +76,7 @@ static void survey_file(struct survey *survey, struct target_file *file)
 	}
 }
 
-static struct survey survey_process(struct engine *engine, pid_t pid)
+static struct survey survey_process(struct targets *targets, pid_t pid)
 {
 	struct arena scratch = { 0 };
 	mapped_file_list files = { 0 };
@@ -84,7 +84,7 @@ static struct survey survey_process(struct engine *engine, pid_t pid)
 
 	(void)mapped_files_read(pid, &scratch, &files);
 	vec_each(mapped, &files) {
-		struct target_file *file = targets_mapped(engine->targets, mapped);
+		struct target_file *file = targets_mapped(targets, mapped);
 
 		if (file)
 			survey_file(&survey, file);
@@ -112,28 +112,27 @@ static bool has_probes_in(const struct reload_guard *guard, const struct target_
 	return false;
 }
 
-static bool hold_at(struct engine *engine, struct reload_guard *guard, struct uprobe_target target, uint64_t address,
-		    uint32_t site, struct arena *arena)
+static bool hold_at(struct reload_guard *guard, struct uprobe_target target, uint64_t address, uint32_t site)
 {
 	struct uprobe uprobe = { .site = site };
 
 	return binary_is_code(target.file->elf, address) &&
 	       binary_offset_of(target.file->elf, address, &uprobe.offset) &&
-	       uprobes_attach(engine, target, &(uprobe_list){ &uprobe, 1, 1 }, arena, &guard->links) == 0;
+	       uprobes_attach(guard->uprobes, target, &(uprobe_list){ &uprobe, 1, 1 }, &guard->links) == 0;
 }
 
-const char *reload_guard_attach(struct engine *engine, struct reload_guard *guard, const struct plan_file *planned,
-				pid_t pid, pid_t anchor, struct arena *arena)
+const char *reload_guard_attach(struct reload_guard *guard, pid_t pid, pid_t attach_tid)
 {
+	const struct plan_file *planned = guard->file;
 	struct target_file *file = planned->target;
 
 	if (planned->before_exec_site == NO_SITE)
 		return NULL;
-	struct survey survey = survey_process(engine, pid);
+	struct survey survey = survey_process(guard->targets, pid);
 	struct target_file *libc = survey.definitions[0].file;
-	struct uprobe_target target = { libc, pid, anchor, false };
+	struct uprobe_target target = { libc, pid, attach_tid, false };
 
-	if (engine->request->detaches) {
+	if (guard->uprobes->attacher->plan->request->detaches) {
 		if (survey.may_exec || (file->is_library && survey.may_unload))
 			log_warning("if a process loads %s again, and still runs when the pin is removed, a breakpoint "
 				    "stays in a byte that never runs, and the kernel leaks a uprobe; " RELINKING_ADVICE,
@@ -145,22 +144,21 @@ const char *reload_guard_attach(struct engine *engine, struct reload_guard *guar
 	if (libc && !has_probes_in(guard, libc)) {
 		for (size_t i = 0; i < COUNT_OF(exec_calls); i++)
 			if ((i == 0 || survey.is_imported[i]) && survey.definitions[i].file == libc &&
-			    !hold_at(engine, guard, target, survey.definitions[i].address, planned->before_exec_site,
-				     arena))
+			    !hold_at(guard, target, survey.definitions[i].address, planned->before_exec_site))
 				return "its exec functions cannot be probed";
-		vec_push(arena, &guard->probed, libc);
+		vec_push(guard->arena, &guard->probed, libc);
 	}
 	if (!file->is_library || !survey.may_unload || has_probes_in(guard, file))
 		return NULL;
 	target.file = file;
-	if (!hold_at(engine, guard, target, last_destructor(file->elf), planned->before_unload_site, arena))
+	if (!hold_at(guard, target, last_destructor(file->elf), planned->before_unload_site))
 		return "the file has no destructor that would tell of its unloading";
-	vec_push(arena, &guard->probed, file);
+	vec_push(guard->arena, &guard->probed, file);
 	return NULL;
 }
 
-void reload_guard_release(struct reload_guard *guard, struct arena *arena, descriptor_list *links)
+void reload_guard_release(struct reload_guard *guard, struct link_set *links)
 {
-	descriptors_move(&guard->links, arena, links);
+	link_set_move(&guard->links, links);
 	guard->probed.count = 0;
 }

@@ -9,7 +9,7 @@
 #else
 #define BREAKPOINT_FIRST_BYTE 0xcc
 #endif
-/* For each carrier. Another tracer's carrier on the same semaphore keeps the breakpoint in. */
+/* For each breakpoint. It never goes while another tracer has a uprobe on the same semaphore. */
 #define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define PAUSE_US 2000
 
@@ -39,12 +39,15 @@ static size_t count_probed(pid_t pid, const struct plan_file *file)
 {
 	size_t probed = 0;
 
-	vec_each(carrier, &file->semaphore_uprobes)
-		probed += semaphore_copies_count(pid, file, carrier->offset).probed;
+	vec_each(uprobe, &file->semaphore_uprobes)
+		probed += semaphore_copies_count(pid, file, uprobe->offset).probed;
 	return probed;
 }
 
-/* The breakpoints go early in a close. The rest of it waits for held threads, so its end cannot be waited for. */
+/*
+ * Closing a link removes its breakpoints first, and then waits for held threads. The caller is holding one, so it
+ * cannot wait for the close to end, and watches the process's memory instead.
+ */
 void semaphore_copies_await_removal(pid_t pid, const struct plan_file *file)
 {
 	uint64_t deadline = 0;

@@ -10,5 +10,5 @@ struct semaphore_copies {
 };
 
 struct semaphore_copies semaphore_copies_count(pid_t pid, const struct plan_file *file, uint64_t offset);
-/* Returns once the breakpoints of the file's carriers have left the process, or after a second or so. */
+/* Returns once the breakpoints of the file's semaphore uprobes have left the process, or after a second or so. */
 void semaphore_copies_await_removal(pid_t pid, const struct plan_file *file);

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +14,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "engine/parts.h"
-#include "probekit.skel.h"
 #include "store/pin/files.h"
 #include "store/pin/remove.h"
 #include "store/pin/types.h"
@@ -22,6 +21,9 @@
 #define REFRESH_NS NS_PER_SECOND
 
 struct pin {
+	const struct plan *plan;
+	struct live_schema *schema;
+	struct arena arena;
 	struct pin_folder folder;
 	struct pin_description description;
 	struct probekit_meta *meta; /* mapped, as BPF changes its counters while we change the rest */
@@ -29,32 +31,40 @@ struct pin {
 	bool owns_folder, is_kept;
 };
 
-int pin_claim(struct engine *engine)
+static const struct pin_description *describe(struct pin *pin)
 {
-	struct pin_folder folder;
+	struct pin_description *description = &pin->description;
+	const struct plan *plan = pin->plan;
 
-	if (!engine->request->pin_folder)
-		return 0;
-	if (pin_folder_claim(&folder, engine->request->pin_folder, engine->request->shares_pins))
-		return -1;
-	engine->pin = arena_new(&engine->arena, struct pin);
-	engine->pin->folder = folder;
-	return 0;
-}
-
-static const struct pin_description *describe(struct engine *engine)
-{
-	struct pin_description *description = &engine->pin->description;
-	const struct plan *plan = engine->plan;
-
-	description->schema = *engine_schema(engine);
+	description->schema = *live_schema_get(pin->schema);
 	for (size_t i = description->states.count; i < plan->labels.count; i++) {
 		const struct plan_label *label = &plan->labels.items[i];
 
-		vec_push(&engine->arena, &description->states,
+		vec_push(&pin->arena, &description->states,
 			 (struct pin_state){ label->key.value, label->key.set, label->name });
 	}
 	return description;
+}
+
+/* Writes the probes, keys and labels again, as the schema now has them. */
+static int write_description(void *context)
+{
+	struct pin *pin = context;
+
+	return pin_meta_write(pin->meta, describe(pin));
+}
+
+struct pin *pin_claim(const struct plan *plan, struct live_schema *schema)
+{
+	struct pin_folder folder;
+
+	if (pin_folder_claim(&folder, plan->request->pin_folder, plan->request->shares_pins))
+		return NULL;
+	struct pin *pin = xcalloc(1, sizeof(*pin));
+
+	*pin = (struct pin){ .plan = plan, .schema = schema, .folder = folder };
+	live_schema_set_listener(schema, write_description, pin);
+	return pin;
 }
 
 static int fail_to_make(enum pin_kind kind, int cause)
@@ -74,11 +84,10 @@ static int map_meta(struct pin *pin, int map, const struct pin_layout *laid_out)
 	return 0;
 }
 
-/* libbpf could give a map only the types that were compiled in. */
-static int make_map(struct engine *engine, enum pin_kind kind, struct bpf_map *model, const struct pin_types *types,
+/* We make the map ourselves, as libbpf could describe it only with the types that were compiled in. */
+static int make_map(struct pin *pin, enum pin_kind kind, struct bpf_map *model, const struct pin_types *types,
 		    const struct pin_layout *laid_out)
 {
-	struct pin *pin = engine->pin;
 	LIBBPF_OPTS(bpf_map_create_opts, options, .btf_fd = (uint32_t)btf__fd(types->btf),
 		    .btf_key_type_id = (uint32_t)types->of[kind].key,
 		    .btf_value_type_id = (uint32_t)types->of[kind].value,
@@ -91,56 +100,46 @@ static int make_map(struct engine *engine, enum pin_kind kind, struct bpf_map *m
 		return fail_to_make(kind, -map);
 	int failed = (kind == PIN_META && map_meta(pin, map, laid_out)) ||
 		     (bpf_map__reuse_fd(model, map) && fail_to_make(kind, errno)) ||
-		     pin_folder_add(&pin->folder, kind, map, engine->request->shares_pins);
+		     pin_folder_add(&pin->folder, kind, map, pin->plan->request->shares_pins);
 
 	close(map);
 	pin->owns_folder |= !failed;
 	return failed ? -1 : 0;
 }
 
-int pin_make_maps(struct engine *engine)
+int pin_make_maps(struct pin *pin, const struct loader *loader, struct targets *targets)
 {
-	struct pin *pin = engine->pin;
-	const struct plan *plan = engine->plan;
+	const struct plan *plan = pin->plan;
 	struct pin_layout layout = { .meta.tracer_pid = (uint32_t)getpid() };
 	struct pin_types types;
-
-	if (!pin)
-		return 0;
+	struct result_map_models maps = loader_result_map_models(loader);
 	struct bpf_map *models[PIN_MAPS] = {
-		[PIN_META] = engine->skeleton->maps.meta,
-		[PIN_TOTALS] = engine->skeleton->maps.totals,
-		[PIN_BUCKETS] = plan->schema.hist.name ? engine->skeleton->maps.buckets : NULL,
-		[PIN_STACKS] = plan->settings.stacks != PK_STACKS_NONE ? engine->skeleton->maps.stacks : NULL,
+		[PIN_META] = maps.meta,
+		[PIN_TOTALS] = maps.totals,
+		[PIN_BUCKETS] = plan->schema.hist.name ? maps.buckets : NULL,
+		[PIN_STACKS] = plan->settings.stacks != PK_STACKS_NONE ? maps.stacks : NULL,
 	};
 
 	if (models[PIN_STACKS])
-		pin_files_find(engine->targets, &engine->arena, &pin->description.files);
-	if (engine->request->detaches)
-		pin_files_note_probed(plan, &engine->arena, &pin->description);
-	pin->meta_size = pin_meta_lay_out(&layout, describe(engine), plan->watches_for_files ? LATE_PROBES : 0);
+		pin_files_find(targets, &pin->arena, &pin->description.files);
+	if (pin->plan->request->detaches)
+		pin_files_note_probed(plan, &pin->arena, &pin->description);
+	pin->meta_size = pin_meta_lay_out(&layout, describe(pin), plan->watches_for_files ? LATE_PROBES : 0);
 	if (!pin->meta_size)
 		return -1;
-	layout.meta.head.flags |= plan->kernel_targets.count || engine->request->wall ? PROBEKIT_CAN_MISS : 0;
+	layout.meta.head.flags |= plan->kernel_targets.count || pin->plan->request->wall ? PROBEKIT_CAN_MISS : 0;
 	int result = pin_types_load(&types, plan, &layout, pin->meta_size);
 	int failed = result < 0 ? fail_to_make(PIN_META, -result) : 0;
 
 	for (enum pin_kind kind = 0; kind < PIN_MAPS && !failed; kind++)
-		failed = models[kind] ? make_map(engine, kind, models[kind], &types, &layout) : 0;
+		failed = models[kind] ? make_map(pin, kind, models[kind], &types, &layout) : 0;
 	btf__free(types.btf);
 	return failed;
 }
 
-int pin_describe(struct engine *engine)
+const pin_file_list *pin_files(const struct pin *pin)
 {
-	return engine->pin ? pin_meta_write(engine->pin->meta, describe(engine)) : 0;
-}
-
-const pin_file_list *engine_pinned_files(const struct engine *engine)
-{
-	static const pin_file_list none;
-
-	return engine->pin ? &engine->pin->description.files : &none;
+	return &pin->description.files;
 }
 
 static void set_status(struct pin *pin, enum probekit_status status)
@@ -148,92 +147,77 @@ static void set_status(struct pin *pin, enum probekit_status status)
 	__atomic_store_n(&pin->meta->status, status, __ATOMIC_RELEASE);
 }
 
-int engine_publish(struct engine *engine, const char *scope)
+int pin_publish(struct pin *pin, const char *scope)
 {
-	struct pin *pin = engine->pin;
-
-	if (!pin)
-		return 0;
-	if (pin_describe(engine))
+	if (write_description(pin))
 		return -1;
 	snprintf(pin->meta->scope, sizeof(pin->meta->scope), "%s", scope);
 	pin->meta->start_unix_ns = clock_ns(CLOCK_REALTIME);
-	pin->meta->start_ns = pin->meta->last_seen_ns = monotonic_ns();
-	if (!engine->request->detaches)
+	pin->meta->start_ns = monotonic_ns();
+	pin->meta->last_seen_ns = pin->meta->start_ns;
+	if (!pin->plan->request->detaches)
 		set_status(pin, PROBEKIT_ATTACHED);
 	return 0;
 }
 
-void engine_keep_pins(struct engine *engine)
+void pin_keep(struct pin *pin)
 {
-	if (engine->pin)
-		engine->pin->is_kept = true;
+	pin->is_kept = true;
 }
 
-static void note_progress(struct engine *engine)
+void pin_note_progress(struct pin *pin, struct pin_progress progress)
 {
-	engine->pin->meta->kernel_missed = engine_missed(engine);
-	engine->pin->meta->head.counters.unheld = engine_holds_cut_short(engine);
-	engine->pin->meta->last_seen_ns = monotonic_ns();
+	pin->meta->kernel_missed = progress.kernel_missed;
+	pin->meta->head.counters.unheld = progress.unheld;
+	pin->meta->last_seen_ns = monotonic_ns();
 }
 
-void pin_refresh(struct engine *engine)
+bool pin_is_stale(const struct pin *pin)
 {
-	const struct pin *pin = engine->pin;
-
-	if (!pin || pin->meta->status != PROBEKIT_ATTACHED || monotonic_ns() - pin->meta->last_seen_ns < REFRESH_NS)
-		return;
-	engine_flush_waits(engine);
-	note_progress(engine);
+	return pin->meta->status == PROBEKIT_ATTACHED && monotonic_ns() - pin->meta->last_seen_ns >= REFRESH_NS;
 }
 
-void pin_note_stop(struct engine *engine)
+void pin_note_stop(struct pin *pin, struct pin_progress progress)
 {
-	if (!engine->pin)
-		return;
-	note_progress(engine);
-	set_status(engine->pin, PROBEKIT_STOPPED);
+	pin_note_progress(pin, progress);
+	set_status(pin, PROBEKIT_STOPPED);
 }
 
-static int pin_links(const struct engine *engine)
+static int pin_link(void *folder, struct link link)
 {
-	const struct pin_folder *folder = &engine->pin->folder;
-	struct hashmap kprobes = { 0 };
-	int failed = 0;
+	return pin_folder_add(folder, link.is_kprobe ? PIN_KPROBE : PIN_LINK, link.descriptor, false);
+}
 
-	vec_each(link, &engine->kprobe_links)
-		*hashmap_slot(&kprobes, link, sizeof(*link)) = link;
-	vec_each(link, &engine->links)
-		if (!failed)
-			failed = pin_folder_add(folder,
-						hashmap_get(&kprobes, link, sizeof(*link)) ? PIN_KPROBE : PIN_LINK,
-						*link, false);
-	hashmap_free(&kprobes);
-	return failed;
+static bool has_kprobes(const struct link_set *links)
+{
+	vec_each(link, links)
+		if (link->is_kprobe)
+			return true;
+	return false;
 }
 
 /* Whoever can open a program can run it, so these are never shared. */
-static int pin_for_readers(const struct engine *engine)
+static int pin_for_readers(const struct pin *pin, const struct attacher *attacher)
 {
-	const struct pin *pin = engine->pin;
-	const int *shared = engine->programs.shared;
+	const struct loader *loader = attacher->loader;
+	const int *shared = loader->programs.shared;
 
-	vec_each(program, &engine->programs.loaded)
+	vec_each(program, &loader->programs.loaded)
 		if ((pin->meta->head.flags & PROBEKIT_CAN_MISS) &&
 		    pin_folder_add(&pin->folder, PIN_PROGRAM, *program, false))
 			return -1;
-	if (engine->kprobe_links.count && engine->misses_program > 0 &&
-	    pin_folder_add(&pin->folder, PIN_MISSES, engine->misses_program, false))
+	if (has_kprobes(&attacher->links) && attacher->misses_program > 0 &&
+	    pin_folder_add(&pin->folder, PIN_MISSES, attacher->misses_program, false))
 		return -1;
-	if (!engine->request->wall)
+	if (!pin->plan->request->wall)
 		return 0;
-	return pin_folder_add(&pin->folder, PIN_WAITS, engine->maps.spans, false)
+	return pin_folder_add(&pin->folder, PIN_WAITS, loader->maps.spans, false)
 		       ?: pin_folder_add(&pin->folder, PIN_FLUSH, shared[PROGRAM_FLUSH_WAIT], false);
 }
 
-static void warn_of_semaphores(const struct engine *engine)
+static void warn_of_semaphores(const struct pin *pin)
 {
-	vec_each(file, &engine->plan->files)
+	vec_each(file, &pin->plan->files)
 		if ((*file)->semaphore_uprobes.count)
 			log_warning("%s was linked so that only a tracer can raise its semaphores: they stay down "
 				    "wherever it is started from now on, which tracepin will report",
@@ -256,28 +240,19 @@ static void warn_of_overwriting(const struct pin *pin)
 		files->items[0].path, count > 1 ? " or another probed file (-v lists them)" : "");
 }
 
-int engine_detach(struct engine *engine)
+int pin_detach(struct pin *pin, const struct attacher *attacher)
 {
-	engine->control->wants_process_events = false;
-	engine->control->is_detached = true;
-	do {
-		if (engine_follow(engine))
-			return -1;
-	} while (engine_is_behind(engine));
-	processes_give_up_links(engine);
-	if (pin_links(engine) || pin_for_readers(engine))
+	if (link_set_pin(&attacher->links, pin_link, &pin->folder) || pin_for_readers(pin, attacher))
 		return -1;
-	engine->pin->meta->head.counters.unheld = engine_holds_cut_short(engine);
-	warn_of_semaphores(engine);
-	warn_of_overwriting(engine->pin);
-	set_status(engine->pin, PROBEKIT_DETACHED);
+	pin->meta->head.counters.unheld = attacher->loader->control->holds_cut_short;
+	warn_of_semaphores(pin);
+	warn_of_overwriting(pin);
+	set_status(pin, PROBEKIT_DETACHED);
 	return 0;
 }
 
-void pin_close(struct engine *engine)
+void pin_close(struct pin *pin)
 {
-	struct pin *pin = engine->pin;
-
 	if (!pin)
 		return;
 	/* Until our meta is pinned, what is in the folder may be another tracer's. */
@@ -288,4 +263,7 @@ void pin_close(struct engine *engine)
 	if (pin->meta)
 		munmap(pin->meta, pin->meta_size);
 	pin_folder_close(&pin->folder);
+	live_schema_set_listener(pin->schema, NULL, NULL);
+	arena_free(&pin->arena);
+	free(pin);
 }

@@ -1,4 +1,5 @@
-/* Opens the BPF object, sizes its maps for the plan, and loads it. */
+#include "loader/loader.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,12 +9,10 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "engine/parts.h"
 #include "loader/core_types.h"
 #include "loader/features.h"
 #include "loader/obstacles.h"
 #include "probekit.skel.h"
-#include "store/pin/pin.h"
 
 #define DEFAULT_MAX_SPANS 16384
 #define DEFAULT_MAX_STACKS 16384
@@ -22,7 +21,6 @@
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
 #define LRU_SLACK_PER_CPU 256
-#define NOTICE_RING_SIZE (512U << 10)
 /* BPF addresses any slot, and writes a few bytes past the longest text. */
 #define SLOTS_REACH (sizeof(struct pk_event) + PK_MAX_SLOTS * sizeof(uint64_t))
 #define TEXT_SLACK (PK_LABEL_SIZE + 64)
@@ -46,17 +44,17 @@ static void set_values(struct bpf_map *map, size_t entries, size_t size)
 	bpf_map__set_value_size(map, (uint32_t)roundup(size, sizeof(uint64_t)));
 }
 
-static void size_tables(struct engine *engine)
+static void size_tables(struct loader *loader)
 {
-	const struct plan *plan = engine->plan;
-	struct probekit_bpf *object = engine->skeleton;
+	const struct plan *plan = loader->plan;
+	struct probekit_bpf *object = loader->skeleton;
 	size_t late = plan->watches_for_files;
 
-	engine->site_room = plan->sites.count + late * LATE_SITES;
-	engine->fetch_room = plan->fetches.count + late * LATE_FETCHES;
-	engine->probe_room = plan->schema.probes.count + late * LATE_PROBES;
-	set_entries(object->maps.sites, engine->site_room);
-	set_entries(object->maps.fetches, engine->fetch_room);
+	loader->site_room = plan->sites.count + late * LATE_SITES;
+	loader->fetch_room = plan->fetches.count + late * LATE_FETCHES;
+	loader->probe_room = plan->schema.probes.count + late * LATE_PROBES;
+	set_entries(object->maps.sites, loader->site_room);
+	set_entries(object->maps.fetches, loader->fetch_room);
 	set_entries(object->maps.tests, plan->tests.count);
 	set_entries(object->maps.tokens, plan->tokens.count);
 	set_entries(object->maps.parts, plan->parts.count);
@@ -73,29 +71,29 @@ static bool traces_inner_functions(const struct plan *plan)
 	return false;
 }
 
-/* Such hits come slowly, and none is preempted. */
+/* Clock samples come slowly and are never preempted, so such a trace needs little spare room. */
 static bool only_samples_a_clock(const struct plan *plan)
 {
 	return plan->request->sampled && plan->request->sampled->is_clock && plan->sites.count == 1 &&
 	       !plan->watches_for_files;
 }
 
-static void size_results(struct engine *engine)
+static void size_results(struct loader *loader)
 {
-	const struct pk_settings *settings = &engine->settings;
-	struct probekit_bpf *object = engine->skeleton;
+	const struct pk_settings *settings = &loader->settings;
+	struct probekit_bpf *object = loader->skeleton;
 	/* Past the limit come the rows without a stack, the "other" rows, and those that CPUs add in one instant. */
 	size_t rows = settings->max_rows + (settings->drops_stack_when_full ? settings->max_rows / 4 : 0) +
-		      engine->probe_room + 4UL * settings->cpu_count;
+		      loader->probe_room + 4UL * settings->cpu_count;
 
 	if (settings->totals_by_probe_only) {
 		bpf_map__set_type(object->maps.totals, BPF_MAP_TYPE_PERCPU_ARRAY);
 		bpf_map__set_key_size(object->maps.totals, sizeof(uint32_t));
-		set_entries(object->maps.totals, engine->probe_room);
+		set_entries(object->maps.totals, loader->probe_room);
 	} else if (settings->totals) {
 		bpf_map__set_key_size(object->maps.totals, settings->key_size);
 		set_entries(object->maps.totals, rows);
-		if (only_samples_a_clock(engine->plan))
+		if (only_samples_a_clock(loader->plan))
 			bpf_map__set_map_flags(object->maps.totals, BPF_F_NO_PREALLOC);
 	}
 	if (settings->hist_slot != PK_NO_SLOT)
@@ -104,22 +102,22 @@ static void size_results(struct engine *engine)
 		set_entries(object->maps.extremes, 2 * rows);
 	if (settings->stacks != PK_STACKS_NONE)
 		set_values(object->maps.stacks,
-			   MAX(engine->request->max_keys ?: DEFAULT_MAX_STACKS, settings->max_rows),
+			   MAX(loader->plan->request->max_keys ?: DEFAULT_MAX_STACKS, settings->max_rows),
 			   settings->stacks == PK_STACKS_BUILD_ID ? sizeof(struct probekit_stack)
 								  : sizeof(struct pk_walked_stack));
-	/* Those may run with interrupts off, and then a map cannot grow by more than a few entries. */
-	if (settings->stacks != PK_STACKS_NONE && traces_inner_functions(engine->plan))
+	/* Inner kernel functions may run with interrupts off, when a map can hardly grow. So preallocate it. */
+	if (settings->stacks != PK_STACKS_NONE && traces_inner_functions(loader->plan))
 		bpf_map__set_map_flags(object->maps.stacks, 0);
 	set_entries(object->maps.events, MAX(settings->ring_size, (size_t)getpagesize()));
-	set_entries(object->maps.control_events, NOTICE_RING_SIZE);
+	set_entries(object->maps.control_events, CONTROL_RING_SIZE);
 }
 
-static void size_working_space(struct engine *engine)
+static void size_working_space(struct loader *loader)
 {
-	const struct pk_settings *settings = &engine->settings;
-	struct probekit_bpf *object = engine->skeleton;
+	const struct pk_settings *settings = &loader->settings;
+	struct probekit_bpf *object = loader->skeleton;
 	size_t frames = settings->only_counts ? 0 : settings->cpu_count + settings->spare_scratch;
-	size_t open = engine->request->max_spans ?: DEFAULT_MAX_SPANS;
+	size_t open = loader->plan->request->max_spans ?: DEFAULT_MAX_SPANS;
 	size_t open_with_slack = open + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count;
 
 	set_entries(object->maps.scratches, frames);
@@ -157,23 +155,23 @@ static void size_working_space(struct engine *engine)
 		set_entries(object->maps.match_pids, open_with_slack);
 }
 
-static int complete_settings(struct engine *engine)
+static int complete_settings(struct loader *loader)
 {
-	const struct plan *plan = engine->plan;
+	const struct plan *plan = loader->plan;
 	struct pid_namespace namespace;
 
 	if (pid_namespace_find(&namespace))
 		return -1;
-	engine->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
-	engine->settings.cpu_count = (uint32_t)perf_cpu_limit();
-	engine->settings.spare_scratch = only_samples_a_clock(plan) ? engine->settings.cpu_count : SPARE_FRAMES;
+	loader->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
+	loader->settings.cpu_count = (uint32_t)perf_cpu_limit();
+	loader->settings.spare_scratch = only_samples_a_clock(plan) ? loader->settings.cpu_count : SPARE_FRAMES;
 	vec_each(target, &plan->kernel_targets) {
 		uint32_t on_side[2] = { 0 };
 
 		vec_each(site, &target->sites)
 			on_side[!!(plan->sites.items[*site].flags & PK_SITE_RETURN)]++;
-		engine->settings.sites_per_syscall = MIN(
-			MAX(engine->settings.sites_per_syscall, MAX(on_side[0], on_side[1])), PK_MAX_SITES_PER_SYSCALL);
+		loader->settings.sites_per_syscall = MIN(
+			MAX(loader->settings.sites_per_syscall, MAX(on_side[0], on_side[1])), PK_MAX_SITES_PER_SYSCALL);
 	}
 	return 0;
 }
@@ -200,10 +198,10 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 	return kinds;
 }
 
-static void note_descriptors(struct engine *engine)
+static void note_descriptors(struct loader *loader)
 {
-#define DESCRIPTOR(name) .name = bpf_map__fd(engine->skeleton->maps.name)
-	engine->maps = (struct maps){
+#define DESCRIPTOR(name) .name = bpf_map__fd(loader->skeleton->maps.name)
+	loader->maps = (struct maps){
 		DESCRIPTOR(sites),     DESCRIPTOR(fetches),  DESCRIPTOR(tests),	       DESCRIPTOR(tokens),
 		DESCRIPTOR(parts),     DESCRIPTOR(images),   DESCRIPTOR(syscalls),     DESCRIPTOR(labels),
 		DESCRIPTOR(scope),     DESCRIPTOR(meta),     DESCRIPTOR(totals),       DESCRIPTOR(buckets),
@@ -214,14 +212,14 @@ static void note_descriptors(struct engine *engine)
 #undef DESCRIPTOR
 }
 
-static int fail_to_load(const struct engine *engine, int cause)
+static int fail_to_load(const struct loader *loader, int cause)
 {
 	if (cause == EMFILE)
 		return fail_system_hint("raise the limit with ulimit -n", "too few file descriptors to load BPF");
 	if (cause == ENOMEM || cause == E2BIG)
 		return fail_system_hint("lower --max-keys, --max-spans, --buffer or --strlen",
 					"the kernel has no memory for maps of this size");
-	if (cause == ESRCH && !engine->request->btf_path)
+	if (cause == ESRCH && !loader->plan->request->btf_path)
 		return fail_system_hint(
 			"use a kernel built with CONFIG_DEBUG_INFO_BTF, or give its BTF with --btf FILE",
 			"this kernel has no BTF");
@@ -230,55 +228,110 @@ static int fail_to_load(const struct engine *engine, int cause)
 }
 
 /* `types` is an empty file, for the kernel's types that the object uses; with -1, libbpf finds them itself. */
-static int open_object(struct engine *engine, int types)
+static int open_object(struct loader *loader, int types)
 {
 	/* Unless it is given a file, libbpf seeks missing types in modules too, which needs CAP_SYS_ADMIN. */
 	LIBBPF_OPTS(bpf_object_open_opts, options,
-		    .btf_custom_path = types < 0 ? engine->request->btf_path
-						 : arena_printf(&engine->arena, "/proc/self/fd/%d", types));
+		    .btf_custom_path = types < 0 ? loader->plan->request->btf_path
+						 : arena_printf(&loader->arena, "/proc/self/fd/%d", types));
 
 	programs_claim_section();
-	engine->skeleton = probekit_bpf__open_opts(&options);
-	if (!engine->skeleton)
-		return fail_to_load(engine, errno);
-	if (types >= 0 && !core_types_write(KERNEL_BTF_PATH, bpf_object__btf(engine->skeleton->obj), types))
-		return fail_to_load(engine, errno);
+	loader->skeleton = probekit_bpf__open_opts(&options);
+	if (!loader->skeleton)
+		return fail_to_load(loader, errno);
+	if (types >= 0 && !core_types_write(KERNEL_BTF_PATH, bpf_object__btf(loader->skeleton->obj), types))
+		return fail_to_load(loader, errno);
 	return 0;
 }
 
-static int size_and_load(struct engine *engine)
+static void close_kernel_types(struct loader *loader)
 {
-	memcpy((void *)&engine->skeleton->rodata->settings, &engine->settings, sizeof(struct pk_settings));
-	size_tables(engine);
-	size_results(engine);
-	size_working_space(engine);
-	if (pin_make_maps(engine))
-		return -1;
-	int result = programs_load_object(&engine->programs, engine->skeleton->skeleton,
-					  programs_that_may_be_needed(engine->plan));
-
-	if (result)
-		return fail_to_load(engine, -result);
-	engine->control = &engine->skeleton->bss->control;
-	note_descriptors(engine);
-	return 0;
+	if (loader->has_kernel_types)
+		close(loader->kernel_types);
+	loader->has_kernel_types = false;
 }
 
-int object_load(struct engine *engine)
+int loader_open(struct loader *loader)
 {
+	const struct plan *plan = loader->plan;
+
+	loader->settings = plan->settings;
+	loader->programs = (struct programs){ .arena = &loader->arena, .settings = &plan->settings };
 	libbpf_set_print(print_libbpf);
-	if (obstacle_check_permission() || complete_settings(engine))
+	if (obstacle_check_permission() || complete_settings(loader))
 		return -1;
-	int types = !engine->request->btf_path && feature_btf() == 0 ? memfd_create("btf", MFD_CLOEXEC) : -1;
-	int failed = open_object(engine, types) || size_and_load(engine);
-
-	if (types >= 0)
-		close(types);
-	return failed ? -1 : 0;
+	loader->kernel_types = !plan->request->btf_path && feature_btf() == 0 ? memfd_create("btf", MFD_CLOEXEC) : -1;
+	loader->has_kernel_types = loader->kernel_types >= 0;
+	if (open_object(loader, loader->kernel_types))
+		return -1;
+	memcpy((void *)&loader->skeleton->rodata->settings, &loader->settings, sizeof(struct pk_settings));
+	size_tables(loader);
+	size_results(loader);
+	size_working_space(loader);
+	return 0;
 }
 
-void object_close(struct engine *engine)
+struct result_map_models loader_result_map_models(const struct loader *loader)
 {
-	programs_close(&engine->programs);
-	probekit_bpf__destroy(engine->skeleton);
+	const struct probekit_bpf *object = loader->skeleton;
+
+	return (struct result_map_models){ object->maps.meta, object->maps.totals, object->maps.buckets,
+					   object->maps.stacks };
+}
+
+int loader_load(struct loader *loader)
+{
+	int result = programs_load_object(&loader->programs, loader->skeleton->skeleton,
+					  programs_that_may_be_needed(loader->plan));
+
+	close_kernel_types(loader);
+	if (result)
+		return fail_to_load(loader, -result);
+	loader->control = &loader->skeleton->bss->control;
+	loader->return_calibration = &loader->skeleton->bss->return_calibration;
+	note_descriptors(loader);
+	return 0;
+}
+
+void loader_close(struct loader *loader)
+{
+	close_kernel_types(loader);
+	programs_close(&loader->programs);
+	probekit_bpf__destroy(loader->skeleton);
+	arena_free(&loader->arena);
+}
+
+struct result_maps loader_result_maps(const struct loader *loader)
+{
+	const struct pk_settings *settings = &loader->plan->settings;
+
+	return (struct result_maps){
+		.meta = loader->maps.meta,
+		.totals = settings->totals ? loader->maps.totals : -1,
+		.buckets = settings->hist_slot != PK_NO_SLOT ? loader->maps.buckets : -1,
+		.extremes = settings->has_interval_extremes ? loader->maps.extremes : -1,
+		.stacks = settings->stacks != PK_STACKS_NONE ? loader->maps.stacks : -1,
+		.totals_are_by_probe = settings->totals_by_probe_only,
+	};
+}
+
+/* A hit keeps the first word of its scratch space nonzero until it has been recorded. */
+static void note_if_claimed(void *is_busy, const void *key __attribute__((unused)), const void *scratch)
+{
+	*(bool *)is_busy |= *(const uint64_t *)scratch != 0;
+}
+
+bool loader_has_hit_under_way(const struct loader *loader)
+{
+	bool is_busy = false;
+
+	(void)result_map_visit(loader->maps.scratches, note_if_claimed, &is_busy);
+	return is_busy;
+}
+
+uint64_t loader_unmatched_states(const struct loader *loader)
+{
+	const __u64 *rows = loader->skeleton->bss->state_rows_by_outcome;
+
+	return rows[false] & ~rows[true];
 }

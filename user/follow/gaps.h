@@ -1,0 +1,20 @@
+/* The ways in which following the target has fallen short, so that hits may be missing. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdint.h>
+
+#include "records.h"
+
+/* A zeroed one has none. */
+struct gaps {
+	const char *late_library;     /* the first that is probed in each child, and so only after its birth */
+	uint64_t children_missed;     /* ended before they were probed */
+	uint64_t processes_untraced;  /* could not be probed */
+	uint64_t programs_unsearched; /* ended before they were searched for markers */
+};
+
+/* One process that cannot be probed does not end the trace of the others. The first such error is a warning. */
+void gaps_count_if_untraced(struct gaps *gaps, int failed);
+/* Warns of each gap, and of those that BPF has counted. `waiting_children` have yet to be probed. */
+void gaps_warn(const struct gaps *gaps, uint64_t waiting_children, const volatile struct pk_control *control);
