@@ -13,7 +13,7 @@ static int parse(struct provider_set *set, const char *text)
 /* Each argument as NAME:TYPE, where a counted string is str[INDEX]. */
 static const char *describe(struct provider_set *set, const char *provider, const char *name)
 {
-	const struct declared_marker *marker = provider_set_find(set, provider, name);
+	const struct declared_marker *marker = provider_set_find_by_count(set, provider, name, ANY_ARGUMENT_COUNT);
 	const char *text = "";
 
 	if (!marker)

@@ -4,8 +4,6 @@
 #include "lang/probe.h"
 #include "lang/text_file.h"
 
-#define ANY_COUNT SIZE_MAX
-
 static const struct {
 	const char *name, *text;
 } built_ins[] = {
@@ -44,7 +42,7 @@ static const struct declared_marker *find_in(const declared_marker_list *markers
 					     const char *name, size_t count)
 {
 	for (size_t i = markers->count; i-- > 0;)
-		if ((count == ANY_COUNT || markers->items[i]->arguments.count == count) &&
+		if ((count == ANY_ARGUMENT_COUNT || markers->items[i]->arguments.count == count) &&
 		    marker_name_matches(markers->items[i]->name, name) &&
 		    marker_name_matches(markers->items[i]->provider, provider))
 			return markers->items[i];
@@ -55,17 +53,12 @@ const struct declared_marker *provider_set_find_by_count(struct provider_set *se
 							 const char *name, size_t count)
 {
 	const struct declared_marker *given =
-		find_in(&set->given, provider, name, count) ?: find_in(&set->given, provider, name, ANY_COUNT);
+		find_in(&set->given, provider, name, count) ?: find_in(&set->given, provider, name, ANY_ARGUMENT_COUNT);
 
 	if (given)
 		return given;
 	parse_built_in(set, provider);
 	return find_in(&set->built_in, provider, name, count);
-}
-
-const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name)
-{
-	return provider_set_find_by_count(set, provider, name, ANY_COUNT);
 }
 
 static bool is_python_call(const char *provider, const char *name)

@@ -14,11 +14,12 @@ int provider_set_load(struct provider_set *set, const char *path);
 /* `path` is only for errors. */
 int provider_set_parse(struct provider_set *set, const char *path, const char *bytes, size_t size);
 
-/* NULL if nothing declares it. */
-const struct declared_marker *provider_set_find(struct provider_set *set, const char *provider, const char *name);
+#define ANY_ARGUMENT_COUNT SIZE_MAX
+
 /*
- * A marker can be declared once for each number of arguments, as releases of a program differ. The user's files come
- * first, even if none of their declarations has `count` arguments; a built-in one is given only if it has.
+ * NULL if nothing declares it. A marker can be declared once for each number of arguments, as releases of a program
+ * differ. The user's files come first, even if none of their declarations has `count` arguments; a built-in one is
+ * given only if it has.
  */
 const struct declared_marker *provider_set_find_by_count(struct provider_set *set, const char *provider,
 							 const char *name, size_t count);
