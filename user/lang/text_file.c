@@ -100,7 +100,7 @@ char *text_file_decode(const char *path, const char *bytes, size_t size, struct 
 		error_hint("save the file as UTF-8, or install the C library's gconv modules");
 		return NULL;
 	}
-	if (end != text + strlen(text)) {
+	if (!end || memchr(text, '\0', (size_t)(end - text))) {
 		error_set(STATUS_BAD_INPUT, "%s is not a text file", path);
 		error_hint("save it as plain text or CSV, in UTF-8 or UTF-16");
 		return NULL;
