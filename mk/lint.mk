@@ -1,27 +1,27 @@
 # `make -j2 lint` runs every check; stamps in build/lint keep a second run short.
 #   make lint-files FILES='user/base/hashmap.c tests/run'   checks only those files
-#   make format                                         rewrites the C and C++ sources
+#   make format                                             rewrites the C and C++ sources
 LINT := $(BUILD)/lint
 LINT_TREE := $(shell find $(wildcard .ci bpf examples include packaging tests user vmlinux) \
 	-name seeds -prune -o -type f -print)
-SCRIPTS = $(shell grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' $(LINT_TREE) /dev/null)
+SCRIPTS = $(shell grep -lE '^.!/(usr/)?bin/(env |busybox )?(ba)?sh' $(LINT_TREE) /dev/null)
 FILES ?= $(sort $(LINT_TREE) $(SCRIPTS))
 
 C_FILES := $(filter %.c %.cc %.h,$(FILES))
 SHELL_FILES := $(filter %bash-completion %.bash %.bats %.sh $(SCRIPTS),$(FILES))
-LINT_STAMPS := $(C_FILES:%=$(LINT)/%.format) $(patsubst %,$(LINT)/%.tidy,$(filter-out %.h,$(C_FILES))) \
+LINT_STAMPS := $(patsubst %,$(LINT)/%.tidy,$(filter-out %.h,$(C_FILES))) \
 	$(SHELL_FILES:%=$(LINT)/%.shellcheck) $(patsubst %,$(LINT)/%.tsc,$(filter user/%.js,$(FILES)))
 
-.PHONY: lint lint-files lint-layers lint-compilers lint-arm64 format
+.PHONY: lint lint-files lint-format lint-layers lint-compilers lint-arm64 format
 lint: lint-layers lint-files lint-compilers lint-arm64
-lint-files: $(LINT_STAMPS)
+lint-files: lint-format $(LINT_STAMPS)
 
 format:
 	clang-format -i $(C_FILES)
 
-$(LINT)/%.format: % .clang-format
-	@clang-format --dry-run --Werror $<
-	@mkdir -p $(@D) && touch $@
+# clang-format takes far longer to start than to check a file, so one run checks them all.
+lint-format:
+	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
 
 # A fixture may include headers that are generated beside its binary; they are listed in FIXTURE_HEADERS.
 TIDY_FLAGS = $(PK_CPPFLAGS) -std=gnu11 -DFIXTURES='"fixtures"'
