@@ -32,7 +32,7 @@ check() {
 		mkdir -p "build/${source%/*}"
 		gcc -Iuser -Igen -c "$source" -o "${objects[-1]}"
 	done
-	exits "$1" "$TOP/.ci/check-layers" 'base plan report output planner loader' 'scope sink' "${objects[@]}"
+	exits "$1" "$TOP/.ci/check-layers" 'base arch plan report output planner loader' 'scope sink' "${objects[@]}"
 }
 
 @test "a tree in order passes" {
@@ -83,6 +83,14 @@ check() {
 	check 1
 	expect_text err 'only user/loader' user/output/x.h:1
 	expect_no_text err user/loader/object.c
+}
+
+@test "only user/arch tests for a machine" {
+	write user/arch/host.h '#ifdef __aarch64__' '#endif'
+	write user/planner/x.h '#ifdef __aarch64__' '#endif' '#define IS_64(header) ((header)->e_machine == EM_X86_64)'
+	check 1
+	expect_text err 'only user/arch' user/planner/x.h:1 user/planner/x.h:3
+	expect_no_text err user/arch/host.h
 }
 
 @test "reporting sees only the schema of a plan" {
