@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "binary/elf/marker_arguments.h"
 #include "binary/elf/markers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

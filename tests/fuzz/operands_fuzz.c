@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "arch/operand.h"
+#include "arch/operand_parser.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -8,8 +8,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	operand_list operands = { 0 };
 	const char *text = arena_strndup(&arena, (const char *)data, size);
 
-	for (enum machine machine = MACHINE_X86_64; machine <= MACHINE_ARM64; machine++)
-		operands_parse(machine, text, &arena, &operands);
+	operands_parse(&arch_x86_64, text, &arena, &operands);
+	operands_parse(&arch_i386, text, &arena, &operands);
+	operands_parse(&arch_arm64, text, &arena, &operands);
 	arena_free(&arena);
 	return 0;
 }

@@ -6,11 +6,13 @@
 
 #include <cmocka.h>
 
-#include "arch/registers.h"
+#include "arch/x86/registers.h"
 #include "base/error.h"
 #include "base/hashmap.h"
 #include "binary/code/body.h"
-#include "binary/code/code.h"
+#include "binary/code/entry.h"
+#include "binary/code/exits.h"
+#include "binary/code/frame.h"
 #include "binary/code/ranges.h"
 #include "tracee.h"
 
@@ -37,14 +39,13 @@ static void exits_are_classified(void **state)
 		struct exits split = exits_of(file, entry_named(file, "split")),
 			     choose = exits_of(file, entry_named(file, "choose"));
 
-		assert_true(leaf.is_complete && leaf.returns.count == 1 &&
-			    leaf.is_leaf == (file->machine != MACHINE_I386));
+		assert_true(leaf.is_complete && leaf.returns.count == 1 && leaf.is_leaf == (file->arch != &arch_i386));
 		assert_true(tail.is_complete && tail.has_shared_returns && !tail.is_leaf);
 		assert_int_equal(tail.returns.items[0], leaf.returns.items[0]);
 		assert_true(split.is_complete && !split.has_shared_returns && !split.is_leaf);
 		assert_true(choose.is_complete && !choose.has_shared_returns);
 		assert_false(exits_of(file, entry_named(file, "indirect_tail")).is_complete);
-		if (file->machine != MACHINE_I386)
+		if (file->arch != &arch_i386)
 			assert_non_null(strstr(exits_of(file, entry_named(file, "imported_tail")).reason, "PLT"));
 		binary_close(file);
 	}

@@ -34,7 +34,7 @@ static void bad_files_are_refused_with_the_cause(void **state)
 static void programs_are_told_from_libraries(void **state)
 {
 	(void)state;
-	assert_true(binary_is_library(elf_test_open(find_library("c", MACHINE_X86_64, &elf_test_arena))));
+	assert_true(binary_is_library(elf_test_open(find_library("c", &arch_x86_64, &elf_test_arena))));
 	assert_true(binary_is_library(elf_test_open(ELF_FIXTURES "marked-library")));
 	assert_false(binary_is_library(elf_test_open(ELF_FIXTURES "marked-lld")));
 	assert_false(binary_is_library(elf_test_open(ELF_FIXTURES "marked-static-pie")));
@@ -96,8 +96,8 @@ static void libraries_come_in_the_loaders_order(void **state)
 static void short_names_and_scripts_lead_to_files(void **state)
 {
 	(void)state;
-	assert_int_equal(elf_test_open(find_library("libc", MACHINE_I386, &elf_test_arena))->machine, MACHINE_I386);
-	assert_null(find_library("libc.so.99", MACHINE_X86_64, &elf_test_arena));
+	assert_ptr_equal(elf_test_open(find_library("libc", &arch_i386, &elf_test_arena))->arch, &arch_i386);
+	assert_null(find_library("libc.so.99", &arch_x86_64, &elf_test_arena));
 	assert_true(library_name_matches("c", "libc-2.31.so"));
 	assert_false(library_name_matches("libc", "libcap.so.2"));
 	elf_test_shell("echo '#!/usr/bin/env -S sed -f' > inner; echo \"#! $PWD/inner x\" > outer; echo "

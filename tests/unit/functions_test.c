@@ -4,8 +4,9 @@
 #include <link.h>
 #include <string.h>
 
+#include "binary/code/ifunc.h"
 #include "binary/elf/functions.h"
-#include "binary/elf/ifunc.h"
+#include "binary/elf/language.h"
 #include "sys/proc/libraries.h"
 
 static function_match_list find(struct binary *file, const char *pattern)
@@ -115,7 +116,7 @@ static void a_resolver_gives_exactly_its_choices(void **state)
 		assert_int_equal(functions.count, 2);
 		assert_int_equal(times_in(functions, elf_test_nm(paths[i], "slow")), 1);
 		assert_int_equal(times_in(functions, elf_test_nm(paths[i], "fast")), 1);
-		binary_ifunc_slots(file, elf_test_nm(paths[i], "travel"), &elf_test_arena, &slots);
+		got_ifunc_slots(file, elf_test_nm(paths[i], "travel"), &elf_test_arena, &slots);
 		assert_int_equal(slots.count, 1);
 		vec_each(slot, &slots)
 			elf_test_shell("readelf -rW %s | grep -E '^0*%lx .*IRELATIVE'", paths[i], *slot);
@@ -140,7 +141,7 @@ static void libc_agrees_with_the_loader(void **state)
 	}
 	assert_int_equal(find(file, "memcpy").count, 2);
 	assert_int_equal(binary_ifunc_candidates(file, find(file, "time").items->symbol, &elf_test_arena, &unused), -1);
-	assert_true(candidates_of(elf_test_open(find_library("c", MACHINE_I386, &elf_test_arena)), "strlen").count > 1);
+	assert_true(candidates_of(elf_test_open(find_library("c", &arch_i386, &elf_test_arena)), "strlen").count > 1);
 	dlclose(library);
 }
 

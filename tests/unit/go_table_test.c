@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "arch/abi.h"
-#include "arch/registers.h"
+#include "arch/arm64/registers.h"
 #include "base/text.h"
+#include "binary/code/arguments.h"
 #include "binary/elf/symbols.h"
 #include "binary/go/abi.h"
 #include "binary/go/table.h"

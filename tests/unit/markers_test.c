@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/elf/marker_arguments.h"
 #include "binary/elf/markers.h"
 
 static const struct marker_site *site_named(struct binary *file, const char *name)
@@ -66,7 +67,7 @@ static void symbols_become_addresses(void **state)
 	struct location location = arguments_of(file, site_named(file, "member"))->location;
 
 	(void)state;
-	assert_int_equal(location.anchor, ANCHOR_FILE);
+	assert_int_equal(location.relative_to, BASE_FILE);
 	assert_int_equal(location.offset, elf_test_nm(file->path, "settings") + 8);
 	assert_int_equal(arguments_of(narrow, site_named(narrow, "member"))->location.offset,
 			 elf_test_nm(narrow->path, "settings") + 4 -
@@ -87,7 +88,7 @@ static void statics_of_one_name_are_told_apart_only_when_certain(void **state)
 
 		assert_int_equal(arguments[0].location.offset, strtoll(truth, &truth, 10));
 		assert_int_equal(arguments[1].location.offset, strtoll(truth, &truth, 10));
-		assert_int_equal(arguments[1].location.anchor, ANCHOR_THREAD);
+		assert_int_equal(arguments[1].location.relative_to, BASE_THREAD);
 		assert_int_equal(arguments[2].location.offset, unit);
 	}
 }

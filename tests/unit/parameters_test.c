@@ -6,9 +6,10 @@
 
 #include <cmocka.h>
 
-#include "arch/abi.h"
-#include "arch/registers.h"
-#include "binary/code/code.h"
+#include "arch/x86/registers.h"
+#include "binary/code/arguments.h"
+#include "binary/code/entry.h"
+#include "binary/code/exits.h"
 #include "binary/dwarf/function.h"
 #include "binary/elf/symbols.h"
 #include "tracee.h"

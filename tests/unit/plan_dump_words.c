@@ -2,9 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "arch/x86/decode.h"
 #include "base/text.h"
 #include "binary/code/body.h"
-#include "binary/code/code.h"
+#include "binary/code/entry.h"
 #include "binary/elf/dynamic.h"
 #include "binary/elf/symbols.h"
 #include "plan_dump.h"
@@ -43,12 +44,12 @@ struct binary *dump_image_file(const struct plan *plan, unsigned image)
 
 static void dump_instruction(FILE *out, struct binary *file, uint64_t entry, uint64_t address)
 {
-	const cs_insn *instruction = code_decode_x86(file, address);
+	const cs_insn *instruction = x86_decode(&file->code, address);
 	char mnemonic[CS_MNEMONIC_SIZE];
 	unsigned ordinal = 1;
 
 	snprintf(mnemonic, sizeof(mnemonic), "%s", instruction ? instruction->mnemonic : "");
-	for (; entry < address && (instruction = code_decode_x86(file, entry)); entry += instruction->size)
+	for (; entry < address && (instruction = x86_decode(&file->code, entry)); entry += instruction->size)
 		ordinal += text_equals(instruction->mnemonic, mnemonic);
 	if (entry == address)
 		fprintf(out, "+%s#%u", mnemonic, ordinal);

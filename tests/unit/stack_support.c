@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arch/registers.h"
+#include "arch/x86/registers.h"
 #include "base/clock.h"
 #include "base/match.h"
 #include "base/text.h"

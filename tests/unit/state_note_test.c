@@ -56,7 +56,7 @@ static void programs_agree_on_where_their_state_is(void **state)
 
 		assert_non_null(fgets(line, sizeof(line), output));
 		pclose(output);
-		assert_int_equal(annotations[PHASE].location.anchor, ANCHOR_THREAD);
+		assert_int_equal(annotations[PHASE].location.relative_to, BASE_THREAD);
 		assert_int_equal(annotations[PHASE].location.offset, strtol(line, &rest, 10));
 		assert_int_equal(annotations[REQUEST].location.offset - binary_segment_of_type(file, PT_LOAD)->p_vaddr,
 				 strtol(rest, NULL, 10));
@@ -102,7 +102,7 @@ static void other_machines_agree_with_their_symbols_and_relocations(void **state
 
 			assert_int_equal(binary_find_variable(file, symbol, &file->arena, &variable), VARIABLE_TYPED);
 			assert_int_equal(annotations[n].location.kind, LOCATION_MEMORY);
-			assert_int_equal(annotations[n].location.anchor, variable.location.anchor);
+			assert_int_equal(annotations[n].location.relative_to, variable.location.relative_to);
 			assert_int_equal(annotations[n].location.got_address, variable.location.got_address);
 			assert_int_equal(annotations[n].location.offset, variable.location.offset);
 		}

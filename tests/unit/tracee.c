@@ -13,7 +13,7 @@
 
 #include <cmocka.h>
 
-#include "arch/registers.h"
+#include "arch/x86/registers.h"
 #include "base/text.h"
 #include "binary/elf/demangle.h"
 #include "binary/elf/symbols.h"
@@ -104,8 +104,7 @@ static uint64_t peek(const struct tracee *tracee, uint64_t address)
 
 uint64_t tracee_word(const struct tracee *tracee, uint64_t address)
 {
-	return tracee->file->machine == MACHINE_I386 ? (uint32_t)peek(tracee, (uint32_t)address)
-						     : peek(tracee, address);
+	return tracee->file->arch == &arch_i386 ? (uint32_t)peek(tracee, (uint32_t)address) : peek(tracee, address);
 }
 
 void tracee_run_to(struct tracee *tracee, uint64_t address)
@@ -134,16 +133,16 @@ void tracee_step(struct tracee *tracee)
 
 static uint64_t anchor_of(const struct tracee *tracee, const struct binary *file, const struct location *location)
 {
-	uint64_t thread = tracee->registers[file->machine == MACHINE_I386 ? GS_BASE : FS_BASE];
+	uint64_t thread = tracee->registers[file->arch == &arch_i386 ? GS_BASE : FS_BASE];
 	uint64_t slot =
 		location->got_address ? tracee_word(tracee, load_bias(tracee, file) + location->got_address) : 0;
 
-	switch (location->anchor) {
-	case ANCHOR_NONE:
+	switch (location->relative_to) {
+	case BASE_NONE:
 		return 0;
-	case ANCHOR_FILE:
+	case BASE_FILE:
 		return load_bias(tracee, file);
-	case ANCHOR_TLS_GOT_MODULE: /* glibc's vector of blocks has two words a module */
+	case BASE_TLS_GOT_MODULE: /* glibc's vector of blocks has two words a module */
 		return tracee_word(tracee, tracee_word(tracee, thread + 8) + 16 * slot);
 	default:
 		return thread + slot;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/location.h"
-#include "binary/elf/binary.h"
 
 /* Which number a symbol stands for. */
 enum symbol_use {
@@ -21,6 +20,3 @@ struct operand {
 };
 
 typedef VEC(struct operand) operand_list;
-
-/* Appends each operand, whatever the text: one that makes no sense is LOCATION_UNAVAILABLE. */
-void operands_parse(enum machine machine, const char *text, struct arena *arena, operand_list *operands);

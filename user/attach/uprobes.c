@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "binary/code/code.h"
+#include "binary/code/decode.h"
 #include "binary/elf/symbols.h"
 #include "loader/features.h"
 #include "loader/uprobe_multi.h"
@@ -239,7 +239,7 @@ int uprobes_try_doubtful(struct uprobes *uprobes, const struct plan_file *file)
 		    !code_is_doubtful_for_uprobe(file->target->elf, address))
 			continue;
 		/* In our process the kernel would decode 32-bit code as 64-bit, and reuse that for all others. */
-		if (file->target->elf->machine == MACHINE_I386)
+		if (file->target->elf->arch != arch_native())
 			failed = skip_instruction(uprobes, file->target, uprobe->offset, uprobe->site, KERNEL_ENOTSUPP);
 		else
 			vec_push(&scratch, &doubtful, *uprobe);

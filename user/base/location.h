@@ -11,19 +11,19 @@ enum location_kind {
 	LOCATION_MEMORY,   /* the sum is the value's address */
 };
 
-enum location_anchor {
-	ANCHOR_NONE,
-	ANCHOR_FILE,	       /* the file's load bias: `offset` is an address as nm prints it */
-	ANCHOR_THREAD,	       /* the thread pointer */
-	ANCHOR_TLS_GOT_OFFSET, /* the thread pointer plus the word in the file's GOT slot at `got_address` */
-	ANCHOR_TLS_GOT_MODULE, /* the thread's TLS block of the module whose number is at `got_address` */
+enum location_base {
+	BASE_NONE,
+	BASE_FILE,	     /* the file's load bias: `offset` is an address as nm prints it */
+	BASE_THREAD,	     /* the thread pointer */
+	BASE_TLS_GOT_OFFSET, /* the thread pointer plus the word in the file's GOT slot at `got_address` */
+	BASE_TLS_GOT_MODULE, /* the thread's TLS block of the module whose number is at `got_address` */
 };
 
-/* The sum is anchor + base + index * scale + offset. */
+/* The sum is relative_to + base + index * scale + offset. */
 struct location {
 	enum location_kind kind;
-	enum location_anchor anchor;
-	uint8_t base, index; /* a word of the kernel's struct pt_regs (see arch/registers.h), or NO_REGISTER */
+	enum location_base relative_to;
+	uint8_t base, index; /* a word of the kernel's struct pt_regs (see arch/arch.h), or NO_REGISTER */
 	uint8_t scale;
 	uint8_t index_bytes;  /* 4 where only the index's low half counts, else 0 */
 	bool index_is_signed; /* with index_bytes: arm64's sxtw */

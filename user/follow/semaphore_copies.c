@@ -2,13 +2,9 @@
 
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/clock.h"
 
-#ifdef __aarch64__
-#define BREAKPOINT_FIRST_BYTE 0xa0
-#else
-#define BREAKPOINT_FIRST_BYTE 0xcc
-#endif
 /* For each breakpoint. It never goes while another tracer has a uprobe on the same semaphore. */
 #define LONGEST_REMOVAL_NS NS_PER_SECOND
 #define PAUSE_US 2000
@@ -29,7 +25,7 @@ struct semaphore_copies semaphore_copies_count(pid_t pid, const struct plan_file
 		if (!process_read(pid, mapping->start + offset - mapping->offset, &value, sizeof(value)))
 			continue;
 		copies.zero += mapping->is_writable && !value;
-		copies.probed += !mapping->is_writable && (uint8_t)value == BREAKPOINT_FIRST_BYTE;
+		copies.probed += !mapping->is_writable && (uint8_t)value == arch_native()->breakpoint_first_byte;
 	}
 	arena_free(&scratch);
 	return copies;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "binary/code/code.h"
+#include "binary/code/frame.h"
 #include "records.h"
 
 #define DEFAULT_MAX_KEYS 16384

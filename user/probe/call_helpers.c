@@ -1,5 +1,7 @@
 #include "probe/call_helpers.h"
 
+#include "binary/code/entry.h"
+#include "binary/code/inflow.h"
 #include "probe/user_site.h"
 
 /* A span's end looks for its own start, so it is not misled by calls that came in past the entry. */

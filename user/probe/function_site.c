@@ -9,6 +9,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "binary/code/decode.h"
+#include "binary/code/entry.h"
 #include "probe/call_helpers.h"
 #include "probe/user_site.h"
 
@@ -52,7 +54,7 @@ static int place_return_instructions(struct sites *sites, uint32_t number, const
 	struct point point = *site_point(sites, number);
 
 	site_numbered(sites, number)->return_at =
-		point.file->elf->machine == MACHINE_ARM64 ? PK_FRAME_RULE_LINK_REGISTER : 0;
+		point.file->elf->arch->has_link_register ? PK_FRAME_RULE_LINK_REGISTER : 0;
 	vec_each(instruction, &returns->list) {
 		point.file = instruction->file;
 		if (add_uprobe(sites, &point, instruction->address, (struct uprobe){ .site = number }))
@@ -71,7 +73,7 @@ static int place_on_one_instruction(struct placement *placement, uint32_t number
 		place = entry_for(placement, point);
 	site->sp_shift = (int16_t)(site->sp_shift + place.stack_growth);
 	/* A kernel return probe fires once the return address has been popped. */
-	if (point->is_return && point->file->elf->machine != MACHINE_ARM64)
+	if (point->is_return && !point->file->elf->arch->has_link_register)
 		site->sp_shift = (int16_t)-binary_word_size(point->file->elf);
 	return place_at_address(placement, number, place.address);
 }

@@ -1,6 +1,6 @@
 #include "probe/return_hazards.h"
 
-#include "binary/elf/functions.h"
+#include "binary/elf/language.h"
 #include "binary/elf/symbols.h"
 
 static bool walks_stacks(struct binary *elf)

@@ -15,13 +15,12 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "binary/elf/functions.h"
+#include "binary/code/return_address.h"
 
 void returns_free(struct returns *returns)
 {
 	hashmap_free(&returns->plans_by_function);
 	hashmap_free(&returns->hazards.by_file);
-	hashmap_free(&returns->relocations.by_file);
 }
 
 static bool is_safe_leaf(struct returns *returns, const struct point *point, const struct exits *exits)
@@ -60,8 +59,7 @@ static int choose(struct returns *returns, const struct point *point, bool may_l
 	code_find_exits(point->file->elf, point->entry, returns->finder->arena, &exits);
 	if (wish == RETURNS_AUTO && !is_in_go && is_safe_leaf(returns, point, &exits))
 		return 0;
-	const char *obstacle =
-		collect_returns(&returns->relocations, returns->finder, point->file, &exits, &chosen->instructions);
+	const char *obstacle = collect_returns(returns->finder, point->file, &exits, &chosen->instructions);
 
 	if (!obstacle && chosen->instructions.leave_file && !may_leave_file)
 		obstacle = exits.reason;

@@ -16,7 +16,6 @@ struct returns {
 	struct finder *finder;
 	struct hashmap plans_by_function;
 	struct hazard_cache hazards;
-	struct relocation_cache relocations;
 };
 
 void returns_free(struct returns *returns);

@@ -7,12 +7,10 @@
 
 #include <stdlib.h>
 
-#include "binary/elf/dynamic.h"
-#include "binary/elf/ifunc.h"
+#include "binary/code/ifunc.h"
+#include "binary/elf/got.h"
 
 #define MAX_CALLEES 256
-
-typedef VEC(struct relocation) relocation_list;
 
 struct callee {
 	struct target_file *file;
@@ -21,55 +19,11 @@ struct callee {
 };
 
 struct walk {
-	struct relocation_cache *cache;
 	struct finder *finder;
 	struct return_instructions *found;
 	VEC(struct callee) callees;
 	struct arena scratch;
 };
-
-static int compare_relocations(const void *left, const void *right)
-{
-	uint64_t a = ((const struct relocation *)left)->address, b = ((const struct relocation *)right)->address;
-
-	return (a > b) - (a < b);
-}
-
-static const struct relocation *relocation_at(struct walk *walk, struct binary *elf, uint64_t slot)
-{
-	void **known = hashmap_slot(&walk->cache->by_file, &elf, sizeof(void *));
-	relocation_list *sorted = *known;
-	struct relocation relocation = { .address = slot };
-
-	if (!sorted) {
-		struct relocation next;
-
-		sorted = *known = arena_new(walk->finder->arena, relocation_list);
-		for (size_t cursor = 0; binary_next_relocation(elf, &cursor, &next);)
-			vec_push(walk->finder->arena, sorted, next);
-		if (sorted->count)
-			qsort(sorted->items, sorted->count, sizeof(next), compare_relocations);
-	}
-	return sorted->count
-		       ? bsearch(&relocation, sorted->items, sorted->count, sizeof(relocation), compare_relocations)
-		       : NULL;
-}
-
-static bool section_holds(const struct binary *elf, const char *name, uint64_t address)
-{
-	GElf_Shdr header;
-
-	return binary_section_named(elf, name, &header) && address - header.sh_addr < header.sh_size;
-}
-
-/* Any other pointer is a variable, such as a hook, which the program may point anywhere. */
-static bool only_loader_writes(const struct binary *elf, uint64_t slot)
-{
-	const GElf_Phdr *relro = binary_segment_of_type(elf, PT_GNU_RELRO);
-
-	return (relro && slot - relro->p_vaddr < relro->p_memsz) || section_holds(elf, ".got.plt", slot) ||
-	       section_holds(elf, ".got", slot);
-}
 
 static void add_callee(struct walk *walk, struct target_file *file, uint64_t entry, const char *name)
 {
@@ -107,7 +61,7 @@ static bool add_definitions(struct walk *walk, const struct target_file *caller,
 
 		binary_symbols_named((*file)->elf, name, &walk->scratch, &symbols);
 		vec_each(symbol, &symbols) {
-			if (symbol->is_local || (*file)->elf->machine != caller->elf->machine)
+			if (symbol->is_local || (*file)->elf->arch != caller->elf->arch)
 				continue;
 			if (symbol->kind == SYMBOL_FUNCTION)
 				add_callee(walk, *file, symbol->address, name);
@@ -121,30 +75,21 @@ static bool add_definitions(struct walk *walk, const struct target_file *caller,
 
 static bool follow_slot(struct walk *walk, struct target_file *file, uint64_t slot)
 {
-	struct binary *elf = file->elf;
-	GElf_Sym symbol;
-
-	if (!only_loader_writes(elf, slot))
+	if (!got_only_loader_writes(file->elf, slot))
 		return false;
-	const struct relocation *relocation = relocation_at(walk, elf, slot);
-	uint64_t target = relocation ? relocation->addend : 0;
+	struct slot_content content = got_slot_content(file->elf, slot);
 
-	if (relocation && relocation->symbol_index) {
-		const char *name = raw_symbol_at(binary_dynamic_symbols(elf), relocation->symbol_index, &symbol);
-
-		return name && add_definitions(walk, file, name);
-	}
-	if ((!relocation && !binary_read(elf, slot, &target, binary_word_size(elf))) || !binary_is_code(elf, target))
+	if (content.kind == SLOT_SYMBOL)
+		return add_definitions(walk, file, content.symbol);
+	if (content.kind == SLOT_UNKNOWN || !binary_is_code(file->elf, content.address))
 		return false;
-	const struct symbol *function = binary_function_at(elf, target);
+	const struct symbol *function = binary_function_at(file->elf, content.address);
 	const char *name = function ? function->name : NULL;
 
-	if (relocation && relocation->type == (elf->machine == MACHINE_ARM64  ? R_AARCH64_IRELATIVE
-					       : elf->machine == MACHINE_I386 ? R_386_IRELATIVE
-									      : R_X86_64_IRELATIVE))
+	if (content.kind == SLOT_IFUNC)
 		return add_implementations(walk, file,
-					   &(struct symbol){ .name = name ?: "an IFUNC", .address = target });
-	add_callee(walk, file, target, name);
+					   &(struct symbol){ .name = name ?: "an IFUNC", .address = content.address });
+	add_callee(walk, file, content.address, name);
 	return true;
 }
 
@@ -183,10 +128,10 @@ static void drop_repeats(struct return_instructions *found)
 	found->list.count = kept;
 }
 
-const char *collect_returns(struct relocation_cache *cache, struct finder *finder, struct target_file *file,
-			    const struct exits *exits, struct return_instructions *found)
+const char *collect_returns(struct finder *finder, struct target_file *file, const struct exits *exits,
+			    struct return_instructions *found)
 {
-	struct walk walk = { cache, finder, found, .scratch = { 0 } };
+	struct walk walk = { finder, found, .scratch = { 0 } };
 	const char *obstacle = add_exits(&walk, file, exits) ? NULL : exits->reason;
 
 	for (size_t i = 0; !obstacle && i < walk.callees.count; i++) {

@@ -1,7 +1,7 @@
 /* Every instruction at which a call of a function can return, through its tail calls to other files too. */
 #pragma once
 
-#include "binary/code/code.h"
+#include "binary/code/exits.h"
 #include "probe/finder.h"
 
 struct return_instruction {
@@ -16,10 +16,6 @@ struct return_instructions {
 	const char *callee; /* the first such function, if it has a name */
 };
 
-struct relocation_cache {
-	struct hashmap by_file;
-};
-
 /* `exits` are the function's own. Gives NULL if every call that returns does so at one of `found`, and else why not. */
-const char *collect_returns(struct relocation_cache *cache, struct finder *finder, struct target_file *file,
-			    const struct exits *exits, struct return_instructions *found);
+const char *collect_returns(struct finder *finder, struct target_file *file, const struct exits *exits,
+			    struct return_instructions *found);

@@ -1,7 +1,7 @@
 #include "probe/uprobe.h"
 
-#include "arch/abi.h"
 #include "base/log.h"
+#include "binary/code/arguments.h"
 #include "binary/dwarf/function.h"
 #include "probe/call_helpers.h"
 #include "probe/function_site.h"

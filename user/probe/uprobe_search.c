@@ -7,11 +7,12 @@
 #include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "binary/code/code.h"
-#include "binary/elf/cxx_variants.h"
+#include "binary/code/body.h"
+#include "binary/code/cxx_variants.h"
+#include "binary/code/frame.h"
+#include "binary/code/ifunc.h"
 #include "binary/elf/demangle.h"
 #include "binary/elf/functions.h"
-#include "binary/elf/ifunc.h"
 #include "binary/go/abi.h"
 #include "probe/coverage.h"
 
@@ -66,7 +67,7 @@ static bool find_chosen_implementation(struct search *search, const struct targe
 
 	if (!file->first.pid || !mapped_file_load_bias(&file->first, file->elf, &bias))
 		return false;
-	binary_ifunc_slots(file->elf, resolver, search->finder->arena, &slots);
+	got_ifunc_slots(file->elf, resolver, search->finder->arena, &slots);
 	vec_each(slot, &slots) {
 		uint64_t word = 0;
 

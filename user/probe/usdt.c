@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "binary/elf/demangle.h"
+#include "binary/elf/marker_arguments.h"
 #include "binary/elf/symbols.h"
 #include "probe/semaphores.h"
 #include "probe/usdt_search.h"

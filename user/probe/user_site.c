@@ -1,17 +1,11 @@
 #include "probe/user_site.h"
 
 #include "base/error.h"
-#include "binary/code/code.h"
-
-#ifdef __aarch64__
-#define RUNS_HERE(machine) ((machine) == MACHINE_ARM64)
-#else
-#define RUNS_HERE(machine) ((machine) != MACHINE_ARM64)
-#endif
+#include "binary/code/frame.h"
 
 int check_runs_here(const struct target_file *file)
 {
-	if (RUNS_HERE(file->elf->machine))
+	if (file->elf->arch == arch_native() || file->elf->arch == arch_compat())
 		return 0;
 	return fail_input("%s is for another kind of machine: it can be listed, but not traced here", file->elf->path);
 }

@@ -1,12 +1,12 @@
 #include "symbolize/code_site.h"
 
 #include "base/text.h"
+#include "binary/code/decode.h"
 #include "binary/code/ranges.h"
 #include "binary/elf/demangle.h"
 #include "binary/elf/dynamic.h"
 #include "binary/elf/symbols.h"
 
-#define X86_RET 0xc3
 #define LOADER_ENTRY_SIZE 64 /* _start and _dl_start_user in ld.so */
 
 /*
@@ -39,18 +39,6 @@ bool code_site_address(const struct binary *file, uint64_t offset, uint64_t *add
 	if (binary_section_named(file, ".text", &text) && text.sh_type == SHT_NOBITS)
 		return address_from_debug_file(file, offset, address);
 	return binary_address_of(file, offset, address);
-}
-
-/* At x86's `ret`, or at the `mov (%esp), REGISTER` before it with which i386 code learns its own address. */
-static bool is_about_to_return(const struct binary *file, uint64_t address)
-{
-	size_t size;
-	const uint8_t *code = binary_bytes_at(file, address, &size);
-
-	if (!code || file->machine == MACHINE_ARM64)
-		return false;
-	return code[0] == X86_RET ||
-	       (size >= 4 && code[0] == 0x8b && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == X86_RET);
 }
 
 /* Where programs start, and Go's goroutines and threads. */
@@ -88,6 +76,6 @@ void code_site_find_rule(struct modules *modules, struct binary *file, struct un
 	if (site->rule)
 		return;
 	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */
-	site->is_entry |= code_in_plt(file, address) || is_about_to_return(file, address);
+	site->is_entry |= code_in_plt(file, address) || code_is_about_to_return(file, address);
 	site->is_outermost |= binary_is_loader(file) && address - file->header.e_entry < LOADER_ENTRY_SIZE;
 }

@@ -3,33 +3,21 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "arch/registers.h"
-
 #define MAX_OPERANDS 16
-
-struct unwind_machine {
-	enum machine id;
-	uint8_t word_size;
-	uint8_t sp, fp, return_register; /* DWARF numbers */
-	uint8_t pc_word;
-	uint64_t word_mask;
-	uint64_t pc_mask; /* arm64 signs a return address in its top bits */
-};
-
-static const struct unwind_machine machines[] = {
-	[MACHINE_X86_64] = { MACHINE_X86_64, 8, 7, 6, 16, X86_IP, UINT64_MAX, UINT64_MAX },
-	[MACHINE_I386] = { MACHINE_I386, 4, 4, 5, 8, X86_IP, UINT32_MAX, UINT32_MAX },
-	[MACHINE_ARM64] = { MACHINE_ARM64, 8, 31, 29, 30, ARM64_PC, UINT64_MAX, (1ULL << 48) - 1 },
-};
 
 struct operands {
 	uint64_t values[MAX_OPERANDS];
 	size_t count;
 };
 
+static uint64_t word_mask(const struct unwinder *unwinder)
+{
+	return UINT64_MAX >> (64 - 8 * unwinder->arch->word_size);
+}
+
 static void set_register(struct unwinder *unwinder, unsigned number, uint64_t value)
 {
-	unwinder->registers[number] = value & unwinder->machine->word_mask;
+	unwinder->registers[number] = value & word_mask(unwinder);
 	unwinder->known |= 1U << number;
 }
 
@@ -43,32 +31,28 @@ static bool get_register(const struct unwinder *unwinder, uint64_t number, uint6
 
 static uint64_t stack_pointer(const struct unwinder *unwinder)
 {
-	return unwinder->registers[unwinder->machine->sp];
+	return unwinder->registers[unwinder->arch->dwarf.sp];
 }
 
 static bool read_word(const struct unwinder *unwinder, uint64_t address, uint64_t *word)
 {
 	const struct pk_snapshot *snapshot = unwinder->snapshot;
-	uint64_t offset = (address & unwinder->machine->word_mask) - snapshot->address;
+	uint64_t offset = (address & word_mask(unwinder)) - snapshot->address;
 
-	if (offset > snapshot->size || snapshot->size - offset < unwinder->machine->word_size)
+	if (offset > snapshot->size || snapshot->size - offset < unwinder->arch->word_size)
 		return false;
 	*word = 0;
-	memcpy(word, snapshot->data + offset, unwinder->machine->word_size);
+	memcpy(word, snapshot->data + offset, unwinder->arch->word_size);
 	return true;
 }
 
 void unwinder_start(struct unwinder *unwinder, const struct pk_snapshot *snapshot)
 {
-#ifdef __aarch64__
-	const struct unwind_machine *machine = &machines[MACHINE_ARM64];
-#else
-	const struct unwind_machine *machine = &machines[snapshot->is_32_bit ? MACHINE_I386 : MACHINE_X86_64];
-#endif
+	const struct arch *arch = snapshot->is_32_bit ? arch_compat() : arch_native();
 
-	*unwinder = (struct unwinder){ snapshot, machine, .pc = snapshot->registers[machine->pc_word] };
+	*unwinder = (struct unwinder){ snapshot, arch, .pc = snapshot->registers[arch->registers.pc] };
 	for (unsigned number = 0; number < UNWIND_REGISTERS; number++) {
-		uint8_t word = register_from_dwarf(machine->id, number);
+		uint8_t word = arch_register_from_dwarf(arch, number);
 		if (word != NO_REGISTER)
 			set_register(unwinder, number, snapshot->registers[word]);
 	}
@@ -157,7 +141,7 @@ static bool evaluate(const struct unwinder *unwinder, const struct unwind_expres
 			return false;
 	if (!operands.count)
 		return false;
-	*result = operands.values[operands.count - 1] & unwinder->machine->word_mask;
+	*result = operands.values[operands.count - 1] & word_mask(unwinder);
 	return true;
 }
 
@@ -176,7 +160,7 @@ static bool restore(const struct unwinder *callee, const struct saved_register *
 	if (read_word(callee, address, value))
 		return true;
 	/* In an epilogue the rule still gives the slot, now below the stack, that a register was popped from. */
-	return address < stack_pointer(callee) && saved->number != callee->machine->return_register &&
+	return address < stack_pointer(callee) && saved->number != callee->arch->dwarf.return_address &&
 	       get_register(callee, saved->number, value);
 }
 
@@ -186,7 +170,7 @@ static uint64_t true_return_address(const struct unwinder *unwinder, uint64_t ad
 	const struct pk_pending_returns *pending = &unwinder->snapshot->pending;
 
 	for (size_t i = 0; address == pending->trampoline && i < pending->count && i < PK_MAX_PENDING_RETURNS; i++)
-		if (pending->returns[i].stack + unwinder->machine->word_size >= stack_pointer(unwinder))
+		if (pending->returns[i].stack + unwinder->arch->word_size >= stack_pointer(unwinder))
 			return pending->returns[i].address;
 	return address;
 }
@@ -195,7 +179,7 @@ static enum unwind_result return_to(struct unwinder *unwinder, unsigned return_r
 {
 	if (!get_register(unwinder, return_register, &unwinder->pc))
 		return UNWIND_LOST;
-	unwinder->pc = true_return_address(unwinder, unwinder->pc) & unwinder->machine->pc_mask;
+	unwinder->pc = true_return_address(unwinder, unwinder->pc) & unwinder->arch->return_address_mask;
 	return UNWIND_STEPPED;
 }
 
@@ -209,7 +193,7 @@ enum unwind_result unwind_by_rule(struct unwinder *unwinder, const struct unwind
 	if (!evaluate(&callee, &rule->cfa, 0, &cfa))
 		return UNWIND_LOST;
 	unwinder->is_on_chain = false;
-	set_register(unwinder, unwinder->machine->sp, cfa);
+	set_register(unwinder, unwinder->arch->dwarf.sp, cfa);
 	for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
 		if (restore(&callee, saved, cfa, &value))
 			set_register(unwinder, saved->number, value);
@@ -226,36 +210,36 @@ enum unwind_result unwind_by_rule(struct unwinder *unwinder, const struct unwind
 
 enum unwind_result unwind_by_frame_pointer(struct unwinder *unwinder)
 {
-	const struct unwind_machine *machine = unwinder->machine;
+	const struct arch *arch = unwinder->arch;
 	uint64_t fp, callers_fp, return_address;
 
 	/* A chain of frame pointers ends with zero. Elsewhere, a zero may be any other use of the register. */
-	if (unwinder->is_on_chain && !unwinder->registers[machine->fp])
+	if (unwinder->is_on_chain && !unwinder->registers[arch->dwarf.fp])
 		return UNWIND_OUTERMOST;
-	if (!get_register(unwinder, machine->fp, &fp) || fp < stack_pointer(unwinder) || fp % machine->word_size ||
-	    !read_word(unwinder, fp, &callers_fp) || !read_word(unwinder, fp + machine->word_size, &return_address))
+	if (!get_register(unwinder, arch->dwarf.fp, &fp) || fp < stack_pointer(unwinder) || fp % arch->word_size ||
+	    !read_word(unwinder, fp, &callers_fp) || !read_word(unwinder, fp + arch->word_size, &return_address))
 		return UNWIND_LOST;
 	unwinder->is_on_chain = true;
 	unwinder->known = 0;
-	set_register(unwinder, machine->fp, callers_fp);
-	set_register(unwinder, machine->return_register, return_address);
+	set_register(unwinder, arch->dwarf.fp, callers_fp);
+	set_register(unwinder, arch->dwarf.return_address, return_address);
 	/* An arm64 frame may keep these two words anywhere in it, which leaves only a lower bound. */
-	set_register(unwinder, machine->sp, fp + 2ULL * machine->word_size);
-	if (machine->id == MACHINE_ARM64)
-		unwinder->known &= ~(1U << machine->sp);
-	return return_to(unwinder, machine->return_register);
+	set_register(unwinder, arch->dwarf.sp, fp + 2ULL * arch->word_size);
+	if (arch->has_link_register)
+		unwinder->known &= ~(1U << arch->dwarf.sp);
+	return return_to(unwinder, arch->dwarf.return_address);
 }
 
 enum unwind_result unwind_from_entry(struct unwinder *unwinder)
 {
-	const struct unwind_machine *machine = unwinder->machine;
+	const struct arch *arch = unwinder->arch;
 	uint64_t return_address;
 
-	if (machine->id != MACHINE_ARM64) {
+	if (!arch->has_link_register) {
 		if (!read_word(unwinder, stack_pointer(unwinder), &return_address))
 			return UNWIND_LOST;
-		set_register(unwinder, machine->return_register, return_address);
-		set_register(unwinder, machine->sp, stack_pointer(unwinder) + machine->word_size);
+		set_register(unwinder, arch->dwarf.return_address, return_address);
+		set_register(unwinder, arch->dwarf.sp, stack_pointer(unwinder) + arch->word_size);
 	}
-	return return_to(unwinder, machine->return_register);
+	return return_to(unwinder, arch->dwarf.return_address);
 }

@@ -6,7 +6,7 @@
 
 struct unwinder {
 	const struct pk_snapshot *snapshot;
-	const struct unwind_machine *machine;
+	const struct arch *arch;
 	uint64_t pc;
 	uint64_t registers[UNWIND_REGISTERS];
 	uint32_t known;	  /* a bit for each register */

@@ -4,14 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/registers.h"
 #include "binary/elf/debug_file.h"
 
 /* Compilers write ten at most. */
 #define MAX_EXPRESSION_OPS 64
-/* From the stack pointer, as a signal handler returns. */
-#define I386_SIGNAL_CONTEXT 4
-#define I386_REALTIME_SIGNAL_CONTEXT 160
 
 static struct unwind_expression copy_expression(const Dwarf_Op *ops, size_t count, struct arena *arena)
 {
@@ -31,7 +27,7 @@ static bool is_cfa_itself(const Dwarf_Op *ops, size_t count)
 	return count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value;
 }
 
-static const struct unwind_rule *compile(Dwarf_Frame *frame, enum machine machine, struct arena *arena)
+static const struct unwind_rule *compile(Dwarf_Frame *frame, const struct arch *arch, struct arena *arena)
 {
 	struct saved_register saved[UNWIND_REGISTERS];
 	struct unwind_rule head = { 0 };
@@ -44,17 +40,15 @@ static const struct unwind_rule *compile(Dwarf_Frame *frame, enum machine machin
 		return NULL;
 	head.cfa = copy_expression(ops, count, arena);
 	head.return_register = (uint8_t)return_register;
-	for (unsigned number = 0; number < UNWIND_REGISTERS; number++) {
-		uint8_t word = register_from_dwarf(machine, number);
-		if (word == NO_REGISTER)
-			break;
+	head.is_found_from_sp = !arch->has_link_register && ops->atom == DW_OP_bregx && ops->number == arch->dwarf.sp;
+	for (unsigned number = 0; number < UNWIND_REGISTERS && number < arch->dwarf.count; number++) {
 		if (dwarf_frame_register(frame, (int)number, room, &ops, &count) || count > MAX_EXPRESSION_OPS)
 			return NULL;
 		/* libdw also calls a register undefined that is merely not mentioned, so only this one is believed. */
 		if (number == head.return_register && !count && ops)
 			head.is_outermost = true;
 		/* The unwinder assumes as much of the stack pointer, and every x86 rule would repeat it. */
-		if (machine != MACHINE_ARM64 && word == X86_SP && is_cfa_itself(ops, count))
+		if (!arch->has_link_register && number == arch->dwarf.sp && is_cfa_itself(ops, count))
 			continue;
 		if (count)
 			saved[head.saved_count++] = describe_saved(number, ops, count, arena);
@@ -65,14 +59,14 @@ static const struct unwind_rule *compile(Dwarf_Frame *frame, enum machine machin
 	return rule;
 }
 
-static const struct unwind_rule *rule_from(Dwarf_CFI *table, enum machine machine, uint64_t address,
+static const struct unwind_rule *rule_from(Dwarf_CFI *table, const struct arch *arch, uint64_t address,
 					   struct arena *arena)
 {
 	Dwarf_Frame *frame;
 
 	if (!table || dwarf_cfi_addrframe(table, address, &frame))
 		return NULL;
-	const struct unwind_rule *rule = compile(frame, machine, arena);
+	const struct unwind_rule *rule = compile(frame, arch, arena);
 	free(frame);
 	return rule;
 }
@@ -98,46 +92,26 @@ static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables, struct binary *fi
 	return tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
 }
 
-/* Where a signal's struct sigcontext is from the stack pointer, if the address is in a trampoline, or just before. */
-static bool find_i386_signal_context(const struct binary *file, uint64_t address, int32_t *offset)
+/* For a signal trampoline that has no call frame information: the registers are in the kernel's struct sigcontext. */
+static const struct unwind_rule *signal_rule(const struct binary *file, uint64_t address, struct arena *arena)
 {
-	/* pop %eax; mov $SYS_sigreturn, %eax; int $0x80. And the same for rt_sigreturn, which pops nothing. */
-	static const uint8_t plain[] = { 0x58, 0xb8, 0x77, 0, 0, 0, 0xcd, 0x80 };
-	static const uint8_t realtime[] = { 0xb8, 0xad, 0, 0, 0, 0xcd, 0x80 };
-	uint8_t code[sizeof(plain)];
-
-	for (int done = -1; done <= (int)sizeof(code); done++) {
-		if (!binary_read(file, address - done, code, sizeof(code)))
-			continue;
-		if (memcmp(code, plain, sizeof(plain)) == 0) {
-			*offset = done > 0 ? 0 : I386_SIGNAL_CONTEXT;
-			return true;
-		}
-		if (memcmp(code, realtime, sizeof(realtime)) == 0) {
-			*offset = I386_REALTIME_SIGNAL_CONTEXT;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* The 32-bit vDSO of newer kernels has no rules for its signal trampolines. */
-static const struct unwind_rule *i386_signal_rule(const struct binary *file, uint64_t address, struct arena *arena)
-{
-	/* In struct sigcontext, by DWARF number: eax, ecx, edx, ebx, esp, ebp, esi, edi, eip. */
-	static const int32_t slots[] = { 44, 40, 36, 32, 28, 24, 20, 16, 56 };
-	static const Dwarf_Op stack_pointer = { .atom = DW_OP_breg4 };
+	const struct arch *arch = file->arch;
+	const struct signal_trampolines *trampolines = arch->signal_trampolines;
+	const Dwarf_Op stack_pointer = { .atom = DW_OP_breg0 + arch->dwarf.sp };
+	unsigned count = arch->dwarf.return_address + 1;
 	int32_t context;
 
-	if (file->machine != MACHINE_I386 || !find_i386_signal_context(file, address, &context))
+	if (!trampolines || !trampolines->find_context(&file->code, address, &context))
 		return NULL;
-	struct unwind_rule *rule = arena_array(arena, 1, sizeof(*rule) + COUNT_OF(slots) * sizeof(*rule->saved));
-	*rule = (struct unwind_rule){ .cfa = { &stack_pointer, 1 },
-				      .return_register = COUNT_OF(slots) - 1,
+	struct unwind_rule *rule = arena_array(arena, 1, sizeof(*rule) + count * sizeof(*rule->saved));
+	*rule = (struct unwind_rule){ .cfa = copy_expression(&stack_pointer, 1, arena),
+				      .return_register = arch->dwarf.return_address,
 				      .is_signal_frame = true,
-				      .saved_count = COUNT_OF(slots) };
-	for (uint32_t number = 0; number < COUNT_OF(slots); number++)
-		rule->saved[number] = (struct saved_register){ .number = number, .offset = context + slots[number] };
+				      .saved_count = count };
+	for (uint32_t number = 0; number < count; number++)
+		rule->saved[number] =
+			(struct saved_register){ .number = number,
+						 .offset = context + trampolines->register_offsets[number] };
 	return rule;
 }
 
@@ -148,19 +122,15 @@ const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct bi
 		tables->eh_frame_was_sought = true;
 		tables->eh_frame = dwarf_getcfi_elf(file->elf);
 	}
-	const struct unwind_rule *rule = rule_from(tables->eh_frame, file->machine, address, arena);
+	const struct unwind_rule *rule = rule_from(tables->eh_frame, file->arch, address, arena);
 	if (!rule)
-		rule = i386_signal_rule(file, address, arena);
-	return rule ? rule : rule_from(debug_frame_of(tables, file), file->machine, address, arena);
+		rule = signal_rule(file, address, arena);
+	return rule ? rule : rule_from(debug_frame_of(tables, file), file->arch, address, arena);
 }
 
 bool unwind_rule_lacks_frame_pointer(const struct unwind_rule *rule)
 {
-	const Dwarf_Op *cfa = rule->cfa.ops;
-
-	return !rule->is_outermost && cfa->atom == DW_OP_bregx &&
-	       (register_from_dwarf(MACHINE_X86_64, cfa->number) == X86_SP ||
-		register_from_dwarf(MACHINE_I386, cfa->number) == X86_SP);
+	return !rule->is_outermost && rule->is_found_from_sp;
 }
 
 void unwind_tables_free(struct unwind_tables *tables)

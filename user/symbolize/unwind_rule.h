@@ -24,8 +24,9 @@ struct unwind_rule {
 	struct unwind_expression cfa;
 	uint8_t return_register;
 	bool is_outermost;
-	bool is_signal_frame; /* its caller was interrupted, and so made no call */
-	uint8_t saved_count;  /* the other registers keep their values */
+	bool is_signal_frame;  /* its caller was interrupted, and so made no call */
+	bool is_found_from_sp; /* see unwind_rule_lacks_frame_pointer() */
+	uint8_t saved_count;   /* the other registers keep their values */
 	struct saved_register saved[];
 };
 
@@ -39,7 +40,7 @@ struct unwind_tables {
 /* From .eh_frame or .debug_frame, or NULL. The rule is in the arena, and outlives the file. */
 const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct binary *file, uint64_t address,
 					 struct arena *arena);
-/* Whether the frame has a caller, and is found from the stack pointer of x86. An arm64 frame always has its record. */
+/* Whether the frame has a caller, and is found from the stack pointer. With a link register that shows nothing. */
 bool unwind_rule_lacks_frame_pointer(const struct unwind_rule *rule);
 /* Before the file is closed. */
 void unwind_tables_free(struct unwind_tables *tables);

@@ -16,12 +16,6 @@
 #define LONGEST_EXEC_NS (500 * NS_PER_MS)
 #define PAUSE_BETWEEN_LOOKS_US 5000
 
-#ifdef __aarch64__
-#define NATIVE_MACHINE MACHINE_ARM64
-#else
-#define NATIVE_MACHINE MACHINE_X86_64
-#endif
-
 bool target_file_has_inode(const struct target_file *file, uint64_t inode)
 {
 	struct stat status;
@@ -316,11 +310,11 @@ static const char *path_of_name(struct targets *targets, const char *name)
 {
 	if (strchr(name, '/') || access(name, F_OK) == 0)
 		return path_in_target(targets, name);
-	enum machine machine = targets->in_scope.count ? targets->in_scope.items[0]->elf->machine : NATIVE_MACHINE;
+	const struct arch *arch = targets->in_scope.count ? targets->in_scope.items[0]->elf->arch : arch_native();
 	const char *path = text_starts_with(name, "lib") ? NULL : find_command(name, targets->arena);
 
 	if (!path)
-		path = find_library(name, machine, targets->arena);
+		path = find_library(name, arch, targets->arena);
 	if (!path)
 		path = find_command(name, targets->arena);
 	if (!path) {

@@ -32,12 +32,12 @@ struct pk_fetch fetch_constant(uint64_t value, bool is_signed)
 
 struct access access_begin(const struct argument *root, unsigned pointer_size, const char *text)
 {
-	static const uint8_t anchors[] = {
-		[ANCHOR_NONE] = PK_BASE_NONE,
-		[ANCHOR_FILE] = PK_BASE_SITE,
-		[ANCHOR_THREAD] = PK_BASE_THREAD,
-		[ANCHOR_TLS_GOT_OFFSET] = PK_BASE_TLS_GOT_OFFSET,
-		[ANCHOR_TLS_GOT_MODULE] = PK_BASE_TLS_GOT_MODULE,
+	static const uint8_t bases[] = {
+		[BASE_NONE] = PK_BASE_NONE,
+		[BASE_FILE] = PK_BASE_SITE,
+		[BASE_THREAD] = PK_BASE_THREAD,
+		[BASE_TLS_GOT_OFFSET] = PK_BASE_TLS_GOT_OFFSET,
+		[BASE_TLS_GOT_MODULE] = PK_BASE_TLS_GOT_MODULE,
 	};
 	const struct location *location = &root->location;
 	struct access access = { .text = text,
@@ -48,7 +48,7 @@ struct access access_begin(const struct argument *root, unsigned pointer_size, c
 	struct pk_fetch *fetch = &access.fetch;
 
 	*fetch = fetch_from(location->kind == LOCATION_UNAVAILABLE ? PK_FROM_NOWHERE : PK_FROM_LOCATION);
-	fetch->relative_to = anchors[location->anchor];
+	fetch->relative_to = bases[location->relative_to];
 	fetch->base = location->base;
 	fetch->index = location->index;
 	fetch->scale = location->scale;

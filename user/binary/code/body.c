@@ -9,13 +9,13 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "binary/code/code.h"
+#include "binary/code/decode.h"
+#include "binary/code/frame.h"
 #include "binary/code/ranges.h"
 #include "binary/elf/symbols.h"
 
 #define MAX_BODY_SIZE (4 << 20)
 #define MAX_UNSIZED_BODY_SIZE 4096
-#define LOCK_PREFIX 0xf0
 
 bool body_holds(const struct body *body, uint64_t address)
 {
@@ -40,16 +40,16 @@ const struct instruction *body_instruction_at(const struct body *body, uint64_t 
 	return NULL;
 }
 
-/* Atomic code that may skip its lock prefix is the one case in which two instructions share their bytes. */
+/* A jump over a prefix is the one case in which two instructions share their bytes. */
 bool body_can_jump_to(const struct binary *file, const struct body *body, uint64_t address)
 {
 	const struct instruction *target = body_instruction_at(body, address);
-	uint8_t first;
+	uint8_t prefix = file->arch->instructions->skippable_prefix, first;
 
 	if (!target || target->address == address)
 		return target != NULL;
-	return file->machine != MACHINE_ARM64 && address == target->address + 1 &&
-	       binary_read(file, target->address, &first, 1) && first == LOCK_PREFIX;
+	return prefix && address == target->address + 1 && binary_read(file, target->address, &first, 1) &&
+	       first == prefix;
 }
 
 static bool agrees_with_itself(const struct binary *file, const struct body *body)
@@ -64,8 +64,8 @@ static bool agrees_with_itself(const struct binary *file, const struct body *bod
 		has_indirect_jump |= instruction->flow == FLOW_INDIRECT_JUMP;
 		if (!referred || instruction->reference == body->start)
 			continue;
-		/* An arm64 literal cannot shift the instructions around it, only pass for one. */
-		if (file->machine == MACHINE_ARM64) {
+		/* Data among instructions of one size cannot shift those around it, but may look like a return. */
+		if (file->arch->instructions->has_fixed_size) {
 			if (instruction->reads_reference && referred->flow == FLOW_RETURN)
 				return false;
 			continue;
@@ -141,14 +141,6 @@ bool body_without_size(struct binary *file, uint64_t address, struct arena *aren
 		}
 	}
 	return false;
-}
-
-bool code_frame_is_up(struct binary *file, uint64_t address)
-{
-	struct frame_slot slot = code_frame_at(file, address).return_address;
-
-	return slot.place == FRAME_AT_FP ||
-	       (slot.place == FRAME_AT_SP && (slot.offset > 0 || file->machine == MACHINE_ARM64));
 }
 
 bool body_is_cold_part(struct binary *file, const struct body *body)

@@ -1,14 +1,17 @@
-/* Finds the instructions at which a call can return: in the function, its cold part, and all that they jump to. */
+#include "binary/code/exits.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "binary/code/body.h"
-#include "binary/code/code.h"
+#include "binary/code/decode.h"
+#include "binary/code/frame.h"
+#include "binary/code/plt.h"
 #include "binary/code/ranges.h"
+#include "binary/code/switch.h"
 
 #define MAX_BODIES 512
 #define MAX_PADDING 64
-#define MAX_STUB_INSTRUCTIONS 3
 
 struct piece {
 	struct body body;
@@ -46,44 +49,6 @@ static void add_slot(struct search *search, uint64_t slot, const char *what, uin
 	vec_push(search->arena, &search->exits->slots, slot);
 }
 
-/* The stub starts with "adrp x16, PAGE; ldr x17, [x16, OFFSET]", after a landing pad if there is one. */
-static uint64_t arm64_stub_slot(struct binary *file, uint64_t address)
-{
-	uint32_t words[2];
-
-	if (!binary_read(file, address, words, sizeof(words)) || (words[0] & 0x9f00001f) != 0x90000010 ||
-	    (words[1] & 0xffc003ff) != 0xf9400211)
-		return 0;
-	int64_t pages = (int64_t)((int32_t)(words[0] << 8) >> 13) * 4 + (words[0] >> 29 & 3);
-
-	return (address & ~0xfffULL) + pages * 4096 + (words[1] >> 10 & 0xfff) * 8ULL;
-}
-
-/* The pointer that an indirect jump reads, if the instruction alone gives its address; else 0. */
-static uint64_t slot_of_jump(struct binary *file, const struct instruction *jump)
-{
-	const cs_insn *decoded = file->machine == MACHINE_I386 ? code_decode_x86(file, jump->address) : NULL;
-	const cs_x86_op *operand = decoded ? &decoded->detail->x86.operands[0] : NULL;
-
-	if (operand && operand->type == X86_OP_MEM && !operand->mem.base && !operand->mem.index &&
-	    !operand->mem.segment)
-		return (uint32_t)operand->mem.disp;
-	return jump->reference;
-}
-
-static uint64_t slot_of_stub(struct binary *file, uint64_t address)
-{
-	struct instruction at;
-
-	for (int i = 0; i < MAX_STUB_INSTRUCTIONS && code_decode(file, address, &at); i++, address += at.size) {
-		uint64_t slot = file->machine == MACHINE_ARM64 ? arm64_stub_slot(file, address) : 0;
-
-		if (slot || at.flow != FLOW_NEXT)
-			return slot ?: at.flow == FLOW_INDIRECT_JUMP ? slot_of_jump(file, &at) : 0;
-	}
-	return 0;
-}
-
 static const struct body *known_body(const struct search *search, uint64_t address)
 {
 	vec_each(piece, &search->pieces)
@@ -108,7 +73,7 @@ static const struct body *add_body(struct search *search, uint64_t address, bool
 	if (search->pieces.count == MAX_BODIES) {
 		give_up(search, "it has too long a chain of tail calls", address);
 	} else if (search->pieces.count && code_in_plt(search->file, address)) {
-		add_slot(search, slot_of_stub(search->file, address), "it ends in a tail call through the PLT",
+		add_slot(search, plt_stub_slot(search->file, address), "it ends in a tail call through the PLT",
 			 address);
 	} else if (!body_at(search->file, address, &search->scratch, body) &&
 		   !body_without_size(search->file, address, &search->scratch, body)) {
@@ -148,7 +113,7 @@ static bool is_never_taken(struct binary *file, const struct body *body, const s
 static void visit_indirect_jump(struct search *search, const struct piece *piece, const struct instruction *jump)
 {
 	if (!body_jump_is_local(search->file, &piece->body, jump)) {
-		add_slot(search, slot_of_jump(search->file, jump), "it may end in an indirect tail call",
+		add_slot(search, plt_jump_slot(search->file, jump), "it may end in an indirect tail call",
 			 jump->address);
 		return;
 	}
@@ -171,8 +136,10 @@ static void visit_instruction(struct search *search, const struct piece *piece, 
 		break;
 	case FLOW_CALL:
 		search->exits->is_leaf = false;
-		/* A retpoline calls into itself, and then its return is a jump. i386 calls the next instruction for its
-		 * address. */
+		/*
+		 * A retpoline calls into itself, and then its return is a jump. A call of the very next instruction is
+		 * harmless: that is how i386 code learns its own address.
+		 */
 		if (body_holds(body, instruction->target) && instruction->target != body->start &&
 		    instruction->target != instruction->address + instruction->size)
 			give_up(search, "it uses a return as a jump, after the call", instruction->address);
@@ -201,7 +168,8 @@ static void visit_piece(struct search *search, const struct piece *piece)
 			last = instruction;
 	}
 	/* Assembly may run on into the next function. A call at the very end is one that does not return. */
-	if ((!last || last->flow == FLOW_NEXT || last->flow == FLOW_BRANCH) && search->file->machine != MACHINE_ARM64)
+	if ((!last || last->flow == FLOW_NEXT || last->flow == FLOW_BRANCH) &&
+	    search->file->arch->instructions->may_fall_through)
 		follow(search, piece->body.end, true);
 }
 

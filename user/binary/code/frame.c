@@ -1,29 +1,22 @@
+#include "binary/code/frame.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/registers.h"
-#include "binary/code/code.h"
+#include "arch/abi.h"
 #include "binary/code/ranges.h"
 #include "binary/dwarf/debug_info.h"
-#include "binary/elf/functions.h"
 #include "binary/elf/symbols.h"
 
 #define SAMPLED_FUNCTIONS 128
 /* Start-up code and assembly have no frame pointer in any build. */
 #define MIN_PERCENT_WITH_FRAME_POINTER 85
 
-static unsigned dwarf_frame_pointer(enum machine machine)
+static enum frame_place place_based_on(const struct arch *arch, unsigned dwarf_register)
 {
-	return machine == MACHINE_ARM64 ? 29 : machine == MACHINE_I386 ? 5 : 6;
-}
-
-static enum frame_place place_based_on(enum machine machine, unsigned dwarf_register)
-{
-	if (dwarf_register == dwarf_frame_pointer(machine))
+	if (dwarf_register == arch->dwarf.fp)
 		return FRAME_AT_FP;
-	return register_from_dwarf(machine, dwarf_register) == (machine == MACHINE_ARM64 ? ARM64_SP : X86_SP)
-		       ? FRAME_AT_SP
-		       : FRAME_UNKNOWN;
+	return dwarf_register == arch->dwarf.sp ? FRAME_AT_SP : FRAME_UNKNOWN;
 }
 
 static struct frame_slot saved_register(Dwarf_Frame *frame, unsigned dwarf_register, struct frame_slot cfa,
@@ -45,7 +38,7 @@ static struct frame_slot saved_register(Dwarf_Frame *frame, unsigned dwarf_regis
 struct frame_layout code_frame_at(struct binary *file, uint64_t address)
 {
 	const struct symbol *symbol = binary_function_at(file, address);
-	bool has_link_register = file->machine == MACHINE_ARM64;
+	bool has_link_register = file->arch->has_link_register;
 	struct frame_layout layout = { 0 };
 	unsigned cfa_register;
 	int64_t cfa_offset;
@@ -56,31 +49,41 @@ struct frame_layout code_frame_at(struct binary *file, uint64_t address)
 	if (!debug_info_cfa_at(file, address, &cfa_register, &cfa_offset))
 		return layout;
 	Dwarf_Frame *frame = debug_info_frame_at(file, address);
-	struct frame_slot cfa = { place_based_on(file->machine, cfa_register), (int32_t)cfa_offset };
+	struct frame_slot cfa = { place_based_on(file->arch, cfa_register), (int32_t)cfa_offset };
 	struct frame_slot *saved = &layout.caller_frame_pointer;
 
 	layout.return_address = saved_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), cfa,
 					       has_link_register ? FRAME_IN_REGISTER : FRAME_UNKNOWN);
-	*saved = saved_register(frame, dwarf_frame_pointer(file->machine), cfa, FRAME_IN_REGISTER);
+	*saved = saved_register(frame, file->arch->dwarf.fp, cfa, FRAME_IN_REGISTER);
 	/* x86 compilers leave the rule in place after they have popped the register. */
 	if (saved->place == FRAME_AT_SP && saved->offset < 0)
 		*saved = (struct frame_slot){ FRAME_IN_REGISTER, 0 };
-	/* Go's records never mention the frame pointer, which a function with a frame saves below its return address.
-	 */
-	if (saved->place == FRAME_IN_REGISTER && file->machine == MACHINE_X86_64 && binary_is_go(file) &&
-	    layout.return_address.offset > 0)
+	/* Go's records never mention the frame pointer, which is saved below a pushed return address. */
+	if (saved->place == FRAME_IN_REGISTER && binary_is_go(file) && file->arch->convention->go.keeps_frame_pointer &&
+	    !has_link_register && layout.return_address.offset > 0)
 		*saved = (struct frame_slot){ FRAME_UNKNOWN, 0 };
 	free(frame);
 	return layout;
 }
 
-/* On arm64 the frame stays based on the stack pointer, so the sign is a record of the two registers side by side. */
+bool code_frame_is_up(struct binary *file, uint64_t address)
+{
+	struct frame_slot slot = code_frame_at(file, address).return_address;
+
+	return slot.place == FRAME_AT_FP ||
+	       (slot.place == FRAME_AT_SP && (slot.offset > 0 || file->arch->has_link_register));
+}
+
+/*
+ * With a link register, the rules stay based on the stack pointer even where there is a frame pointer. What shows it
+ * then is that the two registers are saved side by side.
+ */
 static bool has_frame_record(const struct binary *file, struct frame_layout layout)
 {
-	if (file->machine != MACHINE_ARM64)
+	if (!file->arch->has_link_register)
 		return layout.return_address.place == FRAME_AT_FP;
 	return layout.caller_frame_pointer.place == layout.return_address.place &&
-	       layout.caller_frame_pointer.offset + 8 == layout.return_address.offset;
+	       layout.caller_frame_pointer.offset + file->arch->word_size == layout.return_address.offset;
 }
 
 bool code_keeps_frame_pointers(struct binary *file)
@@ -90,7 +93,7 @@ bool code_keeps_frame_pointers(struct binary *file)
 	struct code_range range;
 
 	if (binary_is_go(file))
-		return file->machine != MACHINE_I386;
+		return file->arch->convention->go.keeps_frame_pointer;
 	for (size_t i = 0; i < count && code_range_numbered(file, i, &range); i += step) {
 		bool has_frame = false, has_record = false;
 

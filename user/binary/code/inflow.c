@@ -3,12 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "binary/code/code.h"
 #include "binary/code/ranges.h"
 #include "binary/elf/symbols.h"
 
 #define NEIGHBOURHOOD 4096UL
-#define SHORT_JUMP_REACH 130UL
 
 static void note_target(struct inflow *inflow, uint64_t target)
 {
@@ -59,24 +57,13 @@ struct inflow code_inflow(struct binary *file, const struct body *body, struct a
 	return inflow;
 }
 
-/* Where the bytes at `code` would jump to, if they were a jump; else 0. Six bytes can be read. */
-static uint64_t apparent_target(const uint8_t *code, uint64_t address)
-{
-	unsigned opcode_size = code[0] == 0xe9 ? 1 : code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 2 : 0;
-	int32_t distance;
-
-	if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
-		return address + 2 + (int8_t)code[1];
-	memcpy(&distance, code + opcode_size, sizeof(distance));
-	return opcode_size ? address + opcode_size + sizeof(distance) + distance : 0;
-}
-
 /* A search of the code around a function, for jumps past its entry and up to `last`. */
 struct neighbourhood {
 	struct binary *file;
+	const struct jump_patterns *jumps;
 	uint64_t entry, last, start;
 	const uint8_t *code;
-	size_t size; /* six bytes can be read at each offset below this */
+	size_t size; /* the longest jump can be read at each offset below this */
 	struct arena *scratch;
 	struct body body;
 	bool spares_cold_parts;
@@ -85,7 +72,7 @@ struct neighbourhood {
 /* Only a neighbour with bytes that look like such a jump is decoded. */
 static bool jumps_in(struct neighbourhood *near, size_t offset)
 {
-	uint64_t address = near->start + offset, target = apparent_target(near->code + offset, address);
+	uint64_t address = near->start + offset, target = near->jumps->apparent_target(near->code + offset, address);
 
 	if (target <= near->entry || target > near->last || (address >= near->entry && address <= near->last) ||
 	    (!body_holds(&near->body, address) && !body_at(near->file, address, near->scratch, &near->body)))
@@ -110,22 +97,26 @@ static bool long_jump_leads_in(struct neighbourhood *near, uint8_t opcode)
 static bool is_entered(struct binary *file, uint64_t entry, uint64_t last, bool spares_cold_parts,
 		       struct arena *scratch)
 {
+	const struct jump_patterns *jumps = file->arch->instructions->jump_patterns;
 	uint64_t before = MIN(entry - binary_segment_at(file, entry)->p_vaddr, NEIGHBOURHOOD);
 	struct neighbourhood near = {
-		file, entry, last, entry - before, .scratch = scratch, .spares_cold_parts = spares_cold_parts
+		file, jumps, entry, last, entry - before, .scratch = scratch, .spares_cold_parts = spares_cold_parts
 	};
 	const struct symbol *symbol = binary_function_at(file, last);
 
 	near.code = binary_bytes_at(file, near.start, &near.size);
-	if (!near.code || (symbol && symbol->address != entry))
+	if (!jumps || !near.code || (symbol && symbol->address != entry))
 		return true;
-	near.size = MIN(near.size - MIN(near.size, 5), 2 * NEIGHBOURHOOD);
-	size_t short_end = MIN(last - near.start + SHORT_JUMP_REACH, near.size);
+	near.size = MIN(near.size - MIN(near.size, jumps->longest - 1U), 2 * NEIGHBOURHOOD);
+	size_t short_end = MIN(last - near.start + jumps->short_reach, near.size);
 
-	for (size_t offset = before - MIN(before, SHORT_JUMP_REACH); offset < short_end; offset++)
+	for (size_t offset = before - MIN(before, jumps->short_reach); offset < short_end; offset++)
 		if (jumps_in(&near, offset))
 			return true;
-	return long_jump_leads_in(&near, 0xe9) || long_jump_leads_in(&near, 0x0f);
+	for (size_t i = 0; i < COUNT_OF(jumps->long_first_bytes); i++)
+		if (long_jump_leads_in(&near, jumps->long_first_bytes[i]))
+			return true;
+	return false;
 }
 
 bool code_is_entered_from_nearby(struct binary *file, uint64_t entry, uint64_t last, struct arena *scratch)
@@ -137,7 +128,7 @@ bool code_is_entered_past_entry(struct binary *file, uint64_t entry)
 {
 	struct arena scratch = { 0 };
 	struct body body;
-	bool is_shared = file->machine != MACHINE_ARM64 && body_at(file, entry, &scratch, &body) &&
+	bool is_shared = file->arch->instructions->jump_patterns && body_at(file, entry, &scratch, &body) &&
 			 is_entered(file, entry, body.end - 1, true, &scratch);
 
 	arena_free(&scratch);

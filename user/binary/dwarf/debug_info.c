@@ -65,11 +65,27 @@ bool die_entry(Dwarf_Die *function, uint64_t *entry)
 	return dwarf_entrypc(function, entry) == 0 || dwarf_ranges(function, 0, &base, entry, &end) > 0;
 }
 
+static void close_debug_info(struct debug_info *info)
+{
+	dwarf_cfi_end(info->eh_frame);
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+	hashmap_free(&info->searched_units);
+	hashmap_free(&info->functions);
+	hashmap_free(&info->types);
+	hashmap_free(&info->definitions);
+	hashmap_free(&info->inlined.tallies);
+	hashmap_free(&info->inlined.origins);
+	hashmap_free(&info->inlined.searched);
+	hashmap_free(&info->inlined.searched_units);
+}
+
 static struct debug_info *state_of(struct binary *file)
 {
 	if (!file->debug_info) {
 		file->debug_info = arena_new(&file->arena, struct debug_info);
 		file->debug_info->file = file;
+		file->close_debug_info = close_debug_info;
 	}
 	return file->debug_info;
 }
@@ -81,14 +97,14 @@ static bool open_shared(struct debug_info *info, const char *path, const void *b
 
 	if (fd < 0)
 		return false;
-	info->shared_version = file_version_of(fd);
+	info->file->dwarf_supplement.version = file_version_of(fd);
 	Dwarf *shared = dwarf_begin(fd, DWARF_C_READ);
 
 	if (shared && dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found_id) == build_id_size &&
 	    memcmp(found_id, build_id, build_id_size) == 0) {
 		info->shared = shared;
-		info->shared_fd = fd;
-		info->shared_path = path;
+		info->file->dwarf_supplement.fd = fd;
+		info->file->dwarf_supplement.path = path;
 		dwarf_setalt(info->dwarf, shared);
 		return true;
 	}
@@ -201,26 +217,6 @@ struct debug_info *debug_info_of(struct binary *file)
 		}
 	}
 	return info->dwarf ? info : NULL;
-}
-
-void debug_info_close(struct debug_info *info)
-{
-	if (!info)
-		return;
-	dwarf_cfi_end(info->eh_frame);
-	dwarf_end(info->dwarf);
-	if (info->shared) {
-		dwarf_end(info->shared);
-		close(info->shared_fd);
-	}
-	hashmap_free(&info->searched_units);
-	hashmap_free(&info->functions);
-	hashmap_free(&info->types);
-	hashmap_free(&info->definitions);
-	hashmap_free(&info->inlined.tallies);
-	hashmap_free(&info->inlined.origins);
-	hashmap_free(&info->inlined.searched);
-	hashmap_free(&info->inlined.searched_units);
 }
 
 Dwarf_Frame *debug_info_frame_at(struct binary *file, uint64_t address)

@@ -21,9 +21,6 @@ struct inlined_index {
 struct debug_info {
 	struct binary *file;
 	Dwarf *dwarf, *shared; /* `shared` is what dwz moved to a file for several programs */
-	int shared_fd;
-	const char *shared_path;
-	struct file_version shared_version;
 	Dwarf_CFI *eh_frame;
 	const struct debug_info_size *size;
 	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
@@ -45,8 +42,6 @@ struct debug_info_size debug_info_size(struct binary *file);
 
 /* NULL if the file has no DWARF. */
 struct debug_info *debug_info_of(struct binary *file);
-/* Accepts NULL. The types that came from it end with it. */
-void debug_info_close(struct debug_info *info);
 
 /* The call frame information for an address, which the caller frees; or NULL. */
 Dwarf_Frame *debug_info_frame_at(struct binary *file, uint64_t address);

@@ -10,7 +10,8 @@
 
 #include "arch/abi.h"
 #include "base/text.h"
-#include "binary/code/code.h"
+#include "binary/code/arguments.h"
+#include "binary/code/entry.h"
 #include "binary/dwarf/location.h"
 #include "binary/dwarf/shape.h"
 #include "binary/dwarf/type.h"
@@ -174,6 +175,11 @@ static bool declares_own_convention(struct function *function)
 	return die_number(&function->die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal;
 }
 
+static bool passes_on_stack(const struct function *function)
+{
+	return function->info->file->arch->convention->passes_on_stack;
+}
+
 /* gcc renames a function whose parameters it changes, except to pass them in registers on i386. clang never does. */
 static bool may_follow_convention(struct function *function)
 {
@@ -182,7 +188,7 @@ static bool may_follow_convention(struct function *function)
 		return false;
 	if (function->symbol && !function->symbol->is_local && !name_has(function, ".llvm."))
 		return true;
-	if (function->symbol && !function->is_from_clang && function->info->file->machine != MACHINE_I386)
+	if (function->symbol && !function->is_from_clang && !passes_on_stack(function))
 		return true;
 	return !is_optimised(function);
 }
@@ -198,23 +204,23 @@ static bool contradicts(const struct location *location, const struct location *
 }
 
 /* Without optimisation, a word that came on the stack is used where it lies; one with a new slot came in a register. */
-static bool was_spilled_on_i386(const struct function *function, const struct argument *argument)
+static bool was_spilled(const struct function *function, const struct argument *argument)
 {
-	return function->info->file->machine == MACHINE_I386 && argument->location.kind == LOCATION_UNAVAILABLE &&
+	return passes_on_stack(function) && argument->location.kind == LOCATION_UNAVAILABLE &&
 	       argument->type->size == 4 && argument->type->kind == TYPE_INTEGER;
 }
 
 /* On i386 clang passes a small struct as its fields, each of which can go unused. */
 static bool is_unused(const struct function *function, Dwarf_Die *parameter, const struct type *type)
 {
-	if (function->info->file->machine == MACHINE_I386)
+	if (passes_on_stack(function))
 		return die_is_dropped(parameter, type);
 	return !dwarf_hasattr(parameter, DW_AT_location);
 }
 
 static void apply_convention(struct function *function, struct argument *arguments, struct arena *arena)
 {
-	struct abi_call call = { .machine = function->info->file->machine };
+	struct abi_call call = { .arch = function->info->file->arch };
 	struct abi_shape shape = die_shape(function->info, &function->die);
 	struct location *places = arena_array(arena, function->parameters.count, sizeof(*places));
 	bool is_contradicted = false, optimised = is_optimised(function);
@@ -226,10 +232,10 @@ static void apply_convention(struct function *function, struct argument *argumen
 		shape = die_shape(function->info, die);
 		places[i] = abi_place_argument(&call, &shape);
 		if (function->is_from_clang)
-			is_contradicted |= call.machine == MACHINE_I386 && die_starts_in_register(die);
+			is_contradicted |= passes_on_stack(function) && die_starts_in_register(die);
 		else
 			is_contradicted |= contradicts(&arguments[i].location, &places[i]) ||
-					   (!optimised && was_spilled_on_i386(function, &arguments[i]));
+					   (!optimised && was_spilled(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
 		if (call.is_lost ||
 		    (function->is_from_clang && optimised && is_unused(function, die, arguments[i].type)))
@@ -276,8 +282,7 @@ static struct argument described_result(struct function *function)
 	Dwarf_Die *owner = is_go && function->go_result.addr ? &function->go_result : &function->die;
 	struct abi_shape shape = die_shape(function->info, owner);
 	struct argument result = { .type = die_type(function->info, owner),
-				   .location =
-					   abi_place_result(&(struct abi_call){ .machine = file->machine }, &shape) };
+				   .location = abi_place_result(&(struct abi_call){ .arch = file->arch }, &shape) };
 
 	if (result.location.kind == LOCATION_UNAVAILABLE)
 		return result;

@@ -7,7 +7,7 @@
 /*
  * Appends every declared parameter in order, `this` included, with where it is at `probe_address`, which is the entry
  * or another instruction of the function. One that a probe cannot read is LOCATION_UNAVAILABLE, with the reason.
- * False, with nothing appended and no error, when DWARF does not describe the function: see arch/abi.h.
+ * False, with nothing appended and no error, when DWARF does not describe the function: see code/arguments.h.
  */
 bool function_parameters(struct binary *file, uint64_t entry, uint64_t probe_address, struct arena *arena,
 			 argument_list *parameters);

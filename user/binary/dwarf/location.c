@@ -9,8 +9,7 @@
 #include <string.h>
 
 #include "arch/abi.h"
-#include "arch/registers.h"
-#include "binary/code/body.h"
+#include "binary/code/decode.h"
 #include "binary/dwarf/type.h"
 
 #define OPTIMISED_OUT "optimised out at this address"
@@ -27,7 +26,7 @@ static struct location constant(uint64_t value)
 
 static struct location register_plus(const struct code_point *point, unsigned dwarf_register, uint64_t offset)
 {
-	uint8_t word = register_from_dwarf(point->file->machine, dwarf_register);
+	uint8_t word = arch_register_from_dwarf(point->file->arch, dwarf_register);
 	struct location location = location_in_register(word, "by DWARF");
 
 	location.offset = (int64_t)offset;
@@ -40,7 +39,7 @@ static struct location canonical_frame_address(const struct code_point *point)
 	int64_t offset;
 
 	if (point->is_entry)
-		return abi_entry_frame(point->file);
+		return abi_entry_frame(point->file->arch);
 	if (!debug_info_cfa_at(point->file, point->address, &dwarf_register, &offset))
 		return location_unavailable("there is no call frame information for this address");
 	return register_plus(point, dwarf_register, offset);
@@ -130,7 +129,7 @@ static struct location first_term(const struct code_point *point, Dwarf_Attribut
 		return term;
 	case DW_OP_addr:
 		term = constant(op->number);
-		term.anchor = ANCHOR_FILE;
+		term.relative_to = BASE_FILE;
 		return term;
 	case DW_OP_entry_value:
 	case DW_OP_GNU_entry_value:
@@ -181,7 +180,7 @@ static struct location evaluate(const struct code_point *point, Dwarf_Attribute 
 		sum.offset = (int64_t)(sum.offset + number);
 	}
 	sum.kind = is_value ? LOCATION_COMPUTED : LOCATION_MEMORY;
-	sum.address_is_32_bit = !is_value && point->file->machine == MACHINE_I386;
+	sum.address_is_32_bit = !is_value && binary_word_size(point->file) == 4;
 	return sum;
 }
 
@@ -193,8 +192,9 @@ static bool is_incoming(const struct code_point *point, const struct location *l
 	if (location->base == NO_REGISTER)
 		return true;
 	if (location->kind == LOCATION_MEMORY && location->base == frame.base)
-		return location->offset >= frame.offset && (point->is_entry || point->file->machine != MACHINE_X86_64);
-	return abi_may_pass_in(point->file, location->base);
+		return location->offset >= frame.offset &&
+		       (point->is_entry || !point->file->arch->convention->may_store_in_callers_frame);
+	return abi_may_pass_in(point->file->arch, binary_is_go(point->file), location->base);
 }
 
 /* A tail call's own arguments overwrite those that came on the stack, and compilers do not record that. */

@@ -72,7 +72,7 @@ static void add_array(struct classifier *classifier, Dwarf_Die *array, uint64_t 
 
 	if (die_flag(array, DW_AT_GNU_vector)) {
 		/* How wider vectors travel, and any on i386, depends on the compiler's flags. */
-		classifier->shape.is_unknown |= size > 16 || classifier->info->file->machine == MACHINE_I386;
+		classifier->shape.is_unknown |= size > 16 || classifier->info->file->arch->convention->passes_on_stack;
 		add_scalar(classifier, offset, size, true);
 		classifier->shape.float_words &= ~words_covering(offset + 8, size > 8 ? 8 : 0);
 		return;

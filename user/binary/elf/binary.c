@@ -13,7 +13,6 @@
 #include "base/file.h"
 #include "base/mapped_read.h"
 #include "base/text.h"
-#include "binary/dwarf/debug_info.h"
 
 #define MAX_SECTION_NAME_LENGTH 255
 /* A sparse file can claim any size at no cost to its owner. */
@@ -37,21 +36,21 @@ static int fail_cut_short(const struct binary *file, const char *part)
 			       file->path, part);
 }
 
+static const uint8_t *read_code(const void *file, uint64_t address, size_t *size)
+{
+	return binary_bytes_at(file, address, size);
+}
+
 static int identify_machine(struct binary *file)
 {
 	const GElf_Ehdr *header = &file->header;
-	bool is_little = header->e_ident[EI_DATA] == ELFDATA2LSB, is_64 = header->e_ident[EI_CLASS] == ELFCLASS64;
 
-	if (is_little && is_64 && header->e_machine == EM_X86_64)
-		file->machine = MACHINE_X86_64;
-	else if (is_little && !is_64 && header->e_machine == EM_386)
-		file->machine = MACHINE_I386;
-	else if (is_little && is_64 && header->e_machine == EM_AARCH64)
-		file->machine = MACHINE_ARM64;
-	else
+	file->arch = arch_of_elf(header);
+	if (!file->arch)
 		return fail_input_hint("The supported machines are x86-64, i386 and arm64.",
 				       "%s is for an unsupported machine (ELF machine %u, %d-bit)", file->path,
-				       header->e_machine, is_64 ? 64 : 32);
+				       header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32);
+	file->code = (struct code_reader){ file->arch, file, read_code };
 	return 0;
 }
 
@@ -63,7 +62,8 @@ static int read_header(struct binary *file, uint64_t file_size)
 		return fail_input_hint("Name an executable or a shared library; for a script, its interpreter.",
 				       "%s is not an ELF file%s", file->path, file_size ? "" : ": it is empty");
 	elf_version(EV_CURRENT);
-	/* The kernel puts every tracer's breakpoints in a read-only private mapping, but in no writable one. */
+	/* Map it writable: the kernel's valid_vma() puts any tracer's breakpoints in read-only private mappings only.
+	 */
 	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return fail_cut_short(file, "ELF headers");
@@ -205,7 +205,10 @@ void binary_close(struct binary *file)
 {
 	if (!file)
 		return;
-	debug_info_close(file->debug_info);
+	if (file->debug_info)
+		file->close_debug_info(file->debug_info);
+	if (file->dwarf_supplement.path)
+		close(file->dwarf_supplement.fd);
 	binary_close(file->debug_file);
 	elf_end(file->elf);
 	close(file->fd);
@@ -220,12 +223,12 @@ bool binary_has_changed(const struct binary *file)
 
 const char *binary_changed_debug_file(const struct binary *file)
 {
-	const struct debug_info *info = file->debug_info;
-
 	if (file->debug_file && binary_has_changed(file->debug_file))
 		return file->debug_file->path;
-	return info && info->shared && !file_has_version(info->shared_fd, &info->shared_version) ? info->shared_path
-												 : NULL;
+	if (file->dwarf_supplement.path &&
+	    !file_has_version(file->dwarf_supplement.fd, &file->dwarf_supplement.version))
+		return file->dwarf_supplement.path;
+	return NULL;
 }
 
 const GElf_Phdr *binary_segment_at(const struct binary *file, uint64_t address)
@@ -339,7 +342,12 @@ Elf_Scn *binary_section_named(const struct binary *file, const char *name, GElf_
 
 unsigned binary_word_size(const struct binary *file)
 {
-	return file->machine == MACHINE_I386 ? 4 : 8;
+	return file->arch->word_size;
+}
+
+bool binary_is_go(const struct binary *file)
+{
+	return file->is_go;
 }
 
 const char *binary_interpreter(const struct binary *file)

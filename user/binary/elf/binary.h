@@ -2,8 +2,8 @@
  * An open ELF executable or library, of any class and of any machine that we know.
  *
  * The file is mapped, and its owner can rewrite it at any time. Reading the mapping never faults, but may then give
- * other bytes. So keep no pointer into it: the names that user/elf hands out are copies. And when a piece of work has
- * read the file, ask binary_has_changed() before using the result.
+ * other bytes. So keep no pointer into it: the names that user/binary hands out are copies. And when a piece of work
+ * has read the file, ask binary_has_changed() before using the result.
  */
 #pragma once
 
@@ -11,17 +11,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/instruction.h"
 #include "base/file.h"
 #include "base/file_version.h"
 #include "base/vec.h"
 
 #define MAX_BUILD_ID_SIZE 64
-
-enum machine {
-	MACHINE_X86_64,
-	MACHINE_I386,
-	MACHINE_ARM64,
-};
 
 enum language {
 	LANGUAGE_C,
@@ -44,7 +39,8 @@ struct binary {
 	struct file_version version; /* when it was opened */
 	Elf *elf;
 	GElf_Ehdr header;
-	enum machine machine;
+	const struct arch *arch;
+	struct code_reader code; /* how the functions of `arch` read this file */
 	VEC(GElf_Phdr) segments;
 	VEC(struct binary_section) sections;
 	const char *interpreter;
@@ -57,12 +53,21 @@ struct binary {
 	struct symbol_table *symbols;
 	struct dynamic_table *dynamic;
 	struct clone_table *clones;
-	struct plt_table *plt;
+	struct got_table *got;
 	struct go_table *go_table;
 	struct debug_info *debug_info;
 	const enum language *language;
 	struct binary *debug_file;
 	bool debug_file_was_sought;
+
+	/* Set with `debug_info`, which holds more than memory of the arena. */
+	void (*close_debug_info)(struct debug_info *info);
+	/* The open file to which dwz moved the DWARF that several programs share. `path` is NULL if there is none. */
+	struct {
+		const char *path;
+		int fd;
+		struct file_version version;
+	} dwarf_supplement;
 };
 
 /* NULL, with an error that says why, if it cannot be read, is not ELF, is cut short or is for an unknown machine. */
@@ -94,6 +99,7 @@ bool binary_is_code(const struct binary *file, uint64_t address);
 const GElf_Phdr *binary_segment_of_type(const struct binary *file, uint32_t type);
 /* The size of a pointer: 4 or 8. */
 unsigned binary_word_size(const struct binary *file);
+bool binary_is_go(const struct binary *file);
 /* The dynamic loader's path, or NULL. */
 const char *binary_interpreter(const struct binary *file);
 

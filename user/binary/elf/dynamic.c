@@ -152,7 +152,7 @@ static void add_relocations(struct binary *file, struct dynamic_table *table, ui
 
 static void find_relocations(struct binary *file, struct dynamic_table *table)
 {
-	bool has_addends = file->machine != MACHINE_I386;
+	bool has_addends = file->arch->relocations.have_addends;
 	GElf_Shdr header;
 
 	add_relocations(file, table, value_of(table, DT_RELA), value_of(table, DT_RELASZ), true);

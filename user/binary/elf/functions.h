@@ -22,8 +22,3 @@ typedef VEC(struct function_match) function_match_list;
 void binary_find_functions(struct binary *file, const char *pattern, struct arena *arena, function_match_list *found);
 /* Offers each function's name. */
 void binary_offer_functions(struct binary *file, struct arena *arena, struct near_matches *near);
-
-/* Of a mixed file, the one that comes last in enum language. */
-enum language binary_language(struct binary *file);
-/* Cheaper than asking for the language. */
-bool binary_is_go(const struct binary *file);

@@ -1,9 +1,9 @@
-/* Tells languages apart by what stripping leaves: section names, dynamic symbols and the runtime's messages. */
+#include "binary/elf/language.h"
+
 #include <string.h>
 
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
-#include "binary/elf/functions.h"
 
 static bool has_section(const struct binary *file, const char *name)
 {
@@ -35,11 +35,6 @@ static bool links_cxx_runtime(struct binary *file)
 			return true;
 	}
 	return false;
-}
-
-bool binary_is_go(const struct binary *file)
-{
-	return file->is_go;
 }
 
 static enum language find_language(struct binary *file)

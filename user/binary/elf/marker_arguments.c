@@ -1,13 +1,12 @@
 /* Operands name symbols as the compiler saw them. This does the linker's part, from the symbols that are left. */
-#include <sys/param.h>
+#include "binary/elf/marker_arguments.h"
 
-#include "arch/operand.h"
+#include "arch/operand_parser.h"
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
-#include "binary/elf/markers.h"
 #include "binary/elf/symbols.h"
 
-#define ARM64_PAGE_MASK 0xfff
+#define PAGE_OFFSET_MASK 0xfff
 
 /*
  * Among symbols of one name, the site means its own source file's static, or else the global. Only a site in a static
@@ -51,16 +50,13 @@ static const char *got_offset(struct binary *file, struct arena *arena, uint64_t
 	return table ? NULL : "the global offset table cannot be found";
 }
 
-/* On x86 a program's thread-local block ends at the thread pointer. */
 static const char *thread_offset(struct binary *file, uint64_t *value)
 {
 	const GElf_Phdr *block = binary_segment_of_type(file, PT_TLS);
 
-	if (!block || binary_is_library(file) || file->machine == MACHINE_ARM64)
+	if (!block || binary_is_library(file) || file->arch->tls.variant != TLS_BELOW_THREAD_POINTER)
 		return "the thread-local variable has no fixed place";
-	uint64_t alignment = MAX(block->p_align, 1);
-
-	*value += block->p_vaddr - roundup(block->p_vaddr + block->p_memsz, alignment);
+	*value += (uint64_t)arch_tls_block_offset(file->arch, block);
 	return NULL;
 }
 
@@ -75,7 +71,7 @@ static const char *add_symbol(struct binary *file, const struct symbol *symbol, 
 		return "the symbol of that name is of another kind";
 	switch (operand->use) {
 	case USE_ADDRESS:
-		operand->location.anchor = ANCHOR_FILE;
+		operand->location.relative_to = BASE_FILE;
 		break;
 	case USE_GOT_OFFSET:
 		problem = got_offset(file, arena, &value);
@@ -88,7 +84,7 @@ static const char *add_symbol(struct binary *file, const struct symbol *symbol, 
 		problem = thread_offset(file, &value);
 		break;
 	case USE_PAGE_OFFSET:
-		value &= ARM64_PAGE_MASK;
+		value &= PAGE_OFFSET_MASK;
 		break;
 	}
 	operand->location.offset = (int64_t)value;
@@ -114,7 +110,7 @@ void marker_arguments(struct binary *file, const struct marker_site *site, struc
 {
 	operand_list operands = { 0 };
 
-	operands_parse(file->machine, site->operands, arena, &operands);
+	operands_parse(file->arch, site->operands, arena, &operands);
 	vec_each(operand, &operands) {
 		const char *problem = operand->symbol ? resolve(file, site->address, arena, operand) : NULL;
 

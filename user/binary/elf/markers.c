@@ -77,19 +77,6 @@ static uint64_t prelink_shift(const struct sdt_note *note, uint64_t section_base
 	return note->base && section_base ? section_base - note->base : 0;
 }
 
-static bool is_nop(const struct binary *file, uint64_t address)
-{
-	size_t size, at = 0;
-	const uint8_t *code = binary_bytes_at(file, address, &size);
-
-	if (file->machine == MACHINE_ARM64)
-		return size >= 4 && memcmp(code, "\x1f\x20\x03\xd5", 4) == 0;
-	/* Long nops are padded with operand-size and segment prefixes. */
-	while (at < size && (code[at] == 0x66 || code[at] == 0x2e))
-		at++;
-	return (at < size && code[at] == 0x90) || (at + 1 < size && code[at] == 0x0f && code[at + 1] == 0x1f);
-}
-
 static void place_semaphore(const struct binary *file, uint64_t address, struct marker_site *site)
 {
 	const GElf_Phdr *segment = binary_segment_at(file, address);
@@ -112,7 +99,7 @@ static bool place_site(const struct binary *file, const struct sdt_note *note, u
 	    !binary_offset_of(file, site->address, &site->offset))
 		return false;
 	/* A breakpoint at a stale address could land inside an instruction. */
-	if (!is_nop(file, site->address)) {
+	if (!file->arch->instructions->is_nop(&file->code, site->address)) {
 		log_warning("ignoring a site of %s:%s in %s: its note does not point at a nop", site->provider,
 			    site->name, file->path);
 		return false;

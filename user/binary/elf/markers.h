@@ -20,9 +20,6 @@ const marker_site_list *binary_markers(struct binary *file);
 /* Appends the sites in the bytes of a note section, into which they point. False if any note was damaged. */
 bool markers_parse(const struct binary *file, const uint8_t *notes, size_t size, struct arena *arena,
 		   marker_site_list *sites);
-/* Appends one argument for each operand. One that cannot be read is LOCATION_UNAVAILABLE, with the reason. */
-void marker_arguments(struct binary *file, const struct marker_site *site, struct arena *arena,
-		      argument_list *arguments);
 /*
  * Whether an earlier writable segment maps the semaphore's page of the file too, as lld and mold arrange. The kernel
  * then raises the wrong copy, until the loader has made that one read-only: attach after binary_init_address().

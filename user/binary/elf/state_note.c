@@ -104,62 +104,19 @@ static int read_notes(struct reader *reader, const uint8_t *bytes, size_t size, 
 	return 0;
 }
 
-static int32_t number_at(const uint8_t *bytes)
-{
-	int32_t number;
-
-	memcpy(&number, bytes, sizeof(number));
-	return number;
-}
-
-/* In each of these, a library keeps the load from its GOT, and an executable's linker makes it a constant. */
-static struct location x86_64_thread_offset(const struct binary *file, const uint8_t *code, uint64_t address)
-{
-	if (memcmp(code, "\x48\x8b\x05", 3) == 0)
-		return variable_in_thread(file, ANCHOR_TLS_GOT_OFFSET, address + 7 + number_at(code + 3), 0);
-	if (memcmp(code, "\x48\xc7\xc0", 3) == 0)
-		return variable_in_thread(file, ANCHOR_THREAD, 0, number_at(code + 3));
-	return location_unavailable(NULL);
-}
-
-static struct location i386_thread_offset(const struct binary *file, const uint8_t *code, uint64_t address)
-{
-	if (memcmp(code + 6, "\x8b\x8b", 2) == 0)
-		return variable_in_thread(file, ANCHOR_TLS_GOT_OFFSET,
-					  (uint32_t)(address + number_at(code + 2) + number_at(code + 8)), 0);
-	if (memcmp(code + 6, "\xc7\xc1", 2) == 0)
-		return variable_in_thread(file, ANCHOR_THREAD, 0, number_at(code + 8));
-	return location_unavailable(NULL);
-}
-
-static struct location arm64_thread_offset(const struct binary *file, const uint8_t *code, uint64_t address)
-{
-	uint32_t first = number_at(code), second = number_at(code + 4);
-	int64_t pages = (int64_t)((int32_t)(first << 8) >> 13) * 4 + (first >> 29 & 3);
-
-	if ((first & 0x9f00001f) == 0x90000000 && (second & 0xffc003ff) == 0xf9400000) /* adrp, ldr */
-		return variable_in_thread(file, ANCHOR_TLS_GOT_OFFSET,
-					  (address & ~0xfffULL) + pages * 4096 + (second >> 10 & 0xfff) * 8, 0);
-	if ((first & 0xffe0001f) == 0xd2a00000 && (second & 0xffe0001f) == 0xf2800000) /* movz, movk */
-		return variable_in_thread(file, ANCHOR_THREAD, 0, (first >> 5 & 0xffff) << 16 | (second >> 5 & 0xffff));
-	return location_unavailable(NULL);
-}
-
 static struct location thread_place(const struct binary *file, uint64_t address)
 {
-	uint8_t code[12] = { 0 };
+	uint8_t code[TLS_LOAD_SIZE] = { 0 };
 	size_t size;
 	const uint8_t *bytes = binary_bytes_at(file, address, &size);
 
 	if (bytes)
 		memcpy(code, bytes, size < sizeof(code) ? size : sizeof(code));
-	struct location location = file->machine == MACHINE_X86_64 ? x86_64_thread_offset(file, code, address)
-				   : file->machine == MACHINE_I386 ? i386_thread_offset(file, code, address)
-								   : arm64_thread_offset(file, code, address);
+	struct tls_offset_load load = file->arch->tls.read_offset_load(code, address);
 
-	return location.kind == LOCATION_UNAVAILABLE
-		       ? location_unavailable("the linker rewrote the code that locates it in an unknown way")
-		       : location;
+	if (load.relative_to == BASE_NONE)
+		return location_unavailable("the linker rewrote the code that locates it in an unknown way");
+	return variable_in_thread(file, load.relative_to, load.got_address, load.offset);
 }
 
 /* The names are the macro's arguments as they were typed: "IDLE, Phase::Parse". */

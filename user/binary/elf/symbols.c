@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/dynamic.h"
-#include "binary/go/symbols.h"
+#include "binary/go/table.h"
 
 /* How far back to look for a function that encloses smaller symbols. */
 #define MAX_NESTED_SYMBOLS 64
@@ -165,6 +165,19 @@ static void sort_without_repeats(symbol_list *list)
 	list->count = kept;
 }
 
+/* A stripped Go program still has its runtime's table of functions. */
+static void add_go_symbols(struct binary *file, symbol_list *symbols)
+{
+	vec_each(function, &go_table_of(file)->functions) {
+		/* Under one name, a call through the wrapper would count twice. */
+		const char *name =
+			function->wrapped ? arena_printf(&file->arena, "%s.wrapper", function->name) : function->name;
+
+		vec_push(&file->arena, symbols,
+			 (struct symbol){ name, function->address, function->size, .kind = SYMBOL_FUNCTION });
+	}
+}
+
 const symbol_list *binary_symbols(struct binary *file)
 {
 	if (file->symbols)
@@ -178,7 +191,7 @@ const symbol_list *binary_symbols(struct binary *file)
 	add_symbols(file, &dynamic, true, list);
 	add_symbols(file, &fullest, false, list);
 	if (!fullest.count)
-		go_symbols_add(file, list);
+		add_go_symbols(file, list);
 	sort_without_repeats(list);
 	return list;
 }

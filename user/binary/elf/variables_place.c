@@ -7,24 +7,14 @@
 
 #include "binary/elf/dynamic.h"
 
-#define ARM64_THREAD_HEADER_SIZE 16
-
-static const struct {
-	uint32_t thread_offset, module;
-} relocation_types[] = {
-	[MACHINE_X86_64] = { R_X86_64_TPOFF64, R_X86_64_DTPMOD64 },
-	[MACHINE_I386] = { R_386_TLS_TPOFF, R_386_TLS_DTPMOD32 },
-	[MACHINE_ARM64] = { R_AARCH64_TLS_TPREL, R_AARCH64_TLS_DTPMOD },
-};
-
-struct location variable_in_thread(const struct binary *file, enum location_anchor anchor, uint64_t got_address,
+struct location variable_in_thread(const struct binary *file, enum location_base relative_to, uint64_t got_address,
 				   int64_t offset)
 {
 	return (struct location){ .kind = LOCATION_MEMORY,
-				  .anchor = anchor,
+				  .relative_to = relative_to,
 				  .base = NO_REGISTER,
 				  .index = NO_REGISTER,
-				  .address_is_32_bit = file->machine == MACHINE_I386,
+				  .address_is_32_bit = binary_word_size(file) == 4,
 				  .offset = offset,
 				  .got_address = got_address,
 				  .text = "thread-local" };
@@ -32,29 +22,19 @@ struct location variable_in_thread(const struct binary *file, enum location_anch
 
 struct location variable_at_address(const struct binary *file, uint64_t address)
 {
-	struct location location = variable_in_thread(file, ANCHOR_FILE, 0, (int64_t)address);
+	struct location location = variable_in_thread(file, BASE_FILE, 0, (int64_t)address);
 
 	location.text = "global";
 	return location;
-}
-
-/* The block keeps its alignment, also where it does not start on a multiple of it. */
-static int64_t executable_block_offset(const struct binary *file, const GElf_Phdr *block)
-{
-	uint64_t mask = block->p_align ? block->p_align - 1 : 0;
-
-	if (file->machine == MACHINE_ARM64)
-		return (int64_t)(ARM64_THREAD_HEADER_SIZE + ((block->p_vaddr - ARM64_THREAD_HEADER_SIZE) & mask));
-	return (int64_t) - (block->p_memsz + (-(block->p_vaddr + block->p_memsz) & mask));
 }
 
 /* Higher is better, and 0 is no use. An exported symbol may be bound to another file, so a neighbour's slot is last. */
 static int usefulness(const struct binary *file, const struct relocation *relocation, const GElf_Sym *symbol,
 		      uint64_t offset)
 {
-	bool gives_offset = relocation->type == relocation_types[file->machine].thread_offset;
+	bool gives_offset = relocation->type == file->arch->relocations.tls_offset;
 
-	if (!gives_offset && relocation->type != relocation_types[file->machine].module)
+	if (!gives_offset && relocation->type != file->arch->relocations.tls_module)
 		return 0;
 	if (!relocation->symbol_index)
 		return 3 + gives_offset;
@@ -85,9 +65,9 @@ static struct location in_library(struct binary *file, uint64_t offset)
 	if (!best_score)
 		return location_unavailable("the library has no GOT slot that locates its thread-locals, as with TLS "
 					    "descriptors; build it with -ftls-model=initial-exec");
-	if (best.type == relocation_types[file->machine].module)
-		return variable_in_thread(file, ANCHOR_TLS_GOT_MODULE, best.address, (int64_t)offset);
-	return variable_in_thread(file, ANCHOR_TLS_GOT_OFFSET, best.address, (int64_t)(offset - best.addend));
+	if (best.type == file->arch->relocations.tls_module)
+		return variable_in_thread(file, BASE_TLS_GOT_MODULE, best.address, (int64_t)offset);
+	return variable_in_thread(file, BASE_TLS_GOT_OFFSET, best.address, (int64_t)(offset - best.addend));
 }
 
 struct location variable_in_tls_block(struct binary *file, uint64_t offset)
@@ -98,5 +78,5 @@ struct location variable_in_tls_block(struct binary *file, uint64_t offset)
 		return location_unavailable("the file has no TLS segment");
 	if (binary_is_library(file))
 		return in_library(file, offset);
-	return variable_in_thread(file, ANCHOR_THREAD, 0, (int64_t)(executable_block_offset(file, block) + offset));
+	return variable_in_thread(file, BASE_THREAD, 0, (int64_t)(arch_tls_block_offset(file->arch, block) + offset));
 }

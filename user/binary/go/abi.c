@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "arch/abi.h"
 #include "base/text.h"
 #include "binary/elf/symbols.h"
 #include "binary/go/table.h"
@@ -86,7 +87,7 @@ enum go_abi go_abi_at(struct binary *file, uint64_t entry)
 		return GO_ABI_NONE;
 	if (!function && !symbol)
 		return GO_ABI_UNKNOWN;
-	if (file->machine == MACHINE_I386)
+	if (!file->arch->convention->go.register_count)
 		return GO_ABI_STACK;
 	if (!symbol || !has_marked_symbols(file))
 		return function ? abi_by_rules(function) : GO_ABI_STACK;

@@ -6,6 +6,7 @@
 
 #include <asm/unistd.h>
 
+#include "arch/native.h"
 #include "base/memory.h"
 
 // clang-format off
@@ -383,58 +384,7 @@ const struct syscall syscall_table[] = {
 	NEWER(471, rseq_slice_yield, ""),
 	NEWER(472, fchroot, "int fd, unsigned int flags"),
 
-#ifdef __aarch64__
-	CALL(clone, "unsigned long clone_flags, unsigned long newsp, int *parent_tidptr, unsigned long tls, "
-		"int *child_tidptr"),
-	RENAMED(fadvise64, fadvise64_64, "int fd, loff_t offset, loff_t len, int advice"),
-	RENAMED(personality, arm64_personality, "unsigned int personality"),
-#else
-	CALL(access, "const char *filename, int mode"),
-	CALL(alarm, "unsigned int seconds"),
-	CALL(arch_prctl, "int option, unsigned long arg2"),
-	CALL(chmod, "const char *filename, umode_t mode"),
-	CALL(chown, "const char *filename, uid_t user, gid_t group"),
-	CALL(clone, "unsigned long clone_flags, unsigned long newsp, int *parent_tidptr, int *child_tidptr, "
-		"unsigned long tls"),
-	CALL(creat, "const char *pathname, umode_t mode"),
-	CALL(dup2, "unsigned int oldfd, unsigned int newfd"),
-	CALL(epoll_create, "int size"),
-	CALL(epoll_wait, "int epfd, struct epoll_event *events, int maxevents, int timeout"),
-	CALL(eventfd, "unsigned int count"),
-	CALL(fadvise64, "int fd, loff_t offset, size_t len, int advice"),
-	CALL(fork, ""),
-	CALL(futimesat, "int dfd, const char *filename, struct __kernel_old_timeval *utimes"),
-	CALL(getdents, "unsigned int fd, struct linux_dirent *dirent, unsigned int count"),
-	CALL(getpgrp, ""),
-	CALL(inotify_init, ""),
-	CALL(ioperm, "unsigned long from, unsigned long num, int turn_on"),
-	CALL(iopl, "unsigned int level"),
-	CALL(lchown, "const char *filename, uid_t user, gid_t group"),
-	CALL(link, "const char *oldname, const char *newname"),
-	RENAMED(lstat, newlstat, "const char *filename, struct stat *statbuf"),
-	CALL(mkdir, "const char *pathname, umode_t mode"),
-	CALL(mknod, "const char *filename, umode_t mode, unsigned int dev"),
-	CALL(modify_ldt, "int func, void *ptr, unsigned long bytecount"),
-	CALL(open, "const char *filename, int flags, umode_t mode"),
-	CALL(pause, ""),
-	CALL(personality, "unsigned int personality"),
-	CALL(pipe, "int *fildes"),
-	CALL(poll, "struct pollfd *ufds, unsigned int nfds, int timeout_msecs"),
-	CALL(readlink, "const char *path, void *buf, int bufsiz"),
-	CALL(rename, "const char *oldname, const char *newname"),
-	CALL(rmdir, "const char *pathname"),
-	CALL(select, "int n, fd_set *inp, fd_set *outp, fd_set *exp, struct __kernel_old_timeval *tvp"),
-	CALL(signalfd, "int ufd, sigset_t *user_mask, size_t sizemask"),
-	RENAMED(stat, newstat, "const char *filename, struct stat *statbuf"),
-	CALL(symlink, "const char *oldname, const char *newname"),
-	CALL(sysfs, "int option, unsigned long arg1, unsigned long arg2"),
-	CALL(time, "time_t *tloc"),
-	CALL(unlink, "const char *pathname"),
-	CALL(ustat, "unsigned int dev, struct ustat *ubuf"),
-	CALL(utime, "const char *filename, struct utimbuf *times"),
-	CALL(utimes, "const char *filename, struct __kernel_old_timeval *utimes"),
-	CALL(vfork, ""),
-#endif
+#include NATIVE_SYSCALL_ROWS
 };
 // clang-format on
 

@@ -1,14 +1,9 @@
 /* Looking up system calls, and giving their parameters types. */
 #pragma once
 
+#include "arch/native.h"
 #include "sys/kernel/btf.h"
 #include "sys/kernel/syscall_table.h"
-
-#ifdef __aarch64__
-#define SYSCALL_WRAPPER_PREFIX "__arm64_sys_"
-#else
-#define SYSCALL_WRAPPER_PREFIX "__x64_sys_"
-#endif
 
 /* By either name, without `sys_`. NULL if there is none. */
 const struct syscall *syscall_named(const char *name);

@@ -22,12 +22,6 @@
 #define MAX_SCRIPT_LINE 256
 #define MAX_PRELOAD_FILE_SIZE 4096
 
-static const char *const default_folders[] = {
-	[MACHINE_X86_64] = "/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib",
-	[MACHINE_I386] = "/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:/lib32:/usr/lib32:/lib:/usr/lib",
-	[MACHINE_ARM64] = "/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib",
-};
-
 struct loaded_object {
 	const struct loaded_object *needed_by;
 	const char *path;
@@ -36,7 +30,7 @@ struct loaded_object {
 };
 
 struct loader {
-	enum machine machine;
+	const struct arch *arch;
 	struct arena *arena;
 	cached_library_list cache;
 	string_list library_path, defaults;
@@ -134,16 +128,16 @@ bool library_name_matches(const char *name, const char *file_name)
 }
 
 /* The loader passes over a file for another machine, and libc.so is a linker script. */
-static bool is_loadable(const char *path, enum machine machine)
+static bool is_loadable(const char *path, const struct arch *arch)
 {
 	struct binary *file = access(path, R_OK) ? NULL : binary_open(path);
-	bool fits = file && file->machine == machine;
+	bool fits = file && file->arch == arch;
 
 	binary_close(file);
 	return fits;
 }
 
-static const char *find_spelling_in(const string_list *folders, const char *name, enum machine machine,
+static const char *find_spelling_in(const string_list *folders, const char *name, const struct arch *arch,
 				    struct arena *arena)
 {
 	const char *best = NULL;
@@ -156,7 +150,7 @@ static const char *find_spelling_in(const string_list *folders, const char *name
 				continue;
 			const char *path = arena_printf(arena, "%s/%s", folders->items[i], entry->d_name);
 
-			if ((!best || strverscmp(path, best) > 0) && is_loadable(path, machine))
+			if ((!best || strverscmp(path, best) > 0) && is_loadable(path, arch))
 				best = path;
 		}
 		if (folder)
@@ -165,55 +159,40 @@ static const char *find_spelling_in(const string_list *folders, const char *name
 	return best;
 }
 
-static struct loader loader_start(enum machine machine, struct arena *arena)
+static struct loader loader_start(const struct arch *arch, struct arena *arena)
 {
-	struct loader loader = { .machine = machine,
+	struct loader loader = { .arch = arch,
 				 .arena = arena,
 				 .library_path = split(getenv("LD_LIBRARY_PATH"), ":;", ".", arena),
-				 .defaults = split(default_folders[machine], ":", NULL, arena) };
+				 .defaults = split(arch->loader.folders, ":", NULL, arena) };
 
-	loader_cache_read(machine, arena, &loader.cache);
+	loader_cache_read(arch, arena, &loader.cache);
 	return loader;
 }
 
-const char *find_library(const char *name, enum machine machine, struct arena *arena)
+const char *find_library(const char *name, const struct arch *arch, struct arena *arena)
 {
-	struct loader loader = loader_start(machine, arena);
-	const char *path = find_spelling_in(&loader.library_path, name, machine, arena);
+	struct loader loader = loader_start(arch, arena);
+	const char *path = find_spelling_in(&loader.library_path, name, arch, arena);
 
 	vec_each(library, &loader.cache)
-		if (!path && library_name_matches(name, library->name) && is_loadable(library->path, machine))
+		if (!path && library_name_matches(name, library->name) && is_loadable(library->path, arch))
 			path = library->path;
-	return path ? path : find_spelling_in(&loader.defaults, name, machine, arena);
-}
-
-/* The N of the newest glibc-hwcaps/x86-64-vN folder that this processor can use; they start at 2. */
-static int processor_level(enum machine machine)
-{
-#ifdef __x86_64__
-	if (machine == MACHINE_X86_64 && __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt")) {
-		if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
-		    !__builtin_cpu_supports("fma"))
-			return 2;
-		return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") ? 4 : 3;
-	}
-#else
-	(void)machine;
-#endif
-	return 1;
+	return path ? path : find_spelling_in(&loader.defaults, name, arch, arena);
 }
 
 static const char *find_in_folder(const struct loader *loader, const char *folder, const char *name)
 {
-	for (int level = processor_level(loader->machine); level > 0; level--) {
-		const char *path =
-			level > 1 ? arena_printf(loader->arena, "%s/glibc-hwcaps/x86-64-v%d/%s", folder, level, name)
-				  : arena_printf(loader->arena, "%s/%s", folder, name);
+	const char *const *hwcaps = loader->arch->loader.hwcaps_folders ? loader->arch->loader.hwcaps_folders() : NULL;
+	const char *path;
 
-		if (is_loadable(path, loader->machine))
+	for (; hwcaps && *hwcaps; hwcaps++) {
+		path = arena_printf(loader->arena, "%s/%s/%s", folder, *hwcaps, name);
+		if (is_loadable(path, loader->arch))
 			return path;
 	}
-	return NULL;
+	path = arena_printf(loader->arena, "%s/%s", folder, name);
+	return is_loadable(path, loader->arch) ? path : NULL;
 }
 
 static const char *find_in(const struct loader *loader, const string_list *folders, const char *name)
@@ -268,7 +247,7 @@ static const char *locate(const struct loader *loader, const struct loaded_objec
 
 	if (strchr(name, '/')) {
 		path = expand_origin(name, needed_by->path, loader->arena);
-		return is_loadable(path, loader->machine) ? path : NULL;
+		return is_loadable(path, loader->arch) ? path : NULL;
 	}
 	/* RPATH is inherited and comes before the environment; RUNPATH replaces it, and is neither. */
 	if (!needed_by->runpath.count)
@@ -355,7 +334,7 @@ void list_libraries(struct binary *program, struct arena *arena, string_list *pa
 	if (!interpreter && !binary_needed(program)->count)
 		return;
 	struct arena scratch = { 0 };
-	struct loader loader = loader_start(program->machine, &scratch);
+	struct loader loader = loader_start(program->arch, &scratch);
 	struct binary *interpreter_file = interpreter ? binary_open(interpreter) : NULL;
 	char *real_path = realpath(program->path, NULL);
 

@@ -24,10 +24,9 @@ static const char *string_at(const uint8_t *bytes, size_t size, uint32_t offset)
 	return offset < size && memchr(bytes + offset, '\0', size - offset) ? (const char *)bytes + offset : NULL;
 }
 
-void loader_cache_parse(const uint8_t *bytes, size_t size, enum machine machine, struct arena *arena,
+void loader_cache_parse(const uint8_t *bytes, size_t size, const struct arch *arch, struct arena *arena,
 			cached_library_list *libraries)
 {
-	static const uint32_t flags[] = { [MACHINE_X86_64] = 0x300, [MACHINE_I386] = 0, [MACHINE_ARM64] = 0xa00 };
 	/* Before glibc 2.32 a table in an older format came first. */
 	const uint8_t *start = memmem(bytes, size, CACHE_MAGIC, strlen(CACHE_MAGIC));
 	struct cache_header header;
@@ -42,13 +41,13 @@ void loader_cache_parse(const uint8_t *bytes, size_t size, enum machine machine,
 		struct cached_library library = { string_at(start, size, entry.name),
 						  string_at(start, size, entry.path) };
 
-		if ((entry.flags & MACHINE_FLAGS_MASK) == flags[machine] && !entry.capabilities && library.name &&
-		    library.path)
+		if ((entry.flags & MACHINE_FLAGS_MASK) == arch->loader.cache_flags && !entry.capabilities &&
+		    library.name && library.path)
 			vec_push(arena, libraries, library);
 	}
 }
 
-void loader_cache_read(enum machine machine, struct arena *arena, cached_library_list *libraries)
+void loader_cache_read(const struct arch *arch, struct arena *arena, cached_library_list *libraries)
 {
 	int fd = open(CACHE_PATH, O_RDONLY | O_CLOEXEC);
 	struct stat status;
@@ -59,7 +58,7 @@ void loader_cache_read(enum machine machine, struct arena *arena, cached_library
 		uint8_t *bytes = arena_array(arena, status.st_size + 1, 1);
 
 		if (read(fd, bytes, status.st_size) == status.st_size)
-			loader_cache_parse(bytes, status.st_size, machine, arena, libraries);
+			loader_cache_parse(bytes, status.st_size, arch, arena, libraries);
 	}
 	close(fd);
 }

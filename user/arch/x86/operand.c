@@ -1,6 +1,6 @@
-/* AT&T syntax: %register, $sum, or %segment:sum(%base,%index,scale) with any of its parts. */
-#include "arch/operand_reader.h"
-#include "arch/registers.h"
+#include "arch/x86/operand.h"
+
+#include "arch/x86/registers.h"
 #include "base/text.h"
 
 #define I386_REGISTER_COUNT 8
@@ -28,7 +28,7 @@ static bool read_register(struct operand_reader *reader, struct named_register *
 {
 	static const uint8_t sizes[] = { 8, 4, 2, 1, 1 };
 	const char *name = operand_word(reader);
-	bool is_i386 = reader->machine == MACHINE_I386;
+	bool is_i386 = reader->arch == &arch_i386;
 
 	for (size_t i = 0; i < (is_i386 ? I386_REGISTER_COUNT : COUNT_OF(registers)); i++) {
 		for (size_t width = is_i386; width < COUNT_OF(sizes) && registers[i].names[width]; width++) {
@@ -61,7 +61,7 @@ static bool read_base_and_index(struct operand_reader *reader)
 	uint64_t scale = 1;
 
 	/* sym(%rip) is just a way to say sym. */
-	if (reader->machine == MACHINE_X86_64 && operand_accept(reader, "%rip"))
+	if (reader->arch == &arch_x86_64 && operand_accept(reader, "%rip"))
 		return reader->operand->symbol && reader->operand->use == USE_ADDRESS && operand_accept(reader, ")");
 	if (operand_accept(reader, "%") && !read_address_register(reader, &location->base))
 		return false;
@@ -81,21 +81,21 @@ static bool read_base_and_index(struct operand_reader *reader)
 static bool read_memory(struct operand_reader *reader)
 {
 	reader->operand->location.kind = LOCATION_MEMORY;
-	reader->operand->location.address_is_32_bit = reader->machine == MACHINE_I386;
+	reader->operand->location.address_is_32_bit = reader->arch == &arch_i386;
 	if (*reader->next != '(' && !operand_sum(reader))
 		return false;
 	return !operand_accept(reader, "(") || read_base_and_index(reader);
 }
 
-bool operand_read_x86(struct operand_reader *reader)
+bool x86_read_operand(struct operand_reader *reader)
 {
 	struct location *location = &reader->operand->location;
 	struct named_register found;
 
 	if (operand_accept(reader, "$"))
 		return operand_sum(reader);
-	if (operand_accept(reader, reader->machine == MACHINE_I386 ? "%gs:" : "%fs:")) {
-		location->anchor = ANCHOR_THREAD;
+	if (operand_accept(reader, reader->arch == &arch_i386 ? "%gs:" : "%fs:")) {
+		location->relative_to = BASE_THREAD;
 		return read_memory(reader) && !(reader->operand->symbol && reader->operand->use == USE_ADDRESS);
 	}
 	if (!operand_accept(reader, "%"))

@@ -7,15 +7,14 @@
  * A variant with its own body can call another too, as a tree's destructor does for the children. But recursion
  * must end, so it then has a way to return without that call. One that has no such way only delegates.
  */
-#include "binary/elf/cxx_variants.h"
+#include "binary/code/cxx_variants.h"
 
 #include <string.h>
 
-#include "base/hashmap.h"
-#include "binary/code/body.h"
-#include "binary/code/ranges.h"
+#include "base/set.h"
+#include "binary/code/decode.h"
+#include "binary/code/plt.h"
 #include "binary/elf/demangle.h"
-#include "binary/elf/plt.h"
 
 typedef VEC(uint64_t) address_stack;
 
@@ -42,24 +41,13 @@ static bool holds(const address_stack *addresses, uint64_t address)
 	return false;
 }
 
-/* A shared library calls even its own exported functions through the PLT, or with -fno-plt through the GOT. */
-static uint64_t destination_of(struct binary *file, const struct instruction *instruction)
-{
-	if (instruction->target)
-		return code_in_plt(file, instruction->target) ? plt_stub_function(file, instruction->target)
-							      : instruction->target;
-	bool is_indirect = instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_JUMP;
-
-	return is_indirect ? plt_indirect_function(file, instruction->address) : 0;
-}
-
 /* One search of a function's paths, each of which stops at a call of one of `others`. */
 struct walk {
 	struct binary *file;
 	const struct symbol *function;
 	const address_stack *others;
 	struct arena arena;
-	struct hashmap visited;
+	struct set visited;
 	address_stack pending;
 	bool calls_other, can_return;
 };
@@ -71,19 +59,15 @@ static bool is_inside(const struct walk *walk, uint64_t address)
 
 static void visit_later(struct walk *walk, uint64_t address)
 {
-	if (!is_inside(walk, address))
-		return;
-	void **visited = hashmap_slot(&walk->visited, &address, sizeof(address));
-
-	if (!*visited)
+	if (is_inside(walk, address) && set_add(&walk->visited, &address, sizeof(address)))
 		vec_push(&walk->arena, &walk->pending, address);
-	*visited = walk;
 }
 
 static void follow(struct walk *walk, const struct instruction *instruction)
 {
 	enum flow flow = instruction->flow;
-	uint64_t destination = destination_of(walk->file, instruction);
+	/* A shared library calls even its own exported functions through the PLT or the GOT. */
+	uint64_t destination = plt_destination(walk->file, instruction);
 	bool is_to_other = !is_inside(walk, destination) && holds(walk->others, destination);
 
 	walk->calls_other |= is_to_other;
@@ -108,7 +92,7 @@ static bool only_delegates(struct binary *file, const struct symbol *function, c
 		else
 			walk.can_return = true;
 	}
-	hashmap_free(&walk.visited);
+	set_free(&walk.visited);
 	arena_free(&walk.arena);
 	return walk.calls_other && !walk.can_return;
 }

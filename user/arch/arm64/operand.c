@@ -1,9 +1,9 @@
-/* A register, a sum, [base], [base, sum], [base, :lo12:sum] or [base, index, extension shift]. '#' is optional. */
+#include "arch/arm64/operand.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/operand_reader.h"
-#include "arch/registers.h"
+#include "arch/arm64/registers.h"
 #include "base/text.h"
 
 #define MAX_INDEX_SHIFT 4
@@ -89,7 +89,7 @@ static bool read_memory(struct operand_reader *reader)
 	return operand_accept(reader, "]");
 }
 
-bool operand_read_arm64(struct operand_reader *reader)
+bool arm64_read_operand(struct operand_reader *reader)
 {
 	struct named_register found;
 

@@ -1,0 +1,217 @@
+#include "arch/x86/decode.h"
+
+#include "arch/x86/registers.h"
+
+#define MAX_INSTRUCTION_SIZE 15
+
+/*
+ * capstone's tables for all its architectures would take a third of a trace's memory, just to be relocated. It is
+ * linked statically, and these stand in for the parts that we never open, so the linker leaves those out.
+ */
+#define LEAVE_OUT(architecture)                                                                                        \
+	cs_err architecture##_global_init(void) __attribute__((alias("refuse_architecture")));                         \
+	cs_err architecture##_option(void) __attribute__((alias("refuse_architecture")))
+
+static cs_err refuse_architecture(void)
+{
+	return CS_ERR_ARCH;
+}
+
+LEAVE_OUT(AArch64);
+LEAVE_OUT(ARM);
+LEAVE_OUT(EVM);
+LEAVE_OUT(M680X);
+LEAVE_OUT(M68K);
+LEAVE_OUT(Mips);
+LEAVE_OUT(PPC);
+LEAVE_OUT(Sparc);
+LEAVE_OUT(SystemZ);
+LEAVE_OUT(TMS320C64x);
+LEAVE_OUT(XCore);
+
+struct decoder {
+	csh handle;
+	cs_insn *instruction;
+};
+
+/* Opening capstone costs more than decoding most functions, so each mode's handle is kept. */
+static struct decoder *decoder_for(const struct arch *arch)
+{
+	static struct decoder decoders[2];
+	struct decoder *decoder = &decoders[arch == &arch_i386];
+
+	if (!decoder->instruction &&
+	    cs_open(CS_ARCH_X86, arch == &arch_i386 ? CS_MODE_32 : CS_MODE_64, &decoder->handle) == CS_ERR_OK) {
+		cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+		decoder->instruction = cs_malloc(decoder->handle);
+	}
+	return decoder;
+}
+
+const cs_insn *x86_decode(const struct code_reader *code, uint64_t address)
+{
+	struct decoder *decoder = decoder_for(code->arch);
+	size_t size;
+	const uint8_t *bytes = code->bytes_at(code->file, address, &size);
+
+	if (!bytes || !decoder->instruction ||
+	    !cs_disasm_iter(decoder->handle, &bytes, &size, &address, decoder->instruction))
+		return NULL;
+	return decoder->instruction;
+}
+
+static uint64_t register_bit(unsigned name)
+{
+	static const struct {
+		uint8_t word;
+		uint16_t names[5];
+	} named[] = {
+		{ X86_AX, { X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH } },
+		{ X86_BX, { X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH } },
+		{ X86_CX, { X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH } },
+		{ X86_DX, { X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH } },
+		{ X86_SI, { X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL } },
+		{ X86_DI, { X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL } },
+		{ X86_BP, { X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL } },
+		{ X86_SP, { X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL } },
+	};
+	static const uint8_t numbered[] = { X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15 };
+	static const unsigned widths[] = { X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B };
+
+	if (name == X86_REG_EFLAGS || (name >= X86_REG_XMM0 && name <= X86_REG_XMM31))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(named); i++)
+		for (size_t j = 0; j < COUNT_OF(named[i].names); j++)
+			if (named[i].names[j] == name)
+				return 1ULL << named[i].word;
+	for (size_t i = 0; i < COUNT_OF(widths); i++)
+		if (name - widths[i] < COUNT_OF(numbered))
+			return 1ULL << numbered[name - widths[i]];
+	return UINT64_MAX;
+}
+
+uint64_t x86_written_registers(const struct code_reader *code, const cs_insn *instruction)
+{
+	cs_regs read, written;
+	uint8_t read_count, written_count;
+	uint64_t mask = 0;
+
+	if (cs_regs_access(decoder_for(code->arch)->handle, instruction, read, &read_count, written, &written_count))
+		return UINT64_MAX;
+	for (unsigned i = 0; i < written_count; i++)
+		mask |= register_bit(written[i]);
+	return mask;
+}
+
+/* The ModRM byte with the SIB byte and the displacement that it asks for. */
+static unsigned operand_size(const uint8_t *modrm)
+{
+	unsigned mode = modrm[0] >> 6, has_sib = mode != 3 && (modrm[0] & 7) == 4;
+	bool has_no_base = mode == 0 && (modrm[has_sib] & 7) == 5;
+
+	return 1 + has_sib + (mode == 1) + (mode == 2 || has_no_base ? 4 : 0);
+}
+
+/* capstone 4 does not know many AVX-512 instructions, but every VEX and EVEX one has the same simple layout. */
+static unsigned vector_size(const uint8_t *bytes, const struct arch *arch)
+{
+	unsigned prefix = bytes[0] == 0xc5 ? 2 : bytes[0] == 0xc4 ? 3 : bytes[0] == 0x62 ? 4 : 0;
+
+	if (!prefix || (arch == &arch_i386 && bytes[1] < 0xc0))
+		return 0;
+	unsigned map = prefix == 2 ? 1 : bytes[1] & 7, opcode = bytes[prefix];
+	bool has_immediate = map == 3 || (map == 1 && ((opcode >= 0x70 && opcode <= 0x73) || opcode == 0xc2 ||
+						       (opcode >= 0xc4 && opcode <= 0xc6)));
+
+	if (map == 1 && opcode == 0x77)
+		return prefix + 1;
+	return prefix + 1 + operand_size(bytes + prefix + 1) + has_immediate;
+}
+
+static bool decode_beyond_capstone(const uint8_t *bytes, const struct arch *arch, struct instruction *instruction)
+{
+	const uint8_t *opcode = bytes + (bytes[0] == 0x67 || bytes[0] == 0xf3);
+
+	opcode += arch == &arch_x86_64 && (opcode[0] & 0xf0) == 0x40;
+	bool is_ud1 = opcode[0] == 0x0f && opcode[1] == 0xb9;
+	bool is_shadow_stack = bytes[0] == 0xf3 && opcode[0] == 0x0f && (opcode[1] == 0x1e || opcode[1] == 0xae);
+
+	instruction->flow = is_ud1 ? FLOW_TRAP : FLOW_NEXT;
+	if (bytes[0] == 0x0f && bytes[1] == 0x01 && (bytes[2] & 0xfe) == 0xee) { /* rdpkru and wrpkru */
+		instruction->size = 3;
+		return true;
+	}
+	instruction->size =
+		is_ud1 || is_shadow_stack ? opcode - bytes + 2 + operand_size(opcode + 2) : vector_size(bytes, arch);
+	return instruction->size > 0;
+}
+
+bool x86_is_jump(const cs_insn *decoded)
+{
+	return memchr(decoded->detail->groups, X86_GRP_JUMP, decoded->detail->groups_count) != NULL;
+}
+
+static enum flow flow_of(const cs_insn *decoded, bool is_direct)
+{
+	switch (decoded->id) {
+	case X86_INS_RET:
+		return FLOW_RETURN;
+	case X86_INS_CALL:
+	case X86_INS_LCALL:
+		return FLOW_CALL;
+	case X86_INS_JMP:
+		return is_direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
+	case X86_INS_LJMP:
+	case X86_INS_RETF:
+	case X86_INS_RETFQ:
+		return FLOW_INDIRECT_JUMP;
+	case X86_INS_UD2:
+	case X86_INS_HLT:
+	case X86_INS_INT3:
+		return FLOW_TRAP;
+	case X86_INS_LOOP:
+	case X86_INS_LOOPE:
+	case X86_INS_LOOPNE:
+	case X86_INS_XBEGIN:
+		return FLOW_BRANCH;
+	default:
+		return x86_is_jump(decoded) ? FLOW_BRANCH : FLOW_NEXT;
+	}
+}
+
+static bool decode_with_capstone(const struct code_reader *code, struct instruction *instruction)
+{
+	const cs_insn *decoded = x86_decode(code, instruction->address);
+
+	if (!decoded)
+		return false;
+	const cs_x86 *x86 = &decoded->detail->x86;
+	bool is_direct = x86->op_count == 1 && x86->operands[0].type == X86_OP_IMM;
+
+	instruction->size = decoded->size;
+	instruction->flow = flow_of(decoded, is_direct);
+	instruction->is_padding = decoded->id == X86_INS_NOP;
+	if (is_direct && instruction->flow >= FLOW_CALL && instruction->flow <= FLOW_JUMP)
+		instruction->target = x86->operands[0].imm;
+	for (unsigned i = 0; i < x86->op_count; i++) {
+		if (x86->operands[i].type != X86_OP_MEM || x86->operands[i].mem.base != X86_REG_RIP)
+			continue;
+		instruction->reference = decoded->address + decoded->size + x86->operands[i].mem.disp;
+		instruction->reads_reference = decoded->id != X86_INS_LEA;
+	}
+	return true;
+}
+
+bool x86_decode_flow(const struct code_reader *code, uint64_t address, struct instruction *instruction)
+{
+	uint8_t padded[MAX_INSTRUCTION_SIZE] = { 0 };
+	size_t available;
+	const uint8_t *bytes = code->bytes_at(code->file, address, &available);
+
+	*instruction = (struct instruction){ .address = address };
+	if (!bytes)
+		return false;
+	memcpy(padded, bytes, available < sizeof(padded) ? available : sizeof(padded));
+	return (decode_beyond_capstone(padded, code->arch, instruction) || decode_with_capstone(code, instruction)) &&
+	       instruction->size <= available;
+}

@@ -1,0 +1,6 @@
+/* The instruction set that x86-64 and i386 share. */
+#pragma once
+
+#include "arch/instruction.h"
+
+extern const struct instruction_set x86_instructions;
