@@ -144,6 +144,16 @@ static int place(struct placement *placement, uint32_t site)
 	return 0;
 }
 
+static struct point_details details(const struct point *point)
+{
+	return (struct point_details){ point->function->address, .module = point->function->module };
+}
+
+static const char *prototype(struct finder *finder, const struct point *point, struct arena *arena)
+{
+	return kernel_function_prototype(finder->catalogue, point->function, arena);
+}
+
 const struct probe_kind kernel_function_kind = {
 	.is_function = true,
 	.is_in_kernel = true,
@@ -151,6 +161,8 @@ const struct probe_kind kernel_function_kind = {
 	.is_excluded_by = function_is_excluded_by,
 	.spelling = spelling,
 	.obstacle = obstacle,
+	.details = details,
+	.prototype = prototype,
 	.declare_arguments = declare_arguments,
 	.undeclared_argument = undeclared_argument,
 	.result = result_of,

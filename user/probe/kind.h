@@ -19,6 +19,13 @@ struct place {
 	uint64_t variant; /* tells apart what shares an address, as an entry and its return do */
 };
 
+/* What a listing shows of a point, and sorts it by. */
+struct point_details {
+	uint64_t address, semaphore_address;
+	const char *module;   /* of the kernel; else NULL */
+	const char *operands; /* of a marker; else NULL */
+};
+
 struct probe_kind {
 	bool is_function;     /* it has an entry and a return */
 	bool is_in_kernel;    /* its types are the kernel's; and a glob may match thousands that cannot be traced */
@@ -36,6 +43,11 @@ struct probe_kind {
 	const char *(*spelling)(const struct point *point, struct arena *arena);
 	/* Why it cannot be traced, or NULL. NULL: it always can. */
 	const char *(*obstacle)(const struct point *point);
+
+	/* Listing. NULL: it has only point->address. */
+	struct point_details (*details)(const struct point *point);
+	/* Its declaration in C. NULL: it has none. */
+	const char *(*prototype)(struct finder *finder, const struct point *point, struct arena *arena);
 
 	/* Arguments. Fills in point->arguments, and gives whether those are all that it has. NULL: it has none. */
 	bool (*declare_arguments)(struct finder *finder, struct point *point);

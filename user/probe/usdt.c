@@ -96,6 +96,12 @@ static void describe_site(const struct point *point, struct pk_site *site)
 		site->flags |= PK_SITE_ALWAYS_NESTS;
 }
 
+static struct point_details details(const struct point *point)
+{
+	return (struct point_details){ point->address, point->marker->semaphore_address,
+				       .operands = point->marker->operands };
+}
+
 const struct probe_kind usdt_kind = {
 	.needs_each_name = true,
 	.find = find,
@@ -103,6 +109,7 @@ const struct probe_kind usdt_kind = {
 	.find_in_file = find_in_file,
 	.is_excluded_by = is_excluded_by,
 	.spelling = spelling,
+	.details = details,
 	.declare_arguments = declare_arguments,
 	.code_label = code_label,
 	.naming_hint = "Its arguments have no names: use arg0, arg1 and so on, or declare them with --provider FILE.d",
