@@ -38,10 +38,10 @@ struct decoder {
 static struct decoder *decoder_for(const struct arch *arch)
 {
 	static struct decoder decoders[2];
-	struct decoder *decoder = &decoders[arch == &arch_i386];
+	struct decoder *decoder = &decoders[arch->word_size == 4];
 
 	if (!decoder->instruction &&
-	    cs_open(CS_ARCH_X86, arch == &arch_i386 ? CS_MODE_32 : CS_MODE_64, &decoder->handle) == CS_ERR_OK) {
+	    cs_open(CS_ARCH_X86, arch->word_size == 4 ? CS_MODE_32 : CS_MODE_64, &decoder->handle) == CS_ERR_OK) {
 		cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
 		decoder->instruction = cs_malloc(decoder->handle);
 	}
@@ -117,7 +117,7 @@ static unsigned vector_size(const uint8_t *bytes, const struct arch *arch)
 {
 	unsigned prefix = bytes[0] == 0xc5 ? 2 : bytes[0] == 0xc4 ? 3 : bytes[0] == 0x62 ? 4 : 0;
 
-	if (!prefix || (arch == &arch_i386 && bytes[1] < 0xc0))
+	if (!prefix || (arch->word_size == 4 && bytes[1] < 0xc0))
 		return 0;
 	unsigned map = prefix == 2 ? 1 : bytes[1] & 7, opcode = bytes[prefix];
 	bool has_immediate = map == 3 || (map == 1 && ((opcode >= 0x70 && opcode <= 0x73) || opcode == 0xc2 ||
@@ -132,7 +132,7 @@ static bool decode_beyond_capstone(const uint8_t *bytes, const struct arch *arch
 {
 	const uint8_t *opcode = bytes + (bytes[0] == 0x67 || bytes[0] == 0xf3);
 
-	opcode += arch == &arch_x86_64 && (opcode[0] & 0xf0) == 0x40;
+	opcode += arch->word_size == 8 && (opcode[0] & 0xf0) == 0x40;
 	bool is_ud1 = opcode[0] == 0x0f && opcode[1] == 0xb9;
 	bool is_shadow_stack = bytes[0] == 0xf3 && opcode[0] == 0x0f && (opcode[1] == 0x1e || opcode[1] == 0xae);
 

@@ -88,7 +88,7 @@ struct jump_evidence x86_examine_jump(const struct code_reader *code, const stru
 /* x86-64 goes through `*SLOT(%rip)`. i386 goes through `*SLOT`, or `*OFFSET(%ebx)` where %ebx points at the GOT. */
 uint64_t x86_likely_slot(const struct code_reader *code, const struct instruction *branch, uint64_t got)
 {
-	const cs_insn *decoded = code->arch == &arch_i386 ? x86_decode(code, branch->address) : NULL;
+	const cs_insn *decoded = code->arch->word_size == 4 ? x86_decode(code, branch->address) : NULL;
 	const cs_x86_op *operand = decoded ? &decoded->detail->x86.operands[0] : NULL;
 
 	if (!operand || operand->type != X86_OP_MEM || operand->mem.index || operand->mem.segment)

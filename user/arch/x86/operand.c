@@ -28,7 +28,7 @@ static bool read_register(struct operand_reader *reader, struct named_register *
 {
 	static const uint8_t sizes[] = { 8, 4, 2, 1, 1 };
 	const char *name = operand_word(reader);
-	bool is_i386 = reader->arch == &arch_i386;
+	bool is_i386 = reader->arch->word_size == 4;
 
 	for (size_t i = 0; i < (is_i386 ? I386_REGISTER_COUNT : COUNT_OF(registers)); i++) {
 		for (size_t width = is_i386; width < COUNT_OF(sizes) && registers[i].names[width]; width++) {
@@ -61,7 +61,7 @@ static bool read_base_and_index(struct operand_reader *reader)
 	uint64_t scale = 1;
 
 	/* sym(%rip) is just a way to say sym. */
-	if (reader->arch == &arch_x86_64 && operand_accept(reader, "%rip"))
+	if (reader->arch->word_size == 8 && operand_accept(reader, "%rip"))
 		return reader->operand->symbol && reader->operand->use == USE_ADDRESS && operand_accept(reader, ")");
 	if (operand_accept(reader, "%") && !read_address_register(reader, &location->base))
 		return false;
@@ -81,7 +81,7 @@ static bool read_base_and_index(struct operand_reader *reader)
 static bool read_memory(struct operand_reader *reader)
 {
 	reader->operand->location.kind = LOCATION_MEMORY;
-	reader->operand->location.address_is_32_bit = reader->arch == &arch_i386;
+	reader->operand->location.address_is_32_bit = reader->arch->word_size == 4;
 	if (*reader->next != '(' && !operand_sum(reader))
 		return false;
 	return !operand_accept(reader, "(") || read_base_and_index(reader);
@@ -94,7 +94,7 @@ bool x86_read_operand(struct operand_reader *reader)
 
 	if (operand_accept(reader, "$"))
 		return operand_sum(reader);
-	if (operand_accept(reader, reader->arch == &arch_i386 ? "%gs:" : "%fs:")) {
+	if (operand_accept(reader, reader->arch->word_size == 4 ? "%gs:" : "%fs:")) {
 		location->relative_to = BASE_THREAD;
 		return read_memory(reader) && !(reader->operand->symbol && reader->operand->use == USE_ADDRESS);
 	}

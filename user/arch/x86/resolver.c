@@ -79,7 +79,7 @@ static bool learns_own_address(const struct walk *walk, struct path *path, uint6
 {
 	uint8_t code[4];
 
-	if (walk->code->arch != &arch_i386 || !code_read(walk->code, callee, code, sizeof(code)))
+	if (walk->code->arch->word_size != 4 || !code_read(walk->code, callee, code, sizeof(code)))
 		return false;
 	if (callee == path->address && (code[0] & 0xf8) == 0x58)
 		path->known[code[0] & 7] = path->address;

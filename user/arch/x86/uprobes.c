@@ -60,7 +60,7 @@ static uint32_t stack_reserved(const struct code_reader *code, const cs_insn *de
 	const cs_x86_op *operands = decoded->detail->x86.operands;
 
 	if (decoded->id != X86_INS_SUB || operands[0].type != X86_OP_REG || operands[1].type != X86_OP_IMM ||
-	    operands[0].reg != (code->arch == &arch_i386 ? X86_REG_ESP : X86_REG_RSP))
+	    operands[0].reg != (code->arch->word_size == 4 ? X86_REG_ESP : X86_REG_RSP))
 		return 0;
 	return operands[1].imm > 0 && operands[1].imm <= MAX_STACK_GROWTH ? operands[1].imm : 0;
 }
@@ -109,7 +109,7 @@ bool x86_is_doubtful_for_uprobe(const struct code_reader *code, uint64_t address
 	if (!bytes)
 		return false;
 	while (at < size && (memchr(harmless_prefixes, bytes[at], sizeof(harmless_prefixes)) ||
-			     (code->arch == &arch_x86_64 && (bytes[at] & 0xf0) == 0x40)))
+			     (code->arch->word_size == 8 && (bytes[at] & 0xf0) == 0x40)))
 		at++;
 	/* The low two-byte opcodes are system instructions. */
 	if (at + 1 < size && bytes[at] == 0x0f)
