@@ -38,18 +38,29 @@ static void connect_parts(struct planner *planner, const struct request *request
 	struct plan *plan = &planner->plan;
 	struct finder *finder = &planner->finder;
 	struct sites *sites = &planner->sites;
+	struct placement *placement = &planner->placement;
+	struct values *values = &planner->values;
 
 	plan->request = request;
-	*sites = (struct sites){ arena, .plan = plan };
-	planner->placement = (struct placement){ finder, sites, .returns.finder = finder };
-	planner->slots = (struct slots){ arena, .plan = plan };
-	planner->filter = (struct filter_table){ arena, plan, .slots = &planner->slots };
-	planner->values = (struct values){ finder, sites, .slots = &planner->slots };
-	planner->state = (struct state_context){ finder,	   sites,	   &planner->placement,
-						 &planner->values, &planner->uses, .text = { arena, .plan = plan } };
-	planner->gates = (struct gates){ .placement = &planner->placement };
-	planner->traced = (struct traced){ finder,	     sites,	      &planner->placement,
-					   &planner->values, &planner->gates, .rows.sites = sites };
+	*sites = (struct sites){ .arena = arena, .plan = plan };
+	*placement = (struct placement){ .finder = finder, .sites = sites, .returns.finder = finder };
+	planner->slots = (struct slots){ .arena = arena, .plan = plan };
+	planner->filter = (struct filter_table){ .arena = arena, .plan = plan, .slots = &planner->slots };
+	*values = (struct values){ .finder = finder, .sites = sites, .slots = &planner->slots };
+	planner->state = (struct state_context){ .finder = finder,
+						 .sites = sites,
+						 .placement = placement,
+						 .values = values,
+						 .uses = &planner->uses,
+						 .text = { .arena = arena, .plan = plan } };
+	planner->gates = (struct gates){ .placement = placement };
+	planner->traced = (struct traced){ .request = request,
+					   .finder = finder,
+					   .sites = sites,
+					   .placement = placement,
+					   .values = values,
+					   .gates = &planner->gates,
+					   .rows.sites = sites };
 }
 
 static int collect_uses(struct planner *planner)
@@ -124,7 +135,7 @@ static int plan_late_file(struct planner *planner, struct target_file *file)
 	size_t sites_before = planner->plan.sites.count;
 
 	file->was_searched = true;
-	/* It was named for another probe, and its probes are attached already. */
+	/* The command line named this file for another probe. Its links exist by now, and cannot be added to. */
 	if (plan_has_uprobes_in(&planner->plan, file))
 		return 0;
 	vec_each(use, &planner->uses) {
@@ -217,7 +228,7 @@ static int plan_from_request(struct planner *planner)
 	settle_measures(planner);
 	plan->schema.records = record_layout_of(&plan->settings);
 	warn_of_unseen_system_calls(planner);
-	/* Its tables are megabytes, and no kernel function turns up later. */
+	/* The list of kernel functions takes megabytes, and only files are planned later. */
 	kernel_catalogue_free(planner->finder.catalogue);
 	planner->finder.catalogue = NULL;
 	plan->is_complete = true;

@@ -1,6 +1,8 @@
 /*
- * The programs that a launched command is likely to start, as in `sh -c './app; ./app'`. A child cannot be held until
- * it has a probe, and a short one is gone before that; but a program that is probed beforehand holds it by itself.
+ * Libraries are probed in each process, and the tracer hears of a new process only after it has started. A short-lived
+ * child, as in `sh -c './app; ./app'`, can be gone by then. A probe in an executable has no such gap, as the kernel
+ * puts it in every process that maps the file. So the programs that the command seems to name get a hold at their
+ * start, which keeps each run waiting until its libraries have been probed.
  */
 #include "planner/pre_attach.h"
 

@@ -14,7 +14,7 @@
 
 static int plan_match(struct traced *traced, uint32_t number, struct point *point, bool is_end)
 {
-	const value_list *keys = &traced->finder->request->match;
+	const value_list *keys = &traced->request->match;
 	struct column unused;
 
 	if (!keys->count)
@@ -38,13 +38,14 @@ static int end_spans_at(struct traced *traced, struct point *point, uint32_t pai
 	uint32_t number = site_for(traced->sites, point, PK_ROLE_SPAN_END, PK_ROLE_SPAN_END);
 	struct pk_site *site = site_numbered(traced->sites, number);
 
-	if (traced->finder->request->ends.count)
+	if (traced->request->ends.count)
 		rows_check_end(&traced->rows, point);
 	site->ended_pair = pair;
 	site->flags |= ends_own_call ? PK_SITE_ENDS_OWN_CALL : 0;
 	return plan_match(traced, number, point, true) ? -1 : plan_end_values(traced->values, number, point);
 }
 
+/* `role` is an event or a span's start. `end` is where that span will end, if that is known. */
 static int start_at(struct traced *traced, struct point *point, uint32_t probe, enum pk_role role, struct point *end)
 {
 	uint32_t number = site_for(traced->sites, point, role, EVENT_ROLES);
@@ -52,7 +53,7 @@ static int start_at(struct traced *traced, struct point *point, uint32_t probe, 
 
 	site->probe = probe;
 	if (role == PK_ROLE_SPAN_START) {
-		site->started_pair = traced->finder->request->ends.count ? 0 : probe;
+		site->started_pair = traced->request->ends.count ? 0 : probe;
 		if (site->started_pair >= traced->sites->plan->pair_count)
 			traced->sites->plan->pair_count = site->started_pair + 1;
 		if (plan_match(traced, number, point, false))
@@ -78,12 +79,11 @@ static int trace_call(struct traced *traced, const struct point *point, uint32_t
 
 	entry.is_return = false;
 	exit.is_return = true;
-	if (traced->finder->request->graphs && !traced->finder->request->withins.count &&
-	    gate_within(traced->gates, point))
+	if (traced->request->graphs && !traced->request->withins.count && gate_within(traced->gates, point))
 		return -1;
 	if (start_at(traced, &entry, probe, PK_ROLE_SPAN_START, &exit))
 		return -1;
-	return end_spans_at(traced, &exit, probe, !traced->finder->request->match.count);
+	return end_spans_at(traced, &exit, probe, !traced->request->match.count);
 }
 
 static int trace_marker_span(struct traced *traced, struct point *start, uint32_t probe, point_list *ends)
@@ -100,9 +100,9 @@ static int trace_until_named_end(struct traced *traced, struct point *start, uin
 {
 	point_list ends = { 0 };
 
-	/* An error here comes again when the end itself is planned. */
-	if (request_streams(traced->finder->request) && !traced->sites->plan->is_complete)
-		(void)find_points(traced->finder, &traced->finder->request->ends.items[0], &ends);
+	/* The end is looked up early, for the types of its values. If that fails, it fails again in its own turn. */
+	if (request_streams(traced->request) && !traced->sites->plan->is_complete)
+		(void)find_points(traced->finder, &traced->request->ends.items[0], &ends);
 	return start_at(traced, start, probe, PK_ROLE_SPAN_START, ends.items);
 }
 
@@ -123,7 +123,7 @@ struct pairing {
 /* Fails, with the reason, for a point that a glob would skip. */
 static int find_pairing(struct traced *traced, const struct point *point, struct pairing *pairing)
 {
-	const struct request *request = traced->finder->request;
+	const struct request *request = traced->request;
 	bool pairs_itself = request->spans && !request->ends.count;
 
 	if (check_point(point))
@@ -148,9 +148,9 @@ static const char *name_of(const struct traced *traced, const struct use *use, c
 {
 	if (use->probe.alias)
 		return use->probe.alias;
-	if (!point->is_return || traced->finder->request->spans)
+	if (!point->is_return || traced->request->spans)
 		return point->name;
-	vec_each(other, &traced->finder->request->probes)
+	vec_each(other, &traced->request->probes)
 		if (!other->is_return && !other->alias && other->kind == use->probe.kind && other->name &&
 		    (glob_matches(other->name, point->name) ||
 		     (use->probe.name && text_equals(other->name, use->probe.name))))
@@ -171,7 +171,7 @@ static int trace_point(struct traced *traced, struct point *point, uint32_t prob
 		return trace_call(traced, point, probe);
 	if (pairing->end_markers.count)
 		return trace_marker_span(traced, point, probe, &pairing->end_markers);
-	if (traced->finder->request->ends.count)
+	if (traced->request->ends.count)
 		return trace_until_named_end(traced, point, probe);
 	return start_at(traced, point, probe, PK_ROLE_EVENT, NULL);
 }
@@ -195,7 +195,7 @@ static int trace_points(struct use *use, point_list *points)
 	vec_each(point, points) {
 		struct pairing pairing = { 0 };
 
-		if (is_excluded(traced->finder->request, point))
+		if (is_excluded(traced->request, point))
 			continue;
 		if (find_pairing(traced, point, &pairing) == 0) {
 			uint32_t probe = row_named(&traced->rows, name_of(traced, use, point));
@@ -252,7 +252,7 @@ static void add_uses(struct traced *traced, use_list *uses, const probe_list *pr
 
 void traced_add_uses(struct traced *traced, const probe_list *probes, use_list *uses)
 {
-	const struct request *request = traced->finder->request;
+	const struct request *request = traced->request;
 
 	add_uses(traced, uses, probes, USE_TRACE);
 	/* The root of a graph is one of its calls. */
@@ -263,7 +263,7 @@ void traced_add_uses(struct traced *traced, const probe_list *probes, use_list *
 
 int traced_plan_profile(struct traced *traced)
 {
-	const struct request *request = traced->finder->request;
+	const struct request *request = traced->request;
 	struct plan *plan = traced->sites->plan;
 	struct point sample = { .kind = &sample_kind, .name = request->sampled->name };
 	struct point wait = { .kind = &off_cpu_kind, .name = OFF_CPU_PROBE };

@@ -6,6 +6,7 @@
 #include "value/site_values.h"
 
 struct traced {
+	const struct request *request;
 	struct finder *finder;
 	struct sites *sites;
 	struct placement *placement;

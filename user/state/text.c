@@ -33,7 +33,7 @@ static int add_label_list(struct state_text *text, uint32_t set, const label_lis
 	return 0;
 }
 
-/* Without debug information a variable is read as unsigned, and the file's -1 then means its bits. */
+/* Without debug information a variable is read as unsigned, so a label for -1 must also name 255 or 4294967295. */
 static label_list unsigned_twins(struct state_text *text, const struct pk_fetch *fetch)
 {
 	label_list twins = { 0 };
@@ -50,7 +50,7 @@ static label_list unsigned_twins(struct state_text *text, const struct pk_fetch 
 
 int add_labels(struct state_text *text, uint32_t set, const label_list *labels, const struct pk_fetch *fetch)
 {
-	/* With several sources, the file is for those that have no names of their own. */
+	/* With several sources, --labels applies only to those that have no names of their own. */
 	bool takes_file = !labels->count || text->plan->request->state_sources.count <= 1;
 	label_list twins = unsigned_twins(text, fetch);
 

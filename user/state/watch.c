@@ -17,7 +17,7 @@
 #define MAX_WATCHED_STRUCT_SIZE 64
 #define MAX_FIELD_DEPTH 8
 
-/* The same numbers that the kernel keeps in mm_struct when it loads the file as a program. */
+/* load_elf_binary() keeps these numbers in mm_struct. BPF compares them to tell that a process runs this file. */
 static struct pk_image describe_image(const struct binary *elf)
 {
 	uint64_t code_start = UINT64_MAX, code_end = 0, data_end = 0;
