@@ -16,6 +16,16 @@
 
 #define MAX_BODY_SIZE (4 << 20)
 #define MAX_UNSIZED_BODY_SIZE 4096
+#define CACHED_BODIES 16
+
+/*
+ * Decoding is most of the cost of planning, and the analyses of one function each ask for its body and its neighbours'.
+ * So the last few are kept. A slot reuses its array, which is in the file's arena.
+ */
+struct body_cache {
+	struct body slots[CACHED_BODIES];
+	unsigned oldest;
+};
 
 bool body_holds(const struct body *body, uint64_t address)
 {
@@ -77,7 +87,7 @@ static bool agrees_with_itself(const struct binary *file, const struct body *bod
 	return has_indirect_jump || !takes_inner_address;
 }
 
-static bool find_bounds(struct binary *file, uint64_t address, struct body *body)
+bool body_bounds(struct binary *file, uint64_t address, struct body *body)
 {
 	const struct symbol *symbol = binary_function_at(file, address);
 	const GElf_Phdr *segment = binary_segment_at(file, address);
@@ -96,17 +106,49 @@ static bool find_bounds(struct binary *file, uint64_t address, struct body *body
 	return body->end - body->start <= MAX_BODY_SIZE;
 }
 
-bool body_at(struct binary *file, uint64_t address, struct arena *arena, struct body *body)
+static void decode_body(struct binary *file, const struct body *bounds, struct body *body)
 {
 	struct instruction instruction;
+	uint64_t at = bounds->start;
 
-	if (!find_bounds(file, address, body))
-		return false;
-	uint64_t at = body->start;
-
+	body->start = bounds->start;
+	body->end = bounds->end;
+	body->instructions.count = 0;
 	for (; at < body->end && code_decode(file, at, &instruction); at += instruction.size)
-		vec_push(arena, &body->instructions, instruction);
+		vec_push(&file->arena, &body->instructions, instruction);
 	body->is_sound = at == body->end && agrees_with_itself(file, body);
+}
+
+/* Valid until the next call. */
+static const struct body *cached_body(struct binary *file, const struct body *bounds)
+{
+	if (!file->body)
+		file->body = arena_new(&file->arena, struct body_cache);
+	struct body_cache *cache = file->body;
+
+	for (size_t i = 0; i < CACHED_BODIES; i++)
+		if (cache->slots[i].start == bounds->start && cache->slots[i].end == bounds->end)
+			return &cache->slots[i];
+	struct body *slot = &cache->slots[cache->oldest];
+
+	cache->oldest = (cache->oldest + 1) % CACHED_BODIES;
+	decode_body(file, bounds, slot);
+	return slot;
+}
+
+bool body_at(struct binary *file, uint64_t address, struct arena *arena, struct body *body)
+{
+	if (!body_bounds(file, address, body))
+		return false;
+	const struct body *decoded = cached_body(file, body);
+	size_t count = decoded->instructions.count;
+
+	if (count)
+		body->instructions.items =
+			arena_copy(arena, decoded->instructions.items, count * sizeof(struct instruction));
+	body->instructions.count = count;
+	body->instructions.capacity = count;
+	body->is_sound = decoded->is_sound;
 	return true;
 }
 
@@ -155,7 +197,7 @@ uint64_t body_possible_cold_part(struct binary *file, const struct body *body)
 	struct body part;
 
 	if (!code_range_at(file, body->start, &range) || !code_range_after(file, &range, &next) ||
-	    !find_bounds(file, next.start, &part) || body_is_cold_part(file, body))
+	    !body_bounds(file, next.start, &part) || body_is_cold_part(file, body))
 		return 0;
 	return body_is_cold_part(file, &part) || (!part.name && part.start < body->start) ? part.start : 0;
 }

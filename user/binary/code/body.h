@@ -11,6 +11,8 @@ struct body {
 	bool is_sound;
 };
 
+/* Finds only the bounds and the name of what body_at() would decode. */
+bool body_bounds(struct binary *file, uint64_t address, struct body *body);
 /* Decodes the function, or the part of one, that holds the address. False if its bounds are unknown. */
 bool body_at(struct binary *file, uint64_t address, struct arena *arena, struct body *body);
 /* The same for assembly with no .size: it ends at the first jump or return that no branch leads past. */

@@ -128,7 +128,7 @@ bool code_is_entered_past_entry(struct binary *file, uint64_t entry)
 {
 	struct arena scratch = { 0 };
 	struct body body;
-	bool is_shared = file->arch->instructions->jump_patterns && body_at(file, entry, &scratch, &body) &&
+	bool is_shared = file->arch->instructions->jump_patterns && body_bounds(file, entry, &body) &&
 			 is_entered(file, entry, body.end - 1, true, &scratch);
 
 	arena_free(&scratch);
