@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!file)
 		file = binary_open("/proc/self/exe");
 	file->arch = arches[size % COUNT_OF(arches)];
-	state_notes_parse(file, data, size, file->header.e_entry, &arena, &annotations);
+	state_notes_parse(file, &(struct note_block){ data, size, file->header.e_entry }, 1, &arena, &annotations);
 	arena_free(&arena);
 	return 0;
 }

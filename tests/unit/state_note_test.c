@@ -117,18 +117,19 @@ static void damage_is_refused_or_stays_within_the_state(void **state)
 	GElf_Shdr header;
 	const void *notes = elf_getdata(binary_section_named(file, ".note.probekit", &header), NULL)->d_buf;
 	uint8_t *bytes = arena_copy(&file->arena, notes, header.sh_size);
+	const struct note_block block = { bytes, header.sh_size, header.sh_addr };
 	unsigned refused = 0;
 
 	(void)state;
 	bytes[offsetof(Elf32_Nhdr, n_type)] = 7;
-	assert_int_equal(state_notes_parse(file, bytes, header.sh_size, header.sh_addr, &file->arena, &list), -1);
+	assert_int_equal(state_notes_parse(file, &block, 1, &file->arena, &list), -1);
 	assert_non_null(strstr(error_text(), "version 7"));
 	srand(1);
 	for (int round = 0; round < 3000; round++) {
 		memcpy(bytes, notes, header.sh_size);
 		bytes[rand() % header.sh_size] = rand();
 		list.count = 0;
-		refused += state_notes_parse(file, bytes, header.sh_size, header.sh_addr, &file->arena, &list) < 0;
+		refused += state_notes_parse(file, &block, 1, &file->arena, &list) < 0;
 		vec_each(annotation, &list) {
 			assert_true(annotation->type->size <= 64);
 			vec_each(member, &annotation->type->members)

@@ -4,7 +4,7 @@
 #include "binary/code/inflow.h"
 #include "probe/user_site.h"
 
-/* A span's end looks for its own start, so it is not misled by calls that came in past the entry. */
+/* Whether other calls reach these returns too. A span's end that is matched to its own start is not misled by those. */
 static bool has_shared_returns(struct placement *placement, const struct point *point, uint32_t first)
 {
 	const struct return_plan *returns = plan_return(&placement->returns, point);

@@ -31,8 +31,7 @@ struct probe_kind {
 	bool is_in_kernel;    /* its types are the kernel's; and a glob may match thousands that cannot be traced */
 	bool needs_each_name; /* a point that cannot be traced is an error, unless a glob found it */
 
-	/* Resolve. Appends the points, or fails with near matches. One that may yet be loaded gives none, and no error.
-	 */
+	/* Resolve. Appends the points, or fails with near matches. What may be loaded later gives none. */
 	int (*find)(struct finder *finder, const struct probe_spec *probe, point_list *points);
 	/* Whether it is also sought in the files that are loaded while the trace runs. NULL: never. */
 	bool (*may_come_later)(const struct request *request, const struct probe_spec *probe);
@@ -61,12 +60,10 @@ struct probe_kind {
 	/* What to do about a value's name that it lacks, where its arguments have no names. */
 	const char *naming_hint;
 
-	/* Spans. Appends the points that close `start`, and gives the name that they share, or NULL. NULL: it has none.
-	 */
+	/* Spans. Appends the points that close `start`, and gives any name that they share. NULL: it has none. */
 	const char *(*find_ends)(struct finder *finder, const struct point *start, bool may_add_files,
 				 point_list *ends);
-	/* Fails if the function's return cannot be seen. `steers` for a gate, a mark or a phase. NULL: it always can.
-	 */
+	/* Fails if the return cannot be seen. `steers` for a gate, a mark or a phase. NULL: it always can. */
 	int (*check_return)(struct placement *placement, const struct point *point, bool steers);
 
 	/* Place. */

@@ -13,7 +13,7 @@ struct placement {
 
 	struct returns returns;
 	struct set marker_addresses;
-	/* Told of once, when all sites have been placed. */
+	/* For messages that are given once, when all sites have been placed. */
 	string_list stepped_spans; /* the probes whose durations hold a single step */
 	const char *first_tail_caller, *first_callee;
 	size_t tail_callers;

@@ -4,7 +4,7 @@
 #include "probe/finder.h"
 
 struct return_hazards {
-	/* It is known to unwind or to switch stacks. The lack of this shows nothing. */
+	/* It is known to unwind or to switch stacks. False does not prove that it never does. */
 	bool walks_stacks;
 	/* No signal handler can run in it, so nothing comes between a leaf's entry and its return. */
 	bool is_never_interrupted;

@@ -35,7 +35,10 @@ static int check_assertions(struct binary *elf, const struct marker_site *marker
 			       marker->provider, marker->name, elf->path);
 }
 
-/* The companion's own site would trap at every line of Python; the file's start-up code runs at most once. */
+/*
+ * A probe on `line` itself would trap at every line of Python. So one on the file's start-up code, which runs at most
+ * once, raises its semaphore.
+ */
 static void raise_semaphore(struct placement *placement, uint32_t site, const struct marker_site *companion)
 {
 	struct target_file *file = site_point(placement->sites, site)->file;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/match.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "binary/code/body.h"
 #include "binary/code/cxx_variants.h"
@@ -119,22 +120,22 @@ static int add_match(struct search *search, struct target_file *file, const stru
 /* Clones are always local, but those of an exported function take some of its calls. */
 static void drop_statics(function_match_list *matches)
 {
-	struct hashmap exported = { 0 };
+	struct set exported = { 0 };
 	size_t kept = 0;
 
 	vec_each(match, matches)
 		if (!match->symbol->is_local)
-			*hashmap_slot(&exported, match->signature, strlen(match->signature)) = matches;
+			set_add(&exported, match->signature, strlen(match->signature));
 	/* Where a static has the same name, a clone may be of either. */
 	vec_each(match, matches)
 		if (match->symbol->is_local && match->role == ROLE_FUNCTION)
-			hashmap_remove(&exported, match->signature, strlen(match->signature));
+			set_remove(&exported, match->signature, strlen(match->signature));
 	vec_each(match, matches)
 		if (!match->symbol->is_local ||
-		    (match->role == ROLE_CLONE && hashmap_get(&exported, match->signature, strlen(match->signature))))
+		    (match->role == ROLE_CLONE && set_has(&exported, match->signature, strlen(match->signature))))
 			matches->items[kept++] = *match;
 	matches->count = kept;
-	hashmap_free(&exported);
+	set_free(&exported);
 }
 
 static void report_skip(struct search *search, const char *name)
@@ -206,7 +207,7 @@ static int search_by_address(struct search *search, struct target_file *file)
 			 false);
 }
 
-/* Nearest to what the name means to the program first: its own function, then an exported one, then any. */
+/* Prefers the executable's own function, then one that a library exports, then any other. */
 static int search_files(struct search *search, const file_list *files, bool were_named)
 {
 	vec_each(file, files)
@@ -234,7 +235,7 @@ static int search_imports(struct search *search, const file_list *files)
 	return search_files(search, &libraries, false);
 }
 
-/* As in a debugger, work stands for app::work; but not in libraries that merely came along. */
+/* As in a debugger, work stands for app::work; but not in libraries that the user did not name. */
 static int search_namespaces(struct search *search, const file_list *files, bool were_named)
 {
 	const struct probe_spec *as_typed = search->probe;

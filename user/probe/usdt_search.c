@@ -109,7 +109,7 @@ int find_markers(struct finder *finder, const struct probe_kind *kind, const str
 		return 0;
 	if (probe->file || finder->request->files.count || has_provider(probe, &files))
 		return fail_no_marker(finder, probe, &files, &near);
-	/* Watching finds the very file that is loaded, where the cache may know only another copy. */
+	/* Wait for the file to be loaded instead: the cache may know only another copy of it. */
 	if (marker_may_come_later(finder->request, probe))
 		return 0;
 	if (add_cached_files(finder, probe, &cached, &near))

@@ -9,6 +9,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/mapped_read.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "binary/elf/dynamic.h"
 #include "sys/proc/libraries.h"
@@ -56,7 +58,7 @@ static int list_processes(struct targets *targets, pid_list *pids)
 
 int targets_init(struct targets *targets, const struct request *request, struct arena *arena)
 {
-	struct hashmap seen = { 0 };
+	struct set seen = { 0 };
 	pid_list pids = { 0 };
 
 	*targets = (struct targets){ .arena = arena, .request = request };
@@ -64,14 +66,10 @@ int targets_init(struct targets *targets, const struct request *request, struct 
 		return -1;
 	if (list_processes(targets, &pids))
 		return -1;
-	vec_each(pid, &pids) {
-		void **slot = hashmap_slot(&seen, pid, sizeof(*pid));
-
-		if (!*slot && *pid != getpid())
+	vec_each(pid, &pids)
+		if (set_add(&seen, pid, sizeof(*pid)) && *pid != getpid())
 			vec_push(arena, &targets->processes, *pid);
-		*slot = pid;
-	}
-	hashmap_free(&seen);
+	set_free(&seen);
 	return 0;
 }
 
@@ -83,7 +81,7 @@ void targets_free(struct targets *targets)
 	hashmap_free(&targets->by_mapping);
 }
 
-/* What was read of a file is out of date once it is rewritten. One with probes stays, as they must come off. */
+/* A rewritten file is read again, unless it has probes: removing those needs the file as it was read. */
 static bool must_be_read_again(const struct target_file *file)
 {
 	return !file->is_planned && binary_has_changed(file->elf);
@@ -126,7 +124,8 @@ struct target_file *targets_mapped(struct targets *targets, const struct mapped_
 	file->first = *mapped;
 	file->first.path = arena_strdup(targets->arena, mapped->path);
 	file->first.root = arena_strdup(targets->arena, mapped->root);
-	return *hashmap_slot(&targets->by_mapping, &mapped->id, sizeof(mapped->id)) = file;
+	*hashmap_slot(&targets->by_mapping, &mapped->id, sizeof(mapped->id)) = file;
+	return file;
 }
 
 static void add_in_scope(struct targets *targets, struct target_file *file)
@@ -334,7 +333,7 @@ int targets_named(struct targets *targets, const char *name, file_list *files)
 	/* A script with an interpreter that is not ELF may still start the named file. */
 	if (targets_in_scope(targets, &in_scope) && !targets->request->command)
 		return -1;
-	/* What a process runs is the truth, even after the path was deleted or has come to name a newer file. */
+	/* Prefer the file that a process has mapped: its path may have been deleted, or may now name a newer file. */
 	vec_each(file, in_scope) {
 		if (file_goes_by(*file, name, real_path)) {
 			file_list_add_once(targets->arena, files, *file);
@@ -386,4 +385,29 @@ const char *targets_describe(const struct targets *targets, const file_list *fil
 
 	*list_option = arena_printf(targets->arena, "-x %s", path);
 	return files->count > 1 ? arena_printf(targets->arena, "%s or the files with it", path) : path;
+}
+
+int targets_check_descriptors(void)
+{
+	if (descriptors_are_left(DESCRIPTORS_TO_OPEN_A_FILE))
+		return 0;
+	return fail_system_hint("raise the limit with ulimit -n",
+				"too few file descriptors to read the target's files");
+}
+
+int targets_check_unchanged(const struct targets *targets)
+{
+	vec_each(file, &targets->opened) {
+		const char *changed =
+			binary_has_changed((*file)->elf) ? (*file)->elf->path : binary_changed_debug_file((*file)->elf);
+
+		if (changed)
+			return fail_system_hint("try again once it is complete", "%s changed while it was being read",
+						changed);
+	}
+	if (mapped_reads_failed())
+		return fail_system_hint(
+			"try again; if it goes on, see dmesg for errors of the file system",
+			"one of the target's files was truncated or became unreadable while it was being read");
+	return 0;
 }

@@ -45,10 +45,10 @@ static void invert(struct pk_token *token)
 static const unsigned char *scan_class(const unsigned char *at, struct pk_token *token)
 {
 	bool is_negated = *at == '!' || *at == '^';
-	const unsigned char *first = at += is_negated;
+	const unsigned char *first = at + is_negated;
 	struct pk_token class = { 0 };
 
-	for (; *at && (*at != ']' || at == first); at++) {
+	for (at = first; *at && (*at != ']' || at == first); at++) {
 		unsigned low = *at, high = low;
 
 		if (at[1] == '-' && at[2] && at[2] != ']') {

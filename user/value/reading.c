@@ -35,7 +35,7 @@ static int read_declared_length(struct finder *finder, struct point *point, cons
 static int read_text(struct finder *finder, struct point *point, const struct argument *root,
 		     const struct value_spec *value, struct access *access, struct reading *reading)
 {
-	/* A length that is spelled out is a wish for that much, whatever --strlen says. */
+	/* An explicit length overrides --strlen. */
 	uint32_t max_length =
 		value->length ? MIN(value->length, MAX_STRING_LENGTH) : (uint32_t)finder->request->string_length;
 

@@ -55,7 +55,8 @@ static int add_reading(struct site_values *values, uint8_t slot, struct reading 
 
 		if (length_slot < 0)
 			return -1;
-		reading->fetch.length_slot = reading->length.slot = (uint8_t)length_slot;
+		reading->length.slot = (uint8_t)length_slot;
+		reading->fetch.length_slot = (uint8_t)length_slot;
 		site_add_fetch(values->all->sites, values->site, reading->length);
 	}
 	reading->fetch.slot = slot;
@@ -144,7 +145,7 @@ static int read_slot(struct site_values *values, const struct slot *slot, struct
 	return 0;
 }
 
-/* A key's bytes are read back by its probe's one style, so every site of the probe must agree with that. */
+/* A probe has one format for decoding each key, so all of its sites must store the key in that format. */
 static int settle_key_column(struct column *settled, const struct column *column, const struct slot *slot,
 			     struct arena *arena)
 {
@@ -259,7 +260,7 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 	return 0;
 }
 
-/* The view belongs to the start, so it looks ahead for the types of what the end will read. */
+/* A span is decoded by its start's view, which therefore also needs the types of what the end reads. */
 static int make_view(struct site_values *values, struct point *end, struct view *view)
 {
 	struct values *all = values->all;
@@ -369,7 +370,8 @@ int64_t add_lone_fetch(struct values *all, uint32_t site, struct point *point, c
 		reading.length = length.fetch;
 	}
 	if (reading.has_length) {
-		reading.fetch.length_slot = reading.length.slot = SCRATCH_SLOT;
+		reading.length.slot = SCRATCH_SLOT;
+		reading.fetch.length_slot = SCRATCH_SLOT;
 		site_add_fetch(all->sites, site, reading.length);
 		all->most_slots = PK_MAX_SLOTS;
 	}

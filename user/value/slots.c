@@ -183,7 +183,8 @@ int slots_collect(struct slots *slots)
 {
 	const struct request *request = slots->plan->request;
 
-	slots->plan->settings.sum_slot = slots->plan->settings.hist_slot = PK_NO_SLOT;
+	slots->plan->settings.sum_slot = PK_NO_SLOT;
+	slots->plan->settings.hist_slot = PK_NO_SLOT;
 	if (request->sampled)
 		return collect_profile(slots);
 	if (request->totals && collect_totals(slots))

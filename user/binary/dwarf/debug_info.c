@@ -70,14 +70,14 @@ static void close_debug_info(struct debug_info *info)
 	dwarf_cfi_end(info->eh_frame);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
-	hashmap_free(&info->searched_units);
+	set_free(&info->searched_units);
 	hashmap_free(&info->functions);
 	hashmap_free(&info->types);
 	hashmap_free(&info->definitions);
 	hashmap_free(&info->inlined.tallies);
 	hashmap_free(&info->inlined.origins);
-	hashmap_free(&info->inlined.searched);
-	hashmap_free(&info->inlined.searched_units);
+	set_free(&info->inlined.searched);
+	set_free(&info->inlined.searched_units);
 }
 
 static struct debug_info *state_of(struct binary *file)
@@ -208,7 +208,7 @@ struct debug_info *debug_info_of(struct binary *file)
 		struct binary *source = has_dwarf(file) ? file : binary_debug_file(file);
 
 		info->dwarf_was_sought = true;
-		/* Now, as inflating a section removes the header that gives its size. */
+		/* Measure first: inflating a section removes the header that gives its size. */
 		debug_info_size(file);
 		info->dwarf = source ? dwarf_begin_elf(source->elf, DWARF_C_READ, NULL) : NULL;
 		if (info->dwarf && !attach_shared(info, source)) {
@@ -357,12 +357,8 @@ bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *fun
 
 	if (!range)
 		return false;
-	void **searched = hashmap_slot(&info->searched_units, &range->unit.addr, sizeof(range->unit.addr));
-
-	if (!*searched) {
-		*searched = range;
+	if (set_add(&info->searched_units, &range->unit.addr, sizeof(range->unit.addr)))
 		walk_children(&(struct scope){ range->unit, NULL }, 0, note_function, info);
-	}
 	const Dwarf_Die *found = hashmap_get(&info->functions, &entry, sizeof(entry));
 
 	if (found)

@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/hashmap.h"
+#include "base/set.h"
 #include "binary/elf/binary.h"
 
 /* Damaged debug information can nest, or refer to itself, without end. */
@@ -12,10 +13,10 @@
 
 /* The state of binary/dwarf/inlined.c. */
 struct inlined_index {
-	struct hashmap tallies; /* a function's name or signature to the uint32_t count of its copies */
-	struct hashmap origins; /* the address of a DIE's bytes to struct origin */
-	struct hashmap searched, searched_units; /* functions by entry address, and units */
-	size_t visited;				 /* DIEs */
+	struct hashmap tallies;		     /* a function's name or signature to the uint32_t count of its copies */
+	struct hashmap origins;		     /* the address of a DIE's bytes to struct origin */
+	struct set searched, searched_units; /* functions by entry address, and units */
+	size_t visited;			     /* DIEs */
 };
 
 struct debug_info {
@@ -24,11 +25,11 @@ struct debug_info {
 	Dwarf_CFI *eh_frame;
 	const struct debug_info_size *size;
 	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
-	VEC(struct unit_range) units;  /* by address */
-	struct hashmap searched_units; /* the units whose functions are in `functions` */
-	struct hashmap functions;      /* entry address to Dwarf_Die */
-	struct hashmap types;	       /* the address of a DIE's bytes to struct type */
-	struct hashmap definitions;    /* a struct's qualified name to Dwarf_Die */
+	VEC(struct unit_range) units; /* by address */
+	struct set searched_units;    /* the units whose functions are in `functions` */
+	struct hashmap functions;     /* entry address to Dwarf_Die */
+	struct hashmap types;	      /* the address of a DIE's bytes to struct type */
+	struct hashmap definitions;   /* a struct's qualified name to Dwarf_Die */
 	struct inlined_index inlined;
 };
 

@@ -13,7 +13,7 @@
 #include "binary/elf/clones.h"
 #include "binary/elf/demangle.h"
 
-/* Each of these limits stands for under a second. */
+/* These limits keep each step of the search under a second. */
 #define MAX_INFLATED_SIZE (96 << 20)	   /* libdw inflates every compressed section of a file at once */
 #define MAX_FULLY_SEARCHED_SIZE (48 << 20) /* of .debug_info; above it, only a function's own unit is searched */
 #define MAX_VISITED_DIES 12000000
@@ -158,13 +158,8 @@ static struct host tally_copy(struct inlined_search *search, Dwarf_Die *copy, st
 /* The linker keeps one of the duplicates of an inline function. DWARF for the rest points at it, or at no code. */
 static bool is_new_code(struct inlined_search *search, Dwarf_Die *function, uint64_t *entry)
 {
-	if (!die_entry(function, entry) || !binary_is_code(search->info->file, *entry))
-		return false;
-	void **seen = hashmap_slot(&search->index->searched, entry, sizeof(*entry));
-	bool is_new = !*seen;
-
-	*seen = search->index;
-	return is_new;
+	return die_entry(function, entry) && binary_is_code(search->info->file, *entry) &&
+	       set_add(&search->index->searched, entry, sizeof(*entry));
 }
 
 /* `host` is NULL outside code. */
@@ -204,13 +199,9 @@ static bool is_cxx_unit(Dwarf_Die *unit)
 
 static void search_unit(struct inlined_search *search, Dwarf_Die *unit)
 {
-	void **searched = hashmap_slot(&search->index->searched_units, &unit->addr, sizeof(unit->addr));
-
 	search->is_cxx = is_cxx_unit(unit);
-	if (*searched)
-		return;
-	*searched = search->index;
-	search_children(search, unit, NULL, 0);
+	if (set_add(&search->index->searched_units, &unit->addr, sizeof(unit->addr)))
+		search_children(search, unit, NULL, 0);
 }
 
 static void search_all_units(struct inlined_search *search)
@@ -244,12 +235,11 @@ bool binary_inlined_copies(struct binary *file, const struct symbol *function, b
 		return false;
 	struct inlined_search search = { .info = info, .index = &info->inlined };
 
-	if (!search.index->searched_units.count && size.units <= MAX_FULLY_SEARCHED_SIZE)
+	if (!set_count(&search.index->searched_units) && size.units <= MAX_FULLY_SEARCHED_SIZE)
 		search_all_units(&search);
 	if (size.units > MAX_FULLY_SEARCHED_SIZE)
 		log_warning("the debug information of %s is large, so a function's inlined copies in other source "
-			    "files are "
-			    "not sought",
+			    "files are not sought",
 			    file->path);
 	if (search.index->visited > MAX_VISITED_DIES)
 		return give_up(file);

@@ -168,8 +168,9 @@ static struct dynamic_table *table_of(struct binary *file)
 {
 	if (file->dynamic)
 		return file->dynamic;
-	struct dynamic_table *table = file->dynamic = arena_new(&file->arena, struct dynamic_table);
+	struct dynamic_table *table = arena_new(&file->arena, struct dynamic_table);
 
+	file->dynamic = table;
 	read_entries(file, table);
 	read_symbols(file, table);
 	read_versions(file, table);

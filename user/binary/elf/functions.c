@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/hashmap.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "binary/elf/demangle.h"
 
@@ -124,7 +124,10 @@ static void consider(struct search *search, const struct symbol *symbol)
 	arena_free(&scratch);
 }
 
-/* An identifier that any mangled name that matches must spell out: the last one, or in a glob the last scope. */
+/*
+ * Demangling every symbol is slow, so this picks an identifier that must occur as it is in any mangled name that
+ * matches: the pattern's last, or in a glob its last scope. "" if there is none.
+ */
 static const char *needle_of(const char *pattern, bool is_glob, struct arena *arena)
 {
 	static const char abbreviated[] = "std allocator basic_string basic_istream basic_ostream basic_iostream";
@@ -175,45 +178,39 @@ static bool search_for(struct binary *file, struct search *search, const char *p
 	       (has_wildcard && search_once(file, search, true));
 }
 
-static bool is_new(struct hashmap *seen, const char *key)
-{
-	void **slot = hashmap_slot(seen, key, strlen(key));
-	bool was_absent = !*slot;
-
-	*slot = seen;
-	return was_absent;
-}
-
 static void add_lone_parts(struct search *search)
 {
-	struct hashmap entered = { 0 };
+	struct set entered = { 0 };
 
 	if (!search->parts.count)
 		return;
 	vec_each(entry, &search->entries)
-		is_new(&entered, entry->signature);
+		set_add(&entered, entry->signature, strlen(entry->signature));
 	vec_each(part, &search->parts)
-		if (!hashmap_get(&entered, part->signature, strlen(part->signature)))
+		if (!set_has(&entered, part->signature, strlen(part->signature)))
 			vec_push(search->arena, &search->entries, *part);
-	hashmap_free(&entered);
+	set_free(&entered);
 }
 
 void binary_find_functions(struct binary *file, const char *pattern, struct arena *arena, function_match_list *found)
 {
 	struct search search = { .arena = arena, .is_go = binary_is_go(file) };
 	const char *at = strchr(pattern, '@');
-	struct hashmap seen = { 0 };
+	struct set seen = { 0 };
 
 	if (!search_for(file, &search, pattern) && at) {
 		search.version = at + strspn(at, "@");
 		search_for(file, &search, arena_strndup(arena, pattern, at - pattern));
 	}
 	add_lone_parts(&search);
-	vec_each(match, &search.entries)
-		if (is_new(&seen,
-			   arena_printf(arena, "%llx %s", (unsigned long long)match->symbol->address, match->name)))
+	vec_each(match, &search.entries) {
+		const char *key =
+			arena_printf(arena, "%llx %s", (unsigned long long)match->symbol->address, match->name);
+
+		if (set_add(&seen, key, strlen(key)))
 			vec_push(arena, found, *match);
-	hashmap_free(&seen);
+	}
+	set_free(&seen);
 }
 
 void binary_offer_functions(struct binary *file, struct arena *arena, struct near_matches *near)

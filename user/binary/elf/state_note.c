@@ -54,9 +54,10 @@ static int read_record(struct reader *reader, const uint8_t *bytes, size_t size,
 		return fail_input("%s has more than %d state annotations, fields and lists of names",
 				  reader->file->path, MAX_RECORDS);
 	memcpy(&record.head, bytes, sizeof(record.head));
-	const uint8_t *at = record.values = bytes + sizeof(record.head);
+	const uint8_t *at = bytes + sizeof(record.head);
 	uint8_t kind = record.head.kind;
 
+	record.values = at;
 	if (kind == 'N') {
 		if (!is_integer_size(record.head.size) ||
 		    (uint32_t)record.head.number > (size_t)(end - at) / record.head.size)
@@ -218,35 +219,35 @@ static int add_annotations(struct reader *reader, argument_list *annotations)
 	return 0;
 }
 
-int state_notes_parse(const struct binary *file, const uint8_t *bytes, size_t size, uint64_t address,
-		      struct arena *arena, argument_list *annotations)
+int state_notes_parse(const struct binary *file, const struct note_block *blocks, size_t count, struct arena *arena,
+		      argument_list *annotations)
 {
 	struct reader reader = { .file = file, .arena = arena };
 
-	return read_notes(&reader, bytes, size, address) < 0 ? -1 : add_annotations(&reader, annotations);
-}
-
-static int read_notes_at(struct reader *reader, uint64_t address, uint64_t size)
-{
-	size_t available;
-	const uint8_t *bytes = binary_bytes_at(reader->file, address, &available);
-
-	return bytes ? read_notes(reader, bytes, size < available ? size : available, address) : 0;
-}
-
-/* The section is exact, as a linker may pad between the notes of a segment. Segments serve where sections are gone. */
-int binary_annotations(struct binary *file, struct arena *arena, argument_list *annotations)
-{
-	struct reader reader = { .file = file, .arena = arena };
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE && (header.sh_flags & SHF_ALLOC) &&
-		    read_notes_at(&reader, header.sh_addr, header.sh_size) < 0)
-			return -1;
-	vec_each(segment, &file->segments)
-		if (!file->header.e_shnum && segment->p_type == PT_NOTE &&
-		    read_notes_at(&reader, segment->p_vaddr, segment->p_filesz) < 0)
+	for (size_t i = 0; i < count; i++)
+		if (read_notes(&reader, blocks[i].bytes, blocks[i].size, blocks[i].address) < 0)
 			return -1;
 	return add_annotations(&reader, annotations);
+}
+
+static struct note_block block_at(const struct binary *file, uint64_t address, uint64_t size)
+{
+	size_t available;
+	const uint8_t *bytes = binary_bytes_at(file, address, &available);
+
+	return (struct note_block){ bytes, size < available ? size : available, address };
+}
+
+/* A linker may pad between the notes of a segment, so segments are read only where the sections are gone. */
+int binary_annotations(struct binary *file, struct arena *arena, argument_list *annotations)
+{
+	VEC(struct note_block) blocks = { 0 };
+
+	vec_each(section, &file->sections)
+		if (section->header.sh_type == SHT_NOTE && (section->header.sh_flags & SHF_ALLOC))
+			vec_push(arena, &blocks, block_at(file, section->header.sh_addr, section->header.sh_size));
+	vec_each(segment, &file->segments)
+		if (!file->header.e_shnum && segment->p_type == PT_NOTE)
+			vec_push(arena, &blocks, block_at(file, segment->p_vaddr, segment->p_filesz));
+	return state_notes_parse(file, blocks.items, blocks.count, arena, annotations);
 }

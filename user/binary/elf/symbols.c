@@ -11,10 +11,11 @@
 
 /* How far back to look for a function that encloses smaller symbols. */
 #define MAX_NESTED_SYMBOLS 64
+#define END_OF_CHAIN UINT32_MAX
 
 struct symbol_table {
 	symbol_list all;
-	/* Hash chains by name, made at the first search. Each link is an index in `all` plus 1, or 0 at the end. */
+	/* Hash chains by name, made at the first search. Each link is an index in `all`, or END_OF_CHAIN. */
 	uint32_t *first, *next;
 };
 
@@ -196,7 +197,7 @@ const symbol_list *binary_symbols(struct binary *file)
 	return list;
 }
 
-/* Of aliases, people know malloc and not __libc_malloc, and free and not the obsolete cfree. */
+/* Ranks the aliases of a function, best-known lowest: malloc before __libc_malloc, free before the obsolete cfree. */
 static uint64_t obscurity(const struct symbol *symbol)
 {
 	return (uint64_t)symbol->is_local << 62 | (uint64_t)symbol->is_old_version << 61 |
@@ -244,11 +245,13 @@ static void index_names(struct binary *file, struct symbol_table *table)
 {
 	table->first = arena_array(&file->arena, table->all.capacity, sizeof(*table->first));
 	table->next = arena_array(&file->arena, table->all.capacity, sizeof(*table->next));
+	for (size_t i = 0; i < table->all.capacity; i++)
+		table->first[i] = END_OF_CHAIN;
 	for (size_t i = table->all.count; i-- > 0;) {
 		uint32_t *first = chain_of(table, table->all.items[i].name);
 
 		table->next[i] = *first;
-		*first = i + 1;
+		*first = i;
 	}
 }
 
@@ -259,9 +262,9 @@ void binary_symbols_named(struct binary *file, const char *name, struct arena *a
 
 	if (!table->first)
 		index_names(file, table);
-	for (uint32_t link = *chain_of(table, name); link; link = table->next[link - 1])
-		if (text_equals(list->items[link - 1].name, name))
-			vec_push(arena, found, list->items[link - 1]);
+	for (uint32_t link = *chain_of(table, name); link != END_OF_CHAIN; link = table->next[link])
+		if (text_equals(list->items[link].name, name))
+			vec_push(arena, found, list->items[link]);
 }
 
 bool binary_imports(struct binary *file, const char *name)

@@ -21,8 +21,8 @@ struct candidate {
 	const char *name;	 /* with its scopes: app::work::count */
 	const char *source_file; /* or NULL */
 	Dwarf_Die die;		 /* its address is NULL until DWARF describes it */
-	Dwarf_Die
-		declaration; /* serves where no DIE has the address, as for a program's copy of a library's variable */
+	/* Used where no DIE has the address, as for a program's copy of a library's variable. */
+	Dwarf_Die declaration;
 };
 
 struct search {
@@ -30,7 +30,7 @@ struct search {
 	struct arena arena;
 	const char *source_file, *name, *identifier; /* of a.c:work::count: a.c, work::count and count */
 	VEC(struct candidate) candidates;
-	struct hashmap by_address;
+	struct hashmap by_address; /* to a size_t: the index in `candidates` */
 	size_t described;
 };
 
@@ -102,9 +102,9 @@ static void add_candidates(struct search *search)
 		void **position = hashmap_slot(&search->by_address, &key, sizeof(key));
 
 		if (!*position) {
+			*position = arena_copy(&search->arena, &search->candidates.count, sizeof(size_t));
 			vec_push(&search->arena, &search->candidates,
 				 (struct candidate){ .symbol = symbol, .name = name });
-			*position = (void *)search->candidates.count;
 		}
 	}
 }
@@ -130,9 +130,9 @@ static struct candidate *candidate_for(struct search *search, Dwarf_Die *die)
 			   (dwarf_formaddr(&indexed, &address) != 0 && dwarf_formudata(&indexed, &address) != 0)))
 		return NULL;
 	uint64_t key = address_key(address, is_thread_local);
-	size_t position = (size_t)hashmap_get(&search->by_address, &key, sizeof(key));
+	const size_t *position = hashmap_get(&search->by_address, &key, sizeof(key));
 
-	return position ? &search->candidates.items[position - 1] : NULL;
+	return position ? &search->candidates.items[*position] : NULL;
 }
 
 static const char *enclosing_function(const struct scope *scope)
@@ -206,13 +206,13 @@ static void add_files_from_symbols(struct search *search)
 	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol) && GELF_ST_BIND(symbol.st_info) == STB_LOCAL; i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
 		uint64_t key = address_key(symbol.st_value, type == STT_TLS);
-		size_t position = (size_t)hashmap_get(&search->by_address, &key, sizeof(key));
+		const size_t *position = hashmap_get(&search->by_address, &key, sizeof(key));
 
 		if (type == STT_FILE)
 			source_file = elf_strptr(search->file->elf, header.sh_link, symbol.st_name);
 		else if ((type == STT_OBJECT || type == STT_TLS) && position && source_file && *source_file &&
-			 !search->candidates.items[position - 1].source_file)
-			search->candidates.items[position - 1].source_file = source_file;
+			 !search->candidates.items[*position].source_file)
+			search->candidates.items[*position].source_file = source_file;
 	}
 }
 
