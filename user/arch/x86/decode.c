@@ -1,8 +1,12 @@
 #include "arch/x86/decode.h"
 
+#include <sys/param.h>
+
 #include "arch/x86/registers.h"
 
 #define MAX_INSTRUCTION_SIZE 15
+#define MEMO_KEY_SIZE 4
+#define MEMO_BITS 13
 
 /*
  * capstone's tables for all its architectures would take a third of a trace's memory, just to be relocated. It is
@@ -202,6 +206,44 @@ static bool decode_with_capstone(const struct code_reader *code, struct instruct
 	return true;
 }
 
+/*
+ * capstone is slow, as it prints every instruction, and compiled code repeats the same few. So those that only go on to
+ * the next, and mean the same at any address, are remembered by their bytes.
+ */
+struct memo {
+	uint8_t bytes[MAX_INSTRUCTION_SIZE];
+	uint8_t size, word_size;
+};
+
+static struct memo *memo_for(const uint8_t *bytes)
+{
+	static struct memo memos[1 << MEMO_BITS];
+	uint32_t key;
+
+	memcpy(&key, bytes, sizeof(key));
+	return &memos[key * 0x9e3779b1U >> (32 - MEMO_BITS)];
+}
+
+static bool decode_with_memo(const struct code_reader *code, const uint8_t *bytes, struct instruction *instruction)
+{
+	struct memo *memo = memo_for(bytes);
+
+	/* How capstone reads a prefix can depend on what follows, so a few bytes are always compared. */
+	if (memo->word_size == code->arch->word_size &&
+	    memcmp(memo->bytes, bytes, MAX(memo->size, MEMO_KEY_SIZE)) == 0) {
+		instruction->size = memo->size;
+		return true;
+	}
+	if (!decode_with_capstone(code, instruction))
+		return false;
+	if (instruction->flow == FLOW_NEXT && !instruction->is_padding && !instruction->reference &&
+	    !instruction->reads_reference) {
+		*memo = (struct memo){ .size = instruction->size, .word_size = code->arch->word_size };
+		memcpy(memo->bytes, bytes, sizeof(memo->bytes));
+	}
+	return true;
+}
+
 bool x86_decode_flow(const struct code_reader *code, uint64_t address, struct instruction *instruction)
 {
 	uint8_t padded[MAX_INSTRUCTION_SIZE] = { 0 };
@@ -212,6 +254,7 @@ bool x86_decode_flow(const struct code_reader *code, uint64_t address, struct in
 	if (!bytes)
 		return false;
 	memcpy(padded, bytes, available < sizeof(padded) ? available : sizeof(padded));
-	return (decode_beyond_capstone(padded, code->arch, instruction) || decode_with_capstone(code, instruction)) &&
+	return (decode_beyond_capstone(padded, code->arch, instruction) ||
+		decode_with_memo(code, padded, instruction)) &&
 	       instruction->size <= available;
 }

@@ -16,16 +16,6 @@
 
 #define MAX_BODY_SIZE (4 << 20)
 #define MAX_UNSIZED_BODY_SIZE 4096
-#define CACHED_BODIES 16
-
-/*
- * Decoding is most of the cost of planning, and the analyses of one function each ask for its body and its neighbours'.
- * So the last few are kept. A slot reuses its array, which is in the file's arena.
- */
-struct body_cache {
-	struct body slots[CACHED_BODIES];
-	unsigned oldest;
-};
 
 bool body_holds(const struct body *body, uint64_t address)
 {
@@ -106,49 +96,17 @@ bool body_bounds(struct binary *file, uint64_t address, struct body *body)
 	return body->end - body->start <= MAX_BODY_SIZE;
 }
 
-static void decode_body(struct binary *file, const struct body *bounds, struct body *body)
-{
-	struct instruction instruction;
-	uint64_t at = bounds->start;
-
-	body->start = bounds->start;
-	body->end = bounds->end;
-	body->instructions.count = 0;
-	for (; at < body->end && code_decode(file, at, &instruction); at += instruction.size)
-		vec_push(&file->arena, &body->instructions, instruction);
-	body->is_sound = at == body->end && agrees_with_itself(file, body);
-}
-
-/* Valid until the next call. */
-static const struct body *cached_body(struct binary *file, const struct body *bounds)
-{
-	if (!file->body)
-		file->body = arena_new(&file->arena, struct body_cache);
-	struct body_cache *cache = file->body;
-
-	for (size_t i = 0; i < CACHED_BODIES; i++)
-		if (cache->slots[i].start == bounds->start && cache->slots[i].end == bounds->end)
-			return &cache->slots[i];
-	struct body *slot = &cache->slots[cache->oldest];
-
-	cache->oldest = (cache->oldest + 1) % CACHED_BODIES;
-	decode_body(file, bounds, slot);
-	return slot;
-}
-
 bool body_at(struct binary *file, uint64_t address, struct arena *arena, struct body *body)
 {
+	struct instruction instruction;
+
 	if (!body_bounds(file, address, body))
 		return false;
-	const struct body *decoded = cached_body(file, body);
-	size_t count = decoded->instructions.count;
+	uint64_t at = body->start;
 
-	if (count)
-		body->instructions.items =
-			arena_copy(arena, decoded->instructions.items, count * sizeof(struct instruction));
-	body->instructions.count = count;
-	body->instructions.capacity = count;
-	body->is_sound = decoded->is_sound;
+	for (; at < body->end && code_decode(file, at, &instruction); at += instruction.size)
+		vec_push(arena, &body->instructions, instruction);
+	body->is_sound = at == body->end && agrees_with_itself(file, body);
 	return true;
 }
 

@@ -54,7 +54,6 @@ struct binary {
 	struct dynamic_table *dynamic;
 	struct clone_table *clones;
 	struct got_table *got;
-	struct body_cache *body;
 	struct go_table *go_table;
 	struct debug_info *debug_info;
 	const enum language *language;
