@@ -3,4 +3,4 @@
 
 #include "probe/placement.h"
 
-int place_function_site(struct placement *placement, uint32_t site);
+int place_function_site(struct placement *placement, uint32_t number);

@@ -245,8 +245,7 @@ static void index_names(struct binary *file, struct symbol_table *table)
 {
 	table->first = arena_array(&file->arena, table->all.capacity, sizeof(*table->first));
 	table->next = arena_array(&file->arena, table->all.capacity, sizeof(*table->next));
-	for (size_t i = 0; i < table->all.capacity; i++)
-		table->first[i] = END_OF_CHAIN;
+	memset(table->first, 0xff, table->all.capacity * sizeof(*table->first)); /* END_OF_CHAIN */
 	for (size_t i = table->all.count; i-- > 0;) {
 		uint32_t *first = chain_of(table, table->all.items[i].name);
 
