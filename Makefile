@@ -9,7 +9,7 @@ ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 LAYERS := base arch binary lang sys target plan report output probe value state planner loader attach follow symbolize \
 	store engine cli
 # The files of bpf/stages/ in the order in which the driver calls them. None may include or call one after it.
-BPF_STAGES := scope gate values state span filter sink
+BPF_STAGES := scope gate values state filter span sink
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wpointer-arith $(if $(WERROR),-Werror)

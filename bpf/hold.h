@@ -1,5 +1,6 @@
 /*
- * Keeps a thread at a probe until user space has attached to the code that its process has just loaded.
+ * A hold keeps a thread at a probe until user space has attached to the code that its process has just loaded. The
+ * thread sends a control event with a ticket, and loops in its sleepable uprobe program until that ticket is released.
  *
  * SIGSTOP would show to the parent, and would stay if the tracer were killed; ptrace would route every signal through
  * the tracer. Waiting here is invisible, and ends by itself: at a deadline, for a signal, or when the tracer is stopped
@@ -7,11 +8,13 @@
  */
 #pragma once
 
-#include "scope.h"
-#include "signals.h"
+#include "core/ids.h"
+#include "core/signals.h"
 
 #define MAX_HOLD_NS 5000000000ULL
-/* Most holds are over by then, so a program with a timer signal still has all its hits counted. */
+/*
+ * A pending signal ends a hold only after this long. Most holds are shorter, so a program with a timer loses no hits.
+ */
 #define GRACE_NS 100000000ULL
 #define MAX_HOLD_STEPS (1 << 23)
 #define MAX_HOLD_ROUNDS 8
@@ -53,13 +56,13 @@ static long wait_a_little(__u32 step __attribute__((unused)), struct hold *hold)
 static __always_inline void hold_thread(struct ids ids, __u32 site, __u64 stack_address)
 {
 	struct hold hold = { bpf_ktime_get_ns(), stack_address, __sync_fetch_and_add(&control.last_ticket, 1) + 1 };
-	struct pk_control_event notice = { PK_CONTROL_HOLD, ids.pid, ids.tid, .ticket = hold.ticket, .site = site };
+	struct pk_control_event message = { PK_CONTROL_HOLD, ids.pid, ids.tid, .ticket = hold.ticket, .site = site };
 
 	if (control.is_detached) {
 		COUNT(unprepared);
 		return;
 	}
-	if (notify(notice) && !control.holds_are_off)
+	if (send_control_event(message) && !control.holds_are_off)
 		for (int round = 0; round < MAX_HOLD_ROUNDS; round++)
 			if (bpf_loop(MAX_HOLD_STEPS, wait_a_little, &hold, 0) < MAX_HOLD_STEPS)
 				break;

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "calibration.h"
-#include "scope.h"
+#include "core/ids.h"
 
 struct pk_return_calibration return_calibration = { 0 };
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "core/task.h"
 #include "kprobes.h"
-#include "memory.h"
 
 #define CONTAINER_OF(member, type, field) ((type *)((char *)(member)-bpf_core_field_offset(type, field)))
 

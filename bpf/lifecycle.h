@@ -1,19 +1,23 @@
-/* Forks, execs and exits: they move the scope, and end what was remembered about a thread or a process. */
+/*
+ * Forks, execs and exits: they update the scope, drop what was stored about a thread or a process, and tell user space.
+ */
 #pragma once
 
-#include "signals.h"
-#include "span.h"
+#include "core/signals.h"
+#include "stages/gate.h"
+#include "stages/scope.h"
+#include "stages/span.h"
 
 static __always_inline void tell_user_space(enum pk_control_event_kind kind, struct ids ids, __u32 parent)
 {
 	if (!control.wants_process_events)
 		return;
-	struct pk_control_event notice = { kind, ids.pid, ids.tid, .parent = parent, .time_ns = bpf_ktime_get_ns() };
+	struct pk_control_event message = { kind, ids.pid, ids.tid, .parent = parent, .time_ns = bpf_ktime_get_ns() };
 	struct task_struct *task = current_task();
 
 	if (kind == PK_CONTROL_EXEC)
-		notice.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
-	notify(notice);
+		message.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
+	send_control_event(message);
 }
 
 static __always_inline void forget_process(__u32 pid)
@@ -57,11 +61,11 @@ static __always_inline void follow_fork(struct task_struct *task)
 
 static __always_inline void drop_spans(struct ids ids, bool is_exec)
 {
-	struct frame *frame = settings.has_spans ? claim_frame(0, ids) : NULL;
+	struct scratch *scratch = settings.has_spans ? claim_scratch(0, ids) : NULL;
 
-	if (frame) {
-		pk_drop_thread_spans(frame, is_exec);
-		release_frame(frame);
+	if (scratch) {
+		pk_drop_thread_spans(scratch, is_exec);
+		release_scratch(scratch);
 	}
 }
 
@@ -80,7 +84,7 @@ static __always_inline void reset_thread(struct thread *thread, __u32 pid)
 static __always_inline void follow_exec(void)
 {
 	struct ids ids = current_ids();
-	struct thread *thread = tracks_threads() ? known_thread() : NULL;
+	struct thread *thread = tracks_threads() ? find_thread() : NULL;
 
 	if (ids.pid && ids.pid == control.launched_pid) {
 		control.launched_pid = 0;
@@ -108,7 +112,7 @@ static __always_inline void outlive_tracer(void)
 static __always_inline void follow_exit(void)
 {
 	struct ids ids = current_ids();
-	struct thread *thread = tracks_threads() ? known_thread() : NULL;
+	struct thread *thread = tracks_threads() ? find_thread() : NULL;
 	struct task_struct *task = current_task();
 	bool is_last = BPF_CORE_READ(task, signal, live.counter) == 0;
 

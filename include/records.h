@@ -121,7 +121,7 @@ struct pk_control {
 	struct pk_gate gate;
 	__u32 holds_are_off;
 	__u32 pair_count;
-	__u32 is_detached; /* no tracer will answer a notice again */
+	__u32 is_detached; /* no tracer will answer a control event again */
 	__u32 met_return_limit;
 	__u32 padding[19];
 

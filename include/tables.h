@@ -51,8 +51,9 @@ enum pk_fetch_flag {
 };
 
 /*
- * How to get one value. Start with anchor + base + index * scale + offset; then `loads` times read from that
- * address and add the next of `hops`. The outcome is a text's address, or a number in `bits` bits from bit `shift`.
+ * How to get one value. Start with the address that `relative_to` names, and add the registers base + index * scale,
+ * and `offset`. Then, `loads` times, read from that address and add the next of `hops`. The outcome is a text's
+ * address, or a number in `bits` bits from bit `shift`.
  */
 struct pk_fetch {
 	__s64 offset;
@@ -129,7 +130,11 @@ struct pk_site {
 	__s32 return_at, saved_fp_at; /* offsets from sp where the frame pointer does not lead to the caller */
 };
 
-/* Sites are stored plus one, so that 0 ends a list. */
+/* An array map starts as zeros, which must mean empty lists. So an entry is its site's index plus one. */
+#define PK_SYSCALL_LIST_END 0
+#define PK_SYSCALL_ENTRY(site) ((site) + 1)
+#define PK_SYSCALL_SITE(entry) ((entry)-1)
+
 struct pk_syscall {
 	__u32 entries[PK_MAX_SITES_PER_SYSCALL], exits[PK_MAX_SITES_PER_SYSCALL];
 };

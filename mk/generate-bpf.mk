@@ -1,13 +1,16 @@
 # The BPF object is built once, and embedded in the commands as a bpftool skeleton.
+BPF_SOURCE := bpf/probekit.bpf.c
 BPF_OBJECT := $(BUILD)/bpf/probekit.bpf.o
 SKELETON := $(BUILD)/gen/probekit.skel.h
+# -g gives the BTF that CO-RE needs, and the line info that puts source in a verifier log.
+BPF_CODE_FLAGS := -O2 -g
 # <linux/types.h> needs an asm/ folder, and only its generic part: the build machine's serves for any target.
-BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux -Ivmlinux/$(ARCH) \
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) -Ibpf -Iinclude -Ivmlinux -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 
-$(BPF_OBJECT): bpf/probekit.bpf.c mk/generate-bpf.mk
+$(BPF_OBJECT): $(BPF_SOURCE) mk/generate-bpf.mk
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
+	$(CLANG) $(BPF_FLAGS) $(BPF_CODE_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full
 
 # clang-tidy takes it that no function in a system header frees memory, and so sees a leak in the skeleton.

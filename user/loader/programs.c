@@ -1,7 +1,8 @@
 /*
  * libbpf wants to know each program's type and target before it loads the object, but we learn those by trying: fentry
- * may be refused, and needs a copy of the program for each function. So libbpf only relocates the code. We take that
- * from it just before the load, leave it a program that does nothing, and load the real one ourselves.
+ * may be refused, and needs a copy of the program for each function. So libbpf only relocates the code. Just before it
+ * would load a program, we copy the code as a template and leave libbpf one that does nothing. Then we load the real
+ * ones ourselves.
  */
 #include "loader/programs.h"
 
@@ -16,7 +17,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "tables.h"
+#include "variants.h"
 
 #define LICENSE "Dual BSD/GPL"
 #define VERIFIER_LOG_SIZE (16U << 20)
@@ -26,8 +27,8 @@ struct program_template {
 	const char *name;
 	struct bpf_insn *code;
 	size_t length;
-	const void *functions;
-	uint32_t function_count, function_size;
+	const void *functions, *lines; /* BTF's records of them */
+	uint32_t function_count, function_size, line_count, line_size;
 };
 
 static const struct kind_facts {
@@ -61,7 +62,7 @@ static const struct bpf_insn empty_code[] = {
 	{ .code = BPF_JMP | BPF_EXIT },
 };
 
-/* libbpf's hook has no argument that differs from one object to the next. */
+/* Where keep_template() puts its copies. libbpf's hook has no argument that differs from one object to the next. */
 static struct programs *receiver;
 
 static bool may_sleep(const char *name)
@@ -71,7 +72,12 @@ static bool may_sleep(const char *name)
 
 static const char *template_name(const struct programs *programs, enum program_kind kind)
 {
-	(void)programs;
+	bool is_uprobe = kind == PROGRAM_UPROBE || kind == PROGRAM_UPROBE_MULTI;
+
+	if (is_uprobe && pk_variant_suffices(PK_VARIANT_EVENTS, programs->settings))
+		return "pk_uprobe_event";
+	if (is_uprobe && pk_variant_suffices(PK_VARIANT_SPANS, programs->settings))
+		return "pk_uprobe_span";
 	return facts[kind].name;
 }
 
@@ -93,12 +99,16 @@ static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts 
 		.length = bpf_program__insn_cnt(program),
 		.function_count = options->func_info_cnt,
 		.function_size = options->func_info_rec_size,
+		.line_count = options->line_info_cnt,
+		.line_size = options->line_info_rec_size,
 	};
 
 	template.code =
 		arena_copy(receiver->arena, bpf_program__insns(program), template.length * sizeof(struct bpf_insn));
 	template.functions = arena_copy(receiver->arena, options->func_info,
 					(size_t) template.function_count * template.function_size);
+	template.lines =
+		arena_copy(receiver->arena, options->line_info, (size_t) template.line_count * template.line_size);
 	if (!may_sleep(template.name))
 		make_page_faults_fail(&template);
 	vec_push(receiver->arena, &receiver->templates, template);
@@ -147,9 +157,13 @@ static struct bpf_prog_load_opts options_for(enum program_kind kind, uint32_t bt
 	return options;
 }
 
+/* Loads it again. Line info puts the source in the log; a normal load goes without, as the kernel is slower with it. */
 static void show_verifier_log(enum program_kind kind, const struct program_template *template,
 			      struct bpf_prog_load_opts options)
 {
+	options.line_info = template->lines;
+	options.line_info_cnt = template->line_count;
+	options.line_info_rec_size = template->line_size;
 	options.log_level = 1;
 	options.log_size = VERIFIER_LOG_SIZE;
 	options.log_buf = xcalloc(1, VERIFIER_LOG_SIZE);
@@ -191,8 +205,10 @@ int programs_get(struct programs *programs, enum program_kind kind)
 {
 	int program = programs->shared[kind] ?: programs_load_for_function(programs, kind, 0, 0);
 
-	if (program >= 0)
-		return programs->shared[kind] = program;
+	if (program >= 0) {
+		programs->shared[kind] = program;
+		return program;
+	}
 	error_set(STATUS_REFUSED, "the kernel refused the BPF program %s: %s", facts[kind].name, strerror(-program));
 	if (program == -EMFILE)
 		return fail_hint("raise the limit with ulimit -n");

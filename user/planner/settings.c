@@ -68,7 +68,7 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	if (roles & PK_ROLE_NOTE_CALL)
 		settings->max_open_calls = (uint32_t)request->max_spans ?: DEFAULT_MAX_OPEN_CALLS;
 	settings->has_match = request->match.count > 0;
-	/* They take room from open spans, so only where there is plenty. */
+	/* Ended spans take room from open ones, so they are kept only where the map has plenty. */
 	settings->keeps_ended_spans = !settings->has_match && !request->max_spans && !request->wall &&
 				      !plan->kernel_targets.count && !plan->watches_for_files &&
 				      plan->pair_count <= MAX_PAIRS_KEPT;

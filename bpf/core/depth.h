@@ -1,0 +1,32 @@
+/*
+ * A hit's depth is the stack pointer as it was at the entry of the probed function. A call has the same depth at its
+ * entry and at its return, which is how gates, phases and spans pair the two, and how they see that a longjmp or an
+ * exception has skipped a return. Stacks grow down, so a call that is nested in another has the lower number.
+ */
+#pragma once
+
+#include "core/scratch.h"
+
+/* An i386 function that returns a struct pops one argument itself. */
+#define CALLEE_POPPED 4
+/* Go's stacks move, so its depths are measured from the stack's top and placed here, above any real address. */
+#define GO_DEPTH_BASE (1ULL << 62)
+
+/* A goroutine's record starts with the bounds of its stack. */
+static __always_inline __u64 go_depth(const struct scratch *scratch)
+{
+	__u64 top = 0;
+
+	bpf_probe_read_user(&top, sizeof(top), (const __u64 *)scratch->registers[REG_GOROUTINE] + 1);
+	return scratch->registers[REG_SP] + GO_DEPTH_BASE - top;
+}
+
+/* 0 if it cannot be read, as for Go, whose depth is no address, and where a call pushes nothing. */
+static __always_inline __u32 return_address_at(__u64 depth)
+{
+	__u32 low_half = 0;
+
+	if (RETURN_ADDRESS_SIZE && depth < GO_DEPTH_BASE / 2)
+		bpf_probe_read_user(&low_half, sizeof(low_half), (const void *)depth);
+	return low_half;
+}

@@ -1,0 +1,162 @@
+/* Runs one fetch, which is the plan's recipe for a value. Events, the state and --match keys all use fetches. */
+#pragma once
+
+#include "core/bases.h"
+
+static __always_inline __u64 register_or_zero(const struct scratch *scratch, __u64 number)
+{
+	return number < PK_REGISTERS ? scratch->registers[at_most(number, PK_REGISTERS - 1)] : 0;
+}
+
+static __always_inline __u64 scaled_index(const struct scratch *scratch, const struct pk_fetch *fetch)
+{
+	__u64 index = register_or_zero(scratch, fetch->index);
+
+	if (fetch->flags & PK_FETCH_INDEX_32_BIT)
+		index = fetch->flags & PK_FETCH_INDEX_SIGNED ? (__u64)(__s32)index : (__u32)index;
+	return index * fetch->scale;
+}
+
+/* BTF seldom says which of a kernel function's pointers point to user memory, but the address's top bit does. */
+static __always_inline bool is_user_address(const struct pk_fetch *fetch, __u64 address)
+{
+	return !(fetch->flags & PK_FETCH_KERNEL) || !(address >> 63);
+}
+
+/* Leaves a number's word, or a text's address, in scratch->fetch.word. */
+static __always_inline bool follow_pointers(struct scratch *scratch, struct pk_fetch *fetch)
+{
+	scratch->fetch.word = 0;
+	if (settings.uses_bases && fetch->relative_to) {
+		if (!pk_find_base(scratch, fetch))
+			return false;
+		scratch->fetch.word = scratch->fetch.base;
+	}
+	scratch->fetch.word += register_or_zero(scratch, fetch->base) + scaled_index(scratch, fetch) + fetch->offset;
+	if (fetch->flags & PK_FETCH_32_BIT)
+		scratch->fetch.word = (__u32)scratch->fetch.word;
+	for (__u32 i = 0; i < settings.max_loads && i < fetch->loads; i++) {
+		__u32 size = i + 1 == fetch->loads ? fetch->last_load_size : fetch->pointer_size;
+
+		if (!pk_load(scratch, scratch->fetch.word, size, is_user_address(fetch, scratch->fetch.word)))
+			return false;
+		scratch->fetch.word = scratch->memory.word + fetch->hops[i % PK_MAX_LOADS];
+	}
+	return true;
+}
+
+static __always_inline void extract_number(struct scratch *scratch, const struct pk_fetch *fetch)
+{
+	__u32 unused = (64U - fetch->bits) % 64;
+	__u64 top = scratch->fetch.word >> fetch->shift % 64 << unused;
+
+	if (fetch->flags & PK_FETCH_SIGNED) {
+		scratch->fetch.word = (__s64)top >> unused;
+		scratch->fetch.is_negative = top >> 63;
+	} else {
+		scratch->fetch.word = top >> unused;
+		scratch->fetch.is_negative = fetch->may_be_errno && top >= (__u64)-PK_MAX_ERRNO;
+	}
+}
+
+static __always_inline int fetch_text(struct scratch *scratch, struct pk_event *event, const struct pk_fetch *fetch)
+{
+	__u64 counted = fetch->flags & PK_FETCH_COUNTED ? fetch->length : ~0ULL;
+
+	if (fetch->length_slot != PK_NO_SLOT) {
+		if (!has_bit(event->readable & ~event->negative, fetch->length_slot))
+			return -1;
+		counted = *slot_in(event, fetch->length_slot);
+	}
+	__u64 address = scratch->fetch.word;
+	int length = pk_copy_text(scratch, address, counted, fetch->max_length, is_user_address(fetch, address));
+
+	scratch->fetch.is_cut = scratch->memory.text_is_cut;
+	return length;
+}
+
+static __always_inline int fetch_comm(const struct scratch *scratch, struct pk_event *event)
+{
+	struct task_struct *task = task_of(scratch);
+
+	if (!settings.reads_text || event->size + PK_COMM_SIZE > settings.record_size)
+		return -1;
+	return (int)bpf_core_read_str(text_at(event, event->size), PK_COMM_SIZE, &task->comm) - 1;
+}
+
+/*
+ * Gives -1 if the value cannot be read. A number gives 0, and is left in scratch->fetch. A text gives its length, and
+ * is left just past the end of the event.
+ */
+static __always_inline int fetch_value(struct scratch *scratch, struct pk_event *event, struct pk_fetch *fetch)
+{
+	scratch->fetch.is_negative = false;
+	scratch->fetch.is_cut = false;
+	if (fetch->source == PK_FROM_LOCATION) {
+		if (!follow_pointers(scratch, fetch))
+			return -1;
+		if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT))
+			return fetch_text(scratch, event, fetch);
+		extract_number(scratch, fetch);
+		return 0;
+	}
+	switch (fetch->source) {
+	case PK_FROM_PID:
+		scratch->fetch.word = scratch->pid;
+		return 0;
+	case PK_FROM_TID:
+		scratch->fetch.word = scratch->tid;
+		return 0;
+	case PK_FROM_CPU:
+		scratch->fetch.word = cpu_of(scratch);
+		return 0;
+	case PK_FROM_UID:
+		scratch->fetch.word = uid_of(scratch);
+		return 0;
+	case PK_FROM_COMM:
+		return fetch_comm(scratch, event);
+	case PK_FROM_DURATION:
+		scratch->fetch.word = event->duration_ns;
+		return 0;
+	case PK_FROM_WEIGHT:
+		scratch->fetch.word = scratch->weight;
+		return 0;
+	default:
+		return -1;
+	}
+}
+
+GLOBAL int pk_fetch(struct scratch *scratch, struct pk_fetch *fetch)
+{
+	if (!scratch || !fetch || !settings.max_fetches)
+		return -1;
+	struct pk_event *event = event_of(scratch);
+
+	return event ? fetch_value(scratch, event, fetch) : -1;
+}
+
+static __always_inline void fill_slot(struct scratch *scratch, struct pk_event *event, __u32 index)
+{
+	struct pk_fetch *fetch = element(&fetches, index);
+	int length = fetch ? fetch_value(scratch, event, fetch) : -1;
+
+	if (length < 0)
+		return;
+	if (fetch->flags & PK_FETCH_TEXT) {
+		set_slot(event, fetch->slot, PK_TEXT(event->size, length, scratch->fetch.is_cut), false, true);
+		event->size += length;
+	} else {
+		set_slot(event, fetch->slot, scratch->fetch.word, scratch->fetch.is_negative, false);
+	}
+}
+
+GLOBAL int pk_fill_slot(struct scratch *scratch, __u32 index)
+{
+	if (!scratch || !settings.max_fetches)
+		return 0;
+	struct pk_event *event = event_of(scratch);
+
+	if (event)
+		fill_slot(scratch, event, index);
+	return 0;
+}

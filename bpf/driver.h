@@ -1,0 +1,212 @@
+/*
+ * The driver: the one place that calls the stages. No stage calls another. A hit goes through
+ *
+ *     scope -> [bookkeeping] -> gate -> values -> state -> filter -> stack -> sink
+ *
+ * The start of a span skips the filter, and its event is stored in place of going to the sink. Bookkeeping is what a
+ * hit does for later ones, even behind a closed gate: it moves gates, ends a span, and sets phases and marks. The end
+ * of a span takes the stored event back, and that goes through
+ *
+ *     values (those of the end) -> filter -> sink
+ *
+ * The driver is inlined in each entry point, so it takes none of the verifier's eight call frames. Two kinds of
+ * constant specialise it: the settings, by which the verifier removes what a trace does not use, and the `variant`
+ * (include/variants.h), by which the compiler does.
+ */
+#pragma once
+
+#include "find_sleepers.h"
+#include "stack/stack.h"
+#include "stages/filter.h"
+#include "stages/gate.h"
+#include "stages/scope.h"
+#include "stages/sink.h"
+#include "stages/span.h"
+#include "stages/state.h"
+#include "stages/values.h"
+#include "variants.h"
+
+static __always_inline bool uses(const enum pk_variant variant, const enum pk_feature feature)
+{
+	return (variant & feature) && pk_needs(&settings, feature);
+}
+
+/* The verifier checks inlined code anew at each round of a loop, so only short lists can afford it. */
+static __always_inline bool inlines(const enum pk_variant variant)
+{
+	return !(variant & PK_FEATURE_LONG_LISTS);
+}
+
+struct hit {
+	struct ids ids;
+	struct pk_site *site;
+	struct scratch *scratch;
+};
+
+/* Gives whether the entry point should now fill in the scratch's registers, and then call run_stages(). */
+static __always_inline bool begin_hit(struct hit *hit, __u64 cookie)
+{
+	__u32 only_pid = cookie >> 32;
+
+	if (!control.is_live)
+		return false;
+	hit->ids = current_ids();
+	/* A link for one process also fires in a vfork child, which may have a link of its own. */
+	if ((only_pid && only_pid != hit->ids.pid) || !in_scope(hit->ids))
+		return false;
+	hit->site = element(&sites, (__u32)cookie);
+	if (!hit->site)
+		return false;
+	if (settings.has_return_probes && is_return_probe(hit->site))
+		watch_return_limit();
+	if (settings.only_counts) {
+		count_by_probe(hit->site->probe);
+		return false;
+	}
+	hit->scratch = claim_scratch((__u32)cookie, hit->ids);
+	return hit->scratch != NULL;
+}
+
+/* The stages for the event of a span that has ended. */
+static __always_inline void finish_span(const struct hit *hit, const enum pk_variant variant, struct pk_event *event,
+					__u64 end_ns, bool is_root)
+{
+	set_duration(event, end_ns);
+	fill_values(hit->scratch, event, &hit->site->end_values, inlines(variant));
+	/* In a call graph only the root is filtered, and user space applies its verdict to the calls under it. */
+	bool passes = (settings.has_graph && !is_root) || passes_filter(hit->scratch, event, inlines(variant));
+
+	if (settings.has_graph && is_root)
+		event->flags |= passes ? PK_EVENT_ROOT : PK_EVENT_ROOT | PK_EVENT_REJECTED;
+	if (passes || settings.has_graph)
+		sink(hit->scratch, event, inlines(variant));
+}
+
+static __always_inline void do_bookkeeping(const struct hit *hit, const enum pk_variant variant, struct pk_event *event)
+{
+	struct scratch *scratch = hit->scratch;
+	struct pk_site *site = hit->site;
+	bool ends_root = false;
+
+	if ((uses(variant, PK_FEATURE_SPANS) || uses(variant, PK_FEATURE_GATES) || uses(variant, PK_FEATURE_STATE)) &&
+	    (site->flags & PK_SITE_GO))
+		scratch->depth = go_depth(scratch);
+	if (settings.has_images && (site->roles & PK_ROLE_IMAGE_LOADED))
+		note_image(scratch, site);
+	if (uses(variant, PK_FEATURE_GATES) && (site->roles & PK_GATE_ROLES))
+		ends_root = pk_move_gates(scratch, site);
+	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_RESTART_CLOCK))
+		pk_restart_clock(scratch, site);
+	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_SPAN_END)) {
+		__u64 now = bpf_ktime_get_ns();
+
+		if (end_span(scratch, site, event))
+			finish_span(hit, variant, event, now, ends_root);
+	}
+	if (uses(variant, PK_FEATURE_STATE))
+		update_state(scratch, site);
+}
+
+/* The stages before the stack is taken. Gives whether the event goes on. */
+static __always_inline bool build_event(const struct hit *hit, const enum pk_variant variant, struct pk_event *event)
+{
+	struct scratch *scratch = hit->scratch;
+	struct pk_site *site = hit->site;
+
+	if (!is_own_hit(scratch, site))
+		return false;
+	do_bookkeeping(hit, variant, event);
+	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)))
+		return false;
+	clear_event(event);
+	if (uses(variant, PK_FEATURE_GATES) && !pk_gate_is_open(scratch->pid)) {
+		if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_SPAN_START) &&
+		    !(site->flags & PK_SITE_OFF_CPU))
+			pk_start_span(scratch, site, true);
+		return false;
+	}
+	event->probe = site->probe;
+	event->view = site->view;
+	fill_values(scratch, event, &site->values, inlines(variant));
+	if (uses(variant, PK_FEATURE_STATE))
+		pk_fill_state(scratch);
+	return (site->roles & PK_ROLE_SPAN_START) || passes_filter(scratch, event, inlines(variant));
+}
+
+/* The stages after it. */
+static __always_inline void deliver_event(const struct hit *hit, const enum pk_variant variant, struct pk_event *event)
+{
+	if (settings.streams)
+		note_origin(hit->scratch, event);
+	if (uses(variant, PK_FEATURE_WAITS) && (hit->site->flags & PK_SITE_OFF_CPU)) {
+		start_wait(hit->scratch, hit->scratch->switch_ns, BPF_ANY);
+	} else if (uses(variant, PK_FEATURE_SPANS) && (hit->site->roles & PK_ROLE_SPAN_START)) {
+		pk_start_span(hit->scratch, hit->site, false);
+	} else {
+		if (settings.streams)
+			event->time_ns = bpf_ktime_get_ns();
+		sink(hit->scratch, event, inlines(variant));
+	}
+}
+
+/* Takes a hit from begin_hit() to its end. `context` is the entry point's argument. */
+static __always_inline void run_stages(const struct hit *hit, const enum pk_variant variant, void *context,
+				       bool wants_kernel_frames)
+{
+	struct pk_event *event = event_of(hit->scratch);
+
+	if (event && build_event(hit, variant, event)) {
+		if (uses(variant, PK_FEATURE_STACKS)) {
+			walk_in_kernel(context, hit->scratch, wants_kernel_frames);
+			pk_fill_stack(hit->scratch);
+		}
+		deliver_event(hit, variant, event);
+	}
+	release_scratch(hit->scratch);
+}
+
+/*
+ * Starts the wait of a thread that has been off the CPU since before the trace. This runs in the tracer's context, so
+ * the thread's kernel stack is out of reach. If it lacks some of the thread's memory it gives up, and is run again.
+ */
+static __always_inline void start_sleepers_wait(struct scratch *scratch, const struct pk_sleeper *sleeper, __u64 since)
+{
+	struct hit hit = { .site = element(&sites, settings.off_cpu_site), .scratch = scratch };
+	struct probekit_stack_head *stack = element(&scratch_stacks, scratch->number);
+	struct pk_event *event = event_of(scratch);
+
+	if (!hit.site || !event || !build_event(&hit, PK_VARIANT_FULL, event) || lacks_copy(scratch))
+		return;
+	if (settings.stacks != PK_STACKS_NONE && stack) {
+		stack->kernel_count = 0;
+		stack->user_count = 0;
+		pk_fill_stack(scratch);
+	}
+	if (lacks_copy(scratch) || !is_still_off_cpu(sleeper))
+		return;
+	/* A thread that has run meanwhile has started a wait of its own, or is running. */
+	if (start_wait(scratch, since, BPF_NOEXIST) && is_on_cpu(task_of(scratch)))
+		drop_wait(sleeper->tid);
+}
+
+/* Accounts for a thread's wait up to now. User space asks for that too, for the waits that are not over. */
+GLOBAL int pk_account_wait(__u32 tid, __u64 now, __u32 goes_on)
+{
+	struct pk_span *wait = settings.has_off_cpu ? find_wait(tid) : NULL;
+
+	if (!wait)
+		return 0;
+	struct hit hit = { .site = element(&sites, settings.off_cpu_site),
+			   .scratch = claim_scratch(settings.off_cpu_site, (struct ids){ 0, tid }) };
+
+	if (hit.scratch) {
+		struct pk_event *event = event_of(hit.scratch);
+
+		if (hit.site && event && take_wait(hit.scratch, event, wait, now, goes_on))
+			finish_span(&hit, PK_VARIANT_FULL, event, now, false);
+		release_scratch(hit.scratch);
+	}
+	if (!goes_on)
+		drop_wait(tid);
+	return 0;
+}

@@ -1,0 +1,147 @@
+/*
+ * The gate stage. A hit counts only while the switch (--start, --stop) is open, and a thread is inside the --within
+ * function. A gate belongs to a thread, to a process or to the whole trace.
+ */
+#pragma once
+
+#include "core/depth.h"
+#include "core/pending_returns.h"
+#include "core/thread.h"
+
+/* Farther than this, a stack pointer is taken to be on another stack: a signal handler's or a coroutine's. */
+#define SAME_STACK_REACH (64 * 1024)
+
+HASH(process_gates, __u32, struct pk_gate);
+
+static __always_inline void add_process_gate(__u32 pid)
+{
+	struct pk_gate initial = { 0 };
+
+	if (bpf_map_update_elem(&process_gates, &pid, &initial, BPF_NOEXIST) == -E2BIG)
+		COUNT(untracked);
+}
+
+static __always_inline struct pk_gate *gate_of(struct thread *thread, __u32 pid)
+{
+	if (settings.gate_reach == PK_GATE_THREAD)
+		return thread ? &thread->gate : NULL;
+	if (settings.gate_reach == PK_GATE_GLOBAL)
+		return &control.gate;
+	return bpf_map_lookup_elem(&process_gates, &pid);
+}
+
+static __always_inline void leave_within(struct thread *thread, __u32 pid)
+{
+	struct pk_gate *gate = gate_of(thread, pid);
+
+	if (thread->within_depth && gate)
+		__sync_fetch_and_add(&gate->threads_within, -1);
+	thread->within_depth = 0;
+}
+
+static __always_inline void flip_switch(struct pk_gate *gate, __u32 roles)
+{
+	bool is_open = gate->is_flipped != settings.switch_starts_open;
+	/* A probe that is both the start and the stop toggles. */
+	bool opens = (roles & PK_ROLE_GATE_START) && !(is_open && (roles & PK_ROLE_GATE_STOP));
+
+	gate->is_flipped = opens != settings.switch_starts_open;
+}
+
+/*
+ * Handles an entry or a return of the --within function, and gives whether the outermost call has ended. Only that call
+ * is tracked, so recursion needs no counter that a skipped return could unbalance.
+ */
+static __always_inline bool pass_within(struct scratch *scratch, const struct pk_site *site, struct thread *thread,
+					struct pk_gate *gate)
+{
+	bool is_kernel = site->flags & PK_SITE_KERNEL;
+	/*
+	 * Kernel code moves between a task's stack and an interrupt's, so its depths have no order. And a kprobe sees
+	 * the same depth in a function and in its tail callee, so compare the function too.
+	 */
+	bool is_outermost = is_kernel
+				    ? scratch->depth == thread->within_depth && site->address == thread->within_function
+				    : thread->within_is_kernel || scratch->depth >= thread->within_depth;
+
+	if (site->roles & PK_ROLE_WITHIN_LEAVE) {
+		if (!thread->within_depth || !is_outermost)
+			return false;
+		leave_within(thread, scratch->pid);
+		return true;
+	}
+	if (!thread->within_depth || is_outermost) {
+		if (!thread->within_depth)
+			__sync_fetch_and_add(&gate->threads_within, 1);
+		thread->within_depth = scratch->depth;
+		thread->within_return = is_kernel ? 0 : return_address_at(scratch->depth);
+		thread->within_function = site->address;
+		thread->within_is_kernel = is_kernel;
+	}
+	return false;
+}
+
+/* Gives whether the hit ends the outermost call of the --within function, which is the root of a call graph. */
+GLOBAL int pk_move_gates(struct scratch *scratch, struct pk_site *site)
+{
+	if (!scratch || !site || (!settings.has_switch && !settings.has_within))
+		return false;
+	if (settings.gate_reach == PK_GATE_PROCESS)
+		add_process_gate(scratch->pid);
+	struct thread *thread = find_or_add_thread();
+	struct pk_gate *gate = gate_of(thread, scratch->pid);
+
+	if (!thread || !gate)
+		return false;
+	if (settings.has_switch && (site->roles & (PK_ROLE_GATE_START | PK_ROLE_GATE_STOP))) {
+		flip_switch(gate, site->roles);
+		thread->switched_by_kernel = site->flags & PK_SITE_KERNEL;
+	}
+	if (settings.has_within && (site->roles & (PK_ROLE_WITHIN_ENTER | PK_ROLE_WITHIN_LEAVE)))
+		return pass_within(scratch, site, thread, gate);
+	return false;
+}
+
+/*
+ * Whether a later call has overwritten the return address of the --within call. A uretprobe also does that, twice: with
+ * the trampoline's address at the entry, and by the trampoline's own pushes at the return. Neither counts.
+ */
+static __always_inline bool has_lost_return_address(const struct thread *thread)
+{
+	__u32 found = return_address_at(thread->within_depth);
+
+	if (!thread->within_return || !found || found == thread->within_return)
+		return false;
+	__u64 trampoline = return_trampoline();
+
+	return found != (__u32)trampoline && kernel_word(user_registers() + REG_IP) - trampoline >= PK_PAGE_SIZE;
+}
+
+/*
+ * A longjmp or an exception leaves the function without returning. Then the stack is shallower than its frame, or a
+ * later call has put another return address there.
+ */
+static __always_inline bool has_escaped(const struct thread *thread)
+{
+	if (!thread->within_depth || thread->within_is_kernel)
+		return false;
+	__u64 above = kernel_word(user_registers() + REG_SP) - thread->within_depth;
+
+	return (above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH) ||
+	       has_lost_return_address(thread);
+}
+
+GLOBAL int pk_gate_is_open(__u32 pid)
+{
+	if (!settings.has_switch && !settings.has_within)
+		return true;
+	struct thread *thread = find_thread();
+
+	if (settings.has_within && thread && has_escaped(thread))
+		leave_within(thread, pid);
+	struct pk_gate *gate = gate_of(thread, pid);
+
+	if (settings.has_within && !(gate && gate->threads_within))
+		return false;
+	return !settings.has_switch || (gate && gate->is_flipped) != settings.switch_starts_open;
+}

@@ -1,0 +1,159 @@
+/* Totals: one row for each probe and key. Rows only grow, so any number of readers can look at any time. */
+#pragma once
+
+#include "core/event.h"
+#include "stages/sink/histogram.h"
+
+static __always_inline void fill_key_column(struct probekit_key_head *key, struct pk_event *event, const int column)
+{
+	__u32 slot = settings.keys[column].slot;
+	char *field = (char *)key + settings.keys[column].offset;
+	__u64 word = *slot_in(event, slot);
+
+	if (!has_bit(event->readable, slot)) {
+		key->unreadable |= 1 << column;
+	} else if (settings.keys[column].size > sizeof(word) && has_bit(event->is_text, slot)) {
+		bpf_probe_read_kernel(field, at_most(PK_TEXT_LENGTH(word), settings.keys[column].size - 1),
+				      text_at(event, PK_TEXT_OFFSET(word)));
+		key->cut |= PK_TEXT_IS_CUT(word) << column;
+	} else {
+		*(__u64 *)field = word;
+		key->negative |= (event->negative >> slot & 1) << column;
+	}
+}
+
+/* Builds the event's key in scratch_keys. The key of the "other" row, which takes the overflow, has no values. */
+GLOBAL int pk_make_key(struct scratch *scratch, __u32 is_other)
+{
+	if (!scratch || !settings.totals || settings.totals_by_probe_only)
+		return 0;
+	struct probekit_key_head *key = element(&scratch_keys, scratch->number);
+	struct pk_event *event = event_of(scratch);
+	void *empty = element(&zeros, 0);
+
+	if (!key || !event || !empty)
+		return 0;
+	if (settings.key_count)
+		bpf_probe_read_kernel(key, settings.key_size, empty);
+	*key = (struct probekit_key_head){ .probe = event->probe, .other = is_other };
+#pragma unroll
+	for (int column = 0; column < PROBEKIT_MAX_KEYS; column++)
+		if ((__u32)column < settings.key_count && !is_other)
+			fill_key_column(key, event, column);
+	return 0;
+}
+
+/* Adds an empty row under the key that pk_make_key() made. A function of its own, as it needs much stack. */
+GLOBAL int pk_add_row(struct scratch *scratch)
+{
+	if (!scratch || !settings.totals || settings.totals_by_probe_only)
+		return 0;
+	const struct probekit_key_head *key = element(&scratch_keys, scratch->number);
+	struct probekit_total empty = { .from_zero.min = ~0ULL, .below_zero.min = ~0ULL };
+
+	empty.row = __sync_fetch_and_add(&control.last_row, 1) + 1;
+	if (key && bpf_map_update_elem(&totals, key, &empty, BPF_NOEXIST) == 0)
+		__sync_fetch_and_add(&control.rows, 1);
+	return 0;
+}
+
+/* The map has more room than --max-keys, for the rows that collect the hits whose own keys no longer fit. */
+static __always_inline struct probekit_total *find_or_add_row(struct scratch *scratch,
+							      const struct probekit_key_head *key, __u64 row_limit)
+{
+	struct probekit_total *total = bpf_map_lookup_elem(&totals, key);
+
+	if (total)
+		return total;
+	if (control.rows < row_limit)
+		pk_add_row(scratch);
+	/* Look again even if the map is full: another CPU may just have filled it with this very row. */
+	return bpf_map_lookup_elem(&totals, key);
+}
+
+static __always_inline struct probekit_total *choose_row(struct scratch *scratch, struct pk_event *event)
+{
+	if (settings.totals_by_probe_only)
+		return element(&totals, event->probe);
+	const struct probekit_key_head *key = element(&scratch_keys, scratch->number);
+
+	if (!key)
+		return NULL;
+	pk_make_key(scratch, false);
+	struct probekit_total *total = find_or_add_row(scratch, key, settings.max_rows);
+
+	if (!total && settings.drops_stack_when_full) {
+		if (has_bit(event->readable, settings.stack_slot))
+			COUNT(stacks_lost);
+		event->readable &= ~(1ULL << settings.stack_slot % PK_MAX_SLOTS);
+		pk_make_key(scratch, false);
+		total = find_or_add_row(scratch, key, settings.max_rows + settings.max_rows / 4);
+	}
+	if (total)
+		return total;
+	pk_make_key(scratch, true);
+	return find_or_add_row(scratch, key, ~0ULL);
+}
+
+/* Adds to a 128-bit sum, whose high half is `wraps`. */
+static __always_inline void add_wide(__s64 *sum, __s64 *wraps, __u64 value, bool is_negative)
+{
+	__u64 before = __sync_fetch_and_add(sum, value), after = before + value;
+	__u64 overflowed = ((before ^ after) & (value ^ after)) >> 63;
+	/* An unsigned value with its top bit set was just added as 2^64 too little. */
+	__s64 carry = (__s64)(value >> 63) - is_negative + (__s64)overflowed * (1 - 2 * (__s64)(value >> 63));
+
+	if (carry)
+		__sync_fetch_and_add(wraps, carry);
+}
+
+GLOBAL int pk_add_measures(struct scratch *scratch, struct probekit_total *total)
+{
+	__u32 sum = settings.sum_slot, hist = settings.hist_slot;
+
+	if (!scratch || !total || (sum == PK_NO_SLOT && hist == PK_NO_SLOT))
+		return 0;
+	struct pk_event *event = event_of(scratch);
+
+	if (!event)
+		return 0;
+	if (sum != PK_NO_SLOT && !has_bit(event->readable, sum))
+		__sync_fetch_and_add(&total->sum_unreadable, 1);
+	else if (sum != PK_NO_SLOT)
+		add_wide(&total->sum, &total->sum_wraps, *slot_in(event, sum), has_bit(event->negative, sum));
+	if (hist != PK_NO_SLOT && !has_bit(event->readable, hist)) {
+		__sync_fetch_and_add(&total->hist_unreadable, 1);
+	} else if (hist != PK_NO_SLOT) {
+		add_wide(&total->hist_sum, &total->hist_sum_wraps, *slot_in(event, hist),
+			 has_bit(event->negative, hist));
+		pk_add_to_histogram(total, *slot_in(event, hist), has_bit(event->negative, hist));
+	}
+	return 0;
+}
+
+/* For rows with no key and no measure. The map is then a per-CPU array, indexed by probe. */
+static __always_inline void count_by_probe(__u32 probe)
+{
+	struct probekit_total *total = element(&totals, probe);
+
+	if (total)
+		__sync_fetch_and_add(&total->count, 1);
+}
+
+GLOBAL int pk_add_to_totals(struct scratch *scratch)
+{
+	if (!scratch || !settings.totals || settings.only_counts)
+		return 0;
+	struct pk_event *event = event_of(scratch);
+	struct probekit_total *total = event ? choose_row(scratch, event) : NULL;
+
+	if (!total) {
+		COUNT(lost);
+		return 0;
+	}
+	if (settings.sum_slot != PK_NO_SLOT || settings.hist_slot != PK_NO_SLOT)
+		pk_add_measures(scratch, total);
+	if (!settings.has_off_cpu || !(event->flags & PK_EVENT_WAS_COUNTED))
+		__sync_fetch_and_add(&total->count, 1);
+	return 0;
+}
