@@ -33,22 +33,30 @@ static __always_inline struct task_struct___signals *current_signals(void)
 	return (struct task_struct___signals *)current_task();
 }
 
-/* The kernel's complete_signal() turns any signal that ends a process without a core into a SIGKILL for each thread. */
-static __always_inline bool is_being_killed(void)
+/* Those sent to this thread, and those sent to its process. */
+static __always_inline __u64 pending_signals(void)
 {
 	struct task_struct___signals *task = current_signals();
+	struct signal_struct___signals *shared = BPF_CORE_READ(task, signal);
 
-	return kernel_word(&task->pending.signal) & SIGKILL_BIT;
+	return kernel_word(&task->pending.signal) | kernel_word(&shared->shared_pending.signal);
+}
+
+/*
+ * The kernel's complete_signal() turns any signal that ends a process without a core into a SIGKILL for each thread.
+ * A SIGKILL that is sent to the process is in the shared set a moment before that.
+ */
+static __always_inline bool is_being_killed(void)
+{
+	return pending_signals() & SIGKILL_BIT;
 }
 
 /* Or a request to stop or freeze. TIF_SIGPENDING would say the same, but its bit differs between kernels. */
 static __always_inline bool has_pending_signal(void)
 {
 	struct task_struct___signals *task = current_signals();
-	struct signal_struct___signals *shared = BPF_CORE_READ(task, signal);
-	__u64 pending = kernel_word(&task->pending.signal) | kernel_word(&shared->shared_pending.signal);
 
-	return (pending & ~kernel_word(&task->blocked)) ||
+	return (pending_signals() & ~kernel_word(&task->blocked)) ||
 	       (BPF_CORE_READ(task, jobctl) & (JOBCTL_STOP_PENDING | JOBCTL_TRAP_FREEZE));
 }
 
