@@ -95,7 +95,7 @@ static void a_rewritten_debug_file_gives_no_names(void **state)
 	assert_non_null(binary_debug_file(file));
 	elf_test_shell("sed 's/main/evil/' twins.debug >other; echo >>other; cat other >twins.debug");
 	assert_null(name_of_frame(&binaries, binary, whole, "main"));
-	binaries_free(&binaries);
+	modules_free(&binaries);
 }
 
 static void a_search_of_a_file_that_changed_is_refused(void **state)

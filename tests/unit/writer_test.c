@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "output/format.h"
 
 #define FLOOD 20000
 
@@ -26,8 +27,13 @@ static struct output *flood(const char *format, const char *path, int fd)
 	for (uint64_t i = 0; i < FLOOD; i++)
 		output_event(output, &(struct event){ .time_ns = i, .probe = "app:hit", .comm = "app" });
 	output_flush(output);
-	assert_int_equal(output_events_written(output) + output_events_dropped(output), FLOOD);
 	return output;
+}
+
+/* By the count of drops that the summary is made from. Each test compares it with what its reader got. */
+static uint64_t events_written(const struct output *output)
+{
+	return FLOOD - output->writer.events_dropped;
 }
 
 static void a_full_disk_is_a_sticky_error(void **state)
@@ -35,7 +41,7 @@ static void a_full_disk_is_a_sticky_error(void **state)
 	(void)state;
 	struct output *output = flood("json", "/dev/full", -1);
 
-	assert_int_equal(output_events_written(output), 0);
+	assert_int_equal(events_written(output), 0);
 	assert_false(output_reader_left(output));
 	assert_int_equal(output_close(output), -1);
 	assert_has_text(error_text(), "/dev/full: No space left");
@@ -51,6 +57,7 @@ static void a_closed_pipe_is_told_apart(void **state)
 	close(ends[0]);
 	struct output *output = flood("text", NULL, ends[1]);
 
+	assert_int_equal(events_written(output), 0);
 	assert_true(output_reader_left(output));
 	assert_int_equal(output_close(output), -1);
 	close(ends[1]);
@@ -68,7 +75,7 @@ static void a_signal_frees_us_from_a_stuck_reader_with_whole_lines(void **state)
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = stop }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
 	struct output *output = flood("json", NULL, ends[1]);
-	uint64_t written = output_events_written(output);
+	uint64_t written = events_written(output);
 
 	assert_in_range(written, 1, FLOOD - 1);
 	assert_int_equal(output_summary(output, &(struct summary){ .events = FLOOD }), -1);
@@ -94,11 +101,15 @@ static void a_stuck_terminal_does_not_hold_us(void **state)
 
 	stopping = 1;
 	struct output *output = flood("text", NULL, terminal);
+	uint64_t written = events_written(output), lines = 0;
 
-	assert_in_range(output_events_written(output), 1, FLOOD - 1);
+	assert_in_range(written, 1, FLOOD - 1);
 	assert_false(fcntl(terminal, F_GETFL) & O_NONBLOCK);
 	output_close(output);
 	close(terminal);
+	for (char byte; read(master, &byte, 1) == 1;)
+		lines += byte == '\n';
+	assert_int_equal(lines, written);
 	close(master);
 }
 

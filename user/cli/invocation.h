@@ -1,8 +1,16 @@
 /* A command line, parsed: the request for the planner, and what concerns only the command. */
 #pragma once
 
-#include "cli/command.h"
+#include "lang/probe.h"
 #include "target/request.h"
+
+/* What tells sdttrace, functrace and stateprof apart. */
+struct command {
+	const char *name;
+	const char *help;	  /* the examples and the command's own options */
+	enum bare_word bare_word; /* what a probe without a prefix is */
+	bool samples;
+};
 
 struct invocation {
 	const struct command *command;
@@ -13,8 +21,7 @@ struct invocation {
 	string_list operands;
 	const char *tracing_option; /* the first that was given */
 
-	/* It is traced only if the request names it too. With -a, -t or --cgroup it just sets the length of the trace.
-	 */
+	/* The command after --. With -a, -t or --cgroup it is not the target, and only sets the trace's length. */
 	char *const *launched;
 	bool is_for_all, wants_latency, has_gate_reach;
 	const char *event_name, *format, *output_path;

@@ -1,8 +1,14 @@
 /* What a format implements. It appends to the writer's buffer, and need not care whether writing fails. */
 #pragma once
 
-#include "output/output.h"
+#include "output/content.h"
 #include "output/writer.h"
+#include "report/call_graph.h"
+#include "report/intervals.h"
+#include "report/listed_probe.h"
+#include "report/profile.h"
+
+struct output;
 
 /* A hook may be NULL if the format has nothing to do there, or if `shows` rules it out. */
 struct format {

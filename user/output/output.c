@@ -181,16 +181,6 @@ int output_flush(struct output *output)
 	return writer_status(&output->writer);
 }
 
-uint64_t output_events_written(const struct output *output)
-{
-	return output->writer.events_written;
-}
-
-uint64_t output_events_dropped(const struct output *output)
-{
-	return output->writer.events_dropped;
-}
-
 bool output_reader_left(const struct output *output)
 {
 	return output->writer.failure == EPIPE;

@@ -6,22 +6,12 @@
 
 #include <signal.h>
 
+#include "output/content.h"
 #include "report/call_graph.h"
 #include "report/intervals.h"
+#include "report/listed_probe.h"
 #include "report/profile.h"
 #include "report/table.h"
-
-/* What a command is going to ask of a format. */
-enum output_content {
-	OUTPUT_EVENTS = 1 << 0,
-	OUTPUT_SPANS = 1 << 1,
-	OUTPUT_CALL_TREES = 1 << 2,
-	OUTPUT_TOTALS = 1 << 3,		 /* with no stack among the keys */
-	OUTPUT_TOTALS_BY_STACK = 1 << 4, /* instead of OUTPUT_TOTALS */
-	OUTPUT_PROFILE = 1 << 5,
-	OUTPUT_INTERVALS = 1 << 6, /* besides totals or a profile */
-	OUTPUT_LISTING = 1 << 7,
-};
 
 /*
  * Formats are "text" (also NULL), "json", "folded", "flame", "pprof", "perfetto" and "prometheus".
@@ -40,28 +30,6 @@ struct output_options {
 	const char *title;	/* of a flame graph; the `trace` label of metrics. May be NULL. */
 	uint64_t start_unix_ns; /* when tracing began, for pprof and metrics; 0 if unknown */
 	bool is_quiet;		/* no summary line and no warnings on standard error */
-};
-
-struct listed_argument {
-	const char *name, *type, *location; /* type and location may be NULL */
-};
-
-struct listed_site {
-	uint64_t address, semaphore_address;
-	const char *operands; /* of a marker; else NULL */
-};
-
-struct listed_probe {
-	const char *name;      /* as output names it: "python:gc__start" */
-	const char *spelling;  /* as it is typed to trace it: "usdt:python:gc__start" */
-	const char *prototype; /* of a kernel function; else NULL */
-	const char *file;      /* may be NULL */
-	size_t sites;
-	bool has_semaphore;
-	const struct listed_argument *arguments;
-	size_t argument_count;
-	const struct listed_site *places; /* one for each site; may be NULL */
-	const char *obstacle;		  /* why it cannot be traced, or NULL */
 };
 
 struct output;
@@ -84,9 +52,6 @@ int output_listed_probe(struct output *output, const struct listed_probe *probe,
 
 /* Writes what is buffered. Call it whenever the source of events runs dry. */
 int output_flush(struct output *output);
-/* Of the events given so far: how many reached the reader whole, and how many never will. Flush first. */
-uint64_t output_events_written(const struct output *output);
-uint64_t output_events_dropped(const struct output *output);
 /* Whether writing failed because the reader closed its pipe, as `head` does, which deserves no message. */
 bool output_reader_left(const struct output *output);
 

@@ -1,5 +1,7 @@
-/* A histogram as bars. Neighbouring buckets are joined, up to a whole power of two, until it fits a screen. */
-#include "output/text.h"
+#include "output/text_histogram.h"
+
+#include "output/grid.h"
+#include "output/text_values.h"
 
 #define MAX_LINES 20
 #define MAX_SHIFT 3

@@ -1,6 +1,8 @@
-/* stateprof's report: a table of states, and then where each spends its samples. */
+#include "output/text_profile.h"
+
 #include "base/text.h"
-#include "output/text.h"
+#include "output/text_table.h"
+#include "output/text_values.h"
 
 #define BAR_WIDTH 20
 #define TOP_FUNCTIONS 5

@@ -1,8 +1,11 @@
+#include "output/text_table.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
 #include "output/partial.h"
-#include "output/text.h"
+#include "output/text_histogram.h"
+#include "output/text_values.h"
 
 /* A glob can match hundreds of probes that never fire. Past this many, one line stands for them all. */
 #define MAX_IDLE_ROWS 24

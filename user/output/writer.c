@@ -214,7 +214,6 @@ void writer_flush(struct writer *writer)
 	for (; writer->pending_count && writer->pending[writer->pending_count - 1].end > written;
 	     writer->pending_count--)
 		writer->events_dropped++;
-	writer->events_written += writer->pending_count;
 	writer->pending_count = 0;
 	writer->buffer.used = 0;
 }

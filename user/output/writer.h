@@ -1,4 +1,4 @@
-/* Moves a buffer to a descriptor without ever being stuck behind its reader, and counts the events that got there. */
+/* Moves a buffer to a descriptor without ever being stuck behind its reader, and counts the events that it drops. */
 #pragma once
 
 #include <signal.h>
@@ -11,7 +11,7 @@
 
 struct writer {
 	struct buffer buffer;
-	uint64_t events_written, events_dropped;
+	uint64_t events_dropped;
 	int failure; /* the errno that ended writing, or 0 */
 	bool is_terminal;
 

@@ -132,7 +132,7 @@ static bool was_written_since(const struct module *module, uint64_t time_ns)
 }
 
 /* Its frames show as the file's name and an offset. */
-static struct module *unreadable_binary(struct address_spaces *spaces, const char *path)
+static struct module *unreadable_module(struct address_spaces *spaces, const char *path)
 {
 	void **module = hashmap_slot(&spaces->unreadable, path, strlen(path));
 
@@ -147,7 +147,7 @@ static void apply_mapping(struct address_spaces *spaces, struct address_space *s
 	struct region region = region_of(spaces, space, &record->mapping, record->time_ns);
 
 	if (record->mapping.id.inode && was_written_since(region.module, record->time_ns))
-		region.module = unreadable_binary(spaces, module_path(region.module));
+		region.module = unreadable_module(spaces, module_path(region.module));
 	retract_later_readings(space, &region);
 	insert_region(space, region);
 }

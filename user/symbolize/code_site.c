@@ -55,24 +55,22 @@ static bool has_no_caller(const char *function)
 	return false;
 }
 
-void code_site_find_function(struct modules *modules, struct binary *file, uint64_t address, struct code_site *site)
+void code_site_find_function(struct binary *file, uint64_t address, struct arena *arena, struct code_site *site)
 {
 	const struct symbol *symbol = binary_function_at(file, address);
-	struct arena scratch = { 0 };
 
 	if (!symbol)
 		return;
-	site->function = binaries_keep_name(modules, demangle(symbol->name, DEMANGLE_NAME, &scratch));
+	site->function = demangle(symbol->name, DEMANGLE_NAME, arena);
 	site->function_offset = address - symbol->address;
 	site->is_entry = address == symbol->address;
 	site->is_outermost = has_no_caller(symbol->name);
-	arena_free(&scratch);
 }
 
-void code_site_find_rule(struct modules *modules, struct binary *file, struct unwind_tables *tables, uint64_t address,
+void code_site_find_rule(struct binary *file, struct unwind_tables *tables, uint64_t address, struct arena *arena,
 			 struct code_site *site)
 {
-	site->rule = unwind_rule_at(tables, file, address, &modules->arena);
+	site->rule = unwind_rule_at(tables, file, address, arena);
 	if (site->rule)
 		return;
 	/* lld and mold write no rules for their PLT, and glibc has none for the loader's entry point. */

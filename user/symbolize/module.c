@@ -21,11 +21,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mapped_read.h"
-#include "symbolize/code_site.h"
 #include "sys/proc/process.h"
 
-#define MAX_OPEN_BINARIES 2048
-#define DESCRIPTOR_SHARE 8 /* they take one in this many of those allowed, and as many again for debug files */
+#define MAX_OPEN_MODULES 2048
+#define DESCRIPTOR_SHARE 8 /* modules get 1/8 of RLIMIT_NOFILE, and their debug files as much again */
 #define MAX_VDSO_SIZE ((size_t)1 << 20)
 
 struct module {
@@ -40,7 +39,7 @@ struct module {
 	struct hashmap sites; /* by file offset */
 };
 
-const char *binaries_keep_name(struct modules *modules, const char *text)
+const char *modules_keep_name(struct modules *modules, const char *text)
 {
 	void **kept = hashmap_slot(&modules->names, text, strlen(text));
 
@@ -59,13 +58,13 @@ int64_t module_modified_ns(const struct module *module)
 	return module->version.modified_ns;
 }
 
-/* Not after the file was written in place, nor once its inode number has passed to another. */
+/* False once the file has been written in place, or its inode number has passed to another file. */
 static bool is_version_in(const struct module *module, int fd)
 {
 	return file_has_version(fd, &module->version);
 }
 
-static void close_binary(struct modules *modules, struct module *module)
+static void close_module(struct modules *modules, struct module *module)
 {
 	if (module->fd < 0)
 		return;
@@ -81,7 +80,7 @@ static void close_binary(struct modules *modules, struct module *module)
 			*open = modules->open.items[--modules->open.count];
 }
 
-/* Those that could be opened again go first. */
+/* The lowest is closed first: the least recently used of the files that can be opened again. */
 static uint64_t worth_keeping(const struct module *module)
 {
 	bool is_last_copy = module->origin.is_deleted || !module->origin.id.inode;
@@ -94,13 +93,13 @@ static void hold_open(struct modules *modules, struct module *module, int fd)
 	size_t count = modules->open.count;
 	struct rlimit limit;
 
-	if (count >= MAX_OPEN_BINARIES ||
+	if (count >= MAX_OPEN_MODULES ||
 	    (count && getrlimit(RLIMIT_NOFILE, &limit) == 0 && count >= limit.rlim_cur / DESCRIPTOR_SHARE)) {
 		struct module *least = modules->open.items[0];
 		vec_each(open, &modules->open)
 			if (worth_keeping(*open) < worth_keeping(least))
 				least = *open;
-		close_binary(modules, least);
+		close_module(modules, least);
 	}
 	module->fd = fd;
 	module->version = file_version_of(fd);
@@ -110,20 +109,20 @@ static void hold_open(struct modules *modules, struct module *module, int fd)
 	vec_push(&modules->arena, &modules->open, module);
 }
 
-static struct module *new_binary(struct modules *modules, const char *path)
+static struct module *new_module(struct modules *modules, const char *path)
 {
 	struct module *module = arena_new(&modules->arena, struct module);
 
-	module->origin.path = binaries_keep_name(modules, path);
+	module->origin.path = modules_keep_name(modules, path);
 	module->fd = -1;
 	vec_push(&modules->arena, &modules->all, module);
 	return module;
 }
 
-void binaries_free(struct modules *modules)
+void modules_free(struct modules *modules)
 {
 	vec_each(module, &modules->all) {
-		close_binary(modules, *module);
+		close_module(modules, *module);
 		hashmap_free(&(*module)->sites);
 	}
 	hashmap_free(&modules->by_identity);
@@ -136,7 +135,7 @@ static bool is_32_bit_vdso(const struct mapping *mapping)
 	return !mapping->id.inode && mapping->start <= UINT32_MAX;
 }
 
-/* All 64-bit processes have the vDSO that we have, which needs no leave to read. */
+/* All 64-bit processes have the same vDSO, so copy our own, which takes no ptrace permission. */
 static int copy_vdso(pid_t pid, const struct mapping *mapping)
 {
 	const ElfW(Ehdr) *own = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
@@ -173,7 +172,7 @@ static void **identity_slot(struct modules *modules, const struct mapping *mappi
 struct module *module_of_mapping(struct modules *modules, pid_t pid, const struct mapping *mapping)
 {
 	struct mapped_file origin = { .pid = pid,
-				      .path = binaries_keep_name(modules, mapping->path),
+				      .path = modules_keep_name(modules, mapping->path),
 				      .id = mapping->id,
 				      .is_deleted = mapping->is_deleted,
 				      .start = mapping->start,
@@ -183,9 +182,11 @@ struct module *module_of_mapping(struct modules *modules, pid_t pid, const struc
 
 	if (!module || module->fd < 0 || !is_version_in(module, module->fd)) {
 		int fd = mapping->id.inode ? mapped_file_open(&origin) : copy_vdso(pid, mapping);
-		if (!module || (fd >= 0 && !is_version_in(module, fd)))
-			*slot = module = new_binary(modules, mapping->path);
-		close_binary(modules, module);
+		if (!module || (fd >= 0 && !is_version_in(module, fd))) {
+			module = new_module(modules, mapping->path);
+			*slot = module;
+		}
+		close_module(modules, module);
 		if (fd >= 0)
 			hold_open(modules, module, fd);
 	}
@@ -196,7 +197,7 @@ struct module *module_of_mapping(struct modules *modules, pid_t pid, const struc
 
 struct module *module_of_file(struct modules *modules, const char *path, struct binary *file)
 {
-	struct module *module = new_binary(modules, path);
+	struct module *module = new_module(modules, path);
 
 	module->is_unusable = !file;
 	if (file) {
@@ -255,7 +256,7 @@ static struct binary *binary_of(struct modules *modules, struct module *module)
 {
 	if (!module->is_unusable && load(modules, module) < 0) {
 		log_verbose("no function names: %.*s", (int)strcspn(error_text(), "\n"), error_text());
-		close_binary(modules, module);
+		close_module(modules, module);
 		module->is_unusable = true;
 	}
 	module->last_use = ++modules->use_count;
@@ -276,6 +277,16 @@ static void unload(struct module *module)
 	module->fd = fd;
 }
 
+static void find_function(struct modules *modules, struct binary *file, uint64_t address, struct code_site *site)
+{
+	struct arena scratch = { 0 };
+
+	code_site_find_function(file, address, &scratch, site);
+	if (site->function)
+		site->function = modules_keep_name(modules, site->function);
+	arena_free(&scratch);
+}
+
 /* Adds to `site`. False if a file changed before or while it was read, and `site` is then not to be used. */
 static bool read_site(struct modules *modules, struct module *module, uint64_t offset, bool needs_rule,
 		      struct code_site *site)
@@ -288,9 +299,9 @@ static bool read_site(struct modules *modules, struct module *module, uint64_t o
 		return true;
 	if (code_site_address(file, offset, &address)) {
 		if (!site->is_in_elf)
-			code_site_find_function(modules, file, address, site);
+			find_function(modules, file, address, site);
 		if (needs_rule)
-			code_site_find_rule(modules, file, &module->tables, address, site);
+			code_site_find_rule(file, &module->tables, address, &modules->arena, site);
 		site->is_in_elf = true;
 		site->rule_was_sought = needs_rule;
 	}
@@ -323,7 +334,7 @@ const struct code_site *module_code_at(struct modules *modules, struct module *m
 		*known = site;
 		return known;
 	}
-	close_binary(modules, module);
+	close_module(modules, module);
 	module->is_unusable = true;
 	return known ? known : &unknown;
 }

@@ -2,19 +2,8 @@
 #pragma once
 
 #include "base/hashmap.h"
-#include "symbolize/unwind_rule.h"
+#include "symbolize/code_site.h"
 #include "sys/proc/mappings.h"
-
-/* One byte of a file's code. */
-struct code_site {
-	const char *function; /* demangled; NULL if unknown */
-	uint64_t function_offset;
-	const struct unwind_rule *rule; /* NULL if there is none, or it was not asked for */
-	bool rule_was_sought;
-	bool is_in_elf;	   /* the file is ELF, and could be read */
-	bool is_entry;	   /* the stack is as the caller left it */
-	bool is_outermost; /* in a function that has no caller, though its rule does not say so */
-};
 
 /* A zeroed one is empty. */
 struct modules {
@@ -25,9 +14,9 @@ struct modules {
 	uint64_t use_count;
 };
 
-void binaries_free(struct modules *modules);
+void modules_free(struct modules *modules);
 /* A copy of the text that lasts as long as `modules`. */
-const char *binaries_keep_name(struct modules *modules, const char *text);
+const char *modules_keep_name(struct modules *modules, const char *text);
 
 /* Opens the file of a mapping, while it can still be reached, and reads nothing yet. Also takes the vDSO. */
 struct module *module_of_mapping(struct modules *modules, pid_t pid, const struct mapping *mapping);

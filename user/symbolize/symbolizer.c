@@ -96,7 +96,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	address_spaces_free(&symbolizer->spaces);
 	late_names_free(&symbolizer->late_names);
 	build_ids_free(&symbolizer->build_ids);
-	binaries_free(&symbolizer->modules);
+	modules_free(&symbolizer->modules);
 	kernel_symbols_free(symbolizer->kernel_symbols);
 	free(symbolizer);
 }
@@ -214,7 +214,7 @@ static void name_from_jit_map(struct walk *walk, uint64_t address, bool is_retur
 	walk->jit_map_is_fresh = true;
 	const struct jit_symbol *symbol = jit_map_find(map, address - is_return);
 	if (symbol)
-		*frame = (struct frame){ .function = binaries_keep_name(&symbolizer->modules, symbol->name),
+		*frame = (struct frame){ .function = modules_keep_name(&symbolizer->modules, symbol->name),
 					 .file = JIT_FILE,
 					 .offset = address - symbol->start };
 	else if (symbolizer->is_for_profile && !frame->file)
