@@ -36,7 +36,7 @@ static int feature_cycles(void)
 
 #define LOADS(kind) (1U << PROGRAM_##kind)
 
-/* The first is what all the others that load a program need too. */
+/* Every feature that loads a program also needs the first one in this list. */
 static const struct feature {
 	const char *name, *gives, *needs;
 	int (*try)(void);

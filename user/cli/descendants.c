@@ -8,11 +8,11 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/hashmap.h"
 #include "base/log.h"
+#include "base/set.h"
 
 /* In `-p PID -- sleep 10` the command sets the length of the trace, and PID is expected to outlive it. */
-static void exclude_named_processes(const struct request *request, struct arena *arena, struct hashmap *excluded)
+static void exclude_named_processes(const struct request *request, struct arena *arena, struct set *excluded)
 {
 	pid_list named = { 0 };
 
@@ -21,10 +21,10 @@ static void exclude_named_processes(const struct request *request, struct arena 
 		process_descendants(*pid, arena, &named);
 	}
 	vec_each(pid, &named)
-		*hashmap_slot(excluded, pid, sizeof(*pid)) = excluded;
+		set_add(excluded, pid, sizeof(*pid));
 }
 
-/* A zombie is still in /proc. One that cannot be asked for want of descriptors is taken to run. */
+/* A zombie is still in /proc. With no descriptor left for a pidfd, go by whether it has a live thread. */
 static bool is_running(pid_t pid)
 {
 	struct pollfd ended = { process_open_pidfd(pid), .events = POLLIN };
@@ -42,7 +42,7 @@ static bool is_running(pid_t pid)
  */
 static void list_running(const struct descendants *descendants, struct arena *arena, pid_list *running)
 {
-	struct hashmap seen = { 0 };
+	struct set seen = { 0 };
 
 	if (descendants->request->command)
 		exclude_named_processes(descendants->request, arena, &seen);
@@ -51,15 +51,14 @@ static void list_running(const struct descendants *descendants, struct arena *ar
 
 		process_list_all(arena, &all);
 		vec_each(pid, &all) {
-			if (!engine_is_marked(descendants->engine, *pid) || hashmap_get(&seen, pid, sizeof(*pid)))
+			if (!engine_is_marked(descendants->engine, *pid) || !set_add(&seen, pid, sizeof(*pid)))
 				continue;
-			*hashmap_slot(&seen, pid, sizeof(*pid)) = &seen;
 			quiet_listings = -1;
 			if (is_running(*pid))
 				vec_push(arena, running, *pid);
 		}
 	}
-	hashmap_free(&seen);
+	set_free(&seen);
 }
 
 /* Watching one is enough, as the trace cannot end before it does. The lowest pid is mostly the longest lived. */

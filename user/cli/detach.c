@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "cli/stop.h"
 
-/* The file may be one that the command loads much later, or never. */
+/* How long to wait for the file with the semaphores, which the command may load much later, or never. */
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 
 static int follow_until_prepared(struct engine *engine, struct target_end *end)

@@ -39,7 +39,7 @@ struct session {
 	bool ended_with_target;
 };
 
-/* A reader that leaves, as `head` does, has what it wanted. */
+/* It is no failure if the reader has closed its pipe, as `head` does. */
 static void note_failure(struct session *session, int failed)
 {
 	if (failed && !session->status && !(session->output && output_reader_left(session->output)))

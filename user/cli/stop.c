@@ -30,7 +30,10 @@ void stop_on_signals(void)
 
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
 		sigaction(stop_signals[i], NULL, &before);
-		/* nohup means it. A shell ignores SIGINT in a background job only to keep the terminal's away. */
+		/*
+		 * Under nohup, SIGHUP stays ignored. SIGINT is caught even if it was ignored: a shell does that to each
+		 * background job, only to keep Ctrl-C from it, and `kill -INT` must still work.
+		 */
 		if (stop_signals[i] != SIGHUP || before.sa_handler != SIG_IGN)
 			sigaction(stop_signals[i], &action, NULL);
 	}

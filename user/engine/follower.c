@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "base/log.h"
 
-/* Nothing announces that a waiting child can now be probed, or that a pin is due to be refreshed. */
+/* No event says that a waiting child can now be probed, or that a pin is due to be refreshed, so poll for those. */
 #define WAITING_CHILD_DELAY_MS 50
 #define IDLE_DELAY_MS 500
 

@@ -80,7 +80,7 @@ static size_t put_json_character(struct buffer *buffer, const char *text, size_t
 	uint32_t code_point;
 	size_t length = utf8_decode(text, available, &code_point);
 
-	/* A real U+FFFD that would read as the mark of a malformed byte is itself spelled out in such marks. */
+	/* A malformed byte becomes U+FFFD and two hex digits. A real U+FFFD before such digits is escaped so too. */
 	if (!length ||
 	    (code_point == REPLACEMENT_CHARACTER && starts_with_high_byte_in_hex(text + length, available - length))) {
 		put_hex_byte(buffer, "\\ufffd", (unsigned char)text[0]);
@@ -144,7 +144,7 @@ static bool is_text(const char *text, size_t length, const char *other)
 	return length == strlen(other) && memcmp(text, other, length) == 0;
 }
 
-/* A string that looks like one of our marks has a character of it escaped. */
+/* A string that looks like one of our own labels, such as [other], gets a character escaped to tell it apart. */
 static void put_text_label(struct buffer *buffer, const struct cell *cell, enum dialect dialect)
 {
 	const char *text = cell->text;

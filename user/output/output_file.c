@@ -53,7 +53,7 @@ int output_file_open(struct output_file *file, const char *path)
 				       "cannot write to %s: %s", path, strerror(cause));
 	}
 	file->is_untouched = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode);
-	/* Creating a file is the only sure test that it can be created. Kept, it would outlast a SIGKILL. */
+	/* Creating a file is the only sure test that it can be. Remove it again, or a SIGKILL would leave it. */
 	if (file->is_new && remove_new_file(file)) {
 		close(file->fd);
 		file->fd = -1;

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Its name is all that was put since the step before. */
+/* Ends a step, whose name is all the text that was added since the previous one ended. */
 static void end_step(struct path_walk *walk, enum step_kind kind, const char *key_name)
 {
 	struct path *path = &walk->path;

@@ -26,7 +26,10 @@ static void begin(struct output *output)
 	put(&output->writer.buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
 }
 
-/* Commas lead, and the first entry is always a name, so the writer can drop any event and leave valid JSON. */
+/*
+ * The comma goes before an entry, and the first entry is always a thread's name, which is never dropped. So the writer
+ * can drop any event and leave valid JSON.
+ */
 static void begin_entry(struct output *output, const char *phase, const char *name, const struct event *event)
 {
 	struct buffer *buffer = &output->writer.buffer;
@@ -79,7 +82,7 @@ static void begin_timed_entry(struct output *output, const char *phase, const st
 	put_fixed(&output->writer.buffer, time_ns, 3);
 }
 
-/* Viewers drop a thread's slices that cross, so spans that may are each written as an asynchronous pair. */
+/* Viewers drop a thread's slices that overlap without nesting, so such spans are written as asynchronous pairs. */
 static void write_event(struct output *output, const struct event *event)
 {
 	struct buffer *buffer = &output->writer.buffer;

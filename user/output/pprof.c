@@ -60,7 +60,10 @@ static uint64_t location_of(struct builder *builder, struct string *name)
 	Pprof__Function *function = new_message(builder, Pprof__Function, PPROF__FUNCTION__INIT);
 	Pprof__Location *location = new_message(builder, Pprof__Location, PPROF__LOCATION__INIT);
 
-	name->location_id = function->id = location->id = builder->locations.count + 1;
+	/* pprof numbers these from 1. */
+	name->location_id = builder->locations.count + 1;
+	function->id = name->location_id;
+	location->id = name->location_id;
 	function->name = name->index;
 	location->mapping_id = MAPPING_ID;
 	location->line = new_message(builder, Pprof__Line, PPROF__LINE__INIT);

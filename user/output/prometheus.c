@@ -12,7 +12,10 @@
 #include "output/losses.h"
 #include "output/partial.h"
 
-/* Bounds are 2^N - 1, where buckets end, whatever the data: from 255 ns to 18 minutes, or from 0 to a trillion. */
+/*
+ * A histogram's `le` bounds are fixed, so that its series stay the same from one reading to the next. Each is 2^N - 1,
+ * where one of our buckets ends: from 255 ns to 18 minutes for times, and else from 0 to a trillion.
+ */
 #define FIRST_TIME_POWER 8
 #define LAST_POWER 40
 #define NS_DECIMALS 9
@@ -85,7 +88,7 @@ static void metrics_free(struct metrics *metrics)
 	arena_free(&metrics->arena);
 }
 
-/* Its value is what is in `scratch`. */
+/* Adds a label whose value is the text in `scratch`. */
 static void add_label(struct metrics *metrics, const char *name)
 {
 	put_format(&metrics->labels, "%s%s=\"", metrics->labels.used ? "," : "", name);
@@ -325,7 +328,7 @@ static void put_partial_probes(struct metrics *metrics, const struct schema *sch
 
 static void put_changed_files(struct metrics *metrics, const struct summary *summary)
 {
-	struct hashmap seen = { 0 };
+	struct set seen = { 0 };
 
 	if (summary->changed_files.count)
 		put_family(metrics, "file_changed", "gauge",
@@ -335,13 +338,10 @@ static void put_changed_files(struct metrics *metrics, const struct summary *sum
 		add_text_label(metrics, "path", summary->changed_files.items[i]);
 		add_text_label(metrics, "change", summary_file_change(summary, i));
 		/* Files of two containers can have one path, and a repeated series would spoil the whole file. */
-		void **slot = hashmap_slot(&seen, metrics->labels.data, metrics->labels.used);
-
-		if (!*slot)
+		if (set_add(&seen, metrics->labels.data, metrics->labels.used))
 			put_sample(metrics, "file_changed", "", 1, false);
-		*slot = metrics;
 	}
-	hashmap_free(&seen);
+	set_free(&seen);
 	if (summary->unchecked_files)
 		put_single(metrics, "unchecked_files", "gauge",
 			   "Probed files that are out of reach, and may have changed.", summary->unchecked_files);

@@ -8,7 +8,7 @@
 struct grouper {
 	const struct profile *profile;
 	struct profile_groups *result;
-	struct table *keys; /* one row a group, whose `count` is the group's index plus one */
+	struct table *keys; /* one row for each group, with the group's index as its `count` */
 	struct hashmap function_indexes;
 };
 
@@ -33,16 +33,17 @@ static size_t group_index_of(struct grouper *grouper, const struct row *row)
 	struct profile_groups *result = grouper->result;
 	struct row *key =
 		table_add(grouper->keys, &(struct row){ .probe = "", .is_other = row->is_other, .keys = row->keys });
+	bool is_new = grouper->keys->rows.count > result->groups.count;
 
-	if (!key->count) {
-		vec_push(&result->arena, &result->groups, (struct profile_group){ .keys = row->keys });
+	if (is_new) {
 		key->count = result->groups.count;
+		vec_push(&result->arena, &result->groups, (struct profile_group){ .keys = row->keys });
 	}
-	return key->count - 1;
+	return key->count;
 }
 
-/* Every wait ends in the scheduler, so it goes by the function that entered the kernel, where there is one. */
-static const struct frame *telling_frame(const struct cell *cell, bool is_wait)
+/* The innermost frame of every wait is the scheduler, so a wait is put down to its innermost user frame, if any. */
+static const struct frame *attributed_frame(const struct cell *cell, bool is_wait)
 {
 	if (cell->kind != CELL_STACK || !cell->stack->count)
 		return NULL;
@@ -58,7 +59,7 @@ static void add_function(struct grouper *grouper, size_t group_index, const stru
 	struct profile_group *group = &result->groups.items[group_index];
 	const struct cell *cell = &row->keys[grouper->profile->table->shape.key_count - 1];
 	bool is_wait = row_is_off_cpu(row);
-	const struct frame *frame = telling_frame(cell, is_wait);
+	const struct frame *frame = attributed_frame(cell, is_wait);
 	profile_function_list *functions = is_wait ? &group->waits : &group->functions;
 	/* A table interns names, so their addresses tell them apart. */
 	uintptr_t identity[] = { group_index, is_wait, frame != NULL,

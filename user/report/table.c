@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/set.h"
+
 static const char *intern(struct table *table, const char *name)
 {
 	if (!name)
@@ -212,8 +214,7 @@ struct table *table_subtract(const struct table *now, struct table *before)
 		const struct row *old = before ? table_find(before, row) : NULL;
 
 		table_expect_probe(change, row->probe)->partial |= row->partial;
-		/* The kernel's fields move one by one, so a hit's sum or bucket can come an interval after its count.
-		 */
+		/* BPF adds to the fields in turn, so a hit's sum or bucket can show an interval after its count. */
 		if (old && row->count <= old->count && row->sum == old->sum &&
 		    histogram_bucketed(&row->hist) <= histogram_bucketed(&old->hist))
 			continue;
@@ -235,7 +236,7 @@ static bool is_placeholder(const struct row *row)
 	return !row->keys && !row->is_other && !row->count && !row->sum && !row->hist.bucket_count;
 }
 
-/* totals_read() marks only the row that table_expect_probe() gives, as other rows can be merged in later. */
+/* A source marks only the row that table_expect_probe() gives, as other rows can be merged in later. */
 static void spread_partial_marks(struct table *table)
 {
 	struct hashmap marked = { 0 };
@@ -254,14 +255,14 @@ static void spread_partial_marks(struct table *table)
 
 static void drop_needless_placeholders(struct table *table)
 {
-	struct hashmap probes_with_hits = { 0 };
+	struct set probes_with_hits = { 0 };
 	size_t kept = 0;
 
 	vec_each(row, &table->rows)
 		if (!is_placeholder(*row))
-			*hashmap_slot(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe)) = *row;
+			set_add(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe));
 	vec_each(row, &table->rows) {
-		if (is_placeholder(*row) && hashmap_get(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe))) {
+		if (is_placeholder(*row) && set_has(&probes_with_hits, &(*row)->probe, sizeof((*row)->probe))) {
 			identify(table, *row);
 			hashmap_remove(&table->rows_by_key, table->identity.items, table->identity.count);
 		} else {
@@ -269,7 +270,7 @@ static void drop_needless_placeholders(struct table *table)
 		}
 	}
 	table->rows.count = kept;
-	hashmap_free(&probes_with_hits);
+	set_free(&probes_with_hits);
 }
 
 static int compare_rows(const void *left_item, const void *right_item, void *context)

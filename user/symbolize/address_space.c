@@ -1,11 +1,13 @@
 /*
- * Stacks arrive late, so nothing is overwritten. A fork or an exec starts a new space in front of the pid's older ones.
- * The kernel does not report an unmapping, but no stack can point into the hole until something else is mapped there;
- * the region that loses its place is then kept aside, with the time at which it did. A child shares its parent's
- * layout until either maps more code, which makes a fork one small allocation.
+ * Keeps the history of each process's executable mappings, from /proc/PID/maps and from perf's records of each fork,
+ * exec and mmap. A stack is named some time after it was taken, so it needs the mappings of that earlier time.
+ *
+ * A fork or an exec starts a new space in front of the pid's older ones. perf has no record for munmap(), but no stack
+ * can point into the hole until something else is mapped there; the old region is then moved to `replaced`, with the
+ * time of that. A child shares its parent's layout until either maps more code, which makes a fork cheap.
  *
  * What /proc shows is taken to have been there all along, unless a record from before the reading says otherwise.
- * While records were being lost, nothing is said of the addresses that are known to have held more than one thing.
+ * For a time in which records were lost, an address that is known to have held more than one thing gets no name.
  */
 #include "symbolize/address_space.h"
 
@@ -261,7 +263,7 @@ static void open_gap(struct address_space *space, uint64_t since_ns)
 	space->needs_reading = true;
 }
 
-void address_spaces_doubt(struct address_spaces *spaces, uint64_t since_ns)
+void address_spaces_note_lost_records(struct address_spaces *spaces, uint64_t since_ns)
 {
 	hashmap_each(entry, &spaces->by_pid)
 		for (struct address_space *space = entry->value; space; space = space->older)
@@ -328,7 +330,7 @@ static bool trim(struct address_space *space, uint64_t time_ns)
 {
 	if (space->gone_ns && space->gone_ns < time_ns)
 		return false;
-	/* Exits come a thread at a time, and a process in doubt may have had one that was missed. */
+	/* Exits come a thread at a time, and a process's may have been among the lost records. */
 	if (!space->gone_ns && (space->exit_checks || space->needs_reading))
 		check_for_exit(space);
 	if (space->gap_end_ns < time_ns) {

@@ -22,7 +22,7 @@ bool address_spaces_follow(const struct address_spaces *spaces, pid_t pid);
 void address_spaces_add(struct address_spaces *spaces, pid_t pid);
 void address_spaces_apply(struct address_spaces *spaces, const struct sideband_record *record);
 /* Records were missed from that time on: each process that still runs is read again at its next use. */
-void address_spaces_doubt(struct address_spaces *spaces, uint64_t since_ns);
+void address_spaces_note_lost_records(struct address_spaces *spaces, uint64_t since_ns);
 void address_spaces_forget_before(struct address_spaces *spaces, uint64_t time_ns);
 
 /*

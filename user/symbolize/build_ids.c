@@ -10,7 +10,7 @@
 
 #define RESCAN_NS (10 * NS_PER_SECOND)
 
-/* A hint is one with a pid of 0 and a bare path. */
+/* A file that may have a build ID. One from build_ids_add_hint() has only a path, and a pid of 0. */
 struct candidate {
 	struct candidate *next;
 	struct mapped_file file;
@@ -20,7 +20,7 @@ void build_ids_free(struct build_ids *ids)
 {
 	hashmap_free(&ids->candidates);
 	hashmap_free(&ids->found);
-	hashmap_free(&ids->files_seen);
+	set_free(&ids->files_seen);
 	arena_free(&ids->arena);
 }
 
@@ -71,12 +71,12 @@ static void scan_process(struct build_ids *ids, pid_t pid)
 
 	mapped_files_read(pid, &arena, &files);
 	vec_each(file, &files) {
-		void **seen = hashmap_slot(&ids->files_seen, &file->id, sizeof(file->id));
-		struct binary *elf = *seen ? NULL : open_candidate(file);
+		bool is_new = set_add(&ids->files_seen, &file->id, sizeof(file->id));
+		struct binary *elf = is_new ? open_candidate(file) : NULL;
+
 		if (elf)
 			add_candidate(ids, elf->build_id, file);
 		binary_close(elf);
-		*seen = ids;
 	}
 	arena_free(&arena);
 }

@@ -1,6 +1,7 @@
 /* Finds the file with a build ID, for stacks that outlive their processes. */
 #pragma once
 
+#include "base/set.h"
 #include "probekit/pinned.h"
 #include "symbolize/module.h"
 
@@ -9,7 +10,7 @@ struct build_ids {
 	struct modules *modules;
 	struct arena arena;
 	struct hashmap candidates, found;
-	struct hashmap files_seen;
+	struct set files_seen;
 	uint64_t scan_ns;
 };
 

@@ -30,14 +30,14 @@
 struct jit_map {
 	char path[64];
 	int folder; /* a container's /tmp; AT_FDCWD where the path is absolute */
-	unsigned sharers;
+	unsigned extra_references;
 	uid_t user;
 	int64_t start_seconds;
 	struct jit_symbols symbols;
 	off_t used;
 	char ending[64]; /* the last bytes used, which tell a file that grew from one written afresh */
 	size_t ending_size;
-	uint32_t beginning_crc; /* and so do the first */
+	uint32_t beginning_crc; /* of the first bytes, for the same purpose */
 	struct stat seen;	/* at the last refresh */
 };
 
@@ -90,8 +90,11 @@ static void sort(struct jit_symbols *symbols)
 	uint64_t reach = 0;
 
 	qsort(symbols->all.items, symbols->all.count, sizeof(struct jit_symbol), compare_starts);
-	vec_each(symbol, &symbols->all)
-		symbol->reach = reach = symbol->end > reach ? symbol->end : reach;
+	vec_each(symbol, &symbols->all) {
+		if (symbol->end > reach)
+			reach = symbol->end;
+		symbol->reach = reach;
+	}
 	symbols->sorted_count = symbols->all.count;
 }
 
@@ -167,12 +170,12 @@ struct jit_map *jit_map_new(pid_t pid, uid_t user, uint64_t start_ns)
 
 void jit_map_share(struct jit_map *map)
 {
-	map->sharers++;
+	map->extra_references++;
 }
 
 void jit_map_free(struct jit_map *map)
 {
-	if (!map || map->sharers--)
+	if (!map || map->extra_references--)
 		return;
 	if (map->folder >= 0) {
 		close(map->folder);

@@ -114,11 +114,11 @@ void symbolizer_poll(struct symbolizer *symbolizer)
 		return;
 	symbolizer->polled_ns = now_ns;
 	if (!symbolizer->sideband) {
-		address_spaces_doubt(&symbolizer->spaces, last_ns);
+		address_spaces_note_lost_records(&symbolizer->spaces, last_ns);
 	} else if (!sideband_drain(symbolizer->sideband, &lost_since_ns)) {
 		log_warning("processes started or loaded code faster than they could be followed; some stacks may be "
 			    "misnamed or cut");
-		address_spaces_doubt(&symbolizer->spaces, lost_since_ns);
+		address_spaces_note_lost_records(&symbolizer->spaces, lost_since_ns);
 	}
 }
 
@@ -166,7 +166,10 @@ static const struct code_site *add_file_frame(struct symbolizer *symbolizer, str
 	const struct code_site *named = site;
 	struct frame *frame = add_frame(symbolizer, module_path(module), offset);
 
-	/* A signal handler returns to the first byte of a trampoline, whose rule starts a byte early for our sake. */
+	/*
+	 * A signal handler returns to the first byte of the signal trampoline, not to just after a call. libc starts
+	 * that code's unwind rule a byte early, so the rule was found; but the name must come from the exact address.
+	 */
 	if (is_return && site->rule && site->rule->is_signal_frame)
 		named = module_code_at(&symbolizer->modules, module, offset, false);
 	if (named->function) {
@@ -197,7 +200,7 @@ static const struct region *region_at(const struct walk *walk, uint64_t address,
 {
 	const struct region *exact = walk->space ? address_space_region(walk->space, address, walk->time_ns) : NULL;
 
-	/* The trampoline of return probes is at the very start of its region. */
+	/* A return address goes by the byte before it, except for uretprobes' trampoline, which starts its region. */
 	if (!walk->space || !is_return || (exact && (exact->kind == REGION_UPROBES || address > exact->start)))
 		return exact;
 	return address_space_region(walk->space, address - 1, walk->time_ns);
@@ -350,7 +353,10 @@ const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const 
 	begin_stack(symbolizer, &stack->head, PROBEKIT_MAX_FRAMES);
 	for (size_t i = 0; i < stack->head.user_count && i < PROBEKIT_MAX_FRAMES; i++) {
 		const struct probekit_frame *frame = &stack->user[i];
-		/* The kernel gives a false return address to the next mapping above it, at a negative offset. */
+		/*
+		 * The kernel's stack_map_get_build_id_offset() uses find_vma(), which for an unmapped address gives the
+		 * next mapping above it. So a negative offset shows that this was no return address.
+		 */
 		if (i > 0 && frame->status == FRAME_HAS_BUILD_ID && (int64_t)frame->offset < 0) {
 			symbolizer->stack.is_cut = true;
 			break;

@@ -5,12 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/set.h"
 #include "plan/partial.h"
 
 struct search {
 	struct arena *arena;
 	pin_file_list *files;
-	struct hashmap by_build_id, by_inode;
+	struct set build_ids, inodes;
 };
 
 /* The name that the file was opened by may be relative, or lead through a process. */
@@ -22,9 +23,8 @@ static void add_file(struct search *search, const struct binary *elf)
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", elf->fd);
 	if (!elf->build_id_size || elf->build_id_size > sizeof(file.build_id) ||
 	    readlink(link, path, sizeof(path) - 1) <= 0 || path_strip_deleted(path) ||
-	    hashmap_get(&search->by_build_id, elf->build_id, elf->build_id_size))
+	    !set_add(&search->build_ids, elf->build_id, elf->build_id_size))
 		return;
-	*hashmap_slot(&search->by_build_id, elf->build_id, elf->build_id_size) = search;
 	memcpy(file.build_id, elf->build_id, elf->build_id_size);
 	file.path = arena_strdup(search->arena, path);
 	vec_push(search->arena, search->files, file);
@@ -37,14 +37,12 @@ static void add_process(struct search *search, pid_t pid)
 
 	(void)mapped_files_read(pid, &scratch, &mapped);
 	vec_each(file, &mapped) {
-		void **seen = hashmap_slot(&search->by_inode, &file->id, sizeof(file->id));
-		int fd = *seen ? -1 : mapped_file_open(file);
+		int fd = set_add(&search->inodes, &file->id, sizeof(file->id)) ? mapped_file_open(file) : -1;
 		struct binary *elf = fd < 0 ? NULL : binary_adopt(fd, file->path, file->root);
 
 		if (elf)
 			add_file(search, elf);
 		binary_close(elf);
-		*seen = search;
 	}
 	arena_free(&scratch);
 }
@@ -55,7 +53,7 @@ void pin_files_find(struct targets *targets, struct arena *arena, pin_file_list 
 	const file_list *in_scope;
 	pid_list everyone = { 0 };
 
-	/* Listing them opens them. */
+	/* This adds the files in scope to targets->opened. */
 	(void)targets_in_scope(targets, &in_scope);
 	vec_each(file, &targets->opened)
 		add_file(&search, (*file)->elf);
@@ -63,8 +61,8 @@ void pin_files_find(struct targets *targets, struct arena *arena, pin_file_list 
 		process_list_all(arena, &everyone);
 	vec_each(pid, &everyone)
 		add_process(&search, *pid);
-	hashmap_free(&search.by_build_id);
-	hashmap_free(&search.by_inode);
+	set_free(&search.build_ids);
+	set_free(&search.inodes);
 }
 
 static void add_probed(struct arena *arena, struct pin_description *description, const struct probed_file *file,

@@ -53,7 +53,8 @@ static int fail_to(const char *action, const char *path, int cause)
 			 : -1;
 }
 
-int pin_path_check(const char *path)
+/* Fails, saying how to mount one, unless the path or its nearest parent is on a BPF file system. */
+static int pin_path_check(const char *path)
 {
 	char *copy = xstrdup(path);
 	char *nearest = copy;
@@ -155,8 +156,9 @@ static int check_claim(const struct pin_folder *folder)
 }
 
 /*
- * The mark is a lock, which ends with the tracer however that ends. Of the two kinds, this one can be tested without
- * being taken. It excludes nobody: of two tracers that get this far, only one can pin its meta.
+ * A tracer holds a lock on its folder, which the kernel drops even if the tracer is killed. It is an fcntl() lock
+ * because a reader can test that without taking it, unlike flock(). It is a shared lock, and keeps no other tracer out:
+ * of two that get this far, the second fails when it pins its meta.
  */
 int pin_folder_claim(struct pin_folder *folder, const char *path, bool is_shared)
 {
@@ -233,8 +235,8 @@ int pin_folder_list(const struct pin_folder *folder, struct arena *arena, pin_en
 	return 0;
 }
 
-/* The three kinds of information all start with a type and an id. */
-uint32_t pin_object_id(int object)
+/* Of a map, a program or a link: bpf_map_info, bpf_prog_info and bpf_link_info all start with a type and an id. */
+static uint32_t pin_object_id(int object)
 {
 	uint32_t start[2] = { 0 }, size = sizeof(start);
 

@@ -1,6 +1,6 @@
 /*
- * A trace's folder on a BPF file system. Each pin there proves by itself that it is ours, so whatever a killed start
- * has left can be told from what others have put beside it.
+ * A trace's folder on a BPF file system. The name of each pin matches the name or the id of its object in the kernel,
+ * so what a tracer left when it was killed can be told from what others have put in the folder.
  */
 #pragma once
 
@@ -41,8 +41,6 @@ struct pin_entry {
 
 typedef VEC(struct pin_entry) pin_entry_list;
 
-/* Fails, saying how to mount one, unless the path or its nearest parent is on a BPF file system. */
-int pin_path_check(const char *path);
 /* The path within its file system, which names the trace. */
 const char *pin_path_title(const char *path, struct arena *arena);
 
@@ -63,8 +61,6 @@ int pin_folder_get(const struct pin_folder *folder, struct pin_entry entry);
 /* The same without the check of pin_folder_get(), and with any flags of BPF_OBJ_GET. */
 int pin_folder_get_any(const struct pin_folder *folder, const char *name, uint32_t flags);
 
-/* The kernel's id of a map, a program or a link. */
-uint32_t pin_object_id(int object);
 /* Zeros if it cannot be had. */
 struct bpf_map_info pin_map_info(int map);
 /* The first value of an array, for free(). Of any other object, its size is 0. */

@@ -90,7 +90,10 @@ static int remove_folder(const struct pin_folder *folder)
 	return fail_system("cannot remove %s: %s", folder->path, strerror(errno));
 }
 
-/* A pin lets go of its object after an RCU grace period. Whoever closes it after that waits for its probes to go. */
+/*
+ * An unlinked pin drops its reference to the link only after an RCU grace period. Wait for that, which membarrier()
+ * does, so that our close() drops the last reference, and so returns only when the probes have been detached.
+ */
 static void close_links(struct removal *removal)
 {
 	if (!removal->links.count)
@@ -106,7 +109,10 @@ static void close_links(struct removal *removal)
 	link_reaper_finish(reaper);
 }
 
-/* A link gives up its program only after its probes. Without CAP_SYS_ADMIN no id can be seen, and this is skipped. */
+/*
+ * The kernel releases a link's program only after it has detached the probes, so wait until the programs are gone.
+ * Listing their ids takes CAP_SYS_ADMIN; without that, this returns at once.
+ */
 static int await_programs(const struct removal *removal)
 {
 	uint64_t deadline = monotonic_ns() + PATIENCE_NS + removal->links.count * PATIENCE_PER_LINK_NS;

@@ -11,7 +11,7 @@
 #define SPARE_RECORDS_SHOWN 4
 #define MAX_ENUMERATORS UINT16_MAX
 
-/* A refusal by libbpf leaves a negative id, and so a BTF that the kernel refuses in turn. */
+/* libbpf's errors are not checked one by one: each leaves a negative type id, which makes the final load fail. */
 struct builder {
 	struct btf *btf;
 	struct arena arena;
@@ -246,8 +246,9 @@ static int add_meta(const struct builder *builder, const struct pin_layout *layo
 
 int pin_types_load(struct pin_types *types, const struct plan *plan, const struct pin_layout *layout, size_t meta_size)
 {
-	struct builder builder = { .btf = types->btf = btf__new_empty() };
+	struct builder builder = { .btf = btf__new_empty() };
 
+	types->btf = builder.btf;
 	if (!builder.btf)
 		return -errno;
 	add_basic_types(&builder);
