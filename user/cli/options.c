@@ -339,9 +339,21 @@ static const struct setting *setting_for(int code)
 	return NULL;
 }
 
+/*
+ * getopt_long() takes any unique prefix of a name, and --wai was one until --wait-children was added. An exact match
+ * wins over prefixes, so it is listed as a name of its own.
+ */
+static struct option old_abbreviation(const struct option *options)
+{
+	while (!text_equals(options->name, "wait"))
+		options++;
+	return (struct option){ "wai", options->has_arg, NULL, options->val };
+}
+
 int options_parse(struct invocation *invocation, int argc, char **argv)
 {
-	struct option long_options[COUNT_OF(settings) + 1] = { 0 };
+	/* The abbreviation comes first, so that it can be left out of what an error suggests. */
+	struct option accepted[COUNT_OF(settings) + 2] = { 0 }, *long_options = accepted + 1;
 	/* Operands come in their order, and a missing value is told from an unknown option. */
 	char letters[2 * COUNT_OF(settings) + 3] = "-:", *next_letter = letters + 2;
 
@@ -355,7 +367,8 @@ int options_parse(struct invocation *invocation, int argc, char **argv)
 		if (settings[i].letter && has_value)
 			*next_letter++ = ':';
 	}
-	for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+	accepted[0] = old_abbreviation(long_options);
+	for (int code; (code = getopt_long(argc, argv, letters, accepted, NULL)) != -1;) {
 		const struct setting *setting = setting_for(code);
 
 		if (code == OPERAND_CODE)
