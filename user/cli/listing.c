@@ -64,25 +64,30 @@ static void add_arguments(struct listing *listing, struct point *point, struct l
 	listed->argument_count = arguments->count;
 }
 
+static struct point_details details_of(const struct point *point)
+{
+	return point->kind->details ? point->kind->details(point) : (struct point_details){ .address = point->address };
+}
+
 /* The points have one name and one file. */
 static int show_probe(struct listing *listing, struct point *points, size_t count)
 {
 	struct listed_site *sites = arena_array(listing->arena, count, sizeof(*sites));
-	struct listed_probe listed = { points->name, points->kind->spelling(points, listing->arena), .sites = count };
+	const struct probe_kind *kind = points->kind;
+	struct listed_probe listed = { points->name, kind->spelling(points, listing->arena), .sites = count };
 
-	if (points->function) {
-		listed.prototype =
-			kernel_function_prototype(listing->finder.catalogue, points->function, listing->arena);
-		listed.obstacle = points->kind->obstacle(points);
-	} else {
+	if (kind->prototype)
+		listed.prototype = kind->prototype(&listing->finder, points, listing->arena);
+	if (kind->obstacle)
+		listed.obstacle = kind->obstacle(points);
+	if (points->file) {
 		listed.file = full_path(points->file, listing->arena);
 		listed.places = sites;
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct marker_site *marker = points[i].marker;
+		struct point_details details = details_of(&points[i]);
 
-		sites[i] = (struct listed_site){ points[i].address, marker ? marker->semaphore_address : 0,
-						 marker ? marker->operands : NULL };
+		sites[i] = (struct listed_site){ details.address, details.semaphore_address, details.operands };
 		listed.has_semaphore |= sites[i].semaphore_address != 0;
 	}
 	if (listing->wants_arguments)
@@ -97,19 +102,15 @@ static int compare_probes(const struct point *left, const struct point *right)
 	order = order ?: ORDER_OF(left->file, right->file);
 	order = order ?: ORDER_OF(left->kind, right->kind);
 	order = order ?: strcmp(left->name, right->name);
-	if (!order && left->function)
-		order = strcmp(left->function->module ?: "", right->function->module ?: "");
+	order = order ?: strcmp(details_of(left).module ?: "", details_of(right).module ?: "");
 	return order ?: ORDER_OF(left->is_return, right->is_return);
 }
 
 static int compare_points(const void *left_point, const void *right_point)
 {
 	const struct point *left = left_point, *right = right_point;
-	int order = compare_probes(left, right);
 
-	if (!order && left->function)
-		return ORDER_OF(left->function->address, right->function->address);
-	return order ?: ORDER_OF(left->address, right->address);
+	return compare_probes(left, right) ?: ORDER_OF(details_of(left).address, details_of(right).address);
 }
 
 static int show_points(struct listing *listing, point_list *points)
