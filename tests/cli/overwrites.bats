@@ -106,6 +106,45 @@ expect_cut_short() {
 	expect_counts 'deployed:work 100'
 }
 
+# bats test_tags=host
+@test "so does one that is moved away first" {
+	trace_app
+	mv app app.old
+	cp "$SECOND" app
+	expect_equal "$(./app)" "$UNHARMED"
+	stop_tracer
+	expect_text err './app was replaced'
+	expect_counts 'deployed:work 100'
+}
+
+# bats test_tags=host
+@test "so does a new target for a symbolic link that was typed, even if the program was running already" {
+	mkdir old new
+	cp "$FX/app" old/app
+	cp "$FX/app" new/app
+	ln -s old current
+	start_target ./current/app
+	for pid in "$BASHPID" "$TARGET"; do
+		ln -sfn old current
+		start_tracer sdttrace -p "$pid" --no-follow -c usdt:./current/app:app:when__enabled
+		ln -sfn new current
+		stop_tracer
+		expect_text err './current/app was replaced'
+	done
+}
+
+# bats test_tags=host
+@test "a file that is moved away and back, or copied, is not taken for replaced" {
+	trace_app
+	mv app away
+	cp away copy
+	mv away app
+	./app
+	stop_tracer
+	expect_no_text err 'was replaced'
+	expect_counts 'deployed:work 200'
+}
+
 @test "touch works, and the file is still guarded after it" {
 	trace_app
 	touch app

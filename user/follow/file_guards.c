@@ -75,7 +75,7 @@ void file_guards_add(struct file_guards *guards, const struct plan_file *file)
 	guarded->file = file;
 	vec_push(&guards->arena, &guards->files, guarded);
 	file_watch_start(&guards->watcher, &guarded->watch, file->target->elf->fd, loaded_length(file->target->elf));
-	guarded->has_name = guarded->watch.status.st_nlink > 0;
+	guarded->replacement = replacement_watch_start(file->target, guards->schema->plan->request, &guards->arena);
 	if (binary_has_changed(file->target->elf)) {
 		file_guards_set_state(guards, guarded, FILE_IS_CHANGED);
 		file_watch_release(&guarded->watch);

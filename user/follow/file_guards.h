@@ -5,13 +5,15 @@
 #pragma once
 
 #include "attach/uprobes.h"
+#include "follow/replacements.h"
 #include "sys/proc/file_watch.h"
 
 struct guarded_file {
 	const struct plan_file *file;
 	struct file_watch watch;
 	enum file_news state; /* it has probes only while this is FILE_IS_SAME */
-	bool is_listed, has_name;
+	struct replacement_watch replacement;
+	bool is_listed;
 };
 
 /* Set the first two, and leave the rest zero. */

@@ -6,10 +6,6 @@
  */
 #include "follow/overwrites.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -54,23 +50,17 @@ static void await_writer(struct overwrites *overwrites, struct guarded_file *gua
 	log_warning("%s is as it was, so its probes are back; its hits in between are missing", path);
 }
 
-/* Replacing a file by rename harms nothing, and the processes that have the old file are still counted. */
 static void warn_if_replaced(const struct overwrites *overwrites, struct guarded_file *guarded)
 {
-	const struct binary *elf = guarded->file->target->elf;
-	char path[PATH_MAX];
-
 	/* A trace that watches for files will find the new one. */
-	if (!guarded->has_name || guarded->watch.status.st_nlink || overwrites->loader->plan->watches_for_files)
+	if (overwrites->loader->plan->watches_for_files)
 		return;
-	snprintf(path, sizeof(path), "%s%s", guarded->file->target->first.pid ? elf->root : "", elf->path);
-	if (access(path, F_OK))
-		return;
-	guarded->has_name = false;
-	log_warning(
-		"%s was replaced by a new file, which has no probes, so the hits of processes that load it from now "
-		"on are missing; start a new trace for those",
-		elf->path);
+	const char *name = replacement_watch_check(&guarded->replacement);
+
+	if (name)
+		log_warning("%s was replaced by a new file, which has no probes, so the hits of processes that load it "
+			    "from now on are missing; start a new trace for those",
+			    name);
 }
 
 void overwrites_serve(struct overwrites *overwrites)
