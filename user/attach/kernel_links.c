@@ -188,7 +188,7 @@ int link_with_tracepoints(struct attacher *attacher, const struct kernel_target 
 
 		if (counts[is_exit] == PK_MAX_SITES_PER_SYSCALL)
 			return -E2BIG;
-		(is_exit ? listed.exits : listed.entries)[counts[is_exit]++] = *site + 1; /* 0 ends the list */
+		(is_exit ? listed.exits : listed.entries)[counts[is_exit]++] = PK_SYSCALL_ENTRY(*site);
 		sides[is_exit] = true;
 	}
 	attacher->backends |= USES_SYSCALL_TRACEPOINTS;

@@ -39,7 +39,7 @@ void link_set_move(struct link_set *set, struct link_set *to);
 void link_set_close(struct link_set *set, struct link_cleanup *cleanup);
 /* Returns once their probes are gone. It cuts short any hold. */
 void link_set_close_now(struct link_set *set, struct link_cleanup *cleanup);
-/* For links that will never fire again: they are closed when that delays nothing, at the latest with the trace. */
+/* For links that are no longer needed and cannot count a hit. They are closed when that delays nothing. */
 void link_set_retire(struct link_set *set, struct link_cleanup *cleanup);
 /* Closes them on this thread, newest first. Not for uprobes, which need the attach helper. */
 void link_set_undo(struct link_set *set);

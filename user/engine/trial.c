@@ -63,7 +63,7 @@ static enum trial_kind trial_for(enum program_kind kind)
 	}
 }
 
-/* A marker that a command has yet to load needs no file to exist, and brings in the code that holds threads too. */
+/* The user trial waits for a marker that never comes. That needs no file, and loads the BPF code for holds too. */
 static int fill_request(struct request *request, enum trial_kind kind, struct arena *arena)
 {
 	static char self[] = "/proc/self/exe";

@@ -14,7 +14,6 @@ int file_guards_open(struct file_guards *guards, int other_descriptor)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
 
-	guards->has_watcher = true;
 	if (file_watcher_open(&guards->watcher) ||
 	    epoll_ctl(guards->watcher.ready, EPOLL_CTL_ADD, other_descriptor, &readable))
 		return fail_to_attach("the target", errno);
@@ -25,8 +24,7 @@ void file_guards_close(struct file_guards *guards)
 {
 	vec_each(guarded, &guards->files)
 		file_watch_release(&(*guarded)->watch);
-	if (guards->has_watcher)
-		file_watcher_close(&guards->watcher);
+	file_watcher_close(&guards->watcher);
 	arena_free(&guards->arena);
 }
 

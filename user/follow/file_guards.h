@@ -22,7 +22,6 @@ struct file_guards {
 	struct live_schema *schema;
 	struct arena arena;
 	struct file_watcher watcher;
-	bool has_watcher;
 	VEC(struct guarded_file *) files;
 	string_list changed_paths; /* of the files that have lost their probes, for good or for a while */
 };

@@ -33,7 +33,7 @@ int feature_btf(void)
 	return access("/sys/kernel/btf/vmlinux", R_OK) ? -errno : 0;
 }
 
-/* The kernel gets as far as refusing a folder only if it has the feature, and lets us use it. */
+/* We ask for a uprobe on "/". The kernel objects to that path only if it has uprobes, and lets us use them. */
 int feature_uprobes(void)
 {
 	int result = close_if_open(perf_open_uprobe("/", 0, 0, false, getpid()));
@@ -67,7 +67,7 @@ int feature_uprobe_multi(void)
 	return known;
 }
 
-/* The fix came together with a check that the pid is not negative. */
+/* The fix to the pid filter of uprobe_multi also began to refuse a negative pid, which is what we can test. */
 bool feature_uprobe_multi_covers_threads(void)
 {
 	static int known = -1;

@@ -17,11 +17,11 @@
 #define DEFAULT_MAX_SPANS 16384
 #define DEFAULT_MAX_STACKS 16384
 #define MAX_IMAGE_PROCESSES 32768
-#define SPARE_FRAMES 1024
+#define SPARE_SCRATCHES 1024
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
 #define LRU_SLACK_PER_CPU 256
-/* BPF addresses any slot, and writes a few bytes past the longest text. */
+/* The verifier must see room for every possible slot, and BPF writes a few bytes past the longest text. */
 #define SLOTS_REACH (sizeof(struct pk_event) + PK_MAX_SLOTS * sizeof(uint64_t))
 #define TEXT_SLACK (PK_LABEL_SIZE + 64)
 
@@ -82,7 +82,7 @@ static void size_results(struct loader *loader)
 {
 	const struct pk_settings *settings = &loader->settings;
 	struct probekit_bpf *object = loader->skeleton;
-	/* Past the limit come the rows without a stack, the "other" rows, and those that CPUs add in one instant. */
+	/* Beyond the limit, leave room for rows without a stack, "other" rows, and CPUs that add rows at once. */
 	size_t rows = settings->max_rows + (settings->drops_stack_when_full ? settings->max_rows / 4 : 0) +
 		      loader->probe_room + 4UL * settings->cpu_count;
 
@@ -116,19 +116,19 @@ static void size_working_space(struct loader *loader)
 {
 	const struct pk_settings *settings = &loader->settings;
 	struct probekit_bpf *object = loader->skeleton;
-	size_t frames = settings->only_counts ? 0 : settings->cpu_count + settings->spare_scratch;
+	size_t scratches = settings->only_counts ? 0 : settings->cpu_count + settings->spare_scratch;
 	size_t open = loader->plan->request->max_spans ?: DEFAULT_MAX_SPANS;
 	size_t open_with_slack = open + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count;
 
-	set_entries(object->maps.scratches, frames);
-	set_values(object->maps.scratch_spans, frames,
+	set_entries(object->maps.scratches, scratches);
+	set_values(object->maps.scratch_spans, scratches,
 		   sizeof(struct pk_span) + MAX(settings->record_size, SLOTS_REACH) + settings->max_text + TEXT_SLACK);
-	set_values(object->maps.scratch_keys, frames, settings->key_size);
+	set_values(object->maps.scratch_keys, scratches, settings->key_size);
 	if (settings->stacks != PK_STACKS_NONE)
-		set_values(object->maps.scratch_stacks, frames, bpf_map__value_size(object->maps.stacks));
+		set_values(object->maps.scratch_stacks, scratches, bpf_map__value_size(object->maps.stacks));
 	bpf_map__set_value_size(object->maps.threads,
 				bpf_map__value_size(object->maps.threads) + settings->mark_texts_size);
-	/* Long texts for threads that never come would take hundreds of megabytes. */
+	/* Preallocating long texts for every possible thread would take hundreds of megabytes. */
 	if (settings->mark_texts_size > PK_PAGE_SIZE / 2)
 		bpf_map__set_map_flags(object->maps.threads, BPF_F_NO_PREALLOC);
 	if (settings->max_open_calls)
@@ -164,7 +164,7 @@ static int complete_settings(struct loader *loader)
 		return -1;
 	loader->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
 	loader->settings.cpu_count = (uint32_t)perf_cpu_limit();
-	loader->settings.spare_scratch = only_samples_a_clock(plan) ? loader->settings.cpu_count : SPARE_FRAMES;
+	loader->settings.spare_scratch = only_samples_a_clock(plan) ? loader->settings.cpu_count : SPARE_SCRATCHES;
 	vec_each(target, &plan->kernel_targets) {
 		uint32_t on_side[2] = { 0 };
 

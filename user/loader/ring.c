@@ -77,7 +77,7 @@ int ring_descriptor(const struct ring *ring)
 	return ring->waker;
 }
 
-/* Moves the window if it must, which ends all earlier results. */
+/* It may move the window, which makes every pointer that it gave before invalid. */
 static const void *bytes_at(struct ring *ring, unsigned long position, size_t size)
 {
 	size_t offset = position & (ring->size - 1);

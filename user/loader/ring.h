@@ -1,4 +1,6 @@
-/* Reads a BPF ring buffer, a window at a time. libbpf's reader maps it all twice, and stays while records keep coming.
+/*
+ * Reads a BPF ring buffer through a small window that moves. libbpf's reader maps the whole ring twice, and does not
+ * return for as long as records keep coming.
  */
 #pragma once
 

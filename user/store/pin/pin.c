@@ -122,12 +122,12 @@ int pin_make_maps(struct pin *pin, const struct loader *loader, struct targets *
 
 	if (models[PIN_STACKS])
 		pin_files_find(targets, &pin->arena, &pin->description.files);
-	if (pin->plan->request->detaches)
+	if (plan->request->detaches)
 		pin_files_note_probed(plan, &pin->arena, &pin->description);
 	pin->meta_size = pin_meta_lay_out(&layout, describe(pin), plan->watches_for_files ? LATE_PROBES : 0);
 	if (!pin->meta_size)
 		return -1;
-	layout.meta.head.flags |= plan->kernel_targets.count || pin->plan->request->wall ? PROBEKIT_CAN_MISS : 0;
+	layout.meta.head.flags |= plan->kernel_targets.count || plan->request->wall ? PROBEKIT_CAN_MISS : 0;
 	int result = pin_types_load(&types, plan, &layout, pin->meta_size);
 	int failed = result < 0 ? fail_to_make(PIN_META, -result) : 0;
 
