@@ -78,6 +78,23 @@ expect_jobs() {
 	done
 }
 
+# bats test_tags=host
+@test "returns are found in every part of a function, and in children that are new" {
+	for program in parts-lld parts-sections; do
+		trace_command sdttrace -c uretprobe:part_{cold,switch,loop} uretprobe:in_child -- "$RETURNS/$program"
+		expect_same_lines "$(records row probe count)" "$(sed -n 's/^TRUTH //p' target)"
+		expect_equal "$(grep -o "\w* $RISK" err)" "in_child $RISK"
+	done
+}
+
+# bats test_tags=host
+@test "tail calls that a count of returns or a graph cannot show are warned of" {
+	trace_command sdttrace -c uretprobe:is_even -- "$RETURNS/parts-lld"
+	expect_text err 'is_even may be entered again by a tail call'
+	trace_command sdttrace uprobe:tail_near uprobe:negated --graph -- "$RETURNS/tails-plt"
+	expect_text err 'reached by a tail call may be misplaced'
+}
+
 @test "a return in a tail-called function can be a gate, a mark and an end" {
 	trace_command sdttrace usdt:tails:step --print arg0 --start uretprobe:tail_near -- "$RETURNS/tails-plt"
 	expect_records event values 20 99

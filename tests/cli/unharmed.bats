@@ -50,7 +50,7 @@ expect_traced() {
 
 @test "Python, with exceptions, generators, threads and signals" {
 	copy_with_libraries /usr/bin/python3.11
-	expect_unharmed "$T/python3.11" 10 500 "$T/python3.11" -I -S "$WORK/work.py"
+	expect_unharmed "$T/python3.11" 11 500 "$T/python3.11" -I -S "$WORK/work.py"
 }
 
 @test "Ruby, whose fibers switch stacks" {
@@ -73,7 +73,7 @@ expect_traced() {
 	start_postgres
 	"$POSTGRES_BIN/psql" -XAtq <"$WORK/work.sql" >untraced 2>&1
 	expect_text untraced 'division by zero' 'all done'
-	choose_functions "$POSTGRES" 6 "$POSTGRES"
+	choose_functions "$POSTGRES" 7 "$POSTGRES"
 	start_tracer sdttrace -p "$POSTMASTER" --format json "${options[@]}"
 	"$POSTGRES_BIN/psql" -XAtq <"$WORK/work.sql" >traced 2>&1
 	stop_tracer

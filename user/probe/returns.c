@@ -23,9 +23,10 @@ void returns_free(struct returns *returns)
 	hashmap_free(&returns->hazards.by_file);
 }
 
+/* The kernel arms its probe each time the entry runs, so a loop through the entry would multiply the returns. */
 static bool is_safe_leaf(struct returns *returns, const struct point *point, const struct exits *exits)
 {
-	return exits->is_leaf &&
+	return exits->is_leaf && !exits->loops_to_entry &&
 	       return_hazards_of(&returns->hazards, returns->finder, point->file)->is_never_interrupted &&
 	       code_keeps_to_its_stack(point->file->elf, point->entry) &&
 	       !code_needs_own_return_address(point->file->elf, point->entry);
@@ -43,8 +44,9 @@ static int check_last_resort(struct returns *returns, const struct point *point,
 			"it needs the stack word that a kernel return probe replaces; trace its entry instead");
 	if (returns->finder->request->returns == RETURNS_INSTRUCTIONS ||
 	    return_hazards_of(&returns->hazards, returns->finder, point->file)->walks_stacks)
-		return fail_hint("a kernel return probe would crash a program that throws through it; "
-				 "if none does, add --returns kernel");
+		return fail_hint(
+			"a kernel return probe would crash a program that throws through it or switches stacks; "
+			"if none does, add --returns kernel");
 	return 0;
 }
 
@@ -68,6 +70,13 @@ static int choose(struct returns *returns, const struct point *point, bool may_l
 		return check_last_resort(returns, point, obstacle);
 	}
 	chosen->uses_instructions = true;
+	if (exits.is_called_back)
+		log_warning("%s may be entered again by a tail call, and calls that return together count as one",
+			    point->name);
+	if (chosen->instructions.are_shared && returns->finder->request->graphs)
+		log_warning(
+			"a traced function that is reached by a tail call may be misplaced in the graph, or missing; "
+			"--span -c counts every call");
 	log_verbose("%s: probing its %zu return instruction(s)", point->name, chosen->instructions.list.count);
 	return 0;
 }

@@ -23,6 +23,7 @@ struct walk {
 	struct return_instructions *found;
 	VEC(struct callee) callees;
 	struct arena scratch;
+	bool starts_in_library;
 };
 
 static void add_callee(struct walk *walk, struct target_file *file, uint64_t entry, const char *name)
@@ -45,6 +46,22 @@ static bool add_implementations(struct walk *walk, struct target_file *file, con
 }
 
 /*
+ * A library's probes reach a new process a moment after it has started, and an executable's at once. So a function of
+ * the executable would lose the returns of a child's first calls.
+ */
+static bool may_have_children(const struct request *request, const file_list *files)
+{
+	static const char *const ways[] = { "fork",    "vfork",	 "_Fork", "clone",	 "daemon",
+					    "forkpty", "system", "popen", "posix_spawn", "posix_spawnp" };
+
+	vec_each(file, files)
+		for (size_t i = 0; i < COUNT_OF(ways) && !request->no_follow && !request->tids.count; i++)
+			if (binary_imports((*file)->elf, ways[i]))
+				return true;
+	return false;
+}
+
+/*
  * Only a process's own files say what a name is bound to. And a probe for all processes, on a return of libc's, would
  * slow the whole machine.
  */
@@ -54,7 +71,7 @@ static bool add_definitions(struct walk *walk, const struct target_file *caller,
 	bool is_defined = false;
 
 	if (!request_probes_per_process(walk->finder->request) || targets_in_scope(&walk->finder->targets, &files) ||
-	    !caller->is_in_scope)
+	    !caller->is_in_scope || (!walk->starts_in_library && may_have_children(walk->finder->request, files)))
 		return false;
 	vec_each(file, files) {
 		symbol_list symbols = { 0 };
@@ -131,7 +148,7 @@ static void drop_repeats(struct return_instructions *found)
 const char *collect_returns(struct finder *finder, struct target_file *file, const struct exits *exits,
 			    struct return_instructions *found)
 {
-	struct walk walk = { finder, found, .scratch = { 0 } };
+	struct walk walk = { finder, found, .starts_in_library = file->is_library };
 	const char *obstacle = add_exits(&walk, file, exits) ? NULL : exits->reason;
 
 	for (size_t i = 0; !obstacle && i < walk.callees.count; i++) {

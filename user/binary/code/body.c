@@ -145,19 +145,21 @@ bool body_without_size(struct binary *file, uint64_t address, struct arena *aren
 
 bool body_is_cold_part(struct binary *file, const struct body *body)
 {
-	return body->name ? strstr(body->name, ".cold") != NULL : code_frame_is_up(file, body->start);
+	return body->name ? code_names_a_part(body->name) : code_frame_is_up(file, body->start);
 }
 
-/* gcc writes a cold part's record right after its function's, and linkers put cold code before the rest. */
+/* Compilers write the records of a function's parts right after its own, and linkers put cold code before the rest. */
 uint64_t body_possible_cold_part(struct binary *file, const struct body *body)
 {
 	struct code_range range, next;
 	struct body part;
 
 	if (!code_range_at(file, body->start, &range) || !code_range_after(file, &range, &next) ||
-	    !body_bounds(file, next.start, &part) || body_is_cold_part(file, body))
+	    !body_bounds(file, next.start, &part))
 		return 0;
-	return body_is_cold_part(file, &part) || (!part.name && part.start < body->start) ? part.start : 0;
+	if (body_is_cold_part(file, &part))
+		return part.start;
+	return !part.name && part.start < body->start && !body_is_cold_part(file, body) ? part.start : 0;
 }
 
 /* Whatever else the body holds, the processor gets to these by running on from its start. */

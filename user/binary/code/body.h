@@ -24,7 +24,7 @@ const struct instruction *body_instruction_at(const struct body *body, uint64_t 
 bool body_can_jump_to(const struct binary *file, const struct body *body, uint64_t address);
 /* Whether the compiler split it from a function, as with the unlikely code that gcc names .cold. */
 bool body_is_cold_part(struct binary *file, const struct body *body);
-/* The start of what may be the body's cold part, which a jump table can lead to with no direct jump; or 0. */
+/* The start of what may be the function's next part, which a jump table can lead to with no direct jump; or 0. */
 uint64_t body_possible_cold_part(struct binary *file, const struct body *body);
 
 /* Fails for an address inside an instruction, or one that cannot be proven to start one. */

@@ -9,6 +9,7 @@
 #include "binary/code/plt.h"
 #include "binary/code/ranges.h"
 #include "binary/code/switch.h"
+#include "binary/elf/symbols.h"
 
 #define MAX_BODIES 512
 #define MAX_PADDING 64
@@ -20,6 +21,7 @@ struct piece {
 
 struct search {
 	struct binary *file;
+	uint64_t entry;
 	struct arena *arena, scratch;
 	struct exits *exits;
 	VEC(struct piece *) pieces;
@@ -104,23 +106,37 @@ static void follow(struct search *search, uint64_t target, bool from_shared)
 		give_up(search, "it jumps into an instruction", target);
 }
 
-/* gcc sends a path that it knows is never taken to the function's end. A tail call could not leave the frame up. */
+/* gcc sends a path that it knows is never taken to the function's end, where there may be only padding. */
 static bool is_never_taken(struct binary *file, const struct body *body, const struct instruction *jump)
 {
-	return jump->target == body->end && code_frame_is_up(file, jump->address);
+	struct code_range next;
+
+	return jump->target == body->end && code_frame_is_up(file, jump->address) &&
+	       !code_range_at(file, jump->target, &next) && !binary_function_at(file, jump->target);
+}
+
+/* A jump table can lead to any part of the function. */
+static void follow_parts(struct search *search, const struct piece *piece)
+{
+	const struct body *part = &piece->body;
+
+	for (size_t i = 0; part && i < MAX_BODIES; i++) {
+		uint64_t next = body_possible_cold_part(search->file, part);
+
+		if (!next)
+			return;
+		follow(search, next, piece->is_shared);
+		part = known_body(search, next);
+	}
 }
 
 static void visit_indirect_jump(struct search *search, const struct piece *piece, const struct instruction *jump)
 {
-	if (!body_jump_is_local(search->file, &piece->body, jump)) {
+	if (body_jump_is_local(search->file, &piece->body, jump))
+		follow_parts(search, piece);
+	else
 		add_slot(search, plt_jump_slot(search->file, jump), "it may end in an indirect tail call",
 			 jump->address);
-		return;
-	}
-	uint64_t cold_part = body_possible_cold_part(search->file, &piece->body);
-
-	if (cold_part)
-		follow(search, cold_part, piece->is_shared);
 }
 
 static void visit_instruction(struct search *search, const struct piece *piece, const struct instruction *instruction)
@@ -146,6 +162,8 @@ static void visit_instruction(struct search *search, const struct piece *piece, 
 		break;
 	case FLOW_BRANCH:
 	case FLOW_JUMP:
+		if (instruction->target == search->entry)
+			*(piece->is_shared ? &search->exits->is_called_back : &search->exits->loops_to_entry) = true;
 		if (!body_holds(body, instruction->target) && !is_never_taken(search->file, body, instruction))
 			follow(search, instruction->target, piece->is_shared);
 		break;
@@ -195,7 +213,7 @@ static void sort_returns(struct exits *exits)
 
 void code_find_exits(struct binary *file, uint64_t entry, struct arena *arena, struct exits *exits)
 {
-	struct search search = { .file = file, .arena = arena, .exits = exits };
+	struct search search = { .file = file, .entry = entry, .arena = arena, .exits = exits };
 
 	*exits = (struct exits){ .is_complete = true, .is_leaf = true, .lacks_only_slots = true };
 	follow(&search, entry, false);

@@ -10,6 +10,8 @@ struct exits {
 	bool has_shared_returns; /* some are in a tail-called function, so a hit there may end another call */
 	uint64_t first_callee;	 /* an address in the first such function */
 	bool is_leaf;		 /* it is complete, with no call and no tail call */
+	bool loops_to_entry;	 /* it jumps to its own first instruction */
+	bool is_called_back;	 /* a function that it tail-calls may tail-call it again */
 
 	VEC(uint64_t) slots;   /* the pointers, such as the GOT's, that it makes tail calls through */
 	bool lacks_only_slots; /* with the returns of whatever those point to, it would be complete */

@@ -35,6 +35,11 @@ static struct frame_slot saved_register(Dwarf_Frame *frame, unsigned dwarf_regis
 	return cfa;
 }
 
+bool code_names_a_part(const char *symbol)
+{
+	return strstr(symbol, ".cold") || strstr(symbol, ".__part.");
+}
+
 struct frame_layout code_frame_at(struct binary *file, uint64_t address)
 {
 	const struct symbol *symbol = binary_function_at(file, address);
@@ -43,7 +48,7 @@ struct frame_layout code_frame_at(struct binary *file, uint64_t address)
 	unsigned cfa_register;
 	int64_t cfa_offset;
 
-	if (symbol && symbol->address == address && !strstr(symbol->name, ".cold"))
+	if (symbol && symbol->address == address && !code_names_a_part(symbol->name))
 		return (struct frame_layout){ { has_link_register ? FRAME_IN_REGISTER : FRAME_AT_SP, 0 },
 					      { FRAME_IN_REGISTER, 0 } };
 	if (!debug_info_cfa_at(file, address, &cfa_register, &cfa_offset))

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "binary/code/frame.h"
 #include "binary/code/ranges.h"
 #include "binary/elf/symbols.h"
 
@@ -39,7 +40,7 @@ static void note_cold_parts(struct inflow *inflow, const struct body *body, stru
 			continue;
 		const struct symbol *symbol = binary_function_at(inflow->file, instruction->target);
 
-		if (symbol ? !strstr(symbol->name, ".cold") : code_in_plt(inflow->file, instruction->target))
+		if (symbol ? !code_names_a_part(symbol->name) : code_in_plt(inflow->file, instruction->target))
 			continue;
 		if (body_at(inflow->file, instruction->target, scratch, &part))
 			note_inflow(inflow, &part);
