@@ -119,6 +119,13 @@ check() {
 	expect_text err 'bpf/stages/scope (includes core/helper.h) -> bpf/core/helper (includes stages/sink.h)'
 }
 
+@test "the files in a stage's folder are part of that stage" {
+	write bpf/stages/sink/totals.h
+	write bpf/stages/scope/cgroup.h '#include "stages/sink/totals.h"'
+	check 1
+	expect_text err 'bpf/stages/scope/cgroup (includes stages/sink/totals.h) -> bpf/stages/sink/totals'
+}
+
 @test "a stage may not call a later one, even without including it" {
 	write bpf/stages/scope.h 'static int run_sink(void);' 'static int in_scope(void)' '{' '	return run_sink();' '}'
 	check 1
