@@ -19,7 +19,7 @@ static bool has_shared_returns(struct placement *placement, const struct point *
 	return !point->is_go && code_is_entered_past_entry(point->file->elf, point->entry);
 }
 
-/* See bpf/open_calls.h. */
+/* See bpf/stages/scope/open_calls.h. */
 static void note_calls(struct sites *sites, const struct point *point)
 {
 	struct point entry = *point;

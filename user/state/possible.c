@@ -1,5 +1,5 @@
 /*
- * bpf/state.h writes the state as its parts in a row, and each part is one of a few kinds of text. Listing every
+ * bpf/stages/state.h writes the state as its parts in a row, each one of a few kinds of text. Listing every
  * combination would take too long, so the pattern is run as an automaton instead: after each part, we keep the set of
  * its tokens that some text so far can have reached. Where in doubt the answer is "it can", so no warning is false.
  */
