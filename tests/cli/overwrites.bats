@@ -9,10 +9,9 @@ SECOND=$LIFECYCLE/deployed-second
 UNHARMED='SECOND 3333333333333333'
 
 # Traces ./app, a private copy, in the test's own children, and runs it once.
-# shellcheck disable=SC2120 # one test gives it a command to run the tracer under
 trace_app() {
 	cp "$FIRST" app
-	start_tracer "$@" sdttrace -p "$BASHPID" --format json -c usdt:./app:deployed:work
+	start_tracer sdttrace -p "$BASHPID" --format json -c usdt:./app:deployed:work
 	./app
 }
 
