@@ -77,6 +77,7 @@ struct scratch {
 	__u64 weight;	     /* of a sample */
 	__u64 switch_ns;     /* when a wait began */
 	__u64 returned_from; /* at a return probe: the function */
+	__u64 shown_ip;	     /* at a return in a tail-called function: where the stack is to start instead */
 	__u64 sleeper;	     /* the task that the hit is for, if not the running one */
 	__u64 sleeper_registers;
 	__u32 number; /* this one's index in `scratches`, and in the arrays that go with it */
@@ -131,8 +132,10 @@ static __always_inline struct scratch *claim_scratch(__u32 site, struct ids ids)
 		scratch->site = site;
 		scratch->pid = ids.pid;
 		scratch->tid = ids.tid;
-		if (settings.stacks != PK_STACKS_NONE)
+		if (settings.stacks != PK_STACKS_NONE) {
 			scratch->returned_from = 0;
+			scratch->shown_ip = 0;
+		}
 	}
 	return scratch;
 }

@@ -72,7 +72,7 @@ GLOBAL int pk_walk_user_stack(struct scratch *scratch)
 		return 0;
 	if (scratch->returned_from)
 		add_user_frame(walk.stack, scratch->returned_from);
-	add_user_frame(walk.stack, kernel_word(registers + REG_IP));
+	add_user_frame(walk.stack, scratch->shown_ip ?: kernel_word(registers + REG_IP));
 	if (settings.stacks == PK_STACKS_LEAF)
 		return 0;
 	scratch->stack.trampoline = return_trampoline();

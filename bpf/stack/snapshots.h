@@ -36,6 +36,8 @@ static __always_inline bool send_pages(const struct scratch *scratch, const stru
 	bpf_probe_read_kernel(&snapshot->head, sizeof(stack->head), &stack->head);
 	bpf_probe_read_kernel(&snapshot->pending, sizeof(snapshot->pending), stack->user);
 	bpf_probe_read_kernel(snapshot->registers, sizeof(__u64[REGISTER_WORDS]), user_registers_of(scratch));
+	if (scratch->shown_ip)
+		snapshot->registers[REG_IP] = scratch->shown_ip;
 	snapshot->is_32_bit = runs_32_bit_code(snapshot->registers);
 	for (__u64 page = 0; page < pages && page < used; page++)
 		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE, source + page * PK_PAGE_SIZE);

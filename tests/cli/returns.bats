@@ -95,6 +95,13 @@ expect_jobs() {
 	expect_text err 'reached by a tail call may be misplaced'
 }
 
+@test "the stack at a return in a tail-called function starts at the traced one" {
+	for unwind in fp dwarf; do
+		exits 0 sdttrace uretprobe:tail_near -c -g --unwind "$unwind" --format folded -o folded -- "$RETURNS/tails-plt"
+		expect_match folded '(^|;)main;tail_near 2$'
+	done
+}
+
 @test "a return in a tail-called function can be a gate, a mark and an end" {
 	trace_command sdttrace usdt:tails:step --print arg0 --start uretprobe:tail_near -- "$RETURNS/tails-plt"
 	expect_records event values 20 99

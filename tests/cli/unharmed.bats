@@ -22,7 +22,7 @@ copy_with_libraries() {
 # choose_functions FILE MOST COMMAND...: sets $options to trace all of the file's functions but those that are warned of
 # or refused, which may be MOST in a hundred.
 choose_functions() {
-	local glob=uprobe:$1:* warned all left
+	local glob="uprobe:$1:*" warned all left
 	exits 0 sdttrace -v --dry-run --span -c "$glob" -- "${@:3}"
 	mapfile -t warned < <(grep -oP '\S+(?= needs a kernel return probe)' err)
 	all=$(sdttrace -l "$glob" | wc -l)

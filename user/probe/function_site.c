@@ -21,7 +21,7 @@ static struct cheaper_entry entry_for(struct placement *placement, const struct 
 	const struct sites *sites = placement->sites;
 	struct cheaper_entry stay = { .address = point->entry };
 	uint64_t registers = 0;
-	bool has_kernel_return = false, has_marker = false;
+	bool needs_entry_stack = false, has_marker = false;
 
 	if (point->is_go)
 		return (struct cheaper_entry){ .address = code_go_entry(point->file->elf, point->entry) };
@@ -29,7 +29,11 @@ static struct cheaper_entry entry_for(struct placement *placement, const struct 
 		each_site_at(number, sites, point, is_return) {
 			registers |= is_return ? 0 : sites->drafts.items[number].registers;
 			has_marker |= site_point(sites, number)->marker != NULL;
-			has_kernel_return |= is_return && !plan_return(&placement->returns, point)->uses_instructions;
+			/* A kernel return probe looks for the return address there, and a shared return unwinds from
+			 * there. */
+			needs_entry_stack |= is_return && !plan_return(&placement->returns, point)->uses_instructions;
+			needs_entry_stack |=
+				placement->takes_stacks && (site_numbered(sites, number)->roles & PK_ROLE_NOTE_CALL);
 		}
 	}
 	struct cheaper_entry moved = code_cheaper_entry(point->file->elf, point->entry, registers);
@@ -39,7 +43,7 @@ static struct cheaper_entry entry_for(struct placement *placement, const struct 
 			    point->name);
 	/* A marker's instruction belongs to whoever traces the marker, with its semaphore. */
 	if (request->stays_at_entry || has_marker || moved.stack_growth > INT16_MAX ||
-	    (has_kernel_return && moved.stack_growth) ||
+	    (needs_entry_stack && moved.stack_growth) ||
 	    (placement->takes_stacks && (moved.frame_pointer_changed || request->pin_folder)) ||
 	    is_marker_address(placement, point->file, moved.address))
 		return stay;

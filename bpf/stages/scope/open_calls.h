@@ -8,23 +8,28 @@
 #include "core/depth.h"
 #include "core/pending_returns.h"
 
-/* From a hash of the call to the low half of its return address. Calls that a longjmp left are evicted in time. */
-MAP(open_calls, LRU_HASH, sizeof(__u64), sizeof(__u32), 0);
+struct open_call {
+	__u64 entry_ip;
+	__u64 return_address; /* its low half */
+};
+
+/* By a hash of the call. Those that a longjmp left are evicted in time. */
+MAP(open_calls, LRU_HASH, sizeof(__u64), sizeof(struct open_call), 0);
 ARRAY(open_call_count, __s64);
 
-static __always_inline void note_call(__u64 key, __u32 return_address, __s64 *count)
+static __always_inline void note_call(__u64 key, struct open_call call, __s64 *count)
 {
-	__u32 *abandoned = bpf_map_lookup_elem(&open_calls, &key);
+	struct open_call *abandoned = bpf_map_lookup_elem(&open_calls, &key);
 
 	if (abandoned) {
-		*abandoned = return_address;
+		*abandoned = call;
 		return;
 	}
 	/*
 	 * An LRU map does not say when it evicts a call, whose return we would then miss. So count those over the
 	 * limit.
 	 */
-	if (bpf_map_update_elem(&open_calls, &key, &return_address, BPF_ANY) || *count >= settings.max_open_calls)
+	if (bpf_map_update_elem(&open_calls, &key, &call, BPF_ANY) || *count >= settings.max_open_calls)
 		COUNT(untracked);
 	else
 		__sync_fetch_and_add(count, 1);
@@ -51,15 +56,18 @@ GLOBAL int pk_track_call(struct scratch *scratch, struct pk_site *site)
 		mix(mix((__u64)scratch->pid << 32 | site->call, is_go ? scratch->registers[REG_GOROUTINE] : 0), depth);
 
 	if (site->roles & PK_ROLE_NOTE_CALL) {
-		note_call(key, return_address_at(depth), count);
+		note_call(key, (struct open_call){ scratch->registers[REG_IP], return_address_at(depth) }, count);
 		return true;
 	}
-	const __u32 *noted = bpf_map_lookup_elem(&open_calls, &key);
+	const struct open_call *noted = bpf_map_lookup_elem(&open_calls, &key);
 
 	if (!noted)
 		return false;
-	bool is_own = is_same_call(*noted, return_address_at(depth));
+	bool is_own = is_same_call(noted->return_address, return_address_at(depth));
 
+	/* The stack is as it was at the entry, so it can be unwound from there, under the traced function's name. */
+	if (settings.stacks != PK_STACKS_NONE)
+		scratch->shown_ip = noted->entry_ip;
 	if ((site->flags & PK_SITE_CLOSES_CALL) && bpf_map_delete_elem(&open_calls, &key) == 0)
 		__sync_fetch_and_add(count, -1);
 	return is_own;
