@@ -82,14 +82,19 @@ static __always_inline void finish_span(const struct hit *hit, const enum pk_var
 		sink(hit->scratch, event, inlines(variant));
 }
 
+static __always_inline bool needs_depth(const enum pk_variant variant)
+{
+	return uses(variant, PK_FEATURE_SPANS) || (uses(variant, PK_FEATURE_GATES) && settings.has_within) ||
+	       (uses(variant, PK_FEATURE_STATE) && settings.has_phases);
+}
+
 static __always_inline void do_bookkeeping(const struct hit *hit, const enum pk_variant variant, struct pk_event *event)
 {
 	struct scratch *scratch = hit->scratch;
 	struct pk_site *site = hit->site;
 	bool ends_root = false;
 
-	if ((uses(variant, PK_FEATURE_SPANS) || uses(variant, PK_FEATURE_GATES) || uses(variant, PK_FEATURE_STATE)) &&
-	    (site->flags & PK_SITE_GO))
+	if (needs_depth(variant) && (site->flags & PK_SITE_GO))
 		scratch->depth = go_depth(scratch);
 	if (settings.has_images && (site->roles & PK_ROLE_IMAGE_LOADED))
 		note_image(scratch, site);
