@@ -34,18 +34,6 @@ void file_guards_set_state(struct file_guards *guards, struct guarded_file *guar
 	uprobes_set_forbidden(guards->uprobes, guarded->file->target, state != FILE_IS_SAME);
 }
 
-/* The part of the file that processes map. What follows it, such as symbols and debug information, never reaches a
- * process. */
-static uint64_t loaded_length(const struct binary *elf)
-{
-	uint64_t length = 0;
-
-	vec_each(segment, &elf->segments)
-		if (segment->p_type == PT_LOAD)
-			length = MAX(length, segment->p_offset + segment->p_filesz);
-	return length;
-}
-
 static const char *why_no_lease(int refusal)
 {
 	if (refusal == EAGAIN)
@@ -72,7 +60,8 @@ void file_guards_add(struct file_guards *guards, const struct plan_file *file)
 
 	guarded->file = file;
 	vec_push(&guards->arena, &guards->files, guarded);
-	file_watch_start(&guards->watcher, &guarded->watch, file->target->elf->fd, loaded_length(file->target->elf));
+	file_watch_start(&guards->watcher, &guarded->watch, file->target->elf->fd,
+			 binary_loaded_size(file->target->elf));
 	guarded->replacement = replacement_watch_start(file->target, guards->schema->plan->request, &guards->arena);
 	if (binary_has_changed(file->target->elf)) {
 		file_guards_set_state(guards, guarded, FILE_IS_CHANGED);

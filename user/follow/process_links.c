@@ -62,10 +62,15 @@ int process_links_attach(struct process_links *process)
 	return 0;
 }
 
+static bool needs_installers(const struct library_links *library)
+{
+	return library->links.count && library->is_multi && multi_link_outlives_attach_tid();
+}
+
 /* Two links that both run would count each hit twice, so an old one either stays the only one, or is gone first. */
 static int move_library(struct process_links *process, struct library_links *library)
 {
-	if (library->links.count && library->is_multi && multi_link_outlives_attach_tid()) {
+	if (needs_installers(library)) {
 		link_set_retire(&library->installers, process->uprobes->cleanup);
 		return uprobes_attach(
 			process->uprobes,
@@ -99,6 +104,7 @@ void process_links_take_thread_exit(struct process_links *process, const struct 
 	if (process->attach_tid != (pid_t)event->tid)
 		return;
 	process->attach_tid_exit_ns = event->time_ns;
+	process->has_moved = true;
 	/* Amid an exec, the thread that will be left is about to change its id, so the move waits for that. */
 	if (event->kind == PK_CONTROL_THREAD_EXIT && move_to_live_thread(process) && process->attach_tid > 0)
 		log_warning("process %d has outlived its main thread, so hits in its libraries may have been missed "
@@ -108,16 +114,24 @@ void process_links_take_thread_exit(struct process_links *process, const struct 
 
 bool process_links_take_exec(struct process_links *process)
 {
+	/* A move that raced with the exec may have found the new thread, and yet have made no link on it. */
+	bool is_settled = process->attach_tid == process->pid && !process->has_moved;
+
+	process->has_moved = false;
 	if (process->attach_tid_exit_ns)
 		return move_to_live_thread(process);
-	if (!process->attach_tid || process->attach_tid == process->pid)
+	if (!process->attach_tid || is_settled)
 		return false;
 	/* The attach tid made the exec, and has the pid now. A link that was asked for by its old id has failed. */
 	bool lacks_links = process->attach_tid < 0;
 
-	vec_each(library, &process->libraries)
-		lacks_links |= !library->links.count;
 	process->attach_tid = process->pid;
+	vec_each(library, &process->libraries) {
+		lacks_links |= !library->links.count || (needs_installers(library) && !library->installers.count);
+		/* The thread that was chosen may also have been exiting already. New installers cost no hits. */
+		if (needs_installers(library))
+			gaps_count_if_untraced(process->gaps, move_library(process, library));
+	}
 	gaps_count_if_untraced(process->gaps, process_links_attach(process));
 	return lacks_links && process->libraries.count;
 }

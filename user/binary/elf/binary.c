@@ -361,3 +361,13 @@ void build_id_to_text(const uint8_t *id, size_t size, char *text)
 	for (size_t i = 0; i < size; i++)
 		snprintf(text + 2 * i, 3, "%02x", id[i]);
 }
+
+uint64_t binary_loaded_size(const struct binary *file)
+{
+	uint64_t size = 0;
+
+	vec_each(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_offset + segment->p_filesz > size)
+			size = segment->p_offset + segment->p_filesz;
+	return size;
+}

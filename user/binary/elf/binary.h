@@ -95,6 +95,8 @@ const char *binary_copy(struct binary *file, uint64_t offset, uint64_t size);
 bool binary_read(const struct binary *file, uint64_t address, void *out, size_t size);
 /* In an executable segment and, as those can hold headers and constants too, in an executable section. */
 bool binary_is_code(const struct binary *file, uint64_t address);
+/* How much of the file processes map. What follows, such as gigabytes of DWARF, is never run. */
+uint64_t binary_loaded_size(const struct binary *file);
 /* The first segment of a type, such as PT_TLS. */
 const GElf_Phdr *binary_segment_of_type(const struct binary *file, uint32_t type);
 /* The size of a pointer: 4 or 8. */

@@ -65,17 +65,6 @@ static bool checksum(int fd, uint64_t size, __u32 *sum)
 	return got >= 0;
 }
 
-/* What follows the segments, such as gigabytes of DWARF, is never run. */
-static uint64_t loaded_size(const struct binary *elf)
-{
-	uint64_t size = 0;
-
-	vec_each(segment, &elf->segments)
-		if (segment->p_type == PT_LOAD)
-			size = MAX(size, segment->p_offset + segment->p_filesz);
-	return size;
-}
-
 /* The name that the file was opened by may be relative, or hold only in the mount namespace of a container. */
 static const char *lasting_path(const struct binary *elf, struct probekit_inode inode, struct arena *arena)
 {
@@ -92,7 +81,7 @@ static const char *lasting_path(const struct binary *elf, struct probekit_inode 
 
 struct probed_file probed_file_describe(const struct binary *elf, struct arena *arena)
 {
-	struct probed_file file = { .stamp.checked_size = loaded_size(elf) };
+	struct probed_file file = { .stamp.checked_size = binary_loaded_size(elf) };
 	struct stat status = { 0 };
 
 	fstat(elf->fd, &status);
