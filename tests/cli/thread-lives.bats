@@ -6,6 +6,14 @@ load helpers
 LIFECYCLE=$BUILD/fixtures/lifecycle
 LIVES=$LIFECYCLE/thread_lives
 
+# For a target that waits again after an exec from a second thread. The warning comes once it has been probed again.
+trace_through_exec() {
+	start_tracer sdttrace -p "$TARGET" --format json -c usdt:steps:step
+	release_target
+	wait_for_text err 'called exec from a second thread' "$TRACER"
+	finish
+}
+
 @test "a launched command that execs from a second thread loses no hit, and counts none twice" {
 	trace_command sdttrace -c usdt:steps:step -- "$LIVES" steps thread exec steps thread exec steps exec steps
 	expect_counts 'steps:step 400'
@@ -19,10 +27,9 @@ LIVES=$LIFECYCLE/thread_lives
 }
 
 @test "a running process that does so is probed again, with a warning" {
-	start_target "$LIVES" wait steps thread exec probed steps
-	trace_target sdttrace -c usdt:steps:step
+	start_target "$LIVES" wait steps thread exec wait steps
+	trace_through_exec
 	expect_counts 'steps:step 200'
-	expect_text err 'called exec from a second thread'
 }
 
 @test "threads that exit one after another, and then an exec from the last, or from one beside it" {
@@ -43,8 +50,8 @@ LIVES=$LIFECYCLE/thread_lives
 }
 
 @test "a process whose main thread had exited before the trace" {
-	start_target "$LIVES" leave wait steps exec steps thread exec probed steps
-	trace_target sdttrace -c usdt:steps:step
+	start_target "$LIVES" leave wait steps exec steps thread exec wait steps
+	trace_through_exec
 	expect_counts 'steps:step 300'
 }
 

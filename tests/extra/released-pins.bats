@@ -5,16 +5,11 @@
 load ../cli/helpers
 # shellcheck source=../cli/pins.bash
 TOP=${BATS_TEST_DIRNAME%/tests/*} && source "$TOP/tests/cli/pins.bash"
-
-RELEASE=0fd4506
-# common_setup points the cache at the test's own folder.
-export RELEASED=${RELEASED:-${XDG_CACHE_HOME:-$HOME/.cache}/probekit-releases/$RELEASE}
+# shellcheck source=../released/released.bash
+source "$TOP/tests/released/released.bash"
 
 setup_file() {
-	[ ! -x "$RELEASED/build/examples/read_pinned" ] || return 0
-	mkdir -p "$RELEASED"
-	git -C "$TOP" archive "$RELEASE" | tar -x -C "$RELEASED"
-	env -u BUILD -u MAKEFLAGS make -s -C "$RELEASED" CFLAGS=-O0 all build/examples/read_pinned
+	build_release
 }
 
 # expect_readers_agree BUILD-FOLDER: with the worker's 225 reads and 75 writes.

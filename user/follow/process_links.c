@@ -91,8 +91,11 @@ static bool move_to_live_thread(struct process_links *process)
 	int failed = 0;
 
 	process->attach_tid = process_live_thread(process->pid);
+	/* The list of threads can change while it is read. The move then stays due, for the next exit or exec. */
+	if (process->attach_tid <= 0)
+		return false;
 	vec_each(library, &process->libraries)
-		if (process->attach_tid > 0 && !failed)
+		if (!failed)
 			failed = move_library(process, library);
 	process->attach_tid_exit_ns = 0;
 	gaps_count_if_untraced(process->gaps, failed ?: process_links_attach(process));
@@ -101,12 +104,12 @@ static bool move_to_live_thread(struct process_links *process)
 
 void process_links_take_thread_exit(struct process_links *process, const struct pk_control_event *event)
 {
-	if (process->attach_tid != (pid_t)event->tid)
+	if (process->attach_tid != (pid_t)event->tid && !process->attach_tid_exit_ns)
 		return;
 	process->attach_tid_exit_ns = event->time_ns;
 	process->has_moved = true;
 	/* Amid an exec, the thread that will be left is about to change its id, so the move waits for that. */
-	if (event->kind == PK_CONTROL_THREAD_EXIT && move_to_live_thread(process) && process->attach_tid > 0)
+	if (event->kind == PK_CONTROL_THREAD_EXIT && move_to_live_thread(process))
 		log_warning("process %d has outlived its main thread, so hits in its libraries may have been missed "
 			    "for a moment; --exact avoids that",
 			    process->pid);

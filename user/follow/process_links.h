@@ -18,7 +18,7 @@ struct process_links {
 	struct gaps *gaps;
 	pid_t pid;
 	pid_t attach_tid;	     /* the thread that the links were made for; 0 until there are any */
-	uint64_t attach_tid_exit_ns; /* set while an exec that has ended that thread is under way */
+	uint64_t attach_tid_exit_ns; /* set from that thread's end until the links have moved */
 	bool has_moved;		     /* an attach tid has exited since the last exec */
 	struct arena arena;
 	VEC(struct library_links) libraries;
