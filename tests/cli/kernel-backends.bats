@@ -161,7 +161,10 @@ expect_whole_stacks() {
 		trace_command functrace --backend "$backend" fexit:do_nanosleep -c -- "$WORK" crowd 40
 		read -r events missed <<<"$(records summary events missed)"
 		if [ "$backend" = fentry ] || { [ "$backend" = kprobe_multi ] && kernel_at_least 6 14; }; then
-			expect_equal "$events" 40
+			# A kernel that preempts the program skips it on that CPU until it resumes, and counts those too.
+			kernel_at_least 6 14 || expect_equal "$events" 40
+			((events > 0 && events <= 40 && events + missed >= 40 && events + missed < 45)) ||
+				fail "$events seen, $missed missed"
 		else
 			# The kernel counts the misses of the whole machine.
 			((events < 40 && events + missed >= 40 && events + missed < 45)) || fail "$events seen, $missed missed"
