@@ -11,6 +11,8 @@
 #include "base/log.h"
 #include "base/set.h"
 
+#define MAX_LISTINGS_FOR_A_NAME 10
+
 /* In `-p PID -- sleep 10` the command sets the length of the trace, and PID is expected to outlive it. */
 static void exclude_named_processes(const struct request *request, struct arena *arena, struct set *excluded)
 {
@@ -78,21 +80,39 @@ bool descendants_remain(struct descendants *descendants)
 	return running.count > 0;
 }
 
+/*
+ * A daemon's first child exits at once, and its name goes with it. So list again if it went while its name was read.
+ * A chain of forks can keep that up for ever, hence the limit.
+ */
+static void list_and_name_first(const struct descendants *descendants, struct arena *arena, pid_list *running,
+				char comm[COMM_SIZE])
+{
+	for (int tries = 0; tries < MAX_LISTINGS_FOR_A_NAME; tries++) {
+		running->count = 0;
+		list_running(descendants, arena, running);
+		if (!running->count)
+			return;
+		process_comm(running->items[0], comm);
+		if (is_running(running->items[0]))
+			return;
+	}
+}
+
 void descendants_warn_if_any_remain(const struct descendants *descendants)
 {
 	struct arena scratch = { 0 };
 	pid_list running = { 0 };
 	char comm[COMM_SIZE];
 
-	list_running(descendants, &scratch, &running);
+	list_and_name_first(descendants, &scratch, &running, comm);
 	if (running.count == 1)
 		log_warning("the target has ended, but its descendant %d (%s) still runs and is no longer traced; "
 			    "--wait-children goes on until it ends",
-			    running.items[0], process_comm(running.items[0], comm));
+			    running.items[0], comm);
 	else if (running.count)
 		log_warning("the target has ended, but %zu of its descendants, such as %d (%s), still run and are no "
 			    "longer traced; --wait-children goes on until they end",
-			    running.count, running.items[0], process_comm(running.items[0], comm));
+			    running.count, running.items[0], comm);
 	arena_free(&scratch);
 }
 
