@@ -73,7 +73,10 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 	release_target
 	await "$TARGET"
 	inside 0 tracepin show "$DIR"
-	expect_no_text out __schedule
+	# A sample can fall in the scheduler. Only a wait must be ranked by the function that waited.
+	sed -n '/^Top functions.*time off the CPU/,$p' out >waits
+	expect_text waits IDLE
+	expect_no_text waits '[kernel]'
 	inside 0 tracepin show "$DIR" --format folded
 	expect_match out 'BUSY;[^ ]*main;spin[ ;]'
 	inside 0 bpftool map dump pinned "$DIR/meta"
