@@ -1,9 +1,10 @@
 # Adds up the logs that tests/run keeps, one a kernel. Whatever did not report a result has failed.
 # With `everywhere` set, all the kernels were tried, so a test that each of them skipped has failed too.
+# A test that failed, and then passed in a suite called `retry`, is flaky: it is named, and does not fail the run.
 
 function fail(what, count) {
 	failed += count
-	failures = failures "FAILED " what "\n"
+	failures[++failure_count] = what
 }
 
 function end_suite(status,    missing) {
@@ -20,7 +21,7 @@ function test_name(    name) {
 	sub(/^(not )?ok [0-9]+ (- |# SKIP )?/, "", name)
 	sub(/ # (skip|timeout).*/, "", name)
 	sub(/ in [0-9]+ms$/, "", name)
-	return suite == "bats" ? name : suite ": " name
+	return suite == "bats" || suite == "retry" ? name : suite ": " name
 }
 
 FNR == 1 { kernel = FILENAME; sub(/.*\//, "", kernel) }
@@ -36,6 +37,13 @@ FNR == 1 { kernel = FILENAME; sub(/.*\//, "", kernel) }
 }
 /^(not )?ok [0-9]/ {
 	reported++
+	if (suite == "retry") {
+		if (/^ok/ && !/ # skip/)
+			passed_on_retry[kernel ": " test_name()] = 1
+		else
+			suite_failed = 1
+		next
+	}
 	if (/^ok .* # skip/ || /^(not )?ok [0-9]+ # SKIP/) {
 		skips[test_name()]++
 		next
@@ -60,6 +68,12 @@ END {
 		fail("a kernel's log is cut short", 1)
 	if (passed + failed + skipped == 0)
 		fail("no test ran", 1)
-	printf "%s%d passed, %d failed, %d skipped\n", failures, passed, failed, skipped
+	for (i = 1; i <= failure_count; i++) {
+		is_flaky = failures[i] in passed_on_retry
+		print (is_flaky ? "FLAKY " : "FAILED ") failures[i]
+		flaky += is_flaky
+	}
+	failed -= flaky
+	printf "%d passed, %d failed, %d skipped%s\n", passed, failed, skipped, flaky ? ", " flaky " flaky" : ""
 	exit failed > 0
 }
