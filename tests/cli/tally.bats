@@ -55,6 +55,13 @@ run_chance_tests() {
 	expect_tally 1 '1 passed, 2 failed, 0 skipped' host
 }
 
+@test "nor is any after a sanitizer's report" {
+	write_chance_tests
+	echo '@test "overflows" { echo "ERROR: AddressSanitizer: heap-buffer-overflow" && false; }' >>chance.bats
+	run_chance_tests 3
+	expect_tally 1 '1 passed, 3 failed, 0 skipped' host
+}
+
 @test "a second run excuses only its own kernel's failure, and not by a skip" {
 	log host 'suite bats' 1..1 'not ok 1 a in 1ms' 'exit 1' 'suite retry' 1..1 'ok 1 a in 1ms' 'exit 0' 'finished 0'
 	log 6.1 'suite bats' 1..1 'not ok 1 a in 1ms' 'exit 1' 'suite retry' 1..1 'ok 1 a in 1ms # skip' 'exit 0' 'finished 0'
