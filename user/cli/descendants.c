@@ -11,8 +11,6 @@
 #include "base/log.h"
 #include "base/set.h"
 
-#define MAX_LISTINGS_FOR_A_NAME 10
-
 /* In `-p PID -- sleep 10` the command sets the length of the trace, and PID is expected to outlive it. */
 static void exclude_named_processes(const struct request *request, struct arena *arena, struct set *excluded)
 {
@@ -42,7 +40,8 @@ static bool is_running(pid_t pid)
  * A listing of /proc is not a snapshot: a process can fork and exit during it, as a daemon does twice in a row, and its
  * child be missed. So "none" is believed only after two listings in a row have shown nothing new.
  */
-static void list_running(const struct descendants *descendants, struct arena *arena, pid_list *running)
+static void list_running(const struct descendants *descendants, struct arena *arena, pid_list *running,
+			 char first_comm[COMM_SIZE])
 {
 	struct set seen = { 0 };
 
@@ -56,6 +55,9 @@ static void list_running(const struct descendants *descendants, struct arena *ar
 			if (!engine_is_marked(descendants->engine, *pid) || !set_add(&seen, pid, sizeof(*pid)))
 				continue;
 			quiet_listings = -1;
+			/* A name goes with its process, so it is read before the check that the process still runs. */
+			if (!running->count)
+				process_comm(*pid, first_comm);
 			if (is_running(*pid))
 				vec_push(arena, running, *pid);
 		}
@@ -69,33 +71,16 @@ bool descendants_remain(struct descendants *descendants)
 	struct pollfd ended = { descendants->watched, .events = POLLIN };
 	struct arena scratch = { 0 };
 	pid_list running = { 0 };
+	char comm[COMM_SIZE];
 
 	if (ended.fd >= 0 && poll(&ended, 1, 0) <= 0)
 		return true;
 	descendants_close(descendants);
-	list_running(descendants, &scratch, &running);
+	list_running(descendants, &scratch, &running, comm);
 	if (running.count)
 		descendants->watched = process_open_pidfd(running.items[0]);
 	arena_free(&scratch);
 	return running.count > 0;
-}
-
-/*
- * A daemon's first child exits at once, and its name goes with it. So list again if it went while its name was read.
- * A chain of forks can keep that up for ever, hence the limit.
- */
-static void list_and_name_first(const struct descendants *descendants, struct arena *arena, pid_list *running,
-				char comm[COMM_SIZE])
-{
-	for (int tries = 0; tries < MAX_LISTINGS_FOR_A_NAME; tries++) {
-		running->count = 0;
-		list_running(descendants, arena, running);
-		if (!running->count)
-			return;
-		process_comm(running->items[0], comm);
-		if (is_running(running->items[0]))
-			return;
-	}
 }
 
 void descendants_warn_if_any_remain(const struct descendants *descendants)
@@ -104,7 +89,7 @@ void descendants_warn_if_any_remain(const struct descendants *descendants)
 	pid_list running = { 0 };
 	char comm[COMM_SIZE];
 
-	list_and_name_first(descendants, &scratch, &running, comm);
+	list_running(descendants, &scratch, &running, comm);
 	if (running.count == 1)
 		log_warning("the target has ended, but its descendant %d (%s) still runs and is no longer traced; "
 			    "--wait-children goes on until it ends",
