@@ -24,6 +24,8 @@ enum header_word {
 	TEXT_START = 2,
 	NAMES_OFFSET = 3,
 	UNITS_OFFSET = 4, /* where the names end */
+	FILE_NAMES_OFFSET = 5,
+	PC_TABLES_OFFSET = 6,
 	FUNCTIONS_OFFSET = 7,
 };
 
@@ -37,7 +39,7 @@ struct function_kind {
 };
 
 struct function_record {
-	uint32_t start, name_offset, unused[2], stack_sizes_offset, unused_too[4];
+	struct go_record head;
 	struct function_kind kinds[2]; /* from Go 1.20, a line number has the place of the first */
 };
 
@@ -77,16 +79,17 @@ static uint64_t find_text_start(struct binary *file, uint64_t header)
 }
 
 /* The wrappers' ID differs between versions, but is the highest in each. Every program has some. */
-static void mark_wrappers(struct go_table *table, const uint8_t *ids)
+static void mark_wrappers(struct go_table *table)
 {
 	struct go_function *functions = table->functions.items;
 	struct hashmap wrappers = { 0 };
 	uint8_t highest = 1;
 
 	for (size_t i = 0; i < table->functions.count; i++)
-		highest = MAX(highest, ids[i]);
+		highest = MAX(highest, functions[i].id);
+	table->wrapper_id = highest;
 	for (size_t i = 0; i < table->functions.count; i++) {
-		functions[i].is_wrapper = ids[i] == highest && !functions[i].is_assembly;
+		functions[i].is_wrapper = functions[i].id == highest && !functions[i].is_assembly;
 		if (functions[i].is_wrapper)
 			*hashmap_slot(&wrappers, functions[i].name, strlen(functions[i].name)) = &functions[i];
 	}
@@ -107,13 +110,24 @@ static const char *copy_names(struct binary *file, uint64_t header, uint64_t *si
 	return binary_offset_of(file, header + start, &offset) ? binary_copy(file, offset, *size) : NULL;
 }
 
+static void note_header(const struct binary *file, uint64_t header, struct go_table *table)
+{
+	struct header_start start = { 0 };
+
+	binary_read(file, header, &start, sizeof(start));
+	table->header = header;
+	table->instruction_size = start.instruction_size;
+	table->has_start_lines = start.magic == MAGIC_1_20;
+	table->units = header + header_word(file, header, UNITS_OFFSET);
+	table->file_names = header + header_word(file, header, FILE_NAMES_OFFSET);
+	table->pc_tables = header + header_word(file, header, PC_TABLES_OFFSET);
+}
+
 void go_table_read(struct binary *file, uint64_t address, struct go_table *table)
 {
 	uint32_t magic = magic_at(file, address);
 	uint64_t text = magic ? find_text_start(file, address) : 0, count = header_word(file, address, FUNCTION_COUNT);
 	uint64_t rows = address + header_word(file, address, FUNCTIONS_OFFSET);
-	struct arena scratch = { 0 };
-	VEC(uint8_t) ids = { 0 };
 	struct function_row row;
 	struct function_record record;
 	size_t rows_size;
@@ -122,28 +136,29 @@ void go_table_read(struct binary *file, uint64_t address, struct go_table *table
 
 	if (!names || !binary_bytes_at(file, rows, &rows_size) || count > rows_size / sizeof(record))
 		return;
+	table->names = names;
+	table->names_size = names_size;
+	note_header(file, address, table);
 	table->functions.items = arena_array(&file->arena, count, sizeof(*table->functions.items));
 	table->functions.capacity = count;
 	for (uint64_t i = 0; i < count && binary_read(file, rows + i * 2 * sizeof(uint32_t), &row, sizeof(row)); i++) {
 		size_t size = sizeof(record) - (magic == MAGIC_1_18 ? sizeof(*record.kinds) : 0);
 
-		if (!binary_read(file, rows + row.record_offset, &record, size) || record.start != row.start ||
+		if (!binary_read(file, rows + row.record_offset, &record, size) || record.head.start != row.start ||
 		    row.next_start < row.start)
 			break;
-		const char *name = record.name_offset < names_size ? names + record.name_offset : "";
+		const char *name = record.head.name_offset < names_size ? names + record.head.name_offset : "";
 		struct function_kind kind = record.kinds[magic == MAGIC_1_20];
 
 		if (!*name || strnlen(name, MAX_NAME_LENGTH) == MAX_NAME_LENGTH || row.next_start == row.start)
 			continue;
-		vec_push(&scratch, &ids, kind.id);
 		vec_push(&file->arena, &table->functions,
 			 (struct go_function){ text + row.start, row.next_start - row.start, name,
+					       rows + row.record_offset, kind.id, kind.flags,
 					       .is_assembly = kind.flags & FLAG_ASSEMBLY,
-					       .is_foreign = !record.stack_sizes_offset });
+					       .is_foreign = !record.head.stack_sizes });
 	}
-	if (ids.count)
-		mark_wrappers(table, ids.items);
-	arena_free(&scratch);
+	mark_wrappers(table);
 }
 
 /* Before Go 1.26, when a C linker makes a PIE or a library, it merges the table into .data.rel.ro. */
