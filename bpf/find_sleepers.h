@@ -1,6 +1,6 @@
 /*
  * Lists the threads that are already off the CPU when a trace begins. No context switch will tell of their waits, so
- * user space starts one for each (core/sleeper.h).
+ * user space starts one for each (core/sleeper.h). Watchpoints need the running threads listed too.
  */
 #pragma once
 
@@ -42,12 +42,12 @@ static __always_inline __u64 next_link(__u64 address)
 	return (__u64)BPF_CORE_READ(link, next);
 }
 
-static __always_inline void note_if_sleeper(struct task_struct *task)
+static __always_inline void note_if_wanted(struct task_struct *task, enum pk_task_list wanted)
 {
 	struct pk_sleeper sleeper = { (__u64)task, switches_of(task), pid_of(task), tid_of(task) };
 
-	if (!sleeper.tid || task_has_flag(task, PF_EXITING) || is_on_cpu(task) ||
-	    !has_scope_bit((struct ids){ sleeper.pid, sleeper.tid }))
+	if (!sleeper.tid || task_has_flag(task, PF_EXITING) || (wanted == PK_LIST_SLEEPERS && is_on_cpu(task)) ||
+	    (wanted != PK_LIST_ALL && !has_scope_bit((struct ids){ sleeper.pid, sleeper.tid })))
 		return;
 	if (bpf_map_update_elem(&sleepers, &sleeper.tid, &sleeper, BPF_ANY))
 		COUNT(untracked);
@@ -62,7 +62,7 @@ static long visit_next_task(__u32 step __attribute__((unused)), struct task_walk
 
 	at->thread = next_link(at->thread ?: head);
 	if (at->thread && at->thread != head) {
-		note_if_sleeper(TASK_AT(at->thread, thread_node));
+		note_if_wanted(TASK_AT(at->thread, thread_node), at->wanted);
 		return 0;
 	}
 	at->thread = 0;
@@ -72,7 +72,7 @@ static long visit_next_task(__u32 step __attribute__((unused)), struct task_walk
 }
 
 /* Goes once round all tasks, from the tracer's own. Linux 6.1 has no way to find one by its tid. */
-static __always_inline void find_sleepers(struct scratch *scratch)
+static __always_inline void find_sleepers(struct scratch *scratch, enum pk_task_list wanted)
 {
 	struct task_struct *self = current_task();
 	struct task_walk walk = { scratch };
@@ -80,5 +80,6 @@ static __always_inline void find_sleepers(struct scratch *scratch)
 	scratch->task_list.process =
 		(__u64)BPF_CORE_READ(self, group_leader) + bpf_core_field_offset(struct task_struct, tasks);
 	scratch->task_list.thread = 0;
+	scratch->task_list.wanted = wanted;
 	bpf_loop(2 * PK_PID_LIMIT, visit_next_task, &walk, 0);
 }

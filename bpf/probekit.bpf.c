@@ -8,6 +8,7 @@
 #include "kernel_depth.h"
 #include "kprobe_misses.h"
 #include "lifecycle.h"
+#include "watchpoints/trap.h"
 
 #define ENTRY SEC("template")
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -248,13 +249,13 @@ ENTRY int pk_flush_wait(const __u64 *arguments)
 	return 0;
 }
 
-/* Run by user space. */
-ENTRY int pk_find_sleepers(const void *arguments __attribute__((unused)))
+/* Run by user space, with an enum pk_task_list. */
+ENTRY int pk_find_sleepers(const __u64 *arguments)
 {
 	struct scratch *scratch = claim_scratch(settings.off_cpu_site, current_ids());
 
 	if (scratch) {
-		find_sleepers(scratch);
+		find_sleepers(scratch, arguments[0]);
 		release_scratch(scratch);
 	}
 	return 0;
@@ -277,20 +278,48 @@ ENTRY int pk_start_wait(const __u64 *arguments)
 	return 0;
 }
 
+ENTRY int pk_watchpoint(void *context)
+{
+	struct store store;
+	const volatile struct pk_cell *cell = take_trap(context, &store);
+	struct hit hit;
+
+	for (__u32 i = 0; cell && i < settings.sites_per_cell && i < cell->site_count; i++) {
+		if (!begin_hit(&hit, cell->sites[i % PK_MAX_SITES_PER_CELL]))
+			continue;
+		take_store(hit.scratch, &store);
+		run_stages(&hit, PK_VARIANT_FULL, context, true);
+	}
+	return 0;
+}
+
+/* Run by user space, with a thread's pid, tid and task. */
+ENTRY int pk_check_cells(const __u64 *arguments)
+{
+	check_cells((struct ids){ arguments[0], arguments[1] }, (struct task_struct *)arguments[2]);
+	return 0;
+}
+
 ENTRY int pk_fork(const __u64 *arguments)
 {
 	follow_fork((struct task_struct *)arguments[1]);
+	if (settings.cell_count)
+		watch_birth((struct task_struct *)arguments[1]);
 	return 0;
 }
 
 ENTRY int pk_exec(const void *arguments __attribute__((unused)))
 {
+	if (settings.cell_count)
+		watch_ending(PK_CONTROL_WATCH_EXEC);
 	follow_exec();
 	return 0;
 }
 
 ENTRY int pk_exit(const void *arguments __attribute__((unused)))
 {
+	if (settings.cell_count)
+		watch_ending(PK_CONTROL_WATCH_EXIT);
 	follow_exit();
 	return 0;
 }

@@ -65,6 +65,12 @@ struct pk_sleeper {
 	__u32 pid, tid;
 };
 
+enum pk_task_list {
+	PK_LIST_SLEEPERS, /* in scope, and off the CPU */
+	PK_LIST_SCOPE,
+	PK_LIST_ALL,
+};
+
 /* Of a sleeper's memory: enough for the longest chains of pointers, and a page for each walked frame. */
 #define PK_MAX_COPIES 1024
 
@@ -92,15 +98,21 @@ enum pk_control_event_kind {
 	PK_CONTROL_HOLD,
 	PK_CONTROL_LIMIT,
 	PK_CONTROL_COLD_PAGE, /* the state could not be read there, but might be once the page is brought in */
+	/* With watchpoints, for every thread. */
+	PK_CONTROL_WATCH_BIRTH,
+	PK_CONTROL_WATCH_EXEC,
+	PK_CONTROL_WATCH_EXIT,
+	PK_CONTROL_WATCH_MOVE, /* a pointer on the way to a watched variable has changed */
 };
 
 struct pk_control_event {
 	__u32 kind, pid, tid;
 	__u32 parent;	    /* of a fork */
 	__u32 ticket, site; /* of a hold */
-	__u64 address;	    /* of a cold page */
+	__u64 address;	    /* of a cold page, or of a watched thread's task_struct */
 	__u64 time_ns;
 	__u64 inode; /* of an exec's program */
+	__u64 unwatched; /* a bit for each cell that the thread has no event for */
 };
 
 #define PK_HOLD_SLOTS 256
@@ -134,4 +146,5 @@ struct pk_control {
 	__u32 bytes_until_wakeup; /* 0 while the reader is awake */
 	__u32 control_events_lost, holds_cut_short, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
+	struct pk_watch_control watch;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probekit/pinned.h"
+#include "watchpoints.h"
 
 #define PK_MAX_SLOTS 64
 #define PK_NO_SLOT 0xff
@@ -255,4 +256,6 @@ struct pk_settings {
 	struct pk_key_column keys[PROBEKIT_MAX_KEYS];
 	__u32 cpu_count, spare_scratch, ring_size;
 	__u32 sample_site, off_cpu_site;
+	__u32 cell_count, sites_per_cell;
+	struct pk_cell cells[PK_MAX_CELLS];
 };

@@ -66,6 +66,13 @@ struct stack_scratch {
 /* find_sleepers.h: addresses of list nodes in the kernel's tasks. */
 struct task_list_scratch {
 	__u64 process, thread;
+	__u64 wanted; /* enum pk_task_list */
+};
+
+/* watchpoints/cells.h */
+struct watch_scratch {
+	struct pk_thread_cells cells;
+	__u64 head, link; /* in a task's list of perf events */
 };
 
 struct scratch {
@@ -90,6 +97,7 @@ struct scratch {
 	struct state_scratch state;
 	struct stack_scratch stack;
 	struct task_list_scratch task_list;
+	struct watch_scratch watch;
 	__u64 padding[4]; /* keeps the next CPU's scratch off this one's cache lines */
 };
 

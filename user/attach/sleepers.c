@@ -10,7 +10,7 @@
 
 struct sleepers {
 	struct arena arena;
-	VEC(struct pk_sleeper) all;
+	sleeper_list all;
 };
 
 static void note_sleeper(void *context, const void *tid __attribute__((unused)), const void *sleeper)
@@ -34,9 +34,8 @@ static void *copy_pages(pid_t tid, uint64_t wanted, struct arena *arena)
 	return copy;
 }
 
-static int start_wait(struct loader *loader, const struct pk_sleeper *sleeper, uint64_t since_ns)
+int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const uint64_t *arguments, size_t argument_count)
 {
-	const uint64_t arguments[] = { (uint64_t)sleeper->tid, since_ns };
 	uint64_t wanted[MAX_RUNS];
 	struct arena copies = { 0 };
 	size_t count = 0;
@@ -44,11 +43,11 @@ static int start_wait(struct loader *loader, const struct pk_sleeper *sleeper, u
 
 	for (;;) {
 		loader->control->wanted_copy = 0;
-		failed = programs_run(&loader->programs, PROGRAM_START_WAIT, arguments, COUNT_OF(arguments));
+		failed = programs_run(&loader->programs, kind, arguments, argument_count);
 		if (failed || !loader->control->wanted_copy || count == MAX_RUNS)
 			break;
 		wanted[count] = loader->control->wanted_copy;
-		uint64_t copy = (uintptr_t)copy_pages((pid_t)sleeper->tid, wanted[count], &copies);
+		uint64_t copy = (uintptr_t)copy_pages(tid, wanted[count], &copies);
 
 		bpf_map_update_elem(loader->maps.copies, &wanted[count++], &copy, BPF_ANY);
 	}
@@ -58,22 +57,43 @@ static int start_wait(struct loader *loader, const struct pk_sleeper *sleeper, u
 	return failed;
 }
 
-int sleepers_start_waits(struct loader *loader, const struct cgroup *cgroup, uint64_t since_ns)
+int sleepers_list(struct loader *loader, const struct cgroup *cgroup, enum pk_task_list wanted, struct arena *arena,
+		  sleeper_list *list)
 {
 	struct sleepers sleepers = { 0 };
 	struct set in_cgroup = { 0 };
 	pid_list members = { 0 };
-	int failed = programs_run(&loader->programs, PROGRAM_FIND_SLEEPERS, NULL, 0) ||
+	int failed = programs_run(&loader->programs, PROGRAM_FIND_SLEEPERS, &(uint64_t){ wanted }, 1) ||
 		     result_map_visit(loader->maps.sleepers, note_sleeper, &sleepers);
 
 	if (cgroup->id)
 		cgroup_processes(cgroup, &sleepers.arena, &members);
 	vec_each(pid, &members)
 		set_add(&in_cgroup, pid, sizeof(*pid));
-	vec_each(sleeper, &sleepers.all)
-		if (!failed && (!cgroup->id || set_has(&in_cgroup, &sleeper->pid, sizeof(sleeper->pid))))
-			failed = start_wait(loader, sleeper, since_ns);
+	vec_each(sleeper, &sleepers.all) {
+		if (!cgroup->id || set_has(&in_cgroup, &sleeper->pid, sizeof(sleeper->pid)))
+			vec_push(arena, list, *sleeper);
+		/* Only the start of a wait looks a thread up again. */
+		if (wanted != PK_LIST_SLEEPERS)
+			result_map_remove(loader->maps.sleepers, &sleeper->tid);
+	}
 	set_free(&in_cgroup);
 	arena_free(&sleepers.arena);
 	return failed ? -1 : 0;
+}
+
+int sleepers_start_waits(struct loader *loader, const struct cgroup *cgroup, uint64_t since_ns)
+{
+	struct arena scratch = { 0 };
+	sleeper_list sleepers = { 0 };
+	int failed = sleepers_list(loader, cgroup, PK_LIST_SLEEPERS, &scratch, &sleepers);
+
+	vec_each(sleeper, &sleepers) {
+		const uint64_t arguments[] = { sleeper->tid, since_ns };
+
+		if (!failed)
+			failed = sleepers_run(loader, PROGRAM_START_WAIT, (pid_t)sleeper->tid, arguments, COUNT_OF(arguments));
+	}
+	arena_free(&scratch);
+	return failed;
 }

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-static uint64_t hash_of(const void *key, size_t size)
+uint64_t hash_bytes(const void *key, size_t size)
 {
 	const char *bytes = key;
 	uint64_t hash = size;
@@ -51,14 +51,14 @@ static void grow(struct hashmap *map)
 
 void *hashmap_get(const struct hashmap *map, const void *key, size_t key_size)
 {
-	struct hashmap_entry *entry = map->count ? *link_to(map, key, key_size, hash_of(key, key_size)) : NULL;
+	struct hashmap_entry *entry = map->count ? *link_to(map, key, key_size, hash_bytes(key, key_size)) : NULL;
 
 	return entry ? entry->value : NULL;
 }
 
 void **hashmap_slot(struct hashmap *map, const void *key, size_t key_size)
 {
-	uint64_t hash = hash_of(key, key_size);
+	uint64_t hash = hash_bytes(key, key_size);
 
 	if (map->count >= map->chain_count)
 		grow(map);
@@ -78,7 +78,7 @@ void *hashmap_remove(struct hashmap *map, const void *key, size_t key_size)
 {
 	if (!map->count)
 		return NULL;
-	struct hashmap_entry **link = link_to(map, key, key_size, hash_of(key, key_size));
+	struct hashmap_entry **link = link_to(map, key, key_size, hash_bytes(key, key_size));
 	struct hashmap_entry *entry = *link;
 
 	if (!entry)

@@ -17,6 +17,9 @@ struct hashmap {
 	size_t count, chain_count;
 };
 
+/* 48 bits. */
+uint64_t hash_bytes(const void *key, size_t size);
+
 /* NULL when the key is absent. */
 void *hashmap_get(const struct hashmap *map, const void *key, size_t key_size);
 /* Where the key's value is kept, added as NULL if it was absent. The address holds until the key is removed. */

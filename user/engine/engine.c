@@ -48,6 +48,7 @@ struct engine {
 	struct file_guards guards;
 	struct processes processes;
 	struct overwrites overwrites;
+	struct watched_threads watched;
 	struct control_events control_events;
 
 	struct pin *pin; /* NULL without --pin */
@@ -94,12 +95,16 @@ static void connect_following(struct engine *engine, struct planner *planner, pi
 						  .guards = &engine->guards,
 						  .processes = &engine->processes,
 						  .gaps = &engine->gaps };
+	engine->watched = (struct watched_threads){ .watchpoints.attacher = &engine->attacher,
+						    .targets = engine->targets,
+						    .gaps = &engine->gaps };
 	engine->control_events = (struct control_events){ .plan = engine->plan,
 							  .loader = &engine->loader,
 							  .targets = engine->targets,
 							  .processes = &engine->processes,
 							  .semaphores = &engine->semaphores,
 							  .scan = &engine->scan,
+							  .watched = &engine->watched,
 							  .gaps = &engine->gaps };
 }
 
@@ -156,7 +161,7 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 		return -1;
 	/* Uprobes are attached process by process, so BPF must be following forks before they are. */
 	if (scope_attach(scope, &engine->targets->processes, processes_need_events(engine->plan)) ||
-	    processes_attach(&engine->processes, &scope->members, scope->launched) || engine_follow(engine))
+	    processes_attach(&engine->processes, &scope->members, scope->launched) || watched_threads_attach(&engine->watched) || engine_follow(engine))
 		return -1;
 	return *stopping ? 0 : skips_settle(&engine->skips);
 }
@@ -195,10 +200,14 @@ void engine_stop(struct engine *engine)
 	overwrites_stop(&engine->overwrites);
 	engine->control_events.is_stopped = true;
 	engine->missed = missed_since_attach(engine) - engine->missed_before_start;
+	uint64_t traps = watched_threads_stop(&engine->watched);
+
 	while (is_busy && monotonic_ns() < deadline) {
 		usleep(SETTLING_US);
 		is_busy = loader_has_hit_under_way(&engine->loader);
 	}
+	/* The kernel counts a trap even if it then skips our program, as it does while a BPF map is in use on that CPU. */
+	engine->missed += traps - MIN(traps, engine->loader.control->watch.traps);
 	engine_flush_waits(engine);
 	if (engine->pin)
 		pin_note_stop(engine->pin, progress_so_far(engine));
@@ -212,6 +221,7 @@ static void gather_links(struct engine *engine)
 	processes_release_all(&engine->processes, links);
 	link_set_move(&engine->cleanup.retired, links);
 	semaphores_release_all(&engine->semaphores, links);
+	watched_threads_release(&engine->watched);
 }
 
 void engine_close(struct engine *engine)

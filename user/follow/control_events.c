@@ -65,9 +65,15 @@ static int take_exec(struct control_events *events, const struct pk_control_even
 			"be missing; --exact avoids that",
 			event->pid);
 	semaphores_take_exec(events->semaphores, (pid_t)event->pid);
+	bool outran_watchpoints = events->plan->has_watchpoint_in_library && process && !is_held && !program_holds(events, event->inode);
+
+	if (outran_watchpoints && process->is_waiting)
+		processes_probe_child(events->processes, process);
 	/* A new child may have loaded a watched library before we could probe it. */
 	if (events->plan->images.count)
 		(void)initial_scan_process(events->scan, (pid_t)event->pid, SCAN_ADDRESSES);
+	if (outran_watchpoints)
+		watched_threads_look_again(events->watched, (pid_t)event->pid);
 	if (!events->plan->watches_for_files)
 		return 0;
 	bool was_searched = searched_program(events, event->inode);
@@ -137,8 +143,10 @@ static void receive(void *context, const void *record, size_t size __attribute__
 	struct reading *reading = context;
 	const struct pk_control_event *event = record;
 
-	if (!reading->failed && !reading->events->is_stopped)
+	if (!reading->failed && !reading->events->is_stopped) {
 		reading->failed = take_event(reading->events, event);
+		watched_threads_take(reading->events->watched, event);
+	}
 	/* BPF could not fault the page in. Our read does, so that the next hit finds it. */
 	if (event->kind == PK_CONTROL_COLD_PAGE)
 		(void)process_read((pid_t)event->tid, event->address, &(char){ 0 }, 1);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "follow/processes.h"
+#include "follow/watched_threads.h"
 #include "loader/ring.h"
 
 /* Set the pointers but `ring`, and leave the rest zero. */
@@ -16,6 +17,7 @@ struct control_events {
 	struct processes *processes;
 	struct semaphores *semaphores;
 	struct initial_scan *scan;
+	struct watched_threads *watched;
 	struct gaps *gaps;
 
 	struct ring *ring;

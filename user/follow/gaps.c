@@ -12,6 +12,27 @@ void gaps_count_if_untraced(struct gaps *gaps, int failed)
 		log_warning("%.*s", first_line_length(error_text()), error_text());
 }
 
+void gaps_count_if_unwatched(struct gaps *gaps, int failed)
+{
+	if (failed && !gaps->threads_unwatched++)
+		log_warning("%.*s", first_line_length(error_text()), error_text());
+}
+
+static void warn_of_watchpoints(const struct gaps *gaps, const volatile struct pk_control *control)
+{
+	if (gaps->threads_unwatched)
+		log_warning("%" PRIu64 " time(s) a thread could not be watched, so its stores are missing", gaps->threads_unwatched);
+	if (gaps->threads_watched_late)
+		log_warning("%" PRIu64 " new thread(s) ran before they were watched, so their first stores may be missing",
+			    gaps->threads_watched_late);
+	if (gaps->watched_moves)
+		log_warning("a pointer to a watched variable changed %" PRIu64 " time(s), and stores that came just after may be missing",
+			    gaps->watched_moves);
+	if (control->watch.races)
+		log_warning("%llu stores may have raced with another thread's: their `previous` is unreadable, and their `value` may be the other's",
+			    control->watch.races);
+}
+
 void gaps_warn(const struct gaps *gaps, uint64_t waiting_children, const volatile struct pk_control *control)
 {
 	uint64_t unprobed = gaps->children_missed + waiting_children;
@@ -29,6 +50,7 @@ void gaps_warn(const struct gaps *gaps, uint64_t waiting_children, const volatil
 		log_warning("%" PRIu64 " processes could not be probed, so their hits are missing; --exact needs no "
 			    "probe for each",
 			    gaps->processes_untraced);
+	warn_of_watchpoints(gaps, control);
 	if (control->met_return_limit)
 		log_warning("a thread reached the kernel's limit of 64 nested return probes, so the returns of any "
 			    "deeper calls are missing; --returns instructions has no limit");

@@ -34,7 +34,7 @@ bool processes_need_events(const struct plan *plan)
 	vec_each(file, &plan->files)
 		if ((*file)->semaphore_uprobes.count || is_probed_per_process(plan, *file))
 			return true;
-	return plan->watches_for_files;
+	return plan->watches_for_files || plan->settings.cell_count;
 }
 
 struct process *processes_find(const struct processes *processes, pid_t pid)
@@ -92,16 +92,19 @@ static int attach_libraries(struct processes *processes, struct process *process
 	return 0;
 }
 
-/* The file's only probe notes its load address. A child inherits that address, so it misses nothing. */
-static bool is_only_watched(const struct plan_file *file)
+/* The file's probes only serve watched variables. A child inherits their addresses, so it misses nothing. */
+static bool is_only_watched(const struct plan *plan, const struct plan_file *file)
 {
-	return file->image != NO_IMAGE && file->uprobes.count == 1;
+	vec_each(uprobe, &file->uprobes)
+		if (!(plan->sites.items[uprobe->site].roles & PK_ROLE_IMAGE_LOADED) && uprobe->site != plan->thread_start_site)
+			return false;
+	return true;
 }
 
 static void tell_of_late_children(struct processes *processes, const struct plan_file *file)
 {
 	if (processes->gaps->late_library || processes->plan->request->no_follow ||
-	    processes->plan->request->tids.count || binary_is_loader(file->target->elf) || is_only_watched(file))
+	    processes->plan->request->tids.count || binary_is_loader(file->target->elf) || is_only_watched(processes->plan, file))
 		return;
 	processes->gaps->late_library = path_basename(file->target->elf->path);
 	log_warning(

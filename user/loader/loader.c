@@ -148,9 +148,13 @@ static void size_working_space(struct loader *loader)
 	if (settings->has_off_cpu) {
 		/* Every wait ends, so none need be evicted, and one that finds no room can be counted. */
 		bpf_map__set_type(object->maps.spans, BPF_MAP_TYPE_HASH);
+	}
+	if (settings->has_off_cpu || settings->cell_count) {
 		set_entries(object->maps.sleepers, open_with_slack);
 		set_entries(object->maps.copies, PK_MAX_COPIES);
 	}
+	if (settings->cell_count)
+		set_entries(object->maps.stored_values, open_with_slack);
 	if (settings->has_match)
 		set_entries(object->maps.match_pids, open_with_slack);
 }
@@ -195,6 +199,8 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 	if (plan->request->wall)
 		kinds |= 1U << PROGRAM_SWITCH | 1U << PROGRAM_FLUSH_WAIT | 1U << PROGRAM_FIND_SLEEPERS |
 			 1U << PROGRAM_START_WAIT;
+	if (plan->settings.cell_count)
+		kinds |= 1U << PROGRAM_WATCHPOINT | 1U << PROGRAM_CHECK_CELLS | 1U << PROGRAM_FIND_SLEEPERS;
 	return kinds;
 }
 
@@ -207,7 +213,7 @@ static void note_descriptors(struct loader *loader)
 		DESCRIPTOR(scope),     DESCRIPTOR(meta),     DESCRIPTOR(totals),       DESCRIPTOR(buckets),
 		DESCRIPTOR(stacks),    DESCRIPTOR(extremes), DESCRIPTOR(events),       DESCRIPTOR(control_events),
 		DESCRIPTOR(scratches), DESCRIPTOR(spans),    DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
-		DESCRIPTOR(copies),
+		DESCRIPTOR(copies), DESCRIPTOR(stored_values),
 	};
 #undef DESCRIPTOR
 }

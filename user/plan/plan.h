@@ -66,6 +66,9 @@ struct plan {
 
 	VEC(struct plan_file *) files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;
+	const char *cell_names[PK_MAX_CELLS]; /* of the watchpoint that each of settings.cells serves */
+	uint32_t thread_start_site;	      /* holds each new thread until its thread-locals are watched */
+	bool has_watchpoint_in_library;
 	bool watches_for_files;
 	bool is_complete; /* the settings are fixed. Sites, fetches, probes and files may still be added */
 

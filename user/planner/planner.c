@@ -42,6 +42,7 @@ static void connect_parts(struct planner *planner, const struct request *request
 	struct values *values = &planner->values;
 
 	plan->request = request;
+	plan->thread_start_site = NO_SITE;
 	*sites = (struct sites){ .arena = arena, .plan = plan };
 	*placement = (struct placement){ .finder = finder, .sites = sites, .returns.finder = finder };
 	planner->slots = (struct slots){ .arena = arena, .plan = plan };

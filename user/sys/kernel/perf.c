@@ -123,6 +123,11 @@ int perf_open_on_cpu(struct perf_event_attr *attributes, int cpu)
 	return open_event(attributes, -1, cpu);
 }
 
+int perf_open_on_thread(struct perf_event_attr *attributes, pid_t tid)
+{
+	return open_event(attributes, tid, -1);
+}
+
 static int fail_to_sample(const struct perf_counter *counter, uint64_t frequency, int cause)
 {
 	long most = read_last_number("/proc/sys/kernel/perf_event_max_sample_rate");

@@ -34,5 +34,7 @@ int perf_open_uprobe(const char *path, uint64_t offset, uint64_t semaphore_offse
 int perf_open_kprobe(const char *symbol, uint64_t offset, bool is_return);
 /* For all processes on one CPU; -ENODEV if that is offline. */
 int perf_open_on_cpu(struct perf_event_attr *attributes, int cpu);
+/* For one thread on any CPU; 0 is the caller. */
+int perf_open_on_thread(struct perf_event_attr *attributes, pid_t tid);
 /* One more than the highest number that a CPU can have. */
 int perf_cpu_limit(void);

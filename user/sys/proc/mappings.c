@@ -66,6 +66,7 @@ static bool parse_line(char *line, struct mapping *mapping)
 		return false;
 	mapping->is_writable = line[1] == 'w';
 	mapping->is_code = line[2] == 'x';
+	mapping->is_shared = line[3] == 's';
 	line += modes_length;
 	if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||
 	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &mapping->id.inode))

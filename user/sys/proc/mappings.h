@@ -14,7 +14,7 @@ struct mapping {
 	uint64_t start, end, offset;
 	struct file_id id; /* zeros where there is no file */
 	const char *path;  /* without " (deleted)"; "" or a name such as "[vdso]" where there is no file */
-	bool is_code, is_writable;
+	bool is_code, is_writable, is_shared;
 	bool is_deleted;
 };
 
