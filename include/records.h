@@ -111,7 +111,7 @@ struct pk_control_event {
 	__u32 ticket, site; /* of a hold */
 	__u64 address;	    /* of a cold page, or of a watched thread's task_struct */
 	__u64 time_ns;
-	__u64 inode; /* of an exec's program */
+	__u64 inode;	 /* of an exec's program */
 	__u64 unwatched; /* a bit for each cell that the thread has no event for */
 };
 

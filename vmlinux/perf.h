@@ -7,7 +7,7 @@ struct perf_event_attr {
 	__u64 config, bp_addr, sig_data;
 } RELOCATED;
 
-struct perf_event {
+struct perf_event___breakpoint {
 	struct list_head event_entry;
 	struct perf_event_attr attr;
 } RELOCATED;
@@ -17,7 +17,7 @@ struct perf_event_context {
 } RELOCATED;
 
 struct bpf_perf_event_data_kern {
-	struct perf_event *event;
+	struct perf_event___breakpoint *event;
 } RELOCATED;
 
 struct task_struct___one_context {

@@ -80,12 +80,13 @@ struct scratch {
 
 	/* The hit. The entry point and the driver fill this in, and stages only read it. */
 	__u64 registers[PK_REGISTERS];
-	__u64 depth;	     /* see core/depth.h */
-	__u64 weight;	     /* of a sample */
-	__u64 switch_ns;     /* when a wait began */
-	__u64 returned_from; /* at a return probe: the function */
-	__u64 shown_ip;	     /* at a return in a tail-called function: where the stack is to start instead */
-	__u64 sleeper;	     /* the task that the hit is for, if not the running one */
+	__u64 missing_registers; /* a bit for each whose value is not known */
+	__u64 depth;		 /* see core/depth.h */
+	__u64 weight;		 /* of a sample */
+	__u64 switch_ns;	 /* when a wait began */
+	__u64 returned_from;	 /* at a return probe: the function */
+	__u64 shown_ip;		 /* at a return in a tail-called function: where the stack is to start instead */
+	__u64 sleeper;		 /* the task that the hit is for, if not the running one */
 	__u64 sleeper_registers;
 	__u32 number; /* this one's index in `scratches`, and in the arrays that go with it */
 	__u32 site, pid, tid;

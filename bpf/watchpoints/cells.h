@@ -42,8 +42,8 @@ static long visit_next_perf_event(__u32 step __attribute__((unused)), struct tas
 	watch->link = next_link(watch->link);
 	if (!watch->link || watch->link == watch->head)
 		return 1;
-	struct perf_event *event =
-		(struct perf_event *)(watch->link - bpf_core_field_offset(struct perf_event, event_entry));
+	struct perf_event___breakpoint *event =
+		(struct perf_event___breakpoint *)(watch->link - bpf_core_field_offset(struct perf_event___breakpoint, event_entry));
 	__u64 mark = BPF_CORE_READ(event, attr.sig_data), number = at_most(PK_MARKED_CELL(mark), PK_MAX_CELLS - 1);
 
 	if (PK_MARKED_TRACE(mark) != control.watch.trace)
@@ -100,8 +100,12 @@ static __always_inline __u32 unwatched_cells(const struct pk_thread_cells *cells
 
 static __always_inline void tell_of_thread(enum pk_control_event_kind kind, struct task_struct *task, __u32 unwatched)
 {
-	struct pk_control_event message = { kind, pid_of(task), tid_of(task), .parent = current_ids().pid,
-					    .unwatched = unwatched, .address = (__u64)task };
+	struct pk_control_event message = { kind,
+					    pid_of(task),
+					    tid_of(task),
+					    .parent = current_ids().pid,
+					    .unwatched = unwatched,
+					    .address = (__u64)task };
 
 	if (control.wants_process_events)
 		send_control_event(message);

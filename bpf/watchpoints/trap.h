@@ -31,7 +31,7 @@ static __always_inline const volatile struct pk_cell *take_trap(const void *cont
 {
 	/* The verifier redirects loads from the context, but a helper reads the kernel's own struct. */
 	struct bpf_perf_event_data_kern *data = (struct bpf_perf_event_data_kern *)kernel_word(&context);
-	struct perf_event *event = BPF_CORE_READ(data, event);
+	struct perf_event___breakpoint *event = BPF_CORE_READ(data, event);
 	__u64 address = BPF_CORE_READ(event, attr.bp_addr);
 	__u32 number = PK_MARKED_CELL(BPF_CORE_READ(event, attr.sig_data));
 	const volatile struct pk_cell *cell = cell_numbered(number);
@@ -48,7 +48,7 @@ static __always_inline void take_store(struct scratch *scratch, const struct sto
 {
 	scratch->registers[PK_STORED_VALUE] = store->value;
 	scratch->registers[PK_PREVIOUS_VALUE] = store->previous;
-	scratch->missing_registers =
-		(store->has_value ? 0 : 1ULL << PK_STORED_VALUE) | (store->has_previous ? 0 : 1ULL << PK_PREVIOUS_VALUE);
+	scratch->missing_registers = (store->has_value ? 0 : 1ULL << PK_STORED_VALUE) |
+				     (store->has_previous ? 0 : 1ULL << PK_PREVIOUS_VALUE);
 	scratch->depth = kernel_word(user_registers() + REG_SP);
 }

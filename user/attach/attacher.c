@@ -32,15 +32,17 @@ bool attacher_goes_on(struct attacher *attacher, size_t done, size_t count)
 
 const char *attacher_describe_backends(const struct attacher *attacher, struct arena *arena)
 {
-	static const char *const names[] = { "uprobes",	   "fentry", "kprobe_multi", "kprobes", "syscall tracepoints",
-					     "perf events", "watchpoints" };
+	static const char *const names[] = {
+		"uprobes", "fentry", "kprobe_multi", "kprobes", "syscall tracepoints", "perf events", "watchpoints"
+	};
 	const char *text = NULL;
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (attacher->backends >> i & 1)
 			text = text ? arena_printf(arena, "%s and %s", text, names[i]) : names[i];
 	if (attacher->backends & USES_WATCHPOINTS)
-		return arena_printf(arena, "%s, at about %.0f us a store", text, (double)attacher->store_ns / 1000 + 0.5);
+		return arena_printf(arena, "%s, at about %.0f us a store", text,
+				    (double)attacher->store_ns / 1000 + 0.5);
 	return text ?: names[0];
 }
 

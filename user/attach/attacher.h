@@ -32,7 +32,7 @@ struct attacher {
 	size_t slow_links;     /* how many have been made of the kinds that detach one at a time */
 	int misses_program;    /* reads the misses of kprobe links; a trace has kprobes or kprobe_multi, never both */
 	unsigned backends;     /* bits of enum backend_in_use */
-	uint64_t store_ns; /* what a watchpoint adds to each store */
+	uint64_t store_ns;     /* what a watchpoint adds to each store */
 
 	const volatile sig_atomic_t *stopping;
 	uint64_t next_report_ns;

@@ -34,7 +34,8 @@ static void *copy_pages(pid_t tid, uint64_t wanted, struct arena *arena)
 	return copy;
 }
 
-int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const uint64_t *arguments, size_t argument_count)
+int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const uint64_t *arguments,
+		 size_t argument_count)
 {
 	uint64_t wanted[MAX_RUNS];
 	struct arena copies = { 0 };
@@ -92,7 +93,8 @@ int sleepers_start_waits(struct loader *loader, const struct cgroup *cgroup, uin
 		const uint64_t arguments[] = { sleeper->tid, since_ns };
 
 		if (!failed)
-			failed = sleepers_run(loader, PROGRAM_START_WAIT, (pid_t)sleeper->tid, arguments, COUNT_OF(arguments));
+			failed = sleepers_run(loader, PROGRAM_START_WAIT, (pid_t)sleeper->tid, arguments,
+					      COUNT_OF(arguments));
 	}
 	arena_free(&scratch);
 	return failed;

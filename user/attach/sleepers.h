@@ -13,6 +13,7 @@ typedef VEC(struct pk_sleeper) sleeper_list;
 int sleepers_list(struct loader *loader, const struct cgroup *cgroup, enum pk_task_list wanted, struct arena *arena,
 		  sleeper_list *list);
 /* Runs a program for another thread, again and again until it has all of that thread's memory that it asks for. */
-int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const uint64_t *arguments, size_t argument_count);
+int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const uint64_t *arguments,
+		 size_t argument_count);
 /* Starts a wait for each thread in scope that has been off the CPU since then. */
 int sleepers_start_waits(struct loader *loader, const struct cgroup *cgroup, uint64_t since_ns);

@@ -29,7 +29,8 @@ int watchpoints_prepare(struct watchpoints *watchpoints)
 	struct attacher *attacher = watchpoints->attacher;
 	volatile struct pk_watch_control *control = &attacher->loader->control->watch;
 
-	if (breakpoint_measure(&attacher->store_ns) || programs_get(&attacher->loader->programs, PROGRAM_WATCHPOINT) < 0)
+	if (breakpoint_measure(&attacher->store_ns) ||
+	    programs_get(&attacher->loader->programs, PROGRAM_WATCHPOINT) < 0)
 		return -1;
 	control->trap_ns = (uint32_t)MIN(attacher->store_ns, LONGEST_WAIT_NS);
 	control->trace = arc4random() | 1;
@@ -98,8 +99,9 @@ static void start_stored_value(const struct loader *loader, pid_t tid, const str
 static int fail_to_watch(const char *name, pid_t tid, const struct breakpoint *breakpoint, int cause)
 {
 	if (cause == ENOSPC)
-		return fail_system_hint("a debugger or another tracer holds the rest: end that, or watch fewer variables",
-					"cannot watch %s: thread %d has no free debug register", name, tid);
+		return fail_system_hint(
+			"a debugger or another tracer holds the rest: end that, or watch fewer variables",
+			"cannot watch %s: thread %d has no free debug register", name, tid);
 	if (cause == EINVAL && breakpoint->address % breakpoint->size)
 		return fail_input_hint("watch a part of it, with a cast such as :u8",
 				       "cannot watch %s: its address %#" PRIx64 " is not a multiple of its %u bytes",
@@ -173,7 +175,8 @@ int watchpoints_update(struct watchpoints *watchpoints, struct thread_events *ev
 	int total = 0, before = -1;
 
 	for (int round = 0; round < MAX_ROUNDS && total > before; round++) {
-		if (sleepers_run(loader, PROGRAM_CHECK_CELLS, (pid_t)events->thread.tid, arguments, COUNT_OF(arguments)))
+		if (sleepers_run(loader, PROGRAM_CHECK_CELLS, (pid_t)events->thread.tid, arguments,
+				 COUNT_OF(arguments)))
 			return -1;
 		cells = loader->control->watch.checked;
 		if (!cells.memory)

@@ -161,7 +161,8 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 		return -1;
 	/* Uprobes are attached process by process, so BPF must be following forks before they are. */
 	if (scope_attach(scope, &engine->targets->processes, processes_need_events(engine->plan)) ||
-	    processes_attach(&engine->processes, &scope->members, scope->launched) || watched_threads_attach(&engine->watched) || engine_follow(engine))
+	    processes_attach(&engine->processes, &scope->members, scope->launched) ||
+	    watched_threads_attach(&engine->watched) || engine_follow(engine))
 		return -1;
 	return *stopping ? 0 : skips_settle(&engine->skips);
 }
@@ -206,7 +207,8 @@ void engine_stop(struct engine *engine)
 		usleep(SETTLING_US);
 		is_busy = loader_has_hit_under_way(&engine->loader);
 	}
-	/* The kernel counts a trap even if it then skips our program, as it does while a BPF map is in use on that CPU. */
+	/* The kernel counts a trap even if it then skips our program, as it does while a BPF map is in use on that CPU.
+	 */
 	engine->missed += traps - MIN(traps, engine->loader.control->watch.traps);
 	engine_flush_waits(engine);
 	if (engine->pin)

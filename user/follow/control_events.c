@@ -65,7 +65,8 @@ static int take_exec(struct control_events *events, const struct pk_control_even
 			"be missing; --exact avoids that",
 			event->pid);
 	semaphores_take_exec(events->semaphores, (pid_t)event->pid);
-	bool outran_watchpoints = events->plan->has_watchpoint_in_library && process && !is_held && !program_holds(events, event->inode);
+	bool outran_watchpoints =
+		events->plan->has_watchpoint_in_library && process && !is_held && !program_holds(events, event->inode);
 
 	if (outran_watchpoints && process->is_waiting)
 		processes_probe_child(events->processes, process);

@@ -21,15 +21,19 @@ void gaps_count_if_unwatched(struct gaps *gaps, int failed)
 static void warn_of_watchpoints(const struct gaps *gaps, const volatile struct pk_control *control)
 {
 	if (gaps->threads_unwatched)
-		log_warning("%" PRIu64 " time(s) a thread could not be watched, so its stores are missing", gaps->threads_unwatched);
+		log_warning("%" PRIu64 " time(s) a thread could not be watched, so its stores are missing",
+			    gaps->threads_unwatched);
 	if (gaps->threads_watched_late)
-		log_warning("%" PRIu64 " new thread(s) ran before they were watched, so their first stores may be missing",
+		log_warning("%" PRIu64
+			    " new thread(s) ran before they were watched, so their first stores may be missing",
 			    gaps->threads_watched_late);
 	if (gaps->watched_moves)
-		log_warning("a pointer to a watched variable changed %" PRIu64 " time(s), and stores that came just after may be missing",
+		log_warning("a pointer to a watched variable changed %" PRIu64
+			    " time(s), and stores that came just after may be missing",
 			    gaps->watched_moves);
 	if (control->watch.races)
-		log_warning("%llu stores may have raced with another thread's: their `previous` is unreadable, and their `value` may be the other's",
+		log_warning("%llu stores may have raced with another thread's: their `previous` is unreadable, and "
+			    "their `value` may be the other's",
 			    control->watch.races);
 }
 

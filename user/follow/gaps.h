@@ -8,13 +8,13 @@
 
 /* A zeroed one has none. */
 struct gaps {
-	const char *late_library;     /* the first that is probed in each child, and so only after its birth */
-	uint64_t children_missed;     /* ended before they were probed */
-	uint64_t processes_untraced;  /* could not be probed */
-	uint64_t programs_unsearched; /* ended before they were searched for markers */
-	uint64_t threads_unwatched; /* could not get a watchpoint */
+	const char *late_library;      /* the first that is probed in each child, and so only after its birth */
+	uint64_t children_missed;      /* ended before they were probed */
+	uint64_t processes_untraced;   /* could not be probed */
+	uint64_t programs_unsearched;  /* ended before they were searched for markers */
+	uint64_t threads_unwatched;    /* could not get a watchpoint */
 	uint64_t threads_watched_late; /* ran before they got one */
-	uint64_t watched_moves; /* of a variable behind a pointer */
+	uint64_t watched_moves;	       /* of a variable behind a pointer */
 };
 
 /* One process that cannot be probed does not end the trace of the others. The first such error is a warning. */

@@ -96,7 +96,8 @@ static int attach_libraries(struct processes *processes, struct process *process
 static bool is_only_watched(const struct plan *plan, const struct plan_file *file)
 {
 	vec_each(uprobe, &file->uprobes)
-		if (!(plan->sites.items[uprobe->site].roles & PK_ROLE_IMAGE_LOADED) && uprobe->site != plan->thread_start_site)
+		if (!(plan->sites.items[uprobe->site].roles & PK_ROLE_IMAGE_LOADED) &&
+		    uprobe->site != plan->thread_start_site)
 			return false;
 	return true;
 }
@@ -104,7 +105,8 @@ static bool is_only_watched(const struct plan *plan, const struct plan_file *fil
 static void tell_of_late_children(struct processes *processes, const struct plan_file *file)
 {
 	if (processes->gaps->late_library || processes->plan->request->no_follow ||
-	    processes->plan->request->tids.count || binary_is_loader(file->target->elf) || is_only_watched(processes->plan, file))
+	    processes->plan->request->tids.count || binary_is_loader(file->target->elf) ||
+	    is_only_watched(processes->plan, file))
 		return;
 	processes->gaps->late_library = path_basename(file->target->elf->path);
 	log_warning(

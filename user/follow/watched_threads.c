@@ -2,8 +2,8 @@
  * A watchpoint is a perf event on each thread, at the address that the variable has there. Each pointer on the way to
  * the variable is watched too, to learn when it moves. These words are the plan's cells.
  *
- * New threads and children inherit the events, which is all that a global needs. BPF checks that at each birth. Where an
- * address is new, the tracer must open an event:
+ * New threads and children inherit the events, which is all that a global needs. BPF checks that at each birth. Where
+ * an address is new, the tracer must open an event:
  *
  * - after an exec or a dlopen(), while the process is held at the file's initialiser;
  * - for a new thread's thread-locals, while it is held in glibc's start of a thread;
@@ -160,7 +160,8 @@ static void take_birth(struct watched_threads *watched, const struct pk_control_
 static void take_hold(struct watched_threads *watched, const struct pk_control_event *event)
 {
 	struct watched_process *process = find_process(watched, event->pid);
-	struct watched_thread *thread = process ? hashmap_get(&process->threads, &event->tid, sizeof(event->tid)) : NULL;
+	struct watched_thread *thread =
+		process ? hashmap_get(&process->threads, &event->tid, sizeof(event->tid)) : NULL;
 
 	if (event->site != loader_of(watched)->plan->thread_start_site) {
 		update_process(watched, event->pid, true);

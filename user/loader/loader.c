@@ -208,12 +208,12 @@ static void note_descriptors(struct loader *loader)
 {
 #define DESCRIPTOR(name) .name = bpf_map__fd(loader->skeleton->maps.name)
 	loader->maps = (struct maps){
-		DESCRIPTOR(sites),     DESCRIPTOR(fetches),  DESCRIPTOR(tests),	       DESCRIPTOR(tokens),
-		DESCRIPTOR(parts),     DESCRIPTOR(images),   DESCRIPTOR(syscalls),     DESCRIPTOR(labels),
-		DESCRIPTOR(scope),     DESCRIPTOR(meta),     DESCRIPTOR(totals),       DESCRIPTOR(buckets),
-		DESCRIPTOR(stacks),    DESCRIPTOR(extremes), DESCRIPTOR(events),       DESCRIPTOR(control_events),
-		DESCRIPTOR(scratches), DESCRIPTOR(spans),    DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
-		DESCRIPTOR(copies), DESCRIPTOR(stored_values),
+		DESCRIPTOR(sites),     DESCRIPTOR(fetches),	  DESCRIPTOR(tests),	    DESCRIPTOR(tokens),
+		DESCRIPTOR(parts),     DESCRIPTOR(images),	  DESCRIPTOR(syscalls),	    DESCRIPTOR(labels),
+		DESCRIPTOR(scope),     DESCRIPTOR(meta),	  DESCRIPTOR(totals),	    DESCRIPTOR(buckets),
+		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),	  DESCRIPTOR(events),	    DESCRIPTOR(control_events),
+		DESCRIPTOR(scratches), DESCRIPTOR(spans),	  DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
+		DESCRIPTOR(copies),    DESCRIPTOR(stored_values),
 	};
 #undef DESCRIPTOR
 }

@@ -85,7 +85,8 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->totals_by_probe_only =
 		settings->totals && !plan->schema.key_count && !request->hist && !request->pin_folder;
 	settings->only_counts = settings->totals_by_probe_only && !in->slots->list.count && !settings->streams &&
-				!request->event_limit && !plan->watches_for_files && !settings->cell_count && roles == PK_ROLE_EVENT;
+				!request->event_limit && !plan->watches_for_files && !settings->cell_count &&
+				roles == PK_ROLE_EVENT;
 	vec_each(site, &plan->sites)
 		settings->only_counts &= site->roles != 0;
 }
@@ -219,7 +220,8 @@ static bool frame_pointers_suffice(const struct inputs *in)
 {
 	const struct plan *plan = in->plan;
 
-	if (plan->request->sampled || plan->kernel_targets.count || plan->watches_for_files || plan->settings.cell_count)
+	if (plan->request->sampled || plan->kernel_targets.count || plan->watches_for_files ||
+	    plan->settings.cell_count)
 		return false;
 	/* Events that are each shown come slowly enough to be unwound, also through a library's callbacks. */
 	if (!plan->settings.totals && !plan->settings.has_spans)
