@@ -43,7 +43,8 @@ static long visit_next_perf_event(__u32 step __attribute__((unused)), struct tas
 	if (!watch->link || watch->link == watch->head)
 		return 1;
 	struct perf_event___breakpoint *event =
-		(struct perf_event___breakpoint *)(watch->link - bpf_core_field_offset(struct perf_event___breakpoint, event_entry));
+		(struct perf_event___breakpoint *)(watch->link -
+						   bpf_core_field_offset(struct perf_event___breakpoint, event_entry));
 	__u64 mark = BPF_CORE_READ(event, attr.sig_data), number = at_most(PK_MARKED_CELL(mark), PK_MAX_CELLS - 1);
 
 	if (PK_MARKED_TRACE(mark) != control.watch.trace)

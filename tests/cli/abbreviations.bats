@@ -16,3 +16,12 @@ load helpers
 	expect_refusal "unknown option --wae" "--wait"
 	[[ ! $(<err) =~ --wai[^t] ]] || fail "it suggests --wai"
 }
+
+@test "every released prefix that a later option shares keeps its meaning" {
+	exits 2 sdttrace app:plain --ti nonsense
+	expect_refusal "--tid"
+	exits 2 sdttrace app:plain --un nonsense
+	expect_refusal "--unwind"
+	exits 2 tracepin show "$T" --t nonsense
+	expect_refusal "--top"
+}

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/abbreviations.h"
 #include "cli/option_errors.h"
 #include "lang/list.h"
 
@@ -339,21 +340,15 @@ static const struct setting *setting_for(int code)
 	return NULL;
 }
 
-/*
- * getopt_long() takes any unique prefix of a name, and --wai was one until --wait-children was added. An exact match
- * wins over prefixes, so it is listed as a name of its own.
- */
-static struct option old_abbreviation(const struct option *options)
-{
-	while (!text_equals(options->name, "wait"))
-		options++;
-	return (struct option){ "wai", options->has_arg, NULL, options->val };
-}
+static const char released_names[] =
+	" help version verbose list scan check dry-run pid tid all cgroup no-follow wait exact duration limit probe"
+	" ip exclude file provider returns at-entry backend max-functions btf print strlen stack unwind filter"
+	" start stop within gate span end match latency slowest graph max-spans count by sum hist top interval"
+	" max-keys watch mark phase phases labels frequency event wall output format buffer pin detach share ";
 
 int options_parse(struct invocation *invocation, int argc, char **argv)
 {
-	/* The abbreviation comes first, so that it can be left out of what an error suggests. */
-	struct option accepted[COUNT_OF(settings) + 2] = { 0 }, *long_options = accepted + 1;
+	struct option long_options[COUNT_OF(settings) + 1] = { 0 };
 	/* Operands come in their order, and a missing value is told from an unknown option. */
 	char letters[2 * COUNT_OF(settings) + 3] = "-:", *next_letter = letters + 2;
 
@@ -367,7 +362,8 @@ int options_parse(struct invocation *invocation, int argc, char **argv)
 		if (settings[i].letter && has_value)
 			*next_letter++ = ':';
 	}
-	accepted[0] = old_abbreviation(long_options);
+	const struct option *accepted = with_released_abbreviations(long_options, released_names, &invocation->arena);
+
 	for (int code; (code = getopt_long(argc, argv, letters, accepted, NULL)) != -1;) {
 		const struct setting *setting = setting_for(code);
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/abbreviations.h"
 #include "cli/option_errors.h"
 #include "cli/tracepin_list.h"
 #include "cli/tracepin_show.h"
@@ -149,7 +150,10 @@ static int run_on_folders(struct command_line *line, const struct subcommand *su
 
 static int run(struct command_line *line, int argc, char **argv)
 {
-	for (int code; (code = getopt_long(argc, argv, "-:o:i:d:x:h", long_options, NULL)) != -1;) {
+	const struct option *accepted = with_released_abbreviations(
+		long_options, " format output top interval duration file help version ", &line->options.arena);
+
+	for (int code; (code = getopt_long(argc, argv, "-:o:i:d:x:h", accepted, NULL)) != -1;) {
 		if (code == 'h' || code == 'V') {
 			fputs(code == 'h' ? help : "tracepin (Probekit) " PROBEKIT_VERSION "\n", stdout);
 			return 0;
