@@ -23,6 +23,27 @@ struct location abi_in_register(uint8_t word)
 	return location_in_register(word, "in a register");
 }
 
+struct location abi_in_registers(const struct abi_call *call, const struct abi_shape *shape, unsigned words,
+				 const uint8_t *registers)
+{
+	struct location whole = location_unavailable(IN_SEVERAL_PLACES);
+
+	if (!call->arena)
+		return whole;
+	size_t count = howmany(shape->size, sizeof(uint64_t));
+	struct location_piece *pieces = arena_array(call->arena, count, sizeof(*pieces));
+
+	for (size_t i = 0; i < count; i++) {
+		pieces[i].offset = i * sizeof(uint64_t);
+		pieces[i].size = MIN(shape->size - pieces[i].offset, sizeof(uint64_t));
+		pieces[i].location =
+			words >> i & 1 ? abi_in_register(*registers++) : location_unavailable(IN_VECTOR_REGISTER);
+	}
+	whole.pieces = pieces;
+	whole.piece_count = count;
+	return whole;
+}
+
 struct location abi_word_result(const struct arch *arch)
 {
 	return abi_in_register(arch->convention->result_register);
@@ -96,7 +117,8 @@ struct location abi_place_result(struct abi_call *call, const struct abi_shape *
 	if (convention->is_returned_as_float(shape))
 		return location_unavailable(IN_VECTOR_REGISTER);
 	if (shape->size > call->arch->word_size)
-		return location_unavailable(IN_SEVERAL_PLACES);
+		return convention->place_split_result ? convention->place_split_result(call, shape)
+						      : location_unavailable(IN_SEVERAL_PLACES);
 	return abi_word_result(call->arch);
 }
 

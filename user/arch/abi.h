@@ -17,9 +17,10 @@ struct abi_shape {
 	bool is_unknown;
 };
 
-/* What the arguments so far have used up. Set `arch`, and leave the rest zero. */
+/* What the arguments so far have used up. Set the first two, and leave the rest zero. */
 struct abi_call {
 	const struct arch *arch;
+	struct arena *arena; /* for the pieces of a split value; NULL if those are not wanted */
 	unsigned integers, floats;
 	uint64_t stack;
 	bool is_lost; /* an earlier argument had an unknown shape */
@@ -32,6 +33,8 @@ struct convention {
 	bool (*is_passed_by_address)(const struct abi_shape *shape);
 	bool (*is_returned_in_memory)(const struct abi_shape *shape);
 	bool (*is_returned_as_float)(const struct abi_shape *shape);
+	/* Places a result that takes two registers. NULL if a probe cannot read those. */
+	struct location (*place_split_result)(struct abi_call *call, const struct abi_shape *shape);
 	uint8_t result_register;
 	/* The address for a result in memory is a hidden first argument, and has no register of its own. */
 	bool result_address_is_argument;
@@ -68,4 +71,7 @@ bool abi_may_pass_in(const struct arch *arch, bool is_go_program, uint8_t word);
 
 /* For the `place` functions. */
 struct location abi_in_register(uint8_t word);
+/* Bit N of `words` says that bytes 8N to 8N+7 are in the next of `registers`. */
+struct location abi_in_registers(const struct abi_call *call, const struct abi_shape *shape, unsigned words,
+				 const uint8_t *registers);
 struct location abi_place_on_stack(struct abi_call *call, const struct abi_shape *shape);

@@ -32,6 +32,14 @@ struct location {
 	int64_t offset;
 	uint64_t got_address;
 	const char *text; /* for people: the operand, or why the value is unavailable */
+	/* A value that is split over several places is unavailable as a whole, but its fields may not be. */
+	const struct location_piece *pieces;
+	size_t piece_count;
+};
+
+struct location_piece {
+	uint64_t offset, size; /* in bytes, within the whole value */
+	struct location location;
 };
 
 /* A marker's argument, a function's parameter or result, or a variable. */
@@ -41,9 +49,18 @@ struct argument {
 	struct location location;
 	bool has_length; /* a string without a terminator: argument `length_index` counts its bytes */
 	uint8_t length_index;
+	/*
+	 * A tracepoint's __data_loc or __rel_loc array. The location is that of a 32-bit word. Its high half is the
+	 * array's size in bytes, and its low half plus `dynamic_offset` is the array's offset in the record.
+	 */
+	bool is_dynamic;
+	uint16_t dynamic_offset;
 };
 
 typedef VEC(struct argument) argument_list;
+
+/* Where those bytes of a value in pieces are. Unavailable unless one piece holds them all. */
+struct location location_part(const struct location *whole, uint64_t offset, uint64_t size);
 
 static inline struct location location_in_register(uint8_t word, const char *text)
 {

@@ -1,5 +1,7 @@
 #include "base/type.h"
 
+#include "base/text.h"
+
 /* Damaged debug information can make a struct contain itself. */
 #define MAX_ANONYMOUS_DEPTH 8
 #define MAX_MEMBERS 65536
@@ -72,6 +74,20 @@ bool type_is_string(struct type *type)
 	return target && target->kind == TYPE_CHAR;
 }
 
+const struct sequence *type_sequence(struct type *type)
+{
+	if (type->kind == TYPE_STRUCT)
+		ensure_expanded(type);
+	return type->sequence;
+}
+
+void type_note_name(struct type *type, const char *name)
+{
+	type->is_wide_char |=
+		text_equals(name, "wchar_t") || text_equals(name, "char16_t") || text_equals(name, "char32_t");
+	type->is_big_endian |= text_equals(name, "__be16") || text_equals(name, "__be32") || text_equals(name, "__be64");
+}
+
 static void list_members(struct type *type, uint64_t bit_offset, int depth, struct arena *arena, member_list *members)
 {
 	if (type->kind != TYPE_STRUCT || depth > MAX_ANONYMOUS_DEPTH)
@@ -90,6 +106,24 @@ static void list_members(struct type *type, uint64_t bit_offset, int depth, stru
 void type_list_members(struct type *type, struct arena *arena, member_list *members)
 {
 	list_members(type, 0, 0, arena, members);
+}
+
+static void list_virtual_bases(struct type *type, uint64_t offset, int depth, struct arena *arena,
+			       virtual_base_list *bases)
+{
+	if (type->kind != TYPE_STRUCT || depth > MAX_ANONYMOUS_DEPTH || bases->count >= MAX_MEMBERS)
+		return;
+	ensure_expanded(type);
+	vec_each(base, &type->virtual_bases)
+		vec_push(arena, bases, *base)->vptr_offset += offset;
+	vec_each(member, &type->members)
+		if (!member->name)
+			list_virtual_bases(member->type, offset + member->bit_offset / 8, depth + 1, arena, bases);
+}
+
+void type_list_virtual_bases(struct type *type, struct arena *arena, virtual_base_list *bases)
+{
+	list_virtual_bases(type, 0, 0, arena, bases);
 }
 
 const char *label_name(const label_list *labels, uint64_t value)

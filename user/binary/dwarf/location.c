@@ -11,6 +11,7 @@
 #include "arch/abi.h"
 #include "binary/code/decode.h"
 #include "binary/dwarf/type.h"
+#include "binary/go/abi.h"
 
 #define OPTIMISED_OUT "optimised out at this address"
 #define TOO_COMPLEX "its DWARF location is not a register, a constant or an address"
@@ -144,19 +145,14 @@ static struct location first_term(const struct code_point *point, Dwarf_Attribut
 	}
 }
 
-static struct location evaluate(const struct code_point *point, Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count,
-				const struct type *type)
+static struct location evaluate(const struct code_point *point, Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count)
 {
 	unsigned dwarf_register;
 	uint64_t number = 0;
 	Dwarf_Block bytes;
 
-	if (count > 1 && ops[count - 1].atom == DW_OP_piece && ops[count - 1].number >= type->size)
-		count--;
 	if (count == 0)
 		return location_unavailable(OPTIMISED_OUT);
-	if (ops[count - 1].atom == DW_OP_piece)
-		return location_unavailable(IN_SEVERAL_PLACES);
 	if (count == 1 && names_register(ops, &dwarf_register))
 		return register_plus(point, dwarf_register, 0);
 	if (count == 1 && dwarf_getlocation_implicit_value(attribute, ops, &bytes) == 0 && bytes.length <= 8) {
@@ -214,7 +210,72 @@ static bool is_single(const Dwarf_Attribute *attribute)
 	return attribute->form == DW_FORM_exprloc || attribute->form == DW_FORM_block1;
 }
 
-struct location die_location(const struct code_point *point, Dwarf_Die *parameter, const struct type *type)
+/* An expression for a whole value, or for one piece of it. */
+static struct location locate(const struct code_point *point, Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count)
+{
+	struct location location = evaluate(point, attribute, ops, count);
+
+	if (location.kind != LOCATION_UNAVAILABLE && (is_single(attribute) || point->is_entry) &&
+	    !is_incoming(point, &location) && !is_past_prologue(point))
+		return location_unavailable(NOT_STORED_YET);
+	if (!point->is_entry && location.kind == LOCATION_MEMORY && is_preparing_tail_call(point))
+		return location_unavailable("a tail call may have overwritten it");
+	return location;
+}
+
+static bool is_go_function(Dwarf_Die *function)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(function, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Go;
+}
+
+static struct location locate_pieces(const struct code_point *point, Dwarf_Attribute *attribute, Dwarf_Op *ops,
+				     size_t count, struct type *type)
+{
+	struct location whole = location_unavailable(IN_SEVERAL_PLACES);
+	VEC(struct location_piece) pieces = { 0 };
+	uint64_t offset = 0;
+	bool has_any = false;
+
+	for (size_t first = 0, i = 0; i < count; i++) {
+		/* The offsets of the pieces after it would not be in bytes. */
+		if (ops[i].atom == DW_OP_bit_piece)
+			break;
+		if (ops[i].atom != DW_OP_piece)
+			continue;
+		struct location_piece piece = { offset, ops[i].number, locate(point, attribute, ops + first, i - first) };
+
+		has_any |= piece.location.kind != LOCATION_UNAVAILABLE;
+		vec_push(&point->file->arena, &pieces, piece);
+		offset += piece.size;
+		first = i + 1;
+	}
+	if (!has_any)
+		return pieces.count ? pieces.items->location : location_unavailable(TOO_COMPLEX);
+	if (offset != type->size && is_go_function(point->function) && !go_align_pieces(type, pieces.items, pieces.count))
+		return location_unavailable("its DWARF location does not match its fields");
+	whole.pieces = pieces.items;
+	whole.piece_count = pieces.count;
+	return whole;
+}
+
+static struct location locate_value(const struct code_point *point, Dwarf_Attribute *attribute, Dwarf_Op *ops,
+				    size_t count, struct type *type)
+{
+	if (count > 1 && ops[count - 1].atom == DW_OP_piece && ops[count - 1].number >= type->size)
+		count--;
+	else if (count && (ops[count - 1].atom == DW_OP_piece || ops[count - 1].atom == DW_OP_bit_piece))
+		return locate_pieces(point, attribute, ops, count, type);
+	struct location location = locate(point, attribute, ops, count);
+
+	/* gcc goes on naming a register for the whole struct when it holds only the first field. */
+	if (!point->is_entry && type->kind == TYPE_STRUCT && location.kind == LOCATION_COMPUTED)
+		return location_unavailable("a struct in a register is only known at the function's entry");
+	return location;
+}
+
+struct location die_location(const struct code_point *point, Dwarf_Die *parameter, struct type *type)
 {
 	Dwarf_Addr base, start, end;
 	Dwarf_Attribute attribute;
@@ -229,17 +290,7 @@ struct location die_location(const struct code_point *point, Dwarf_Die *paramete
 		/* If the first statement changes a parameter, gcc gives its value on entry an empty range. */
 		if ((point->address < start || point->address >= end) && !(point->is_entry && start == point->address))
 			continue;
-		struct location location = evaluate(point, &attribute, ops, count, type);
-
-		if (location.kind != LOCATION_UNAVAILABLE && (is_single(&attribute) || point->is_entry) &&
-		    !is_incoming(point, &location) && !is_past_prologue(point))
-			return location_unavailable(NOT_STORED_YET);
-		if (!point->is_entry && location.kind == LOCATION_MEMORY && is_preparing_tail_call(point))
-			return location_unavailable("a tail call may have overwritten it");
-		/* gcc goes on naming a register for the whole struct when it holds only the first field. */
-		if (!point->is_entry && type->kind == TYPE_STRUCT && location.kind == LOCATION_COMPUTED)
-			return location_unavailable("a struct in a register is only known at the function's entry");
-		return location;
+		return locate_value(point, &attribute, ops, count, type);
 	}
 	return location_unavailable(OPTIMISED_OUT);
 }

@@ -13,7 +13,7 @@ struct code_point {
 };
 
 /* Where DWARF says that the parameter is, unless that does not hold yet, or any longer, at this point. */
-struct location die_location(const struct code_point *point, Dwarf_Die *parameter, const struct type *type);
+struct location die_location(const struct code_point *point, Dwarf_Die *parameter, struct type *type);
 /* Whether the parameter has one place in the frame throughout, as all have in code that is not optimised. */
 bool die_lives_in_frame(Dwarf_Die *parameter);
 /* Whether DWARF nowhere has all of the parameter: the function does without it, or without a field. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/dwarf/sequence.h"
 
 /* Where a type's members or target come from, once they are needed. */
 struct type_source {
@@ -178,13 +179,10 @@ static const char *spell_tagged(struct arena *arena, const char *keyword, Dwarf_
 	return arena_printf(arena, "%s %s", keyword, name ? name : "{...}");
 }
 
-static const char *spell(struct arena *arena, Dwarf_Die *owner, int depth)
+static const char *spell_type(struct arena *arena, Dwarf_Die type, int depth)
 {
-	Dwarf_Die type;
 	const char *inner;
 
-	if (depth > MAX_DIE_DEPTH || !die_reference(owner, DW_AT_type, &type))
-		return "void";
 	die_reference(&type, DW_AT_signature, &type);
 	int tag = dwarf_tag(&type);
 
@@ -214,15 +212,24 @@ static const char *spell(struct arena *arena, Dwarf_Die *owner, int depth)
 	return inner;
 }
 
+static const char *spell(struct arena *arena, Dwarf_Die *owner, int depth)
+{
+	Dwarf_Die type;
+
+	return depth > MAX_DIE_DEPTH || !die_reference(owner, DW_AT_type, &type) ? "void"
+										 : spell_type(arena, type, depth);
+}
+
 static void describe_base(struct type *type, Dwarf_Die *die)
 {
 	uint64_t encoding = die_number(die, DW_AT_encoding, 0);
 	const char *name = dwarf_diename(die);
 
 	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+	type->is_big_endian = type->size > 1 && die_number(die, DW_AT_endianity, DW_END_default) == DW_END_big;
 	if (encoding == DW_ATE_float)
 		type->kind = TYPE_FLOAT;
-	else if (type->size == 1 && name && text_equals(name, "char"))
+	else if (type->size == 1 && name && (text_equals(name, "char") || text_equals(name, "char8_t")))
 		type->kind = TYPE_CHAR;
 	else if (type->is_signed || encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
 		 encoding == DW_ATE_boolean || encoding == DW_ATE_UTF || encoding == DW_ATE_address)
@@ -257,19 +264,43 @@ static void describe_enum(struct debug_info *info, struct type *type, Dwarf_Die 
 	}
 }
 
+/* gcc and clang both write: dup, deref, a constant, minus, deref, plus. */
+static bool find_vtable_offset(Dwarf_Die *base, int64_t *offset)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!dwarf_attr(base, DW_AT_data_member_location, &attribute) ||
+	    dwarf_getlocation(&attribute, &ops, &count) != 0 || count != 6 || ops[0].atom != DW_OP_dup ||
+	    ops[1].atom != DW_OP_deref || ops[3].atom != DW_OP_minus || ops[4].atom != DW_OP_deref ||
+	    ops[5].atom != DW_OP_plus)
+		return false;
+	bool is_literal = ops[2].atom >= DW_OP_lit0 && ops[2].atom <= DW_OP_lit31;
+
+	*offset = (int64_t)(0 - (is_literal ? (uint64_t)(ops[2].atom - DW_OP_lit0) : ops[2].number));
+	return is_literal || (ops[2].atom >= DW_OP_const1u && ops[2].atom <= DW_OP_consts);
+}
+
 static void expand_struct(struct type *type)
 {
 	struct type_source *source = type->source;
 
 	die_each_child(child, &source->die) {
 		struct member member = { .bit_size = die_number(child, DW_AT_bit_size, 0) };
+		struct virtual_base base = { 0 };
 
+		if (dwarf_tag(child) == DW_TAG_inheritance && find_vtable_offset(child, &base.vtable_offset)) {
+			base.type = die_type(source->info, child);
+			vec_push(&source->info->file->arena, &type->virtual_bases, base);
+		}
 		if (!die_is_field(child) || !die_bit_offset(child, &member.bit_offset))
 			continue;
 		member.name = die_kept_name(source->info->file, child);
 		member.type = die_type(source->info, child);
 		vec_push(&source->info->file->arena, &type->members, member);
 	}
+	type->sequence = die_sequence(source->info, &source->die, type);
 }
 
 static void expand_pointer(struct type *type)
@@ -332,6 +363,9 @@ static void describe(struct debug_info *info, struct type *type, Dwarf_Die *die)
 	case DW_TAG_rvalue_reference_type:
 	case DW_TAG_unspecified_type: /* nullptr_t */
 		type->kind = TYPE_POINTER;
+		type->is_reference = dwarf_tag(die) == DW_TAG_reference_type ||
+				     dwarf_tag(die) == DW_TAG_rvalue_reference_type ||
+				     text_starts_with(dwarf_diename(die) ?: "", "&");
 		type->size = word;
 		type->expand = expand_pointer;
 		break;
@@ -345,8 +379,12 @@ static void describe(struct debug_info *info, struct type *type, Dwarf_Die *die)
 		type->expand = expand_array;
 		break;
 	default:
-		if (!die_is_struct(die) || dwarf_hasattr(die, DW_AT_declaration))
+		if (!die_is_struct(die))
 			return;
+		if (dwarf_hasattr(die, DW_AT_declaration)) {
+			die_complete_std_string(info, die, type);
+			return;
+		}
 		type->kind = TYPE_STRUCT;
 		type->expand = expand_struct;
 	}
@@ -354,18 +392,38 @@ static void describe(struct debug_info *info, struct type *type, Dwarf_Die *die)
 		arena_copy(&info->file->arena, &(struct type_source){ info, *die, 0 }, sizeof(struct type_source));
 }
 
+static void note_names(struct type *type, Dwarf_Die die)
+{
+	for (int depth = 0; depth < MAX_DIE_DEPTH; depth++) {
+		type_note_name(type, dwarf_diename(&die) ?: "");
+		if (!die_reference(&die, DW_AT_type, &die))
+			return;
+	}
+}
+
+struct type *type_of_die(struct debug_info *info, Dwarf_Die *declared)
+{
+	void **slot = hashmap_slot(&info->types, &declared->addr, sizeof(declared->addr));
+	Dwarf_Die plain;
+
+	if (*slot)
+		return *slot;
+	struct type *type = *slot = arena_new(&info->file->arena, struct type);
+
+	type->name = spell_type(&info->file->arena, *declared, 0);
+	if (dwarf_peel_type(declared, &plain) == 0) {
+		complete(info, &plain);
+		describe(info, type, &plain);
+	}
+	if (type->kind == TYPE_INTEGER)
+		note_names(type, *declared);
+	return type;
+}
+
 struct type *die_type(struct debug_info *info, Dwarf_Die *owner)
 {
-	Dwarf_Die declared, plain;
-	void *key = die_reference(owner, DW_AT_type, &declared) ? declared.addr : NULL;
-	void **slot = hashmap_slot(&info->types, &key, sizeof(key));
+	static struct type nothing = { .kind = TYPE_OPAQUE, .name = "void" };
+	Dwarf_Die declared;
 
-	if (!*slot) {
-		struct type *type = *slot = arena_new(&info->file->arena, struct type);
-
-		type->name = spell(&info->file->arena, owner, 0);
-		if (die_plain_type(info, owner, &plain))
-			describe(info, type, &plain);
-	}
-	return *slot;
+	return die_reference(owner, DW_AT_type, &declared) ? type_of_die(info, &declared) : &nothing;
 }

@@ -6,6 +6,8 @@
 
 /* The type of a variable, parameter, member or function's result; TYPE_OPAQUE for void. */
 struct type *die_type(struct debug_info *info, Dwarf_Die *owner);
+/* The type that the DIE itself describes, such as a typedef or a struct. */
+struct type *type_of_die(struct debug_info *info, Dwarf_Die *declared);
 /* The DIE behind the owner's typedefs and qualifiers, and a struct's definition if there is one. False for void. */
 bool die_plain_type(struct debug_info *info, Dwarf_Die *owner, Dwarf_Die *plain);
 /* Whether a child of a struct takes room in it: a base class, or a member that is not static. */

@@ -11,6 +11,18 @@
 #include "binary/elf/symbols.h"
 #include "binary/go/table.h"
 
+/* More than any machine has registers for. */
+#define MAX_SCALARS 64
+/* x86-64 has the fewest. */
+#define MIN_FLOAT_REGISTERS 15
+
+/* The numbers and pointers of a value, in the order in which ABIInternal gives them registers. */
+struct scalars {
+	struct member items[MAX_SCALARS];
+	size_t count;
+	unsigned steps;
+};
+
 /* Only these packages may write assembly for ABIInternal, and they use both conventions. time.now is the runtime's. */
 static bool may_have_register_assembly(const char *name)
 {
@@ -95,4 +107,68 @@ enum go_abi go_abi_at(struct binary *file, uint64_t entry)
 	if (function && function->is_assembly && !strchr(function->name, '.'))
 		return GO_ABI_UNKNOWN;
 	return text_ends_with(symbol->name, ".abi0") ? GO_ABI_STACK : GO_ABI_REGISTERS;
+}
+
+/* False for a value that registers cannot hold, such as an array of more than one element. */
+static bool list_scalars(struct type *type, uint64_t bit_offset, struct scalars *scalars)
+{
+	struct arena scratch = { 0 };
+	member_list members = { 0 };
+	bool fits = true;
+
+	if (!type->size)
+		return true;
+	if (scalars->count == MAX_SCALARS || ++scalars->steps > 4 * MAX_SCALARS)
+		return false;
+	if (type->kind == TYPE_ARRAY)
+		return type_target(type)->size == type->size && list_scalars(type_target(type), bit_offset, scalars);
+	if (type->kind != TYPE_STRUCT)
+		scalars->items[scalars->count++] = (struct member){ .type = type, .bit_offset = bit_offset };
+	type_list_members(type, &scratch, &members);
+	vec_each(member, &members)
+		fits = fits && list_scalars(member->type, bit_offset + member->bit_offset, scalars);
+	arena_free(&scratch);
+	return fits;
+}
+
+bool go_align_pieces(struct type *type, struct location_piece *pieces, size_t count)
+{
+	struct scalars scalars = { 0 };
+
+	if (!list_scalars(type, 0, &scalars) || scalars.count != count)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (pieces[i].size != scalars.items[i].type->size)
+			return false;
+		pieces[i].offset = scalars.items[i].bit_offset / 8;
+	}
+	return true;
+}
+
+struct location go_struct_result(struct binary *file, uint64_t entry, struct type *type)
+{
+	struct location whole = location_unavailable(IN_SEVERAL_PLACES);
+	struct location on_stack = location_unavailable("it is returned on the stack");
+	struct scalars scalars = { 0 };
+	unsigned integers = 0, floats = 0;
+
+	if (go_abi_at(file, entry) != GO_ABI_REGISTERS || !list_scalars(type, 0, &scalars))
+		return on_stack;
+	struct location_piece *pieces = arena_array(&file->arena, scalars.count, sizeof(*pieces));
+
+	for (size_t i = 0; i < scalars.count; i++) {
+		const struct type *field = scalars.items[i].type;
+		bool is_float = field->kind == TYPE_FLOAT;
+
+		if (field->kind == TYPE_OPAQUE)
+			return location_unavailable("it holds a complex number or a function");
+		if (is_float ? ++floats > MIN_FLOAT_REGISTERS : ++integers > file->arch->convention->go.register_count)
+			return on_stack;
+		pieces[i] = (struct location_piece){ scalars.items[i].bit_offset / 8, field->size,
+						     is_float ? location_unavailable(IN_VECTOR_REGISTER)
+							      : abi_go_argument(file->arch, true, integers - 1) };
+	}
+	whole.pieces = pieces;
+	whole.piece_count = scalars.count;
+	return whole;
 }

@@ -1,6 +1,7 @@
 /* Which calling convention a function of a Go program follows. */
 #pragma once
 
+#include "base/location.h"
 #include "binary/elf/binary.h"
 
 enum go_abi {
@@ -11,3 +12,11 @@ enum go_abi {
 };
 
 enum go_abi go_abi_at(struct binary *file, uint64_t entry);
+
+/* Where the function leaves its first result, which is a string, a slice or another struct. */
+struct location go_struct_result(struct binary *file, uint64_t entry, struct type *type);
+/*
+ * Go's DWARF gives a piece for each number or pointer in a value, and in some versions none for the padding between
+ * them. This moves each piece to its field's offset, and is false if they do not match the fields.
+ */
+bool go_align_pieces(struct type *type, struct location_piece *pieces, size_t count);

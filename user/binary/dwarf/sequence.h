@@ -1,0 +1,10 @@
+/* Recognises the strings, slices and vectors of Go, Rust and C++ in DWARF. */
+#pragma once
+
+#include "base/type.h"
+#include "binary/dwarf/debug_info.h"
+
+/* For a struct whose members are filled in. NULL if it is no such type. */
+const struct sequence *die_sequence(struct debug_info *info, Dwarf_Die *die, struct type *type);
+/* Fills in `type` if the declaration is that of libstdc++'s std::string, which clang leaves undefined. */
+void die_complete_std_string(struct debug_info *info, Dwarf_Die *declaration, struct type *type);
