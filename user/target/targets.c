@@ -12,6 +12,7 @@
 #include "base/mapped_read.h"
 #include "base/set.h"
 #include "base/text.h"
+#include "binary/elf/debug_file.h"
 #include "binary/elf/dynamic.h"
 #include "sys/proc/libraries.h"
 
@@ -62,6 +63,8 @@ int targets_init(struct targets *targets, const struct request *request, struct 
 	pid_list pids = { 0 };
 
 	*targets = (struct targets){ .arena = arena, .request = request };
+	if (debug_files_configure(&request->debug_folders))
+		return -1;
 	if (request->cgroup && cgroup_find(request->cgroup, arena, &targets->cgroup))
 		return -1;
 	if (list_processes(targets, &pids))

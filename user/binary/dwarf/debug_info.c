@@ -1,23 +1,22 @@
 #include "binary/dwarf/debug_info.h"
 
-#include <elfutils/libdwelf.h>
 #include <endian.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "binary/dwarf/supplement.h"
 #include "binary/elf/debug_file.h"
 
 #define MAX_NAME_LENGTH 4096
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
 
-struct unit_range {
+/* Code of a unit, or of a function. */
+struct die_range {
 	uint64_t start, end;
-	Dwarf_Die unit;
+	Dwarf_Die die;
 };
 
 const char *die_kept_name(struct binary *file, Dwarf_Die *die)
@@ -50,6 +49,32 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
 }
 
+/* dwarf_decl_file() reads only one attribute, and takes DWARF 5's file 0 for none. */
+const char *die_file(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	size_t count;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) ||
+	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+Dwarf_Die die_origin(Dwarf_Die *die)
+{
+	Dwarf_Die origin = *die;
+	Dwarf_Attribute attribute;
+
+	for (int i = 0; i < MAX_DIE_DEPTH && dwarf_attr(&origin, DW_AT_abstract_origin, &attribute); i++)
+		dwarf_formref_die(&attribute, &origin);
+	return origin;
+}
+
 bool die_is_struct(Dwarf_Die *die)
 {
 	int tag = dwarf_tag(die);
@@ -70,7 +95,7 @@ static void close_debug_info(struct debug_info *info)
 	dwarf_cfi_end(info->eh_frame);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
-	set_free(&info->searched_units);
+	hashmap_free(&info->unit_functions);
 	hashmap_free(&info->functions);
 	hashmap_free(&info->types);
 	hashmap_free(&info->definitions);
@@ -88,72 +113,6 @@ static struct debug_info *state_of(struct binary *file)
 		file->close_debug_info = close_debug_info;
 	}
 	return file->debug_info;
-}
-
-static bool open_shared(struct debug_info *info, const char *path, const void *build_id, ssize_t build_id_size)
-{
-	int fd = open_regular_file(path);
-	const void *found_id;
-
-	if (fd < 0)
-		return false;
-	info->file->dwarf_supplement.version = file_version_of(fd);
-	Dwarf *shared = dwarf_begin(fd, DWARF_C_READ);
-
-	if (shared && dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found_id) == build_id_size &&
-	    memcmp(found_id, build_id, build_id_size) == 0) {
-		info->shared = shared;
-		info->file->dwarf_supplement.fd = fd;
-		info->file->dwarf_supplement.path = path;
-		dwarf_setalt(info->dwarf, shared);
-		return true;
-	}
-	dwarf_end(shared);
-	close(fd);
-	return false;
-}
-
-static const char *path_beside(struct binary *file, const char *name)
-{
-	char path[PATH_MAX] = "";
-
-	if (readlink(arena_printf(&file->arena, "/proc/self/fd/%d", file->fd), path, sizeof(path) - 1) < 0)
-		return name;
-	return arena_printf(&file->arena, "%.*s%s", (int)(path_basename(path) - path), path, name);
-}
-
-/* libdw would look for dwz's file too, but not in a container, and without checking that it is the right one. */
-static bool attach_shared(struct debug_info *info, struct binary *source)
-{
-	struct arena *arena = &info->file->arena;
-	const char *roots[] = { info->file->root, "" };
-	const char *name;
-	const void *id;
-	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
-
-	if (id_size <= 0 || id_size > MAX_BUILD_ID_SIZE)
-		return id_size == 0;
-	char hex[2 * MAX_BUILD_ID_SIZE + 1];
-	const char *by_name = name[0] == '/' ? name : path_beside(source, name);
-
-	build_id_to_text(id, id_size, hex);
-	for (size_t i = 0; i < COUNT_OF(roots); i++)
-		if (open_shared(info, arena_printf(arena, "%s%s", roots[i], by_name), id, id_size) ||
-		    open_shared(info,
-				arena_printf(arena, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", roots[i], hex, hex + 2),
-				id, id_size))
-			return true;
-	log_warning("the debug information of %s is not used: its other part, %s, is missing", info->file->path, name);
-	return false;
-}
-
-static bool has_dwarf(const struct binary *file)
-{
-	GElf_Shdr header;
-
-	return (binary_section_named(file, ".debug_info", &header) ||
-		binary_section_named(file, ".zdebug_info", &header)) &&
-	       header.sh_type != SHT_NOBITS;
 }
 
 /* 0 for a section that is not compressed. */
@@ -187,12 +146,26 @@ static struct debug_info_size measure(const struct binary *source)
 	return size;
 }
 
+/* A file's own DWARF is passed over only for a copy in a form that every libdw can read. */
+static struct binary *source_of(struct binary *file)
+{
+	GElf_Shdr header;
+	GElf_Chdr packing;
+
+	if (!binary_has_dwarf(file))
+		return binary_debug_file(file);
+	bool has_zstd = gelf_getchdr(binary_section_named(file, ".debug_info", &header), &packing) &&
+			packing.ch_type == COMPRESSED_WITH_ZSTD;
+
+	return has_zstd && binary_debug_file(file) ? binary_debug_file(file) : file;
+}
+
 struct debug_info_size debug_info_size(struct binary *file)
 {
 	struct debug_info *info = state_of(file);
 
 	if (!info->size) {
-		const struct binary *source = has_dwarf(file) ? file : binary_debug_file(file);
+		const struct binary *source = source_of(file);
 		struct debug_info_size size = source ? measure(source) : (struct debug_info_size){ 0 };
 
 		info->size = arena_copy(&file->arena, &size, sizeof(size));
@@ -200,21 +173,53 @@ struct debug_info_size debug_info_size(struct binary *file)
 	return *info->size;
 }
 
+/* libdw passes over a section that libelf cannot inflate, and then finds nothing, or half. */
+static bool can_inflate(const struct binary *file, const struct binary *source)
+{
+	GElf_Chdr header;
+
+	vec_each(section, &source->sections) {
+		if (!text_starts_with(section->name, ".debug_") || !gelf_getchdr(section->handle, &header) ||
+		    elf_compress(section->handle, 0, 0) >= 0)
+			continue;
+		if (header.ch_type == COMPRESSED_WITH_ZSTD)
+			log_warning("the debug information of %s is not used: this libdw cannot read zstd; unpack a "
+				    "copy of %s with objcopy --decompress-debug-sections, and name its folder with "
+				    "--debug-dir",
+				    file->path, source->path);
+		else
+			log_warning("the debug information of %s is not used: its %s cannot be inflated", file->path,
+				    section->name);
+		return false;
+	}
+	return true;
+}
+
+static void open_dwarf(struct debug_info *info, struct binary *source)
+{
+	if (!can_inflate(info->file, source) || !supplement_prepare(info->file, source))
+		return;
+	info->dwarf = dwarf_begin_elf(source->elf, DWARF_C_READ, NULL);
+	if (!info->dwarf && binary_has_dwarf(source))
+		log_warning("the debug information of %s is not used: %s", info->file->path, dwarf_errmsg(-1));
+	if (info->dwarf && !supplement_attach(info->file, source, info->dwarf, &info->shared)) {
+		dwarf_end(info->dwarf);
+		info->dwarf = NULL;
+	}
+}
+
 struct debug_info *debug_info_of(struct binary *file)
 {
 	struct debug_info *info = state_of(file);
 
 	if (!info->dwarf_was_sought) {
-		struct binary *source = has_dwarf(file) ? file : binary_debug_file(file);
+		struct binary *source = source_of(file);
 
 		info->dwarf_was_sought = true;
 		/* Measure first: inflating a section removes the header that gives its size. */
 		debug_info_size(file);
-		info->dwarf = source ? dwarf_begin_elf(source->elf, DWARF_C_READ, NULL) : NULL;
-		if (info->dwarf && !attach_shared(info, source)) {
-			dwarf_end(info->dwarf);
-			info->dwarf = NULL;
-		}
+		if (source)
+			open_dwarf(info, source);
 	}
 	return info->dwarf ? info : NULL;
 }
@@ -303,7 +308,7 @@ void debug_info_walk(struct debug_info *info, bool (*visit)(struct scope *, void
 
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct unit_range *a = left, *b = right;
+	const struct die_range *a = left, *b = right;
 
 	return (a->start > b->start) - (a->start < b->start);
 }
@@ -311,12 +316,12 @@ static int compare_ranges(const void *left, const void *right)
 /* The units' own ranges are used, because clang writes no .debug_aranges. */
 static void list_units(struct debug_info *info)
 {
-	struct unit_range range;
+	struct die_range range;
 	Dwarf_Addr base;
 	Dwarf_Die unit;
 
 	info->units_are_listed = true;
-	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(info->dwarf, &cursor, &unit, &range.unit);) {
+	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(info->dwarf, &cursor, &unit, &range.die);) {
 		ptrdiff_t at = 0;
 
 		/* Code that the linker dropped is left at address 0 or 1. */
@@ -328,18 +333,46 @@ static void list_units(struct debug_info *info)
 		qsort(info->units.items, info->units.count, sizeof(range), compare_ranges);
 }
 
-static struct unit_range *unit_at(struct debug_info *info, uint64_t address)
+void debug_info_check_split(struct debug_info *info, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	uint8_t type;
+
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) || type != DW_UT_skeleton ||
+	    info->has_told_of_split)
+		return;
+	const char *name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
+						    ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
+
+	info->has_told_of_split = true;
+	log_warning("%s was built with -gsplit-dwarf, and its variables and types are unknown: %s is missing or from "
+		    "another build, and this libdw cannot read a .dwp package in its place",
+		    info->file->path, name ?: "a .dwo file");
+}
+
+bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
 {
 	if (!info->units_are_listed)
 		list_units(info);
 	size_t count = vec_count_up_to(&info->units, start, address);
 
-	return count && address < info->units.items[count - 1].end ? &info->units.items[count - 1] : NULL;
+	if (!count || address >= info->units.items[count - 1].end)
+		return false;
+	*unit = info->units.items[count - 1].die;
+	return true;
 }
+
+struct unit_functions {
+	struct debug_info *info;
+	VEC(struct die_range) ranges; /* by address */
+};
 
 static bool note_function(struct scope *scope, void *context)
 {
-	struct debug_info *info = context;
+	struct unit_functions *functions = context;
+	struct debug_info *info = functions->info;
+	struct die_range range = { .die = scope->die };
+	Dwarf_Addr base;
 	uint64_t entry;
 
 	if (dwarf_tag(&scope->die) != DW_TAG_subprogram || !die_entry(&scope->die, &entry))
@@ -348,20 +381,51 @@ static bool note_function(struct scope *scope, void *context)
 
 	if (!*slot)
 		*slot = arena_copy(&info->file->arena, &scope->die, sizeof(scope->die));
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&scope->die, at, &base, &range.start, &range.end)) > 0;)
+		if (range.start > 1 && range.start < range.end)
+			vec_push(&info->file->arena, &functions->ranges, range);
 	return true;
+}
+
+static struct unit_functions *functions_of_unit_at(struct debug_info *info, uint64_t address)
+{
+	Dwarf_Die unit;
+
+	if (!debug_info_unit_at(info, address, &unit))
+		return NULL;
+	void **slot = hashmap_slot(&info->unit_functions, &unit.addr, sizeof(unit.addr));
+
+	if (!*slot) {
+		struct unit_functions *functions = arena_new(&info->file->arena, struct unit_functions);
+
+		functions->info = info;
+		debug_info_check_split(info, &unit);
+		walk_children(&(struct scope){ unit, NULL }, 0, note_function, functions);
+		if (functions->ranges.count)
+			qsort(functions->ranges.items, functions->ranges.count, sizeof(struct die_range),
+			      compare_ranges);
+		*slot = functions;
+	}
+	return *slot;
 }
 
 bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *function)
 {
-	struct unit_range *range = unit_at(info, entry);
-
-	if (!range)
-		return false;
-	if (set_add(&info->searched_units, &range->unit.addr, sizeof(range->unit.addr)))
-		walk_children(&(struct scope){ range->unit, NULL }, 0, note_function, info);
-	const Dwarf_Die *found = hashmap_get(&info->functions, &entry, sizeof(entry));
+	const Dwarf_Die *found =
+		functions_of_unit_at(info, entry) ? hashmap_get(&info->functions, &entry, sizeof(entry)) : NULL;
 
 	if (found)
 		*function = *found;
 	return found != NULL;
+}
+
+bool debug_info_function_at(struct debug_info *info, uint64_t address, Dwarf_Die *function)
+{
+	struct unit_functions *functions = functions_of_unit_at(info, address);
+	size_t count = functions ? vec_count_up_to(&functions->ranges, start, address) : 0;
+
+	if (!count || address >= functions->ranges.items[count - 1].end)
+		return false;
+	*function = functions->ranges.items[count - 1].die;
+	return true;
 }

@@ -24,9 +24,9 @@ struct debug_info {
 	Dwarf *dwarf, *shared; /* `shared` is what dwz moved to a file for several programs */
 	Dwarf_CFI *eh_frame;
 	const struct debug_info_size *size;
-	bool dwarf_was_sought, units_are_listed, definitions_are_listed;
-	VEC(struct unit_range) units; /* by address */
-	struct set searched_units;    /* the units whose functions are in `functions` */
+	bool dwarf_was_sought, units_are_listed, definitions_are_listed, has_told_of_split;
+	VEC(struct die_range) units; /* by address */
+	struct hashmap unit_functions; /* the units whose functions are in `functions`, to the ranges of those */
 	struct hashmap functions;     /* entry address to Dwarf_Die */
 	struct hashmap types;	      /* the address of a DIE's bytes to struct type */
 	struct hashmap definitions;   /* a struct's qualified name to Dwarf_Die */
@@ -50,6 +50,12 @@ Dwarf_Frame *debug_info_frame_at(struct binary *file, uint64_t address);
 bool debug_info_cfa_at(struct binary *file, uint64_t address, unsigned *dwarf_register, int64_t *offset);
 
 bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *function);
+/* The function whose code holds the address, also in a cold part. Never an inlined copy. */
+bool debug_info_function_at(struct debug_info *info, uint64_t address, Dwarf_Die *function);
+/* The unit whose code holds the address. With -gsplit-dwarf it is the half that has the content, if that is found. */
+bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit);
+/* Warns, once for a file, if the unit is a skeleton whose other half was not found. */
+void debug_info_check_split(struct debug_info *info, Dwarf_Die *unit);
 
 /* Steps through the units from a NULL cursor. With -gsplit-dwarf `unit` is a skeleton, and `content` its other half. */
 bool debug_info_next_unit(Dwarf *dwarf, Dwarf_CU **cursor, Dwarf_Die *unit, Dwarf_Die *content);
@@ -70,6 +76,10 @@ const char *die_kept_name(struct binary *file, Dwarf_Die *die);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+/* The path that DW_AT_decl_file or DW_AT_call_file stands for, in libdw's memory; or NULL. */
+const char *die_file(Dwarf_Die *die, unsigned attribute);
+/* The DIE that declares what an inlined copy, a clone or one of a constructor's variants only refers to. */
+Dwarf_Die die_origin(Dwarf_Die *die);
 bool die_is_struct(Dwarf_Die *die);
 /* False for a function that has no code. */
 bool die_entry(Dwarf_Die *function, uint64_t *entry);

@@ -35,17 +35,6 @@ struct function {
 	Dwarf_Die go_result; /* its address is NULL if there is none */
 };
 
-/* The DIE that declares what an inlined function's copy, a clone or one of a constructor's variants only refers to. */
-static Dwarf_Die origin_of(Dwarf_Die *die)
-{
-	Dwarf_Die origin = *die;
-	Dwarf_Attribute attribute;
-
-	for (int i = 0; i < MAX_DIE_DEPTH && dwarf_attr(&origin, DW_AT_abstract_origin, &attribute); i++)
-		dwarf_formref_die(&attribute, &origin);
-	return origin;
-}
-
 static void add_declared(struct function *function, Dwarf_Die *parent, struct arena *arena)
 {
 	die_each_child(child, parent) {
@@ -67,7 +56,7 @@ static void match_concrete(struct function *function, Dwarf_Die *parent)
 			continue;
 		if (!function->go_result.addr && die_flag(child, DW_AT_variable_parameter))
 			function->go_result = *child;
-		void *origin = origin_of(child).addr;
+		void *origin = die_origin(child).addr;
 
 		vec_each(parameter, &function->parameters)
 			if (parameter->die.addr == origin)
@@ -118,7 +107,7 @@ static bool find_function(struct binary *file, uint64_t entry, struct arena *are
 	    !dwarf_diecu(&function->die, &unit, NULL, NULL))
 		return false;
 	const char *producer = dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_producer, &attribute));
-	Dwarf_Die origin = origin_of(&function->die);
+	Dwarf_Die origin = die_origin(&function->die);
 
 	function->symbol = binary_function_at(file, entry);
 	function->language = dwarf_srclang(&unit);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/dynamic.h"
+#include "binary/elf/mini_debug.h"
 #include "binary/go/table.h"
 
 /* How far back to look for a function that encloses smaller symbols. */
@@ -166,6 +167,19 @@ static void sort_without_repeats(symbol_list *list)
 	list->count = kept;
 }
 
+/* MiniDebugInfo has the functions that .dynsym lacks. */
+static void add_mini_symbols(struct binary *file, symbol_list *symbols)
+{
+	struct binary *mini = binary_open_mini_debug(file);
+	struct raw_symbols table = mini ? static_symbols(mini) : (struct raw_symbols){ 0 };
+
+	if (table.count) {
+		table.names = arena_copy(&file->arena, table.names, table.names_size + 1);
+		add_symbols(file, &table, false, symbols);
+	}
+	binary_close(mini);
+}
+
 /* A stripped Go program still has its runtime's table of functions. */
 static void add_go_symbols(struct binary *file, symbol_list *symbols)
 {
@@ -191,7 +205,9 @@ const symbol_list *binary_symbols(struct binary *file)
 	list->items = arena_array(&file->arena, list->capacity, sizeof(*list->items));
 	add_symbols(file, &dynamic, true, list);
 	add_symbols(file, &fullest, false, list);
-	if (!fullest.count)
+	if (!fullest.count && !(file->is_go && go_table_of(file)->functions.count))
+		add_mini_symbols(file, list);
+	else if (!fullest.count)
 		add_go_symbols(file, list);
 	sort_without_repeats(list);
 	return list;

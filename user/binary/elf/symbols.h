@@ -1,4 +1,4 @@
-/* A file's symbols, from .symtab, .dynsym and its separate debug file together. */
+/* A file's symbols, from .symtab, .dynsym, MiniDebugInfo and its separate debug file together. */
 #pragma once
 
 #include "binary/elf/binary.h"
