@@ -29,7 +29,12 @@ Names take \* and ?. _NAME_=_PROBE_ renames a probe in the output. A hit costs t
 	A marker. Without a file, it is sought in *-x*, else in the target's files, else in the marker cache.
 
 *uprobe:*[_FILE_:]_FUNC_[+_OFFSET_], *uprobe:*_FILE_:0x_ADDR_, *uretprobe:*[_FILE_:]_FUNC_
-	A function, or its return. _FILE_ may be a path, a command's name, or a library's, such as libc.
+	A function, or its return. _FILE_ may be a path, a command's name, or a library's, such as libc, and takes
+	\* and ?.
+
+*uprobe:*[_FILE_]@_SOURCE_:_LINE_
+	The start of a source line, with its local variables. It needs DWARF. _SOURCE_ is the end of a path, and a _LINE_ of
+	\* stands for every line.
 
 # OPTIONS
 
@@ -53,6 +58,13 @@ Those for scope, values, filters, gates, spans, totals, state and output are in 
 
 *--exact*
 	Probe libraries for every process on the machine, so that a new child's first hits cannot be missed.
+
+*--inlined*
+	Probe a function's inlined copies too. It needs DWARF. A copy has no return, so returns and spans leave them out.
+
+*--debug-dir* _DIR_
+	Seek debug files here first, by build ID or by name. It can be repeated. The servers in *DEBUGINFOD_URLS* are asked
+	last, if that is set.
 
 *--at-entry*
 	Keep an entry probe on the function's first instruction, even where a later one is cheaper.

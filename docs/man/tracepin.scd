@@ -76,6 +76,9 @@ the rows that need it as partial.
 *-x*, *--file* _FILE_
 	Name stack frames from this program or library too, if its build ID is theirs. It can be repeated.
 
+*--debug-dir* _DIR_
+	Seek their debug files here first. It can be repeated.
+
 # EXIT STATUS
 
 0 on success; 2 for a bad option, a folder that holds no trace, or an unknown layout version; 1 when the kernel or the

@@ -4,6 +4,8 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* -1, 0 or 1, as qsort() wants. */
+#define ORDER_OF(left, right) (((left) > (right)) - ((left) < (right)))
 
 /* Out of memory ends the process: the kernel then detaches every probe, which is the safest outcome. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

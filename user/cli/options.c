@@ -280,6 +280,8 @@ static const struct setting settings[] = {
 	{ "--exclude", 0, take_probes, ASKS(excluded) },
 	{ "--file", 'x', take_another_text, ASKS(files), .suits_listing = true },
 	{ "--provider", 0, take_another_text, ASKS(provider_files), .suits_listing = true },
+	{ "--debug-dir", 0, take_another_text, ASKS(debug_folders), .suits_listing = true },
+	{ "--inlined", 0, take_flag, ASKS(probes_inlined), .suits_listing = true },
 	{ "--returns", 0, take_choice, ASKS(returns), .choices = "auto|kernel|instructions" },
 	{ "--at-entry", 0, take_flag, ASKS(stays_at_entry) },
 	{ "--backend", 0, take_choice, ASKS(backend), .choices = "auto|fentry|kprobe|syscall|kprobe_multi" },

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "binary/elf/debug_file.h"
 #include "cli/abbreviations.h"
 #include "cli/option_errors.h"
 #include "cli/tracepin_list.h"
@@ -27,6 +28,7 @@ static const char help[] = "Examples:\n"
 			   "show     --format text|json|folded|flame|pprof|prometheus  -o FILE  --top N\n"
 			   "         -i 1s [-d 10s]   each interval's change, until Ctrl-C\n"
 			   "         -x FILE          a program or library that may name stack frames\n"
+			   "         --debug-dir DIR  another place for their debug files\n"
 			   "metrics  -o FILE (replaced atomically)  --top N  -x FILE   Prometheus text\n"
 			   "remove   takes the probes out, and then the pins\n"
 			   "Other    --version\n"
@@ -40,6 +42,7 @@ static const struct option long_options[] = {
 	{ "interval", required_argument, NULL, 'i' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "file", required_argument, NULL, 'x' },
+	{ "debug-dir", required_argument, NULL, 'D' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{ 0 },
@@ -64,8 +67,8 @@ static const struct subcommand {
 	size_t least_folders, most_folders;
 } subcommands[] = {
 	{ "list", tracepin_list, "F", 0, 1 },
-	{ "show", tracepin_show, "FoTidx", 1, 1 },
-	{ "metrics", show_metrics, "oTx", 1, 1 },
+	{ "show", tracepin_show, "FoTidxD", 1, 1 },
+	{ "metrics", show_metrics, "oTxD", 1, 1 },
 	{ "remove", remove_trace, "", 1, SIZE_MAX },
 };
 
@@ -93,6 +96,9 @@ static int take_option(struct command_line *line, int code, const char *text)
 		return 0;
 	case 'x':
 		vec_push(&options->arena, &options->files, text);
+		return 0;
+	case 'D':
+		vec_push(&options->arena, &options->debug_folders, text);
 		return 0;
 	case 'T':
 		return unsigned_parse("--top", text, 1, UINT32_MAX, &options->top);
@@ -166,7 +172,9 @@ static int run(struct command_line *line, int argc, char **argv)
 		take_option(line, OPERAND_CODE, argv[optind++]);
 	const struct subcommand *subcommand = find_subcommand(&line->operands);
 
-	return !subcommand || check_use(line, subcommand) ? error_report() : run_on_folders(line, subcommand);
+	if (!subcommand || check_use(line, subcommand) || debug_files_configure(&line->options.debug_folders))
+		return error_report();
+	return run_on_folders(line, subcommand);
 }
 
 int main(int argc, char **argv)

@@ -10,7 +10,7 @@ struct tracepin_options {
 	struct arena arena;
 	const char *folder; /* NULL for a list of all */
 	const char *format, *output_path;
-	string_list files;
+	string_list files, debug_folders;
 	uint64_t top, interval_ns, duration_ns;
 	bool is_for_metrics;
 };

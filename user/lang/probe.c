@@ -6,6 +6,7 @@
 #include "lang/characters.h"
 #include "lang/list.h"
 #include "lang/number.h"
+#include "lang/source_line.h"
 
 #define PERF_PREFIX "sdt_"
 #define SPELLINGS "a probe is usdt:[FILE:]PROVIDER:NAME, uprobe:[FILE:]FUNC, uretprobe:..., fentry:FUNC or fexit:FUNC"
@@ -230,6 +231,8 @@ int probe_parse(const char *text, enum bare_word bare, struct arena *arena, stru
 		cut_suffix(body, "%return");
 		probe->is_return = true;
 	}
+	if (probe->kind == PROBE_USER_FUNCTION && is_source_line(body))
+		return source_line_parse(body, arena, probe);
 	return probe->kind == PROBE_USER_FUNCTION ? parse_user_function(body, probe)
 						  : parse_kernel_function(body, probe);
 }

@@ -32,6 +32,8 @@ struct probe_spec {
 	uint64_t offset;
 	bool has_address;
 	uint64_t address;
+	const char *source; /* of a source line, whose `name` is "SOURCE:LINE" */
+	uint32_t line;	    /* 0 for every line */
 };
 
 typedef VEC(struct probe_spec) probe_list;

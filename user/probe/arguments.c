@@ -1,6 +1,7 @@
 #include "probe/arguments.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 const argument_list *point_arguments(struct finder *finder, struct point *point)
 {
@@ -26,4 +27,26 @@ int point_argument(struct finder *finder, struct point *point, unsigned index, s
 	}
 	return point->kind->undeclared_argument ? point->kind->undeclared_argument(point, index, argument)
 						: fail_no_argument(point, index);
+}
+
+argument_list point_locals(struct finder *finder, const struct point *point)
+{
+	argument_list locals = { 0 };
+
+	if (point->kind->declare_locals)
+		point->kind->declare_locals(finder, point, &locals);
+	return locals;
+}
+
+bool point_find_local(struct finder *finder, const struct point *point, const char *name, struct argument *found)
+{
+	argument_list locals = point_locals(finder, point);
+
+	vec_each(local, &locals) {
+		if (text_equals(local->name, name)) {
+			*found = *local;
+			return true;
+		}
+	}
+	return false;
 }

@@ -50,6 +50,8 @@ struct probe_kind {
 
 	/* Arguments. Fills in point->arguments, and gives whether those are all that it has. NULL: it has none. */
 	bool (*declare_arguments)(struct finder *finder, struct point *point);
+	/* Appends the local variables that are in scope there, each name once. NULL: it has none. */
+	void (*declare_locals)(struct finder *finder, const struct point *point, argument_list *locals);
 	/* Argument N by the calling convention. NULL: there is none beyond those that are declared. */
 	int (*undeclared_argument)(struct point *point, unsigned index, struct argument *argument);
 	struct argument (*result)(struct finder *finder, const struct point *point);

@@ -5,6 +5,7 @@
 #include "probe/finder.h"
 
 struct probe_kind;
+struct source_place;
 
 struct point {
 	const struct probe_kind *kind;
@@ -20,6 +21,8 @@ struct point {
 	const char *missed_calls;
 	uint32_t inlined_copies;
 	bool shares_code; /* with another function, so the row has too many calls; `missed_calls` says so */
+	const struct source_place *source; /* of a line or an inlined copy; else NULL */
+	uint32_t occurrence;		   /* tells apart those of one row that start at one instruction */
 
 	const struct kernel_function *function;
 

@@ -16,7 +16,7 @@ struct point_key {
 
 static inline struct point_key point_key(const struct point *point, uint32_t tag)
 {
-	return (struct point_key){ point->kind->place_of(point), point->kind, tag };
+	return (struct point_key){ point->kind->place_of(point), point->kind, (uint64_t)point->occurrence << 32 | tag };
 }
 
 /* False if it was there already. */

@@ -104,6 +104,3 @@ int cell_compare(const struct cell *left, const struct cell *right);
 /* A deep copy in one block of event_clone_size() bytes, for free(). */
 struct event *event_clone(const struct event *event);
 size_t event_clone_size(const struct event *event);
-
-/* -1, 0 or 1, as qsort() wants. */
-#define ORDER_OF(left, right) (((left) > (right)) - ((left) < (right)))

@@ -55,7 +55,8 @@ struct request {
 
 	/* Probes */
 	probe_list probes, excluded;
-	string_list provider_files;
+	string_list provider_files, debug_folders;
+	bool probes_inlined;
 	enum return_method returns;
 	bool stays_at_entry;
 	enum backend backend;
