@@ -21,6 +21,17 @@ static unsigned float_fields(const struct abi_shape *shape)
 	return count <= MAX_FLOAT_FIELDS ? count : 0;
 }
 
+/* Unlike x86-64, this keeps the floats of a mixed struct in integer registers too. */
+static struct location in_register_pair(struct abi_call *call, const struct abi_shape *shape, uint8_t first)
+{
+	return abi_in_registers(call, shape, ~0U, (const uint8_t[]){ first, first + 1 });
+}
+
+static struct location place_split_result(struct abi_call *call, const struct abi_shape *shape)
+{
+	return in_register_pair(call, shape, 0);
+}
+
 static struct location place(struct abi_call *call, const struct abi_shape *shape)
 {
 	unsigned floats = float_fields(shape);
@@ -35,7 +46,7 @@ static struct location place(struct abi_call *call, const struct abi_shape *shap
 	call->integers = first + howmany(shape->size, 8);
 	if (call->integers > INTEGER_REGISTERS)
 		return abi_place_on_stack(call, shape);
-	return shape->size > 8 ? location_unavailable(IN_SEVERAL_PLACES) : abi_in_register(first);
+	return shape->size > 8 ? in_register_pair(call, shape, first) : abi_in_register(first);
 }
 
 static bool is_large(const struct abi_shape *shape)
@@ -53,6 +64,7 @@ static const struct convention convention = {
 	.is_passed_by_address = is_large,
 	.is_returned_in_memory = is_large,
 	.is_returned_as_float = is_returned_as_float,
+	.place_split_result = place_split_result,
 	.result_register = 0,
 	.argument_registers = 0xffff, /* x0 to x15 */
 	.go = { go_registers, COUNT_OF(go_registers), .keeps_frame_pointer = true },

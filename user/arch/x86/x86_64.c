@@ -29,7 +29,13 @@ static struct location place(struct abi_call *call, const struct abi_shape *shap
 	call->floats += floats;
 	if (!integers)
 		return location_unavailable(floats ? IN_VECTOR_REGISTER : "it is empty");
-	return shape->size > 8 ? location_unavailable(IN_SEVERAL_PLACES) : abi_in_register(c_registers[first]);
+	return shape->size > 8 ? abi_in_registers(call, shape, shape->integer_words, &c_registers[first])
+			       : abi_in_register(c_registers[first]);
+}
+
+static struct location place_split_result(struct abi_call *call, const struct abi_shape *shape)
+{
+	return abi_in_registers(call, shape, shape->integer_words, (const uint8_t[]){ X86_AX, X86_DX });
 }
 
 static bool is_returned_in_memory(const struct abi_shape *shape)
@@ -49,6 +55,7 @@ static const struct convention convention = {
 	.place = place,
 	.is_returned_in_memory = is_returned_in_memory,
 	.is_returned_as_float = is_returned_as_float,
+	.place_split_result = place_split_result,
 	.result_register = X86_AX,
 	.result_address_is_argument = true,
 	.may_store_in_callers_frame = true,
