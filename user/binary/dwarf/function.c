@@ -16,6 +16,7 @@
 #include "binary/dwarf/shape.h"
 #include "binary/dwarf/type.h"
 #include "binary/elf/symbols.h"
+#include "binary/go/abi.h"
 
 #define MAX_PARAMETERS 256
 #define PRIVATE_CONVENTION "the function does not follow the standard calling convention"
@@ -185,6 +186,14 @@ static bool may_follow_convention(struct function *function)
 /* regparm and gcc's ms_abi are not recorded, and show only as a location that the convention would not give. */
 static bool contradicts(const struct location *location, const struct location *by_convention)
 {
+	for (size_t i = 0; i < by_convention->piece_count; i++) {
+		const struct location_piece *piece = &by_convention->pieces[i];
+		struct location part = location_part(location, piece->offset, piece->size);
+
+		/* ms_abi passes the address of such a value. */
+		if (location->kind == LOCATION_MEMORY || contradicts(&part, &piece->location))
+			return true;
+	}
 	if (location->kind == LOCATION_UNAVAILABLE || by_convention->kind == LOCATION_UNAVAILABLE)
 		return false;
 	if (location->base == NO_REGISTER || (location->kind == LOCATION_COMPUTED && location->offset))
@@ -209,7 +218,7 @@ static bool is_unused(const struct function *function, Dwarf_Die *parameter, con
 
 static void apply_convention(struct function *function, struct argument *arguments, struct arena *arena)
 {
-	struct abi_call call = { .arch = function->info->file->arch };
+	struct abi_call call = { .arch = function->info->file->arch, .arena = &function->info->file->arena };
 	struct abi_shape shape = die_shape(function->info, &function->die);
 	struct location *places = arena_array(arena, function->parameters.count, sizeof(*places));
 	bool is_contradicted = false, optimised = is_optimised(function);
@@ -226,8 +235,8 @@ static void apply_convention(struct function *function, struct argument *argumen
 			is_contradicted |= contradicts(&arguments[i].location, &places[i]) ||
 					   (!optimised && was_spilled(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
-		if (call.is_lost ||
-		    (function->is_from_clang && optimised && is_unused(function, die, arguments[i].type)))
+		if (call.is_lost || (function->is_from_clang && optimised &&
+				     (arguments[i].location.pieces || is_unused(function, die, arguments[i].type))))
 			places[i] = arguments[i].location;
 	}
 	for (size_t i = 0; i < function->parameters.count; i++)
@@ -270,15 +279,22 @@ static struct argument described_result(struct function *function)
 	bool is_go = function->language == DW_LANG_Go;
 	Dwarf_Die *owner = is_go && function->go_result.addr ? &function->go_result : &function->die;
 	struct abi_shape shape = die_shape(function->info, owner);
+	struct abi_call call = { .arch = file->arch, .arena = &file->arena };
 	struct argument result = { .type = die_type(function->info, owner),
-				   .location = abi_place_result(&(struct abi_call){ .arch = file->arch }, &shape) };
+				   .location = abi_place_result(&call, &shape) };
+	/* Rust returns a &str or a slice as C returns a struct of two words. */
+	bool is_rust_slice = function->language == DW_LANG_Rust && result.location.pieces && type_sequence(result.type);
 
-	if (result.location.kind == LOCATION_UNAVAILABLE)
+	if (is_go && shape.is_aggregate && function->symbol) {
+		result.location = go_struct_result(file, function->symbol->address, result.type);
+		return result;
+	}
+	if (result.location.kind == LOCATION_UNAVAILABLE && !result.location.pieces)
 		return result;
 	if (name_has(function, ".isra") || name_has(function, ".part") ||
 	    die_number(&function->die, DW_AT_calling_convention, 0) == DW_CC_nocall)
 		result.location = location_unavailable("the compiler may have dropped the result from this copy");
-	else if (!is_c_family(function->language) && shape.is_aggregate)
+	else if (!is_c_family(function->language) && shape.is_aggregate && !is_rust_slice)
 		result.location = location_unavailable(PRIVATE_CONVENTION);
 	else if (is_go && function->symbol)
 		result.location = abi_result(file, function->symbol->address).location;
