@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "attach/syscall_sites.h"
 #include "base/text.h"
 
 #define MODULE_NAME_SIZE 64
@@ -178,22 +179,14 @@ int link_with_kprobe_multi(struct attacher *attacher, const struct kernel_target
 	return keep_or_undo(attacher, &links, result, USES_KPROBE_MULTI);
 }
 
-int link_with_tracepoints(struct attacher *attacher, const struct kernel_target *target, bool sides[2])
+int link_with_tracepoints(struct attacher *attacher, const struct kernel_target *target)
 {
-	struct pk_syscall listed = { 0 };
-	size_t counts[2] = { 0 };
-
-	vec_each(site, &target->sites) {
-		bool is_exit = is_return(attacher, *site);
-
-		if (counts[is_exit] == PK_MAX_SITES_PER_SYSCALL)
-			return -E2BIG;
-		(is_exit ? listed.exits : listed.entries)[counts[is_exit]++] = PK_SYSCALL_ENTRY(*site);
-		sides[is_exit] = true;
-	}
+	vec_each(site, &target->sites)
+		if (syscall_sites_add(attacher, target->function->syscall_number, is_return(attacher, *site), *site,
+				      target->function->name))
+			return -1;
 	attacher->backends |= USES_SYSCALL_TRACEPOINTS;
-	return bpf_map_update_elem(attacher->loader->maps.syscalls, &target->function->syscall_number, &listed,
-				   BPF_ANY);
+	return 0;
 }
 
 /* The kernel's struct bpf_link_info, as far as the counts of misses that Linux 6.7 added. */

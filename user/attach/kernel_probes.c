@@ -24,7 +24,6 @@ struct choice {
 	struct arena arena;
 	enum backend wish;
 	int fentry_refusal, kprobe_refusal; /* an errno that holds for every function */
-	bool tracepoint_sides[2];
 	size_t done, count;
 };
 
@@ -44,13 +43,6 @@ static int skip_function(struct attacher *attacher, const struct kernel_target *
 		if (skip_site(attacher->skips, *site, is_reported && site == target->sites.items))
 			return -1;
 	return 0;
-}
-
-static int use_tracepoints(struct choice *choice, const struct kernel_target *target)
-{
-	int result = link_with_tracepoints(choice->attacher, target, choice->tracepoint_sides);
-
-	return result ? fail_to_attach(target->function->name, -result) : 0;
 }
 
 static const char *describe_refusal(int cause)
@@ -165,7 +157,7 @@ static int attach_one(struct choice *choice, const struct kernel_target *target)
 	}
 	if (is_syscall(target) && allows(choice, BACKEND_SYSCALL)) {
 		log_verbose("%s is traced through the syscall tracepoints (%s)", target->function->name, reasons);
-		return use_tracepoints(choice, target);
+		return link_with_tracepoints(choice->attacher, target);
 	}
 	error_set(STATUS_REFUSED, "cannot trace %s (%s)", target->function->name, reasons);
 	if (choice->wish != BACKEND_AUTO)
@@ -199,7 +191,7 @@ static int attach_together(struct choice *choice, const struct kernel_target *co
 	if (!cause)
 		return 0;
 	if (is_syscall(*targets) && allows(choice, BACKEND_SYSCALL))
-		return use_tracepoints(choice, *targets);
+		return link_with_tracepoints(choice->attacher, *targets);
 	error_set(STATUS_REFUSED, "cannot trace %s (kprobe_multi: %s)", (*targets)->function->name,
 		  describe_refusal(cause));
 	return skip_function(choice->attacher, *targets, true);
@@ -286,7 +278,7 @@ static int sort_out(struct choice *choice, const struct kernel_target *target, b
 {
 	if (is_syscall(target) && allows(choice, BACKEND_SYSCALL) &&
 	    (prefers_tracepoints || target->function->skip_reason))
-		return use_tracepoints(choice, target);
+		return link_with_tracepoints(choice->attacher, target);
 	if (choice->wish == BACKEND_SYSCALL)
 		return fail_input_hint("leave out --backend",
 				       "--backend syscall cannot trace %s: it is not a system call",
@@ -315,11 +307,7 @@ static int attach_all(struct choice *choice)
 		if (sort_out(choice, target, choice->wish == BACKEND_SYSCALL || syscalls > MOST_SYSCALLS_ONE_BY_ONE,
 			     &functions))
 			return -1;
-	if (functions.count && attach_functions(choice, &functions))
-		return -1;
-	if (choice->tracepoint_sides[false] && attach_tracepoint(attacher, PROGRAM_SYS_ENTER, "sys_enter"))
-		return -1;
-	return choice->tracepoint_sides[true] ? attach_tracepoint(attacher, PROGRAM_SYS_EXIT, "sys_exit") : 0;
+	return functions.count ? attach_functions(choice, &functions) : 0;
 }
 
 int kernel_probes_attach(struct attacher *attacher)

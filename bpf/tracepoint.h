@@ -1,0 +1,80 @@
+/*
+ * A hit of a kernel tracepoint. It may come in an interrupt, amid another of our hits: it then claims a spare scratch.
+ * Its thread, and so its scope and its state, is whichever one was running, as it is for perf.
+ */
+#pragma once
+
+#include "blank.h"
+#include "driver.h"
+
+/* Tracepoints do not nest in themselves, and say nothing of the stack. */
+#define TRACEPOINT_DEPTH 1
+
+/* The loader replaces the constant, and the verifier then removes the branches that it rules out. */
+static __always_inline __u64 filled_blank(void)
+{
+	__u64 value;
+
+	asm volatile("%0 = %1 ll" : "=r"(value) : "i"(PK_BLANK));
+	return value;
+}
+
+static __always_inline bool is_claimed_by(__u32 number, __u32 tid)
+{
+	const struct scratch *scratch = element(&scratches, number);
+
+	/* The end of a wait is accounted for under the waiter's tid, in whatever thread it is running. */
+	return scratch && scratch->is_claimed &&
+	       (scratch->tid == tid || (settings.has_off_cpu && scratch->site == settings.off_cpu_site));
+}
+
+/*
+ * The ring buffer and the maps have spinlocks. lock:contention_end fires with the lock held, and an NMI can come at any
+ * time, so such a hit would wait for ever for a lock that its own thread's earlier hit holds.
+ */
+GLOBAL int pk_is_amid_own_hit(__u32 tid)
+{
+	if (settings.only_counts)
+		return false;
+	for (__u32 try = 0; try < SPARE_TRIES; try++)
+		if (is_claimed_by(spare_number(tid, try), tid))
+			return true;
+	return is_claimed_by(bpf_get_smp_processor_id(), tid);
+}
+
+static __always_inline void run_tracepoint(__u64 *context, const enum pk_variant variant)
+{
+	__u64 blank = filled_blank();
+	struct hit hit;
+
+	if ((blank & PK_TRACEPOINT_UNDER_LOCK) && control.is_live && pk_is_amid_own_hit(current_ids().tid)) {
+		COUNT(missed);
+		return;
+	}
+	if (!begin_hit(&hit, (__u32)blank))
+		return;
+	bool has_record = blank & PK_TRACEPOINT_HAS_RECORD;
+
+	/* Reading past the last argument or field is harmless, and only a helper may. */
+	if (settings.kernel_arguments > has_record)
+		bpf_probe_read_kernel(hit.scratch->registers,
+				      at_most(settings.kernel_arguments, PK_KERNEL_ARGUMENTS) * sizeof(__u64), context);
+	if (has_record)
+		hit.scratch->registers[0] = (__u64)context;
+	hit.scratch->registers[TRACED_FUNCTION] = 0;
+	hit.scratch->depth = TRACEPOINT_DEPTH;
+	run_stages(&hit, variant, context, true);
+}
+
+/*
+ * The kernel runs no program on a trace event while the CPU's bpf_prog_active is raised: see trace_call_bpf(). Before
+ * Linux 6.7 it does not count those hits. The raw tracepoint fires all the same, so this counts them from there. Its
+ * blank is the address of that variable.
+ */
+static __always_inline void count_skipped_hit(void)
+{
+	const int *active = bpf_this_cpu_ptr((void *)filled_blank());
+
+	if (*active && control.is_live)
+		COUNT(missed);
+}

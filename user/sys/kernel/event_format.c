@@ -1,0 +1,118 @@
+#include "sys/kernel/event_format.h"
+
+#include <string.h>
+#include <traceevent/event-parse.h>
+
+#include "base/text.h"
+#include "lang/c_types.h"
+#include "lang/list.h"
+#include "sys/kernel/event_symbols.h"
+
+static const char *without_prefix(const char *text, const char *prefix)
+{
+	return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
+}
+
+static bool is_number_size(uint64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static struct type *integer_named(const char *name, unsigned size, bool is_signed, struct arena *arena)
+{
+	struct type *type = arena_copy(arena, type_integer(size, is_signed), sizeof(*type));
+
+	type->name = name;
+	return type;
+}
+
+static struct type *pointer_named(const char *name, struct arena *arena)
+{
+	const char *target = copy_trimmed(arena, name, strrchr(name, '*'));
+
+	return c_type_pointer(name, c_type_named(without_prefix(target, "const "), arena), arena);
+}
+
+/* An array of what we cannot size is one of bytes. */
+static struct type *array_type(const struct tep_format_field *field, const char *name, struct arena *arena)
+{
+	const char *element_name = without_prefix(copy_trimmed(arena, name, strchrnul(name, '[')), "const ");
+	struct type *element = c_type_named(element_name, arena), *array = arena_new(arena, struct type);
+	bool is_dynamic = field->flags & TEP_FIELD_IS_DYNAMIC;
+
+	if (!element || !is_number_size(element->size)) {
+		bool is_sized = !is_dynamic && is_number_size(field->elementsize);
+
+		element = type_integer(is_sized ? field->elementsize : 1, is_sized && field->flags & TEP_FIELD_IS_SIGNED);
+	}
+	*array = (struct type){
+		.kind = TYPE_ARRAY, .name = name, .size = is_dynamic ? 0 : (uint64_t)field->size, .target = element
+	};
+	return array;
+}
+
+static struct type *type_of(const struct tep_format_field *field, bool is_system_call, struct arena *arena)
+{
+	const char *name = arena_strdup(arena, without_prefix(without_prefix(field->type, "__data_loc "), "__rel_loc "));
+
+	if ((field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)) || !is_number_size((uint64_t)field->size))
+		return array_type(field, name, arena);
+	if (strchr(name, '*'))
+		return pointer_named(name, arena);
+	/* A system call's format gives every argument as 8 unsigned bytes, whatever it was declared as. */
+	const struct type *declared = is_system_call ? c_type_named(without_prefix(name, "const "), arena) : NULL;
+
+	if (declared && is_number_size(declared->size))
+		return integer_named(name, (unsigned)declared->size, declared->is_signed, arena);
+	return integer_named(name, (unsigned)field->size, field->flags & TEP_FIELD_IS_SIGNED, arena);
+}
+
+static enum field_storage storage_of(const struct tep_format_field *field)
+{
+	if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+		return FIELD_IN_PLACE;
+	return field->flags & TEP_FIELD_IS_RELATIVE ? FIELD_REL_LOC : FIELD_DATA_LOC;
+}
+
+static void add_fields(const struct tep_event *event, struct arena *arena, struct event_format *format)
+{
+	bool is_system_call = text_equals(event->system, "syscalls");
+
+	for (const struct tep_format_field *field = event->format.fields; field; field = field->next) {
+		/* Linux 6.19 appends copies of a system call's strings, but only after BPF has seen the record. */
+		if (field->offset < 0 || field->size < 0 || (is_system_call && storage_of(field) != FIELD_IN_PLACE))
+			continue;
+		struct event_field added = { arena_strdup(arena, field->name), type_of(field, is_system_call, arena),
+					     (uint32_t)field->offset, (uint32_t)field->size, storage_of(field) };
+
+		event_symbols_apply(event, field->name, added.type, arena);
+		vec_push(arena, &format->fields, added);
+	}
+}
+
+bool event_format_parse(const char *text, const char *group, struct arena *arena, struct event_format *format)
+{
+	struct tep_handle *parser = tep_alloc();
+	struct tep_event *event = NULL;
+
+	if (!parser)
+		return false;
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(parser, sizeof(long));
+	bool is_parsed = tep_parse_format(parser, &event, text, strlen(text), group) == 0 && event;
+
+	if (is_parsed) {
+		*format = (struct event_format){ .id = (uint32_t)event->id };
+		add_fields(event, arena, format);
+	}
+	tep_free(parser);
+	return is_parsed;
+}
+
+struct event_field *event_format_field(const struct event_format *format, const char *name)
+{
+	vec_each(field, &format->fields)
+		if (text_equals(field->name, name))
+			return field;
+	return NULL;
+}

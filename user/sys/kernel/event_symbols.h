@@ -1,0 +1,9 @@
+/* What a trace event's print format says about a field: names for its values or its bits, or that it is an address. */
+#pragma once
+
+#include "base/type.h"
+
+struct tep_event;
+
+/* Adds that to `type`, which must be the field's own copy. */
+void event_symbols_apply(const struct tep_event *event, const char *field, struct type *type, struct arena *arena);
