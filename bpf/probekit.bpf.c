@@ -8,6 +8,7 @@
 #include "kernel_depth.h"
 #include "kprobe_misses.h"
 #include "lifecycle.h"
+#include "tracepoint.h"
 #include "watchpoints/trap.h"
 
 #define ENTRY SEC("template")
@@ -201,6 +202,25 @@ ENTRY int pk_sys_exit(__u64 *arguments)
 	if (number == (__u32)-1 && (long)arguments[1] != -ENOSYS)
 		number = SYSCALL_RT_SIGRETURN;
 	run_syscall_sites(arguments, number, true);
+	return 0;
+}
+
+/* For raw tracepoints and trace events. With 0, the kernel would drop the hit for every perf user of the event. */
+ENTRY int pk_tracepoint(__u64 *context)
+{
+	run_tracepoint(context, PK_VARIANT_FULL);
+	return 1;
+}
+
+ENTRY int pk_tracepoint_event(__u64 *context)
+{
+	run_tracepoint(context, PK_VARIANT_EVENTS);
+	return 1;
+}
+
+ENTRY int pk_count_skip(const void *arguments __attribute__((unused)))
+{
+	count_skipped_hit();
 	return 0;
 }
 

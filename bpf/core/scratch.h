@@ -116,10 +116,15 @@ static __always_inline bool try_claim(__u32 number)
 	return scratch && __sync_val_compare_and_swap(&scratch->is_claimed, 0, 1) == 0;
 }
 
+static __always_inline __u32 spare_number(__u32 tid, __u32 try)
+{
+	return settings.cpu_count + ((mix(tid, try) >> 32) * settings.spare_scratch >> 32);
+}
+
 GLOBAL int pk_claim_spare(__u32 tid)
 {
 	for (__u32 try = 0; try < SPARE_TRIES && !settings.only_counts; try++) {
-		__u32 number = settings.cpu_count + ((mix(tid, try) >> 32) * settings.spare_scratch >> 32);
+		__u32 number = spare_number(tid, try);
 
 		if (try_claim(number))
 			return (int)number;

@@ -83,7 +83,8 @@ static void bad_spellings_say_why(void **state)
 		{ "kprobe:f+4", "only at its entry" },
 		{ "=app:hit", "lacks a name" },
 		{ "app::work", "put uprobe: before it" },
-		{ "tracepoint:sched:sched_switch", "kernel tracepoint" },
+		{ "tracepoint:sched:", "lacks a tracepoint's name" },
+		{ "t:sched:sched_switch:x", "does not name a tracepoint" },
 	};
 	struct probe_spec probe;
 

@@ -19,7 +19,8 @@ enum backend_in_use {
 	USES_KPROBES = 1 << 3,
 	USES_SYSCALL_TRACEPOINTS = 1 << 4,
 	USES_PERF_EVENTS = 1 << 5,
-	USES_WATCHPOINTS = 1 << 6,
+	USES_TRACEPOINTS = 1 << 6,
+	USES_WATCHPOINTS = 1 << 7,
 };
 
 /* Set the first three, and leave the rest zero. */

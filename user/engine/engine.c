@@ -9,6 +9,7 @@
 #include "attach/kernel_probes.h"
 #include "attach/sampling.h"
 #include "attach/slow_links.h"
+#include "attach/tracepoints.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -157,10 +158,11 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 
 	attacher_begin(&engine->attacher, stopping);
 	/* One call for each mechanism that attaches once for the whole trace. */
-	if (kernel_probes_attach(&engine->attacher) || sampling_attach(&engine->attacher))
+	if (kernel_probes_attach(&engine->attacher) || tracepoints_attach(&engine->attacher) || sampling_attach(&engine->attacher))
 		return -1;
 	/* Uprobes are attached process by process, so BPF must be following forks before they are. */
 	if (scope_attach(scope, &engine->targets->processes, processes_need_events(engine->plan)) ||
+	    tracepoints_attach_exec(&engine->attacher) ||
 	    processes_attach(&engine->processes, &scope->members, scope->launched) ||
 	    watched_threads_attach(&engine->watched) || engine_follow(engine))
 		return -1;

@@ -30,6 +30,9 @@ static const struct prefix {
 	{ "kretfunc:", PROBE_KERNEL_FUNCTION, true },
 	{ "kretprobe:", PROBE_KERNEL_FUNCTION, true },
 	{ "kr:", PROBE_KERNEL_FUNCTION, true },
+	{ "tracepoint:", PROBE_TRACEPOINT, false },
+	{ "t:", PROBE_TRACEPOINT, false },
+	{ "rawtracepoint:", PROBE_RAW_TRACEPOINT, false },
 };
 
 static int fail_probe(const struct probe_spec *probe, const char *problem)
@@ -167,11 +170,29 @@ static int parse_kernel_function(char *body, struct probe_spec *probe)
 	return 0;
 }
 
+/* [GROUP:]NAME, or for a raw one [MODULE:]NAME. */
+static int parse_tracepoint(char *body, struct probe_spec *probe)
+{
+	char *colon = strchr(body, ':');
+
+	probe->name = unquoted(colon ? cut_at(colon) : body);
+	if (colon && *body)
+		*(probe->kind == PROBE_TRACEPOINT ? &probe->provider : &probe->module) = unquoted(body);
+	if (!*probe->name)
+		return fail_probe(probe, "lacks a tracepoint's name");
+	if (strpbrk(probe->name, ":/,%" BLANKS) || strchr(body, '/'))
+		return fail_probe(probe, "does not name a tracepoint");
+	return 0;
+}
+
+/* t:NAME, with no group, is the marker of a provider that is named t. */
+static bool has_prefix(const char *text, const char *prefix)
+{
+	return text_starts_with(text, prefix) && (!text_equals(prefix, "t:") || strchr(text + strlen(prefix), ':'));
+}
+
 static int choose_bare_kind(char *text, enum bare_word bare, struct probe_spec *probe)
 {
-	if (text_starts_with(text, "tracepoint:") || text_starts_with(text, "rawtracepoint:"))
-		return fail_probe(probe,
-				  "is a kernel tracepoint, which cannot be traced; a system call is fentry:sys_NAME");
 	if (*text == '%' || (bare != BARE_IS_KERNEL_ONLY && find_file_separator(text)))
 		bare = BARE_IS_MARKER;
 	else if (bare != BARE_IS_USER_FUNCTION && strstr(text, "::"))
@@ -216,7 +237,7 @@ int probe_parse(const char *text, enum bare_word bare, struct arena *arena, stru
 	}
 	probe->text = arena_strdup(arena, body);
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(body, prefixes[i].text))
+		if (has_prefix(body, prefixes[i].text))
 			prefix = &prefixes[i];
 	if (prefix) {
 		probe->kind = prefix->kind;
@@ -227,6 +248,8 @@ int probe_parse(const char *text, enum bare_word bare, struct arena *arena, stru
 	}
 	if (probe->kind == PROBE_MARKER)
 		return parse_marker(body + (*body == '%'), probe);
+	if (probe->kind == PROBE_TRACEPOINT || probe->kind == PROBE_RAW_TRACEPOINT)
+		return parse_tracepoint(body, probe);
 	if (text_ends_with(body, "%return")) {
 		cut_suffix(body, "%return");
 		probe->is_return = true;

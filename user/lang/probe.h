@@ -7,6 +7,8 @@ enum probe_syntax {
 	PROBE_MARKER,
 	PROBE_USER_FUNCTION,
 	PROBE_KERNEL_FUNCTION,
+	PROBE_TRACEPOINT, /* its group is the `provider` */
+	PROBE_RAW_TRACEPOINT,
 };
 
 /* What a word with no prefix and no colon stands for. */

@@ -59,7 +59,7 @@ static void size_tables(struct loader *loader)
 	set_entries(object->maps.tokens, plan->tokens.count);
 	set_entries(object->maps.parts, plan->parts.count);
 	set_entries(object->maps.images, plan->images.count);
-	set_entries(object->maps.syscalls, plan->kernel_targets.count ? PK_MAX_SYSCALLS : 0);
+	set_entries(object->maps.syscalls, plan_has_kernel_probes(plan) ? PK_MAX_SYSCALLS : 0);
 	set_entries(object->maps.labels, plan->labels.count + (plan->parts.count ? late * LATE_PROBES : 0));
 }
 
@@ -67,6 +67,9 @@ static bool traces_inner_functions(const struct plan *plan)
 {
 	vec_each(target, &plan->kernel_targets)
 		if (!target->function->is_syscall_wrapper)
+			return true;
+	vec_each(placed, &plan->tracepoints)
+		if (placed->route != ROUTE_SYSCALL_TABLE)
 			return true;
 	return false;
 }
@@ -159,6 +162,23 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.match_pids, open_with_slack);
 }
 
+/* The table of system calls holds the sites of their functions and of their tracepoints. */
+static uint32_t most_sites_per_syscall(const struct plan *plan)
+{
+	uint32_t counts[PK_MAX_SYSCALLS][2] = { 0 }, most = 0;
+
+	vec_each(target, &plan->kernel_targets)
+		for (size_t i = 0; target->function->syscall_number != NOT_A_SYSCALL && i < target->sites.count; i++)
+			counts[target->function->syscall_number % PK_MAX_SYSCALLS]
+			      [!!(plan->sites.items[target->sites.items[i]].flags & PK_SITE_RETURN)]++;
+	vec_each(placed, &plan->tracepoints)
+		if (placed->route == ROUTE_SYSCALL_TABLE)
+			counts[placed->tracepoint->syscall_number % PK_MAX_SYSCALLS][placed->tracepoint->is_syscall_exit]++;
+	for (size_t i = 0; i < PK_MAX_SYSCALLS; i++)
+		most = MAX(most, MAX(counts[i][false], counts[i][true]));
+	return MIN(most, PK_MAX_SITES_PER_SYSCALL);
+}
+
 static int complete_settings(struct loader *loader)
 {
 	const struct plan *plan = loader->plan;
@@ -169,14 +189,7 @@ static int complete_settings(struct loader *loader)
 	loader->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
 	loader->settings.cpu_count = (uint32_t)perf_cpu_limit();
 	loader->settings.spare_scratch = only_samples_a_clock(plan) ? loader->settings.cpu_count : SPARE_SCRATCHES;
-	vec_each(target, &plan->kernel_targets) {
-		uint32_t on_side[2] = { 0 };
-
-		vec_each(site, &target->sites)
-			on_side[!!(plan->sites.items[*site].flags & PK_SITE_RETURN)]++;
-		loader->settings.sites_per_syscall = MIN(
-			MAX(loader->settings.sites_per_syscall, MAX(on_side[0], on_side[1])), PK_MAX_SITES_PER_SYSCALL);
-	}
+	loader->settings.sites_per_syscall = most_sites_per_syscall(plan);
 	return 0;
 }
 
@@ -194,6 +207,12 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		kinds |= 1U << PROGRAM_KPROBE_MISSES;
 	if (plan->kernel_targets.count && feature_kprobe_multi() == 0)
 		kinds |= 1U << PROGRAM_KPROBE_MULTI | 1U << PROGRAM_KPROBE_MULTI_MISSES | 1U << PROGRAM_CALIBRATE;
+	vec_each(placed, &plan->tracepoints) {
+		if (placed->route == ROUTE_SYSCALL_TABLE)
+			kinds |= 1U << (placed->tracepoint->is_syscall_exit ? PROGRAM_SYS_EXIT : PROGRAM_SYS_ENTER);
+		else
+			kinds |= 1U << PROGRAM_RAW_TRACEPOINT | 1U << PROGRAM_COUNT_SKIP;
+	}
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->request->wall)

@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "blank.h"
 #include "variants.h"
 
 #define LICENSE "Dual BSD/GPL"
@@ -29,6 +30,7 @@ struct program_template {
 	size_t length;
 	const void *functions, *lines; /* BTF's records of them */
 	uint32_t function_count, function_size, line_count, line_size;
+	struct bpf_insn *blank; /* NULL if it has none */
 };
 
 static const struct kind_facts {
@@ -47,6 +49,9 @@ static const struct kind_facts {
 	[PROGRAM_FEXIT] = { "pk_fexit", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, 0 },
 	[PROGRAM_SYS_ENTER] = { "pk_sys_enter", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_SYS_EXIT] = { "pk_sys_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_RAW_TRACEPOINT] = { "pk_tracepoint", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_TRACE_EVENT] = { "pk_tracepoint", BPF_PROG_TYPE_TRACEPOINT, 0, 0 },
+	[PROGRAM_COUNT_SKIP] = { "pk_count_skip", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_SAMPLE] = { "pk_sample", BPF_PROG_TYPE_PERF_EVENT, 0, 0 },
 	[PROGRAM_SWITCH] = { "pk_switch", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FLUSH_WAIT] = { "pk_flush_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
@@ -75,12 +80,25 @@ static bool may_sleep(const char *name)
 static const char *template_name(const struct programs *programs, enum program_kind kind)
 {
 	bool is_uprobe = kind == PROGRAM_UPROBE || kind == PROGRAM_UPROBE_MULTI;
+	bool is_tracepoint = kind == PROGRAM_RAW_TRACEPOINT || kind == PROGRAM_TRACE_EVENT;
 
 	if (is_uprobe && pk_variant_suffices(PK_VARIANT_EVENTS, programs->settings))
 		return "pk_uprobe_event";
 	if (is_uprobe && pk_variant_suffices(PK_VARIANT_SPANS, programs->settings))
 		return "pk_uprobe_span";
+	if (is_tracepoint && pk_variant_suffices(PK_VARIANT_EVENTS, programs->settings))
+		return "pk_tracepoint_event";
 	return facts[kind].name;
+}
+
+/* A 64-bit constant takes two instructions. */
+static struct bpf_insn *find_blank(const struct program_template *template)
+{
+	for (struct bpf_insn *step = template->code; step + 1 < template->code + template->length; step++)
+		if (step->code == (BPF_LD | BPF_IMM | BPF_DW) && !step->src_reg &&
+		    ((uint64_t)(uint32_t)step[1].imm << 32 | (uint32_t)step->imm) == PK_BLANK)
+			return step;
+	return NULL;
 }
 
 /* The verifier refuses a call that sleeps even where it would never run. */
@@ -113,6 +131,7 @@ static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts 
 		arena_copy(receiver->arena, options->line_info, (size_t) template.line_count * template.line_size);
 	if (!may_sleep(template.name))
 		make_page_faults_fail(&template);
+	template.blank = find_blank(&template);
 	vec_push(receiver->arena, &receiver->templates, template);
 	receiver->btf = (int)options->prog_btf_fd;
 	options->prog_btf_fd = options->func_info_cnt = options->line_info_cnt = 0;
@@ -201,6 +220,29 @@ int programs_load_for_function(struct programs *programs, enum program_kind kind
 		return program;
 	}
 	return -ENOENT;
+}
+
+static int load_filled(struct programs *programs, enum program_kind kind, uint8_t source, uint64_t value)
+{
+	vec_each(template, &programs->templates) {
+		if (!template->blank || !text_equals(template->name, template_name(programs, kind)))
+			continue;
+		template->blank[0].src_reg = source;
+		template->blank[0].imm = (int32_t)value;
+		template->blank[1].imm = (int32_t)(value >> 32);
+		return programs_load_for_function(programs, kind, 0, 0);
+	}
+	return -ENOENT;
+}
+
+int programs_load_copy(struct programs *programs, enum program_kind kind, uint64_t value)
+{
+	return load_filled(programs, kind, 0, value);
+}
+
+int programs_load_with_variable(struct programs *programs, enum program_kind kind, uint32_t btf_id)
+{
+	return load_filled(programs, kind, BPF_PSEUDO_BTF_ID, btf_id);
 }
 
 int programs_get(struct programs *programs, enum program_kind kind)

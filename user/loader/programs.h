@@ -21,6 +21,9 @@ enum program_kind {
 	PROGRAM_FEXIT,
 	PROGRAM_SYS_ENTER,
 	PROGRAM_SYS_EXIT,
+	PROGRAM_RAW_TRACEPOINT,
+	PROGRAM_TRACE_EVENT,
+	PROGRAM_COUNT_SKIP,
 	PROGRAM_SAMPLE,
 	PROGRAM_SWITCH,
 	PROGRAM_FLUSH_WAIT,
@@ -59,6 +62,9 @@ int programs_get(struct programs *programs, enum program_kind kind);
 int programs_run(struct programs *programs, enum program_kind kind, const uint64_t *arguments, size_t count);
 /* A copy for one kernel function; `module_btf` is 0 in the kernel proper. Gives -errno, and sets no error. */
 int programs_load_for_function(struct programs *programs, enum program_kind kind, uint32_t btf_id, int module_btf);
+/* A copy with `value` in its blank (include/blank.h), or the address of the kernel's variable. They fail likewise. */
+int programs_load_copy(struct programs *programs, enum program_kind kind, uint64_t value);
+int programs_load_with_variable(struct programs *programs, enum program_kind kind, uint32_t btf_id);
 /* How often the kernel skipped a program because it was running already. */
 uint64_t program_misses(int program);
 uint64_t programs_recursion_misses(const struct programs *programs);

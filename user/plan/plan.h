@@ -5,7 +5,7 @@
 #pragma once
 
 #include "plan/schema.h"
-#include "sys/kernel/kernel_functions.h"
+#include "sys/kernel/tracepoints.h"
 #include "target/targets.h"
 
 /* Room that is kept for what turns up in files that are loaded later. */
@@ -46,6 +46,19 @@ struct kernel_target {
 	VEC(uint32_t) sites;
 };
 
+enum tracepoint_route {
+	ROUTE_RAW,	     /* the raw tracepoint, which gives its arguments */
+	ROUTE_PERF_EVENT,    /* the trace event, which gives its record */
+	ROUTE_SYSCALL_TABLE, /* the raw tracepoint of all system calls */
+};
+
+struct tracepoint_site {
+	const struct tracepoint *tracepoint;
+	uint32_t site;
+	enum tracepoint_route route;
+	bool is_for_woken_task; /* and not for the running one, which wakes it */
+};
+
 struct plan_label {
 	struct pk_label_key key;
 	const char *name;
@@ -66,6 +79,7 @@ struct plan {
 
 	VEC(struct plan_file *) files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;
+	VEC(struct tracepoint_site) tracepoints;
 	const char *cell_names[PK_MAX_CELLS]; /* of the watchpoint that each of settings.cells serves */
 	uint32_t thread_start_site;	      /* holds each new thread until its thread-locals are watched */
 	bool has_watchpoint_in_library;
@@ -74,6 +88,11 @@ struct plan {
 
 	struct schema schema;
 };
+
+static inline bool plan_has_kernel_probes(const struct plan *plan)
+{
+	return plan->kernel_targets.count || plan->tracepoints.count;
+}
 
 /* NULL if there is nothing to do in it. */
 static inline const struct plan_file *plan_file_of(const struct plan *plan, const struct target_file *target)

@@ -70,7 +70,7 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->has_match = request->match.count > 0;
 	/* Ended spans take room from open ones, so they are kept only where the map has plenty. */
 	settings->keeps_ended_spans = !settings->has_match && !request->max_spans && !request->wall &&
-				      !plan->kernel_targets.count && !plan->watches_for_files &&
+				      !plan_has_kernel_probes(plan) && !plan->watches_for_files &&
 				      plan->pair_count <= MAX_PAIRS_KEPT;
 	settings->has_graph = request->graphs;
 	settings->has_off_cpu = request->wall;
@@ -102,7 +102,7 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 		settings->max_text = MAX(settings->max_text, fetch->max_length);
 		settings->reads_text |= (fetch->flags & PK_FETCH_TEXT) != 0;
 		settings->uses_bases |= fetch->relative_to != PK_BASE_NONE;
-		if (plan->kernel_targets.count && fetch->base < PK_KERNEL_ARGUMENTS)
+		if (plan_has_kernel_probes(plan) && fetch->base < PK_KERNEL_ARGUMENTS)
 			settings->kernel_arguments = MAX(settings->kernel_arguments, fetch->base + 1U);
 	}
 	if (plan->watches_for_files) {
@@ -220,7 +220,7 @@ static bool frame_pointers_suffice(const struct inputs *in)
 {
 	const struct plan *plan = in->plan;
 
-	if (plan->request->sampled || plan->kernel_targets.count || plan->watches_for_files ||
+	if (plan->request->sampled || plan_has_kernel_probes(plan) || plan->watches_for_files ||
 	    plan->settings.cell_count)
 		return false;
 	/* Events that are each shown come slowly enough to be unwound, also through a library's callbacks. */

@@ -3,6 +3,7 @@
 
 #include "binary/elf/markers.h"
 #include "probe/finder.h"
+#include "sys/kernel/tracepoints.h"
 
 struct probe_kind;
 struct source_place;
@@ -25,6 +26,7 @@ struct point {
 	uint32_t occurrence;		   /* tells apart those of one row that start at one instruction */
 
 	const struct kernel_function *function;
+	const struct tracepoint *tracepoint;
 
 	/* Filled at the first call of point_arguments(). */
 	bool was_described, is_declared;

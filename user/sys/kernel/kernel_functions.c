@@ -85,6 +85,11 @@ static int open_given_btf(struct kernel_catalogue *catalogue)
 			       errno == ENOENT || errno == EACCES ? strerror(errno) : "it holds none, or is damaged");
 }
 
+struct btf_file *kernel_catalogue_btf(struct kernel_catalogue *catalogue, const char *module)
+{
+	return open_given_btf(catalogue) ? NULL : btf_for_types(catalogue, module);
+}
+
 /* The wrappers of a call without parameters are aliases of one function, and BTF has only its own name. */
 static uint32_t find_wrapper_alias(struct kernel_catalogue *catalogue, struct btf_file *btf, int syscall_number)
 {

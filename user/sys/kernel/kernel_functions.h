@@ -9,6 +9,9 @@ struct kernel_catalogue *kernel_catalogue_new(const char *btf_path);
 /* Types stay valid, but those that were never expanded then have no target and no members. */
 void kernel_catalogue_free(struct kernel_catalogue *catalogue);
 
+/* The types of a module, or with NULL of the kernel proper. NULL if it has no BTF. */
+struct btf_file *kernel_catalogue_btf(struct kernel_catalogue *catalogue, const char *module);
+
 /*
  * Appends the functions that match, sorted by name. `module` is a glob, "vmlinux", or NULL for everywhere.
  * No match is an error that offers near names.
