@@ -342,3 +342,13 @@ bool btf_file_signature(struct btf_file *file, uint32_t function, struct arena *
 	}
 	return true;
 }
+
+const struct btf *btf_file_raw(const struct btf_file *file)
+{
+	return file->btf;
+}
+
+struct type *btf_file_type(struct btf_file *file, uint32_t id, struct arena *arena)
+{
+	return convert(file, id, arena);
+}

@@ -17,3 +17,7 @@ bool btf_file_signature(struct btf_file *file, uint32_t function, struct arena *
 
 /* Makes a pointer lead to "struct stat" or "sigset_t" when it is first followed. */
 void btf_file_set_target(struct btf_file *file, struct type *pointer, const char *target_name, struct arena *arena);
+
+/* For what base/type.h cannot say. */
+const struct btf *btf_file_raw(const struct btf_file *file);
+struct type *btf_file_type(struct btf_file *file, uint32_t id, struct arena *arena);
