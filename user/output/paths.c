@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 /* Ends a step, whose name is all the text that was added since the previous one ended. */
-static void end_step(struct path_walk *walk, enum step_kind kind, const char *key_name)
+static struct step *end_step(struct path_walk *walk, enum step_kind kind, const char *key_name)
 {
 	struct path *path = &walk->path;
 	const struct step *last = path->steps.count ? &path->steps.items[path->steps.count - 1] : NULL;
@@ -12,7 +12,8 @@ static void end_step(struct path_walk *walk, enum step_kind kind, const char *ke
 
 	if (path->names.used == start)
 		put(&path->names, "\"\"");
-	vec_push(&walk->arena, &path->steps, (struct step){ kind, key_name, start, path->names.used - start });
+	return vec_push(&walk->arena, &path->steps,
+			(struct step){ kind, key_name, NULL, start, path->names.used - start });
 }
 
 static void add_note(struct path_walk *walk, const char *note)
@@ -33,7 +34,7 @@ static void add_stack(struct path_walk *walk, const struct cell *cell)
 		add_note(walk, stack->is_cut ? LABEL_CUT_STACK : LABEL_NO_STACK);
 	for (size_t i = stack->count; i-- > 0;) {
 		put_frame_name(&walk->path.names, &stack->frames[i], walk->dialect);
-		end_step(walk, stack->frames[i].is_kernel ? STEP_KERNEL : STEP_USER, NULL);
+		end_step(walk, stack->frames[i].is_kernel ? STEP_KERNEL : STEP_USER, NULL)->frame = &stack->frames[i];
 	}
 }
 

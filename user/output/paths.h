@@ -13,8 +13,9 @@ enum step_kind {
 
 struct step {
 	enum step_kind kind;
-	const char *key_name; /* of STEP_KEY */
-	size_t start, length; /* of its name in the path's `names`: escaped, and never empty */
+	const char *key_name;	   /* of STEP_KEY */
+	const struct frame *frame; /* of STEP_USER and STEP_KERNEL */
+	size_t start, length;	   /* of its name in the path's `names`: escaped, and never empty */
 };
 
 /* Keys come first, and then frames from the outermost inwards. */

@@ -1,12 +1,14 @@
 /* What an ELF file says of one address in its code: the function that it is in, and how to unwind from there. */
 #pragma once
 
+#include "symbolize/code_names.h"
 #include "symbolize/unwind_rule.h"
 
 /* One byte of a file's code. */
 struct code_site {
 	const char *function; /* demangled; NULL if unknown */
 	uint64_t function_offset;
+	struct code_names names;	/* has no frames unless `is_in_elf` */
 	const struct unwind_rule *rule; /* NULL if there is none, or it was not asked for */
 	bool rule_was_sought;
 	bool is_in_elf;	   /* the file is ELF, and could be read */

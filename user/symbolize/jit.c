@@ -266,6 +266,11 @@ void jit_map_refresh(struct jit_map *map)
 	close(fd);
 }
 
+bool jit_map_is_missing(const struct jit_map *map)
+{
+	return !map->seen.st_ino;
+}
+
 const struct jit_symbol *jit_map_find(struct jit_map *map, uint64_t address)
 {
 	return jit_symbols_find(&map->symbols, address);

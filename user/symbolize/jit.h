@@ -40,5 +40,7 @@ void jit_map_share(struct jit_map *map);
 void jit_map_free(struct jit_map *map);
 /* Reads what the file has gained. */
 void jit_map_refresh(struct jit_map *map);
+/* Whether no refresh has found a file. */
+bool jit_map_is_missing(const struct jit_map *map);
 /* The symbol lasts until the next call on the map, and its name until the next refresh. */
 const struct jit_symbol *jit_map_find(struct jit_map *map, uint64_t address);

@@ -8,12 +8,13 @@
 
 struct kept_map {
 	char file[sizeof("[jit:-2147483648]")];
+	pid_t pid;
 	struct jit_map *map;
 };
 
 const char *late_names_expect(struct late_names *names, pid_t pid, struct jit_map *map)
 {
-	struct kept_map wanted = { .map = map };
+	struct kept_map wanted = { .pid = pid, .map = map };
 	size_t length = (size_t)snprintf(wanted.file, sizeof(wanted.file), "[jit:%d]", pid);
 	struct kept_map *kept = hashmap_get(&names->by_file, wanted.file, length);
 
@@ -46,15 +47,20 @@ static const struct stack *name_stack(const struct late_names *names, const stru
 	return named;
 }
 
-struct table *late_names_apply(struct late_names *names, struct table *table)
+struct table *late_names_apply(struct late_names *names, struct jit_hints *hints, struct table *table)
 {
 	if (!names->by_file.count)
 		return table;
 	struct table *named = table_new(&table->shape);
 	size_t key_count = table->shape.key_count;
 
-	hashmap_each(entry, &names->by_file)
-		jit_map_refresh(((struct kept_map *)entry->value)->map);
+	hashmap_each(entry, &names->by_file) {
+		const struct kept_map *kept = entry->value;
+
+		jit_map_refresh(kept->map);
+		if (jit_map_is_missing(kept->map))
+			jit_hints_give(hints, kept->pid);
+	}
 	vec_each(each, &table->rows) {
 		struct arena scratch = { 0 };
 		struct row row = **each;

@@ -6,6 +6,7 @@
 
 #include "report/table.h"
 #include "symbolize/jit.h"
+#include "symbolize/jit_hints.h"
 
 /* A zeroed one is empty. */
 struct late_names {
@@ -16,5 +17,5 @@ struct late_names {
 /* Keeps the map, and gives the `file` for a frame in it, whose offset is its address. NULL if too many are kept. */
 const char *late_names_expect(struct late_names *names, pid_t pid, struct jit_map *map);
 /* Frees the table, and gives one in which those frames have the names that their maps now have. */
-struct table *late_names_apply(struct late_names *names, struct table *table);
+struct table *late_names_apply(struct late_names *names, struct jit_hints *hints, struct table *table);
 void late_names_free(struct late_names *names);

@@ -33,6 +33,7 @@ struct module {
 	int fd;			     /* -1 while it is closed; `elf` owns it once there is one */
 	struct binary *elf;
 	struct unwind_tables tables;
+	struct file_names names;
 	bool is_elf;
 	bool is_unusable; /* until it is next mapped */
 	uint64_t last_use;
@@ -41,11 +42,7 @@ struct module {
 
 const char *modules_keep_name(struct modules *modules, const char *text)
 {
-	void **kept = hashmap_slot(&modules->names, text, strlen(text));
-
-	if (!*kept)
-		*kept = arena_strdup(&modules->arena, text);
-	return *kept;
+	return keep_name(&modules->names, text);
 }
 
 const char *module_path(const struct module *module)
@@ -69,6 +66,7 @@ static void close_module(struct modules *modules, struct module *module)
 	if (module->fd < 0)
 		return;
 	unwind_tables_free(&module->tables);
+	file_names_free(&module->names);
 	if (module->elf)
 		binary_close(module->elf);
 	else
@@ -126,7 +124,9 @@ void modules_free(struct modules *modules)
 		hashmap_free(&(*module)->sites);
 	}
 	hashmap_free(&modules->by_identity);
-	hashmap_free(&modules->names);
+	kept_names_free(&modules->names);
+	python_files_free(&modules->python);
+	jit_hints_free(&modules->jit_hints);
 	arena_free(&modules->arena);
 }
 
@@ -189,7 +189,9 @@ struct module *module_of_mapping(struct modules *modules, pid_t pid, const struc
 		close_module(modules, module);
 		if (fd >= 0)
 			hold_open(modules, module, fd);
+		python_files_consider(&modules->python, fd, origin.path);
 	}
+	jit_hints_note_file(&modules->jit_hints, pid, origin.path);
 	module->origin = origin;
 	module->last_use = ++modules->use_count;
 	return module;
@@ -272,18 +274,22 @@ static void unload(struct module *module)
 	if (fd < 0)
 		return;
 	unwind_tables_free(&module->tables);
+	file_names_free(&module->names);
 	binary_close(module->elf);
 	module->elf = NULL;
 	module->fd = fd;
 }
 
-static void find_function(struct modules *modules, struct binary *file, uint64_t address, struct code_site *site)
+static void find_names(struct modules *modules, struct module *module, uint64_t offset, uint64_t address,
+		       struct code_site *site)
 {
 	struct arena scratch = { 0 };
 
-	code_site_find_function(file, address, &scratch, site);
-	if (site->function)
-		site->function = modules_keep_name(modules, site->function);
+	code_site_find_function(module->elf, address, &scratch, site);
+	site->function = modules_keep_name(modules, site->function);
+	site->names = code_names_find(&modules->names, &module->names,
+				      &(struct code_query){ module->elf, module->origin.path, offset, address,
+							    site->function, site->function_offset });
 	arena_free(&scratch);
 }
 
@@ -299,7 +305,7 @@ static bool read_site(struct modules *modules, struct module *module, uint64_t o
 		return true;
 	if (code_site_address(file, offset, &address)) {
 		if (!site->is_in_elf)
-			find_function(modules, file, address, site);
+			find_names(modules, module, offset, address, site);
 		if (needs_rule)
 			code_site_find_rule(file, &module->tables, address, &modules->arena, site);
 		site->is_in_elf = true;
@@ -337,4 +343,14 @@ const struct code_site *module_code_at(struct modules *modules, struct module *m
 	close_module(modules, module);
 	module->is_unusable = true;
 	return known ? known : &unknown;
+}
+
+bool module_frozen_line(struct modules *modules, struct module *module, uint64_t code, uint32_t instruction,
+			struct source_line *line)
+{
+	struct binary *file = binary_of(modules, module);
+	struct python_interpreter python;
+
+	return file && python_interpreter_read(file, &python) && python.is_supported &&
+	       python_frozen_line(file, &python, code, instruction, &modules->arena, line) && !binary_has_changed(file);
 }

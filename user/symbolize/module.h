@@ -3,13 +3,17 @@
 
 #include "base/hashmap.h"
 #include "symbolize/code_site.h"
+#include "symbolize/jit_hints.h"
+#include "symbolize/python_files.h"
 #include "sys/proc/mappings.h"
 
 /* A zeroed one is empty. */
 struct modules {
 	struct arena arena;
 	struct hashmap by_identity;
-	struct hashmap names;
+	struct kept_names names;
+	struct python_files python;
+	struct jit_hints jit_hints;
 	VEC(struct module *) all, open;
 	uint64_t use_count;
 };
@@ -29,3 +33,6 @@ int64_t module_modified_ns(const struct module *module);
 /* Never NULL: what cannot be told is left zero. */
 const struct code_site *module_code_at(struct modules *modules, struct module *module, uint64_t offset,
 				       bool needs_rule);
+/* See python_frozen_line(). The strings last as long as `modules`. */
+bool module_frozen_line(struct modules *modules, struct module *module, uint64_t code, uint32_t instruction,
+			struct source_line *line);

@@ -11,6 +11,7 @@
 #include "symbolize/build_ids.h"
 #include "symbolize/kernel_stack.h"
 #include "symbolize/late_names.h"
+#include "symbolize/python_stacks.h"
 #include "symbolize/unwind.h"
 
 #define MAX_UNWOUND_FRAMES 1024
@@ -34,7 +35,10 @@ struct symbolizer {
 	struct late_names late_names;
 	struct kernel_symbols *kernel_symbols;
 	struct stack stack;
-	struct frame frames[PROBEKIT_MAX_KERNEL_FRAMES + 1 + MAX_UNWOUND_FRAMES];
+	struct frame *frames;
+	size_t frame_room;
+	struct python_stacks python;
+	struct native_stack native; /* of `stack` */
 };
 
 /* The user part of the stack that is being named. */
@@ -69,6 +73,9 @@ struct symbolizer *symbolizer_new(enum symbolizer_scope scope)
 
 	symbolizer->scope = scope;
 	symbolizer->spaces.modules = symbolizer->build_ids.modules = &symbolizer->modules;
+	symbolizer->python.modules = &symbolizer->modules;
+	symbolizer->frame_room = PROBEKIT_MAX_KERNEL_FRAMES + 1;
+	symbolizer->frames = xcalloc(symbolizer->frame_room, sizeof(*symbolizer->frames));
 	symbolizer->kernel_symbols = kernel_symbols_new();
 	if (scope == SYMBOLIZE_PINNED)
 		return symbolizer;
@@ -83,9 +90,37 @@ void symbolizer_serve_profile(struct symbolizer *symbolizer)
 	symbolizer->is_for_profile = true;
 }
 
+void symbolizer_keep_places(struct symbolizer *symbolizer)
+{
+	symbolizer->modules.names.wants_places = true;
+}
+
+void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, char *const *command)
+{
+	struct python_files *files = &symbolizer->modules.python;
+
+	if (!maps->files)
+		return;
+	symbolizer->python.ring = ring_open(maps->records, maps->records_size);
+	if (!symbolizer->python.ring) {
+		log_warning("%s; stacks will lack Python frames", error_text());
+		return;
+	}
+	files->shared = maps->files;
+	if (command)
+		python_files_expect(files, command);
+	if (symbolizer->scope == SYMBOLIZE_ALL)
+		python_files_find_all(files);
+}
+
+const struct stack *symbolizer_add_python(struct symbolizer *symbolizer, uint64_t id)
+{
+	return python_stacks_merge(&symbolizer->python, &symbolizer->native, id);
+}
+
 struct table *symbolizer_name_late(struct symbolizer *symbolizer, struct table *table)
 {
-	return late_names_apply(&symbolizer->late_names, table);
+	return late_names_apply(&symbolizer->late_names, &symbolizer->modules.jit_hints, table);
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -96,7 +131,9 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	address_spaces_free(&symbolizer->spaces);
 	late_names_free(&symbolizer->late_names);
 	build_ids_free(&symbolizer->build_ids);
+	python_stacks_free(&symbolizer->python);
 	modules_free(&symbolizer->modules);
+	free(symbolizer->frames);
 	kernel_symbols_free(symbolizer->kernel_symbols);
 	free(symbolizer);
 }
@@ -110,6 +147,7 @@ void symbolizer_poll(struct symbolizer *symbolizer)
 {
 	uint64_t now_ns = monotonic_ns(), last_ns = symbolizer->polled_ns, lost_since_ns;
 
+	python_stacks_receive(&symbolizer->python);
 	if (!symbolizer->sideband && now_ns - last_ns < REREAD_NS)
 		return;
 	symbolizer->polled_ns = now_ns;
@@ -140,6 +178,7 @@ void symbolizer_add_hint(struct symbolizer *symbolizer, const __u8 build_id[PROB
 
 static void begin_stack(struct symbolizer *symbolizer, const struct probekit_stack_head *head, size_t user_room)
 {
+	symbolizer->native = (struct native_stack){ .stack = &symbolizer->stack };
 	symbolizer->stack = (struct stack){
 		.frames = symbolizer->frames,
 		.count = kernel_stack_name(symbolizer->kernel_symbols, head, symbolizer->is_for_profile,
@@ -152,10 +191,36 @@ static void begin_stack(struct symbolizer *symbolizer, const struct probekit_sta
 
 static struct frame *add_frame(struct symbolizer *symbolizer, const char *file, uint64_t offset)
 {
+	if (symbolizer->stack.count == symbolizer->frame_room) {
+		symbolizer->frame_room *= 2;
+		symbolizer->frames = xreallocarray(symbolizer->frames, symbolizer->frame_room, sizeof(struct frame));
+		symbolizer->stack.frames = symbolizer->frames;
+	}
 	struct frame *frame = &symbolizer->frames[symbolizer->stack.count++];
 
 	*frame = (struct frame){ .file = file, .offset = offset };
 	return frame;
+}
+
+/* `step_back` is how far before the frame's own address the names were looked up. */
+static void add_named_frames(struct symbolizer *symbolizer, struct module *module, const struct code_names *names,
+			     unsigned step_back)
+{
+	size_t first = symbolizer->stack.count;
+	enum frame_kind kind = names->frames[names->count - 1].kind;
+
+	for (size_t i = 0; i < names->count; i++) {
+		struct frame *frame = add_frame(symbolizer, NULL, 0);
+
+		*frame = names->frames[i];
+		frame->offset += step_back;
+	}
+	if (kind != FRAME_NATIVE)
+		symbolizer->native.interpreter = module;
+	if (kind == FRAME_EVALUATOR && (!first || symbolizer->frames[first - 1].is_kernel)) {
+		symbolizer->native.starts_in_evaluator = true;
+		symbolizer->native.first_frame_size = names->frame_size;
+	}
 }
 
 /* A call may be a function's last instruction, so a return address is looked up by the byte before it. */
@@ -164,7 +229,6 @@ static const struct code_site *add_file_frame(struct symbolizer *symbolizer, str
 {
 	const struct code_site *site = module_code_at(&symbolizer->modules, module, offset - is_return, needs_rule);
 	const struct code_site *named = site;
-	struct frame *frame = add_frame(symbolizer, module_path(module), offset);
 
 	/*
 	 * A signal handler returns to the first byte of the signal trampoline, not to just after a call. libc starts
@@ -172,10 +236,11 @@ static const struct code_site *add_file_frame(struct symbolizer *symbolizer, str
 	 */
 	if (is_return && site->rule && site->rule->is_signal_frame)
 		named = module_code_at(&symbolizer->modules, module, offset, false);
-	if (named->function) {
-		frame->function = named->function;
-		frame->offset = named->function_offset + (is_return && named == site);
-	}
+	if (named->names.count)
+		add_named_frames(symbolizer, module, &named->names, is_return && named == site);
+	else
+		add_frame(symbolizer, module_path(module), offset)->place =
+			code_place_in_lost_file(&symbolizer->modules.names, module_path(module), offset - is_return);
 	return site;
 }
 
@@ -222,6 +287,8 @@ static void name_from_jit_map(struct walk *walk, uint64_t address, bool is_retur
 					 .offset = address - symbol->start };
 	else if (symbolizer->is_for_profile && !frame->file)
 		frame->file = late_names_expect(&symbolizer->late_names, walk->pid, map);
+	else if (!symbolizer->is_for_profile && jit_map_is_missing(map))
+		jit_hints_give(&symbolizer->modules.jit_hints, walk->pid);
 }
 
 /* Gives what is known of the code there, for unwinding; NULL if it cannot be unwound. */
@@ -256,7 +323,11 @@ static const struct code_site *add_user_frame(struct walk *walk, const struct re
 /* The C library's own first frames have no frame pointer either, but nothing of interest is above them. */
 static bool ends_in_start_up_code(const struct stack *stack)
 {
-	const char *last = stack->frames[stack->count - 1].function, *callee = stack->frames[stack->count - 2].function;
+	size_t inner = stack->count - 2;
+
+	while (inner && stack->frames[inner].is_inlined)
+		inner--;
+	const char *last = stack->frames[stack->count - 1].function, *callee = stack->frames[inner].function;
 
 	return text_equals(callee ?: "", "main") || text_equals(last ?: "", "start_thread") ||
 	       text_starts_with(last ?: "", "__libc_start_");
@@ -345,7 +416,7 @@ const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struc
 		add_user_frame(&walk, region_at(&walk, callee, false), callee, false);
 	if (!add_unwound_frames(&walk, &unwinder, callee != 0))
 		symbolizer->stack.is_cut = true;
-	return &symbolizer->stack;
+	return symbolizer_add_python(symbolizer, snapshot->python);
 }
 
 const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const struct probekit_stack *stack)

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "loader/result_maps.h"
 #include "report/table.h"
 #include "snapshot.h"
 
@@ -21,6 +22,10 @@ enum symbolizer_scope {
 struct symbolizer *symbolizer_new(enum symbolizer_scope scope);
 /* Keeps the frames of probes' own work in the samples that interrupted it. */
 void symbolizer_serve_profile(struct symbolizer *symbolizer);
+/* Gives frames their `place`. Call it before any stack is named. */
+void symbolizer_keep_places(struct symbolizer *symbolizer);
+/* Has BPF take Python frames. Call it before any process is added. `command` is one to be launched, or NULL. */
+void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, char *const *command);
 /* For a profile's final table, which it replaces: see late_names.h. */
 struct table *symbolizer_name_late(struct symbolizer *symbolizer, struct table *table);
 void symbolizer_free(struct symbolizer *symbolizer);
@@ -47,6 +52,9 @@ const struct stack *symbolizer_name(struct symbolizer *symbolizer, const struct 
 /* The caller has checked that snapshot->size bytes of data follow it. */
 const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struct pk_snapshot *snapshot);
 const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const struct probekit_stack *stack);
+
+/* Gives the stack that was last named, with the Python frames that BPF took along with it. `id` may be 0. */
+const struct stack *symbolizer_add_python(struct symbolizer *symbolizer, uint64_t id);
 
 /* Where symbolizer_name_pinned() may find the file with a build ID, which is padded with zeros. */
 void symbolizer_add_hint(struct symbolizer *symbolizer, const __u8 build_id[PROBEKIT_BUILD_ID_SIZE], const char *path);
