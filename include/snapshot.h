@@ -27,6 +27,7 @@ struct pk_snapshot {
 	__u64 returned_from;		 /* at a return probe, the function that has just left the stack, else 0 */
 	__u64 address;			 /* of data[0] */
 	__u64 size;
+	__u64 python; /* as in struct pk_walked_stack */
 	struct pk_pending_returns pending;
 	__u8 data[]; /* a page that could not be read is zeros */
 };

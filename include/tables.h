@@ -241,7 +241,7 @@ struct pk_settings {
 	__u8 keeps_ended_spans; /* with no levels, for the thread's next span to reuse */
 	__u8 has_marks, has_phases, has_images, has_holds, has_return_probes;
 	__u8 reads_memory, reads_text, uses_bases, has_patterns;
-	__u8 stacks;
+	__u8 stacks, has_python;
 	__u8 streams, streams_slowest;
 	__u8 totals, totals_by_probe_only, has_interval_extremes;
 	__u8 drops_stack_when_full; /* a profile would rather lose a sample's stack than its state */

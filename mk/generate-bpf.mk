@@ -18,6 +18,7 @@ $(SKELETON): $(BPF_OBJECT)
 	@mkdir -p $(@D)
 	@echo '/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */' >$@
 	@echo '#include "calibration.h" /* the type of a global variable */' >>$@
+	@echo '#include "python_stack.h"' >>$@
 	$(BPFTOOL) gen skeleton $< name probekit_bpf >>$@
 	@echo '/* NOLINTEND(clang-analyzer-unix.Malloc) */' >>$@
 

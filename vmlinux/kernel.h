@@ -90,7 +90,7 @@ struct maple_tree {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
-	unsigned long start_code, end_code, end_data, start_stack;
+	unsigned long start_code, end_code, end_data, start_stack, exec_vm;
 	struct file *exe_file;
 	struct uprobes_state uprobes_state;
 } RELOCATED;

@@ -73,6 +73,8 @@ GLOBAL int pk_hash_stack(struct scratch *scratch)
 		walk.program_start = BPF_CORE_READ(mm, start_code);
 		walk.program_end = BPF_CORE_READ(mm, end_code);
 	}
+	if (settings.has_python)
+		add_to_hash(scratch, walk.stack->python);
 	bpf_loop(walk.stack->head.kernel_count, hash_kernel_frame, &walk, 0);
 	bpf_loop(walk.stack->head.user_count, hash_user_frame, &walk, 0);
 	return 0;

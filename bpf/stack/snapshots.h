@@ -31,6 +31,7 @@ static __always_inline bool send_pages(const struct scratch *scratch, const stru
 	snapshot->kind = PK_RECORD_SNAPSHOT;
 	snapshot->id = id;
 	snapshot->returned_from = scratch->returned_from;
+	snapshot->python = stack->python;
 	snapshot->address = address;
 	snapshot->size = at_most(used, pages) * PK_PAGE_SIZE;
 	bpf_probe_read_kernel(&snapshot->head, sizeof(stack->head), &stack->head);

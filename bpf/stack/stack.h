@@ -5,6 +5,7 @@
 
 #include "stack/frame_pointers.h"
 #include "stack/pinned.h"
+#include "stack/python.h"
 #include "stack/snapshots.h"
 
 /* At a kernel function's site, this register has the function's address; or 0, at a system call's tracepoint. */
@@ -52,6 +53,10 @@ GLOBAL int pk_fill_stack(struct scratch *scratch)
 
 	stack->head.time_ns = bpf_ktime_get_ns();
 	stack->head.pid = scratch->pid;
+	if (settings.has_python)
+		stack->python = has_user_stack ? pk_take_python_stack(scratch) : 0;
+	if (lacks_copy(scratch))
+		return 0;
 	if (settings.stacks == PK_STACKS_SNAPSHOT && has_user_stack) {
 		__u64 snapshot = pk_send_snapshot(scratch);
 

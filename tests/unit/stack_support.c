@@ -105,7 +105,8 @@ const char *describe_stack(const struct stack *stack)
 	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
 		const char *file = frame->file ? path_basename(frame->file) : "nowhere";
 		bool is_system = glob_matches("*.so.*", file) || text_equals(file, "[vdso]");
-		const char *name = is_system ? file : frame->function ? frame->function : "unnamed";
+		bool has_symbol = frame->function && !glob_matches("*+0x*", frame->function);
+		const char *name = is_system ? file : has_symbol ? frame->function : "unnamed";
 		if (!is_system || !text_equals(name, before))
 			used += snprintf(text + used, sizeof(text) - used, "%s%s", used ? "<" : "", name);
 		before = name;

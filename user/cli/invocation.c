@@ -184,6 +184,7 @@ int invocation_settle(struct invocation *invocation)
 		request->hist = &duration_value;
 	request->spans |= invocation->wants_latency || request->slowest || request->ends.count ||
 			  request->match.count || request->graphs;
+	request->wants_places = output_wants_places(invocation->format);
 	if (settle_scope(invocation) ||
 	    (invocation->command->samples ? settle_sampling(invocation)
 					  : settle_tracing(invocation) || parse_operands(invocation)) ||

@@ -114,9 +114,12 @@ static int show_final_totals(struct results *results, uint64_t *hits)
 	const struct request *request = results->request;
 	int failed = request->interval_ns ? show_next_interval(results->output, &results->intervals, results->top) : 0;
 	struct table *totals = source_read_totals(results->source);
+	struct summary summary;
 
 	if (!totals)
 		return -1;
+	if (source_read_summary(results->source, &summary) == 0)
+		output_set_duration(results->output, summary.elapsed_ns);
 	totals = source_name_late_frames(results->source, totals);
 	*hits = totals_count_hits(totals);
 	if (request->totals)

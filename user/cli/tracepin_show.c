@@ -42,6 +42,8 @@ static int prepare_stacks(struct showing *showing)
 	vec_each(path, &showing->options->files)
 		if (pin_source_add_file(&showing->pin, *path))
 			return -1;
+	if (output_wants_places(showing->options->format))
+		symbolizer_keep_places(showing->pin.maps.symbolizer);
 	/* A profile's metrics do not show its stacks. */
 	if (showing->options->is_for_metrics && profile->event && !profile->is_by_stack)
 		pin_source_skip_stacks(&showing->pin);
@@ -131,6 +133,7 @@ static int show_whole(struct showing *showing)
 
 	if (source_read_summary(&showing->pin.base, &summary))
 		return -1;
+	output_set_duration(showing->output, summary.elapsed_ns);
 	summary.events = totals_count_hits(totals);
 	if (summary.unheld)
 		log_warning("unheld: %" PRIu64

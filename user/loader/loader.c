@@ -18,6 +18,9 @@
 #define DEFAULT_MAX_STACKS 16384
 #define MAX_IMAGE_PROCESSES 32768
 #define SPARE_SCRATCHES 1024
+#define LEAST_PYTHON_RING_SIZE (1U << 20)
+#define LARGEST_PYTHON_RING_SIZE (16U << 20)
+#define PYTHON_RING_SIZE_PER_CPU (128U << 10)
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
 #define LRU_SLACK_PER_CPU 256
@@ -177,6 +180,19 @@ static uint32_t most_sites_per_syscall(const struct plan *plan)
 	for (size_t i = 0; i < PK_MAX_SYSCALLS; i++)
 		most = MAX(most, MAX(counts[i][false], counts[i][true]));
 	return MIN(most, PK_MAX_SITES_PER_SYSCALL);
+/* The ring is emptied twice a second, and each CPU adds to it. */
+static void size_python_maps(struct loader *loader)
+{
+	struct probekit_bpf *object = loader->skeleton;
+	size_t ring_size = LEAST_PYTHON_RING_SIZE;
+
+	if (!loader->settings.has_python)
+		return;
+	while (ring_size < (size_t)loader->settings.cpu_count * PYTHON_RING_SIZE_PER_CPU)
+		ring_size *= 2;
+	set_entries(object->maps.python_records, MIN(ring_size, LARGEST_PYTHON_RING_SIZE));
+	set_entries(object->maps.python_cache, PK_PYTHON_CACHE_ENTRIES);
+	set_entries(object->maps.scratch_python, bpf_map__max_entries(object->maps.scratches));
 }
 
 static int complete_settings(struct loader *loader)
@@ -293,6 +309,7 @@ int loader_open(struct loader *loader)
 	size_tables(loader);
 	size_results(loader);
 	size_working_space(loader);
+	size_python_maps(loader);
 	return 0;
 }
 
@@ -326,6 +343,16 @@ void loader_close(struct loader *loader)
 	arena_free(&loader->arena);
 }
 
+static struct python_maps python_maps_of(const struct loader *loader)
+{
+	const struct bpf_map *ring = loader->skeleton->maps.python_records;
+
+	if (!loader->settings.has_python)
+		return (struct python_maps){ 0 };
+	return (struct python_maps){ &loader->skeleton->bss->python_files, bpf_map__fd(ring),
+				     bpf_map__max_entries(ring) };
+}
+
 struct result_maps loader_result_maps(const struct loader *loader)
 {
 	const struct pk_settings *settings = &loader->plan->settings;
@@ -336,6 +363,7 @@ struct result_maps loader_result_maps(const struct loader *loader)
 		.buckets = settings->hist_slot != PK_NO_SLOT ? loader->maps.buckets : -1,
 		.extremes = settings->has_interval_extremes ? loader->maps.extremes : -1,
 		.stacks = settings->stacks != PK_STACKS_NONE ? loader->maps.stacks : -1,
+		.python = python_maps_of(loader),
 		.totals_are_by_probe = settings->totals_by_probe_only,
 	};
 }

@@ -6,9 +6,17 @@
 
 #include "probekit/pinned.h"
 
+/* See bpf/stack/python.h. All zeros in a trace that takes no Python frames. */
+struct python_maps {
+	volatile struct pk_python_files *files;
+	int records;
+	size_t records_size;
+};
+
 /* A map that the trace does not have is -1. */
 struct result_maps {
 	int meta, totals, buckets, extremes, stacks;
+	struct python_maps python;
 	bool totals_are_by_probe; /* an array with a value for each CPU, in place of a hash */
 };
 

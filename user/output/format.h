@@ -31,7 +31,7 @@ struct output {
 	const struct format *format;
 	void *state; /* the format's own: `state_size` bytes, zeroed at first */
 	char *title;
-	uint64_t start_unix_ns;
+	uint64_t start_unix_ns, duration_ns;
 	bool is_quiet;
 	uint64_t other_hits; /* in the other rows so far */
 	struct writer writer;

@@ -66,6 +66,16 @@ bool output_wants_stacks(const char *name)
 	return format && format->paths;
 }
 
+bool output_wants_places(const char *name)
+{
+	return format_named(name) == &pprof_format;
+}
+
+void output_set_duration(struct output *output, uint64_t duration_ns)
+{
+	output->duration_ns = duration_ns;
+}
+
 struct output *output_open(const struct output_options *options)
 {
 	if (output_check(options->format, 0) < 0)

@@ -21,6 +21,9 @@ int output_check(const char *name, unsigned content);
 /* Whether the format draws whole stacks of a profile. The others need only the innermost frame. */
 bool output_wants_stacks(const char *name);
 
+/* Whether it has the address and the line of each frame. */
+bool output_wants_places(const char *name);
+
 struct output_options {
 	const char *format;
 	const char *path; /* see output_begin(); if NULL, `fd` is written to, and left open */
@@ -42,6 +45,9 @@ int output_create(struct output *output);
 void output_begin(struct output *output);
 /* Whether there is a file that has not been begun. */
 bool output_is_untouched(const struct output *output);
+
+/* How long the trace ran. Tell it before the final totals. */
+void output_set_duration(struct output *output, uint64_t duration_ns);
 
 int output_event(struct output *output, const struct event *event);
 int output_call_tree(struct output *output, const struct call_tree *tree);

@@ -70,7 +70,9 @@ static void put_frame(struct buffer *buffer, const struct frame *frame, bool sho
 {
 	put_char(buffer, '\t');
 	put_frame_name(buffer, frame, ESCAPE_BARE);
-	if (frame->function && shows_offsets) {
+	if (frame->is_inlined) {
+		put(buffer, " [inlined]");
+	} else if (frame->function && frame->kind != FRAME_PYTHON && shows_offsets) {
 		put_char(buffer, '+');
 		put_hex(buffer, frame->offset);
 	}

@@ -295,6 +295,7 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 		return -1;
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);
+	settings->has_python = settings->stacks != PK_STACKS_NONE && !in->request->pin_folder;
 	settings->ring_size = choose_ring_size(in->request, settings);
 	return 0;
 }

@@ -11,11 +11,37 @@
 /* Holds every signed and every unsigned 64-bit value, and their sums. */
 typedef __int128 wide_int;
 
+/* A part of a file that holds code. Addresses are link-time ones. */
+struct code_segment {
+	const char *path, *build_id; /* in hex; "" if there is none */
+	uint64_t start, end, offset;
+	bool is_program; /* and not a library */
+};
+
+/* All that is known of where a frame is, for a format from which it can be named again elsewhere. */
+struct code_place {
+	const char *function, *source;	    /* each is NULL if unknown */
+	uint32_t line;			    /* 0 if unknown */
+	const struct code_segment *segment; /* NULL for a Python frame */
+	uint64_t address;		    /* in a caller, of the call's last byte */
+};
+
+enum frame_kind {
+	FRAME_NATIVE,
+	FRAME_INTERPRETER, /* native code in the file that holds Python */
+	FRAME_EVALUATOR,   /* the function there that runs Python code */
+	FRAME_PYTHON,	   /* `function` is "name (file:line)" */
+};
+
 struct frame {
-	const char *function; /* demangled; NULL if unknown */
+	const char *function; /* demangled; "file+0xSTART" if only its bounds are known; else NULL */
 	const char *file;     /* a path, "[kernel]", "[vdso]", a build ID in hex; NULL if unknown */
 	uint64_t offset;      /* into the function if that is known, else into the file, else the address */
 	bool is_kernel;
+	bool is_inlined; /* in the next frame, whose `offset` it has */
+	enum frame_kind kind;
+	/* NULL unless the format wants it. It is the symbolizer's, and is never copied. Rows differ by it. */
+	const struct code_place *place;
 };
 
 /* Innermost frame first, so kernel frames come before user frames. */

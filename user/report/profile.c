@@ -42,6 +42,17 @@ static size_t group_index_of(struct grouper *grouper, const struct row *row)
 	return key->count;
 }
 
+/* Those who write Python want its line, both for a wait and for the interpreter's own work. */
+static const struct frame *python_frame_for(const struct stack *stack, const struct frame *native, bool is_wait)
+{
+	if (!is_wait && native->kind == FRAME_NATIVE)
+		return native;
+	for (const struct frame *frame = native; frame < stack->frames + stack->count; frame++)
+		if (frame->kind == FRAME_PYTHON)
+			return frame;
+	return native;
+}
+
 /* The innermost frame of every wait is the scheduler, so a wait is put down to its innermost user frame, if any. */
 static const struct frame *attributed_frame(const struct cell *cell, bool is_wait)
 {
@@ -49,8 +60,8 @@ static const struct frame *attributed_frame(const struct cell *cell, bool is_wai
 		return NULL;
 	for (size_t i = 0; is_wait && i < cell->stack->count; i++)
 		if (!cell->stack->frames[i].is_kernel)
-			return &cell->stack->frames[i];
-	return cell->stack->frames;
+			return python_frame_for(cell->stack, &cell->stack->frames[i], true);
+	return python_frame_for(cell->stack, cell->stack->frames, false);
 }
 
 static void add_function(struct grouper *grouper, size_t group_index, const struct row *row)

@@ -67,7 +67,7 @@ static void identify_stack(struct table *table, const struct stack *stack)
 {
 	identify_word(table, stack->count * 2 + stack->is_cut);
 	for (const struct frame *frame = stack->frames; frame != stack->frames + stack->count; frame++) {
-		identify_word(table, (uintptr_t)intern(table, frame->function));
+		identify_word(table, (uintptr_t)(frame->place ?: (const void *)intern(table, frame->function)));
 		if (!frame->function) {
 			identify_word(table, (uintptr_t)intern(table, frame->file));
 			identify_word(table, frame->offset);

@@ -29,10 +29,10 @@ static const struct stack *find_stack(const struct map_reader *reader, uint64_t 
 
 	if (stack || (id & PK_SNAPSHOT_ID) || !result_map_find(reader->maps.stacks, &id, &stored))
 		return stack;
-	stack = reader->stacks_have_build_ids
-			? symbolizer_name_pinned(reader->symbolizer, &stored.pinned)
-			: symbolizer_name(reader->symbolizer, &stored.walked.head, stored.walked.user);
-	return stack_cache_add(reader->stacks, id, stack);
+	if (reader->stacks_have_build_ids)
+		return stack_cache_add(reader->stacks, id, symbolizer_name_pinned(reader->symbolizer, &stored.pinned));
+	symbolizer_name(reader->symbolizer, &stored.walked.head, stored.walked.user);
+	return stack_cache_add(reader->stacks, id, symbolizer_add_python(reader->symbolizer, stored.walked.python));
 }
 
 static void name_stack(void *reader, const void *id, const void *value __attribute__((unused)))

@@ -45,7 +45,7 @@ static struct stack *keep(struct stack_cache *cache, const struct stack *stack)
 
 	identity[count++] = stack->is_cut;
 	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
-		identity[count++] = (uintptr_t)frame->function;
+		identity[count++] = (uintptr_t)(frame->place ?: (const void *)frame->function);
 		identity[count++] = (uintptr_t)frame->file;
 		identity[count++] = frame->offset;
 	}

@@ -96,6 +96,7 @@ struct request {
 	const struct perf_counter *sampled; /* NULL unless this is a profile */
 	uint64_t frequency, period;	    /* one of them is 0 */
 	bool wall;
+	bool wants_places;		     /* by the format: see `place` in struct frame */
 	bool wants_whole_stacks, wants_leaf; /* by the format of a profile */
 	enum unwind unwind;
 
