@@ -69,20 +69,22 @@ static __always_inline bool find_tls_block(struct scratch *scratch, __u64 thread
 	return scratch->fetch.base && !(scratch->fetch.base & 1);
 }
 
+static __always_inline bool find_site_bias(struct scratch *scratch)
+{
+	struct pk_site *site = element(&sites, scratch->site);
+
+	scratch->fetch.base = site ? scratch->registers[REG_IP] - site->address : 0;
+	return site != NULL;
+}
+
 /* Leaves the address that the fetch's offset counts from in scratch->fetch.base. */
 GLOBAL int pk_find_base(struct scratch *scratch, struct pk_fetch *fetch)
 {
 	if (!scratch || !fetch || !settings.uses_bases)
 		return false;
-	if (fetch->relative_to == PK_BASE_SITE) {
-		struct pk_site *site = element(&sites, scratch->site);
-
-		scratch->fetch.base = site ? scratch->registers[REG_IP] - site->address : 0;
-		return site != NULL;
-	}
-	if ((fetch->flags & PK_FETCH_IN_IMAGE) && !pk_find_image(scratch, fetch->image))
+	if (fetch->flags & PK_FETCH_IN_IMAGE ? !pk_find_image(scratch, fetch->image) : !find_site_bias(scratch))
 		return false;
-	if (fetch->relative_to == PK_BASE_IMAGE)
+	if (fetch->relative_to == PK_BASE_SITE || fetch->relative_to == PK_BASE_IMAGE)
 		return true;
 	__u64 thread = thread_pointer(task_of(scratch), fetch->pointer_size == sizeof(__u32));
 

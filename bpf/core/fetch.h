@@ -2,25 +2,19 @@
 #pragma once
 
 #include "core/bases.h"
+#include "core/fetch_text.h"
 
-static __always_inline __u64 register_or_zero(const struct scratch *scratch, __u64 number)
+/* Adds base + index * scale + offset to scratch->fetch.word. */
+static __always_inline bool add_operands(struct scratch *scratch, const struct pk_fetch *fetch)
 {
-	return number < PK_REGISTERS ? scratch->registers[at_most(number, PK_REGISTERS - 1)] : 0;
-}
+	__u64 base, index;
 
-static __always_inline __u64 scaled_index(const struct scratch *scratch, const struct pk_fetch *fetch)
-{
-	__u64 index = register_or_zero(scratch, fetch->index);
-
+	if (!read_operand(scratch, fetch->base, &base) || !read_operand(scratch, fetch->index, &index))
+		return false;
 	if (fetch->flags & PK_FETCH_INDEX_32_BIT)
 		index = fetch->flags & PK_FETCH_INDEX_SIGNED ? (__u64)(__s32)index : (__u32)index;
-	return index * fetch->scale;
-}
-
-/* BTF seldom says which of a kernel function's pointers point to user memory, but the address's top bit does. */
-static __always_inline bool is_user_address(const struct pk_fetch *fetch, __u64 address)
-{
-	return !(fetch->flags & PK_FETCH_KERNEL) || !(address >> 63);
+	scratch->fetch.word += base + index * fetch->scale + fetch->offset;
+	return true;
 }
 
 /* Leaves a number's word, or a text's address, in scratch->fetch.word. */
@@ -32,7 +26,8 @@ static __always_inline bool follow_pointers(struct scratch *scratch, struct pk_f
 			return false;
 		scratch->fetch.word = scratch->fetch.base;
 	}
-	scratch->fetch.word += register_or_zero(scratch, fetch->base) + scaled_index(scratch, fetch) + fetch->offset;
+	if (!add_operands(scratch, fetch))
+		return false;
 	if (fetch->flags & PK_FETCH_32_BIT)
 		scratch->fetch.word = (__u32)scratch->fetch.word;
 	for (__u32 i = 0; i < settings.max_loads && i < fetch->loads; i++) {
@@ -59,22 +54,6 @@ static __always_inline void extract_number(struct scratch *scratch, const struct
 	}
 }
 
-static __always_inline int fetch_text(struct scratch *scratch, struct pk_event *event, const struct pk_fetch *fetch)
-{
-	__u64 counted = fetch->flags & PK_FETCH_COUNTED ? fetch->length : ~0ULL;
-
-	if (fetch->length_slot != PK_NO_SLOT) {
-		if (!has_bit(event->readable & ~event->negative, fetch->length_slot))
-			return -1;
-		counted = *slot_in(event, fetch->length_slot);
-	}
-	__u64 address = scratch->fetch.word;
-	int length = pk_copy_text(scratch, address, counted, fetch->max_length, is_user_address(fetch, address));
-
-	scratch->fetch.is_cut = scratch->memory.text_is_cut;
-	return length;
-}
-
 static __always_inline int fetch_comm(const struct scratch *scratch, struct pk_event *event)
 {
 	struct task_struct *task = task_of(scratch);
@@ -84,46 +63,88 @@ static __always_inline int fetch_comm(const struct scratch *scratch, struct pk_e
 	return (int)bpf_core_read_str(text_at(event, event->size), PK_COMM_SIZE, &task->comm) - 1;
 }
 
+/* Leaves the number in scratch->fetch.word. */
+static __always_inline bool fetch_built_in(struct scratch *scratch, const struct pk_event *event, __u8 source)
+{
+	switch (source) {
+	case PK_FROM_PID:
+		scratch->fetch.word = scratch->pid;
+		return true;
+	case PK_FROM_TID:
+		scratch->fetch.word = scratch->tid;
+		return true;
+	case PK_FROM_CPU:
+		scratch->fetch.word = cpu_of(scratch);
+		return true;
+	case PK_FROM_UID:
+		scratch->fetch.word = uid_of(scratch);
+		return true;
+	case PK_FROM_DURATION:
+		scratch->fetch.word = event->duration_ns;
+		return true;
+	case PK_FROM_WEIGHT:
+		scratch->fetch.word = scratch->weight;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static __always_inline bool compute_step(struct scratch *scratch, struct pk_fetch *step)
+{
+	__u64 left, right;
+
+	if (step->source == PK_FROM_LOCATION)
+		return follow_pointers(scratch, step);
+	if (step->source == PK_FROM_OPERATION)
+		return read_operand(scratch, step->base, &left) && read_operand(scratch, step->index, &right) &&
+		       pk_operate(step, left, right + step->offset, &scratch->fetch.word);
+	struct pk_event *event = event_of(scratch);
+
+	if (!event)
+		return false;
+	if (step->source != PK_FROM_SLOT)
+		return fetch_built_in(scratch, event, step->source);
+	scratch->fetch.word = *slot_in(event, step->offset);
+	return has_bit(event->readable, step->offset);
+}
+
+/* Runs step `number` of an expression, and fills the temporary of that number. */
+GLOBAL int pk_run_step(struct scratch *scratch, __u32 first, __u32 number)
+{
+	if (!scratch || !settings.max_steps)
+		return false;
+	struct pk_fetch *step = element(&fetches, first + number);
+
+	if (!step || !compute_step(scratch, step))
+		return false;
+	extract_number(scratch, step);
+	scratch->steps.temporaries[at_most(number, PK_MAX_STEPS - 1)] = scratch->fetch.word;
+	return true;
+}
+
 /*
  * Gives -1 if the value cannot be read. A number gives 0, and is left in scratch->fetch. A text gives its length, and
  * is left just past the end of the event.
  */
 static __always_inline int fetch_value(struct scratch *scratch, struct pk_event *event, struct pk_fetch *fetch)
 {
+	for (__u32 i = 0; i < settings.max_steps && i < fetch->step_count; i++)
+		if (!pk_run_step(scratch, fetch->first_step, i))
+			return -1;
 	scratch->fetch.is_negative = false;
 	scratch->fetch.is_cut = false;
 	if (fetch->source == PK_FROM_LOCATION) {
 		if (!follow_pointers(scratch, fetch))
 			return -1;
 		if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT))
-			return fetch_text(scratch, event, fetch);
+			return fetch_text(scratch, fetch);
 		extract_number(scratch, fetch);
 		return 0;
 	}
-	switch (fetch->source) {
-	case PK_FROM_PID:
-		scratch->fetch.word = scratch->pid;
-		return 0;
-	case PK_FROM_TID:
-		scratch->fetch.word = scratch->tid;
-		return 0;
-	case PK_FROM_CPU:
-		scratch->fetch.word = cpu_of(scratch);
-		return 0;
-	case PK_FROM_UID:
-		scratch->fetch.word = uid_of(scratch);
-		return 0;
-	case PK_FROM_COMM:
+	if (fetch->source == PK_FROM_COMM)
 		return fetch_comm(scratch, event);
-	case PK_FROM_DURATION:
-		scratch->fetch.word = event->duration_ns;
-		return 0;
-	case PK_FROM_WEIGHT:
-		scratch->fetch.word = scratch->weight;
-		return 0;
-	default:
-		return -1;
-	}
+	return fetch_built_in(scratch, event, fetch->source) ? 0 : -1;
 }
 
 GLOBAL int pk_fetch(struct scratch *scratch, struct pk_fetch *fetch)

@@ -1,10 +1,15 @@
 #include "lang/c_types.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
 
 #define KEYWORDS "void char short int long signed unsigned float double"
+#define FIXED_NAMES                                                                                                    \
+	"u8 u16 u32 u64 s8 s16 s32 s64 uint8_t uint16_t uint32_t uint64_t int8_t int16_t int32_t int64_t bool _Bool "  \
+	"size_t ssize_t intptr_t uintptr_t ptrdiff_t"
+#define WORD_SIZED_NAMES "size_t ssize_t intptr_t uintptr_t ptrdiff_t u_long ulong ulong_t off_t time_t"
 
 static const struct {
 	uint8_t size;
@@ -43,6 +48,11 @@ bool c_type_is_keyword(const char *word)
 	return has(KEYWORDS, word);
 }
 
+bool c_type_is_tag(const char *word)
+{
+	return has("struct union enum class", word);
+}
+
 static bool describe_keywords(const char *name, struct type *type)
 {
 	for (const char *word = name; *word;) {
@@ -77,6 +87,26 @@ struct type *c_type_named(const char *name, struct arena *arena)
 		}
 	}
 	return type.size || describe_keywords(name, &type) ? arena_copy(arena, &type, sizeof(type)) : NULL;
+}
+
+bool c_type_is_fixed(const char *name)
+{
+	struct type unused = { 0 };
+
+	return describe_keywords(name, &unused) || has(FIXED_NAMES, name);
+}
+
+struct type *c_type_for_target(const char *name, unsigned pointer_size, struct arena *arena)
+{
+	struct type *type = c_type_named(name, arena);
+	const char *first_long = has(name, "long") ? strstr(name, "long") : NULL;
+
+	if (type && (has(WORD_SIZED_NAMES, name) || (first_long && !strstr(first_long + 1, "long"))))
+		type->size = pointer_size;
+	/* Whether plain char has a sign is the machine's choice, and so is the same for us as for the target. */
+	if (type && type->kind == TYPE_CHAR)
+		type->is_signed = CHAR_MIN < 0;
+	return type;
 }
 
 struct type *c_type_pointer(const char *name, struct type *target, struct arena *arena)

@@ -3,10 +3,11 @@
  *
  *	or         = and { "||" and }
  *	and        = unary { "&&" unary }
- *	unary      = "!" unary | "(" or ")" [ ("==" | "!=") integer ] | comparison
+ *	unary      = "!" unary | comparison | "(" or ")"
  *	comparison = VALUE [ operator operand ] | literal operator VALUE
  *
- * As in ftrace, `&` is a comparison and `!` covers a whole comparison.
+ * As in ftrace, `!` covers a whole comparison. Every operator of a VALUE binds more tightly than a comparison, so
+ * `flags & 3 == 1` tests the masked flags, which in C it would not.
  */
 #include "lang/filter.h"
 
@@ -92,10 +93,8 @@ static struct filter *fail_unexpected(struct parser *parser, const char *expecte
 		advice = "write the unit straight after its number, such as 10ms";
 	else if (*parser->at == '=' && parser->at[1] != '=')
 		advice = "write == to compare";
-	else if (is_one_of(*parser->at, "+-*/%^"))
-		advice = "filters have no arithmetic";
 	else if (accept_operator(parser))
-		advice = "join comparisons with &&, and put a mask in brackets: (flags & 3) == 1";
+		advice = "join comparisons with &&, or write || to accept either";
 	filter_fail_at(parser->text, column, "bad filter: expected %s", expected);
 	if (advice)
 		error_hint("%s", advice);
@@ -146,36 +145,56 @@ static int parse_string(struct parser *parser, struct filter_operand *operand)
 	return 0;
 }
 
-static int parse_operand(struct parser *parser, struct filter_operand *operand)
+static int classify_word(struct parser *parser, struct filter_operand *operand)
 {
-	*operand = (struct filter_operand){ .kind = OPERAND_WORD, .column = next_column(parser) };
-	if (is_one_of(*parser->at, "\"'"))
-		return parse_string(parser, operand);
-	const char *start = parser->at, *value_end = start;
-	size_t length = strcspn(start, WORD_ENDS);
-	struct value_spec value;
-
-	if (!length)
-		return fail_at(parser, operand->column, "bad filter: expected a number, a string or a name");
-	if (value_scan(parser->text, &value_end, parser->arena, &value) == 0 &&
-	    (!*value_end || is_one_of(*value_end, WORD_ENDS))) {
-		operand->value = arena_copy(parser->arena, &value, sizeof(value));
-		length = value_end - start;
-	}
-	operand->text = arena_strndup(parser->arena, start, length);
-	parser->at += length;
-	enum number_status status = c_integer_scan(start, length, &operand->integer);
+	size_t length = strlen(operand->text);
+	enum number_status status = c_integer_scan(operand->text, length, &operand->integer);
 
 	if (status == NUMBER_MALFORMED) {
 		operand->integer = (struct integer){ 0 };
-		status = duration_scan(start, length, &operand->integer.magnitude);
+		status = duration_scan(operand->text, length, &operand->integer.magnitude);
 		operand->is_duration = status == NUMBER_OK;
 	}
 	if (status == NUMBER_TOO_LARGE)
 		return fail_at(parser, operand->column, "bad filter: this number does not fit in 64 bits");
-	if (status == NUMBER_OK)
-		operand->kind = OPERAND_INTEGER;
+	operand->kind = status == NUMBER_OK ? OPERAND_INTEGER : OPERAND_WORD;
 	return 0;
+}
+
+static bool ends_comparison(const char *at)
+{
+	at = skip_blanks(at);
+	return !*at || *at == ')' || text_starts_with(at, "&&") || text_starts_with(at, "||");
+}
+
+/* Text needs no quotes, so what is not a value may still be a word, such as kworker/0 or post*. */
+static int parse_word(struct parser *parser, struct filter_operand *operand)
+{
+	size_t length = strcspn(parser->at, WORD_ENDS);
+
+	if (!length)
+		return fail_at(parser, operand->column, "bad filter: expected a number, a string or a name");
+	operand->text = arena_strndup(parser->arena, parser->at, length);
+	parser->at += length;
+	return classify_word(parser, operand);
+}
+
+static int parse_operand(struct parser *parser, struct filter_operand *operand)
+{
+	*operand = (struct filter_operand){ .column = next_column(parser) };
+	if (is_one_of(*parser->at, "\"'"))
+		return parse_string(parser, operand);
+	const char *end = parser->at, *word_end = end + strcspn(end, WORD_ENDS);
+	struct value_spec value;
+
+	if (value_scan(parser->text, &end, parser->arena, &value))
+		return end > word_end && !ends_comparison(word_end) ? -1 : parse_word(parser, operand);
+	if (end < word_end)
+		return parse_word(parser, operand);
+	operand->value = arena_copy(parser->arena, &value, sizeof(value));
+	operand->text = value.text;
+	parser->at = end;
+	return classify_word(parser, operand);
 }
 
 static struct filter *new_comparison(struct parser *parser, size_t column)
@@ -199,7 +218,8 @@ static struct filter *new_branch(struct parser *parser, enum filter_kind kind, s
 
 static struct filter *parse_mirrored(struct parser *parser, struct filter *node)
 {
-	if (parse_operand(parser, &node->operand))
+	node->operand.column = node->column;
+	if (is_one_of(*parser->at, "\"'") ? parse_string(parser, &node->operand) : parse_word(parser, &node->operand))
 		return NULL;
 	node->op_column = next_column(parser);
 	const struct spelling *spelling = accept_operator(parser);
@@ -213,13 +233,64 @@ static struct filter *parse_mirrored(struct parser *parser, struct filter *node)
 	return value_scan(parser->text, &parser->at, parser->arena, &node->value) ? NULL : node;
 }
 
+/* Whether a comparison starts with a literal: a string, a number, an error such as -ENOENT, or a word such as 7zip. */
+static bool starts_with_literal(struct parser *parser)
+{
+	const char *start = parser->at, *end = start, *word_end = start + strcspn(start, WORD_ENDS);
+	struct value_spec value;
+
+	if (!is_digit(*start) && !is_one_of(*start, "\"'-+."))
+		return false;
+	if (value_scan(parser->text, &end, parser->arena, &value))
+		return end <= word_end;
+	const struct value_spec *magnitude = value.source == VALUE_NEGATION ? value.operands[0] : &value;
+
+	return end == word_end &&
+	       ((magnitude->source == VALUE_NUMBER && !magnitude->form.is_unsigned && !is_one_of(end[-1], "lL")) ||
+		(magnitude->source == VALUE_NAMED && magnitude->name[0] == 'E' && isupper((unsigned char)end[-1])));
+}
+
+/* `flags & MASK` has a comparison of its own, which needs no arithmetic and in which MASK can be an enumerator. */
+static struct filter *split_mask(struct parser *parser, struct filter *node)
+{
+	const struct value_spec whole = node->value;
+	bool is_mirrored = whole.operands[0]->source == VALUE_NUMBER;
+	const struct value_spec *mask = whole.operands[!is_mirrored];
+
+	node->value = *whole.operands[is_mirrored];
+	node->column = node->value.start;
+	node->op = OPERATOR_ANY_BITS;
+	node->op_column = whole.caret;
+	node->operand = (struct filter_operand){ .column = mask->start, .text = mask->text, .value = mask };
+	return classify_word(parser, &node->operand) ? NULL : node;
+}
+
+static struct filter *simplify_mask(struct parser *parser, struct filter *node)
+{
+	const struct value_spec *value = &node->value, *mask = value->operands[1];
+	bool is_equal = node->op == OPERATOR_EQUAL;
+	uint64_t wanted = integer_bits(node->operand.integer);
+
+	if (value->source != VALUE_BINARY || value->operation != PK_AND || value->cast.size ||
+	    node->operand.kind != OPERAND_INTEGER || (!is_equal && node->op != OPERATOR_NOT_EQUAL))
+		return node;
+	if (mask->source == VALUE_NUMBER && (wanted & ~mask->number))
+		return null_at(parser, node->operand.column,
+			       "bad filter: this has bits outside the mask, so it never matches");
+	if (wanted || (mask->source != VALUE_NAMED && mask->source != VALUE_NUMBER) || value->operands[0]->is_guess)
+		return node;
+	if (!split_mask(parser, node))
+		return NULL;
+	return is_equal ? new_branch(parser, FILTER_NOT, node->op_column, node, NULL) : node;
+}
+
 static struct filter *parse_comparison(struct parser *parser)
 {
 	struct filter *node = new_comparison(parser, next_column(parser));
 
 	if (!node)
 		return NULL;
-	if (is_digit(*parser->at) || is_one_of(*parser->at, "\"'-+."))
+	if (starts_with_literal(parser))
 		return parse_mirrored(parser, node);
 	if (is_at_word(parser, "not"))
 		return null_at(parser, node->column, "bad filter: write ! instead of 'not'");
@@ -234,67 +305,10 @@ static struct filter *parse_comparison(struct parser *parser)
 		node->op = OPERATOR_NOT_EQUAL;
 		node->op_column = node->column;
 		node->operand = (struct filter_operand){ .kind = OPERAND_INTEGER, .column = node->column, .text = "0" };
-		return node;
+		return simplify_mask(parser, node);
 	}
 	node->op = spelling->op;
-	return parse_operand(parser, &node->operand) ? NULL : node;
-}
-
-static struct filter *new_bit_test(struct parser *parser, const struct filter *masked, uint64_t bits)
-{
-	struct filter *node = new_comparison(parser, masked->column);
-
-	if (node) {
-		*node = *masked;
-		node->operand.integer = (struct integer){ .magnitude = bits };
-	}
-	return node;
-}
-
-/* `(x & mask) == wanted` holds when each wanted bit is set, and none of the mask's others. */
-static struct filter *expand_mask(struct parser *parser, const struct filter *masked, uint64_t wanted, size_t column)
-{
-	uint64_t others = integer_bits(masked->operand.integer) & ~wanted;
-	struct filter *all = NULL;
-
-	parser->comparisons--;
-	for (; wanted; wanted &= wanted - 1) {
-		struct filter *test = new_bit_test(parser, masked, wanted & -wanted);
-
-		if (!test)
-			return NULL;
-		all = all ? new_branch(parser, FILTER_AND, column, all, test) : test;
-	}
-	if (!others)
-		return all;
-	struct filter *any = new_bit_test(parser, masked, others);
-
-	return any ? new_branch(parser, FILTER_AND, column, all, new_branch(parser, FILTER_NOT, column, any, NULL))
-		   : NULL;
-}
-
-static struct filter *parse_mask_test(struct parser *parser, struct filter *masked)
-{
-	size_t column = next_column(parser);
-	bool is_equal = accept_token(parser, "==");
-	struct filter_operand wanted;
-
-	if (!is_equal && !accept_token(parser, "!="))
-		return masked;
-	if (parse_operand(parser, &wanted))
-		return NULL;
-	uint64_t bits = integer_bits(wanted.integer);
-
-	if (wanted.kind != OPERAND_INTEGER || (bits && masked->operand.kind != OPERAND_INTEGER))
-		return null_at(parser, wanted.column, "bad filter: write the mask and what it should equal as numbers");
-	if (!bits)
-		return is_equal ? new_branch(parser, FILTER_NOT, column, masked, NULL) : masked;
-	if (bits & ~integer_bits(masked->operand.integer))
-		return null_at(parser, wanted.column,
-			       "bad filter: this has bits outside the mask, so it never matches");
-	struct filter *equal = expand_mask(parser, masked, bits, column);
-
-	return is_equal || !equal ? equal : new_branch(parser, FILTER_NOT, column, equal, NULL);
+	return parse_operand(parser, &node->operand) ? NULL : simplify_mask(parser, node);
 }
 
 static struct filter *parse_bracketed(struct parser *parser, size_t column)
@@ -305,10 +319,26 @@ static struct filter *parse_bracketed(struct parser *parser, size_t column)
 		return NULL;
 	if (!*skip_blanks(parser->at))
 		return null_at(parser, column, "bad filter: this bracket is never closed");
-	if (!accept_token(parser, ")"))
-		return fail_unexpected(parser, "an operator or ')'");
-	return inner->kind == FILTER_COMPARISON && inner->op == OPERATOR_ANY_BITS ? parse_mask_test(parser, inner)
-										  : inner;
+	return accept_token(parser, ")") ? inner : fail_unexpected(parser, "an operator or ')'");
+}
+
+/* Whether the bracket here is part of a value, as in `(a + 1) * 2 > b` or `(int)a < 0`, and not round conditions. */
+static bool opens_value(const struct parser *parser)
+{
+	const char *end = parser->at;
+	struct value_spec value;
+	size_t depth = 0;
+
+	if (value_scan(parser->text, &end, parser->arena, &value) == 0)
+		return true;
+	/* So it is if the first mistake comes after the bracket has closed. */
+	for (const char *at = parser->at; at < end; at++) {
+		if (*at == '(')
+			depth++;
+		else if (*at == ')' && !--depth)
+			return true;
+	}
+	return false;
 }
 
 static struct filter *parse_unary(struct parser *parser)
@@ -316,7 +346,7 @@ static struct filter *parse_unary(struct parser *parser)
 	size_t column = next_column(parser);
 	bool is_negated = accept_token(parser, "!");
 
-	if (!is_negated && !accept_token(parser, "("))
+	if (!is_negated && (*parser->at != '(' || opens_value(parser) || !accept_token(parser, "(")))
 		return parse_comparison(parser);
 	if (++parser->depth > MAX_FILTER_DEPTH)
 		return null_at(parser, column, "a filter can nest at most %d levels deep", MAX_FILTER_DEPTH);

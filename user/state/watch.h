@@ -4,6 +4,6 @@
 #include "state/source.h"
 
 plan_source plan_watch;
-/* Watches a variable that has been found. `file` is NULL for a raw address. */
+/* Watches a variable that has been found. */
 int watch_found(struct state_context *context, struct target_file *file, const struct argument *root,
 		const struct value_spec *variable, unsigned pointer_size);

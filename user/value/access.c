@@ -18,6 +18,7 @@ struct pk_fetch fetch_from(enum pk_source source)
 				  .base = NO_REGISTER,
 				  .index = NO_REGISTER,
 				  .bits = WORD_BITS,
+				  .length_from = PK_NO_OPERAND,
 				  .length_slot = PK_NO_SLOT };
 }
 
@@ -28,6 +29,24 @@ struct pk_fetch fetch_constant(uint64_t value, bool is_signed)
 	fetch.offset = (int64_t)value;
 	fetch.flags = is_signed ? PK_FETCH_SIGNED : 0;
 	return fetch;
+}
+
+int steps_add(struct steps *steps, struct pk_fetch step)
+{
+	if (steps->list.count == PK_MAX_STEPS)
+		return fail_input_hint("split it into several values", "a value can take at most %d steps to compute",
+				       PK_MAX_STEPS);
+	step.slot = PK_NO_SLOT;
+	vec_push(steps->arena, &steps->list, step);
+	return PK_TEMPORARY((int)steps->list.count - 1);
+}
+
+struct type *untyped_word(unsigned pointer_size)
+{
+	static struct type words[] = { { .kind = TYPE_INTEGER, .name = "u32", .size = sizeof(uint32_t) },
+				       { .kind = TYPE_INTEGER, .name = "u64", .size = sizeof(uint64_t) } };
+
+	return &words[pointer_size == sizeof(uint64_t)];
 }
 
 struct access access_begin(const struct argument *root, unsigned pointer_size, const char *text)
@@ -42,6 +61,8 @@ struct access access_begin(const struct argument *root, unsigned pointer_size, c
 	const struct location *location = &root->location;
 	struct access access = { .text = text,
 				 .name = root->name,
+				 .root = root,
+				 .unavailable = location->kind == LOCATION_UNAVAILABLE ? location->text : NULL,
 				 .type = root->type,
 				 .is_in_memory = location->kind != LOCATION_COMPUTED,
 				 .bit_offset = location->shift };
@@ -62,16 +83,103 @@ struct access access_begin(const struct argument *root, unsigned pointer_size, c
 	return access;
 }
 
-static int add_offset(struct access *access, int64_t bytes)
+/* A fetch in the same program as `beside`. */
+static struct pk_fetch fetch_beside(const struct access *beside, uint8_t operand, uint64_t offset)
 {
-	struct pk_fetch *fetch = &access->fetch;
+	struct pk_fetch fetch = fetch_constant(offset, false);
+
+	fetch.base = operand;
+	fetch.pointer_size = beside->fetch.pointer_size;
+	fetch.flags = beside->fetch.flags & PK_FETCH_KERNEL;
+	return fetch;
+}
+
+struct access access_constant(const struct access *beside, uint64_t value, struct type *type)
+{
+	return (struct access){ .text = beside->text,
+				.fetch = fetch_beside(beside, PK_NO_OPERAND, value),
+				.type = type,
+				.is_hex = beside->is_hex };
+}
+
+bool access_is_scalar(const struct access *access)
+{
+	const struct type *type = access->type;
+
+	return type->kind == TYPE_POINTER ||
+	       ((type->kind == TYPE_INTEGER || type->kind == TYPE_CHAR || type->kind == TYPE_ENUM) && type->size &&
+		type->size <= sizeof(uint64_t));
+}
+
+static unsigned bits_of(const struct access *access)
+{
+	if (access->bit_size)
+		return access->bit_size;
+	return 8 * (access->type->kind == TYPE_POINTER ? access->fetch.pointer_size : (unsigned)access->type->size);
+}
+
+/* Whether the fetch is no more than an operand plus an offset. */
+static bool is_simple(const struct access *access)
+{
+	const struct pk_fetch *fetch = &access->fetch;
+
+	return fetch->source == PK_FROM_LOCATION && !access->is_in_memory && !access->bit_offset && !fetch->loads &&
+	       !fetch->relative_to && fetch->index == PK_NO_OPERAND && !(fetch->flags & PK_FETCH_32_BIT);
+}
+
+bool access_is_constant(const struct access *access, uint64_t *value)
+{
+	if (!access_is_scalar(access) || !is_simple(access) || access->fetch.base != PK_NO_OPERAND)
+		return false;
+	unsigned unused = (WORD_BITS - bits_of(access)) % WORD_BITS;
+	uint64_t top = (uint64_t)access->fetch.offset << unused;
+
+	*value = access->type->is_signed ? (uint64_t)((int64_t)top >> unused) : top >> unused;
+	return true;
+}
+
+/* False if that is too far for a hop. */
+static bool add_offset(struct pk_fetch *fetch, int64_t bytes)
+{
+	int32_t hop;
 
 	if (!fetch->loads) {
 		fetch->offset = (int64_t)((uint64_t)fetch->offset + (uint64_t)bytes);
-		return 0;
+		return true;
 	}
-	if (__builtin_add_overflow(fetch->hops[fetch->loads - 1], bytes, &fetch->hops[fetch->loads - 1]))
-		return fail_input("%s reaches more than 2 GiB from its pointer", access->text);
+	if (__builtin_add_overflow(fetch->hops[fetch->loads - 1], bytes, &hop))
+		return false;
+	fetch->hops[fetch->loads - 1] = hop;
+	return true;
+}
+
+/* Makes the fetch so far a step, and begins a new one at its result. */
+static int restart(struct steps *steps, struct access *access)
+{
+	int operand = steps_add(steps, access->fetch);
+
+	if (access->fetch.source == PK_FROM_NOWHERE)
+		steps->unreadable = access->unavailable ?: "it does not fit one word";
+	access->fetch = fetch_beside(access, (uint8_t)operand, 0);
+	return operand < 0 ? -1 : 0;
+}
+
+int access_add_offset(struct steps *steps, struct access *access, int64_t bytes)
+{
+	if (add_offset(&access->fetch, bytes))
+		return 0;
+	if (restart(steps, access))
+		return -1;
+	access->fetch.offset = bytes;
+	return 0;
+}
+
+int access_add_scaled(struct steps *steps, struct access *access, uint8_t operand, uint8_t scale)
+{
+	if ((access->fetch.loads || access->fetch.index != PK_NO_OPERAND) && restart(steps, access))
+		return -1;
+	access->fetch.index = operand;
+	access->fetch.scale = scale;
 	return 0;
 }
 
@@ -81,17 +189,51 @@ static void use_as_address(struct pk_fetch *fetch)
 		fetch->flags |= PK_FETCH_32_BIT;
 }
 
-/* Makes the fetch give the object itself. */
-static int load(struct access *access, unsigned size)
+/* Makes the fetch give the object itself. access_dereference() has left room for that. */
+static void load(struct access *access, unsigned size)
 {
 	if (!access->is_in_memory)
-		return 0;
-	if (access->fetch.loads == PK_MAX_LOADS)
-		return fail_input("%s follows more than %d pointers", access->text, PK_MAX_LOADS - 1);
+		return;
 	use_as_address(&access->fetch);
 	access->fetch.loads++;
 	access->fetch.last_load_size = (uint8_t)size;
 	access->is_in_memory = false;
+}
+
+static bool is_extended_operand(const struct steps *steps, const struct access *access)
+{
+	const struct pk_fetch *fetch = &access->fetch;
+
+	if (!is_simple(access) || fetch->offset || fetch->base == PK_NO_OPERAND)
+		return false;
+	if (bits_of(access) == WORD_BITS)
+		return true;
+	if (fetch->base < PK_TEMPORARY(0))
+		return false;
+	const struct pk_fetch *step = &steps->list.items[fetch->base - PK_TEMPORARY(0)];
+	bool is_signed = step->flags & PK_FETCH_SIGNED;
+
+	return is_signed == access->type->is_signed ? step->bits <= bits_of(access)
+						    : !is_signed && step->bits < bits_of(access);
+}
+
+int access_to_operand(struct steps *steps, struct access *access)
+{
+	struct column unused;
+
+	if (!is_extended_operand(steps, access) &&
+	    (access_as_number(access, (struct value_cast){ 0 }, &unused) || restart(steps, access)))
+		return -1;
+	access->bit_offset = 0;
+	access->bit_size = 0;
+	return access->fetch.base;
+}
+
+int access_load(struct steps *steps, struct access *access)
+{
+	if (access->bit_offset || access->bit_size || access->fetch.source != PK_FROM_LOCATION)
+		return access_to_operand(steps, access) < 0 ? -1 : 0;
+	load(access, bits_of(access) / 8);
 	return 0;
 }
 
@@ -101,18 +243,41 @@ static bool can_be_address(const struct access *access)
 	       (access->type->kind == TYPE_INTEGER && access->type->size >= access->fetch.pointer_size);
 }
 
-static int dereference(struct access *access)
+/* Makes the fetch give the address that a scalar holds, with room for one more load. */
+static int load_address(struct steps *steps, struct access *access)
 {
-	struct type *target = type_target(access->type);
+	struct pk_fetch *fetch = &access->fetch;
+	uint64_t value;
 
-	if (access->type->kind != TYPE_ARRAY || !access->is_in_memory) {
-		if (!can_be_address(access) || access->bit_offset)
-			return fail_input("%s: %s is not a pointer", access->text, access->type->name);
-		if (load(access, access->fetch.pointer_size))
-			return -1;
+	if (access_is_constant(access, &value) && !access->root) {
+		fetch->offset = (int64_t)value;
+		return 0;
 	}
+	if (!can_be_address(access))
+		return fail_input("%s: %s is not a pointer", access->text, access->type->name);
+	if (fetch->source != PK_FROM_NOWHERE && (access->bit_offset || access->bit_size || fetch->source != PK_FROM_LOCATION))
+		return access_to_operand(steps, access) < 0 ? -1 : 0;
+	load(access, fetch->pointer_size);
+	/* Only the last load of a fetch can differ in size from a pointer. */
+	if (fetch->loads == PK_MAX_LOADS || (fetch->loads && fetch->last_load_size != fetch->pointer_size))
+		return restart(steps, access);
+	return 0;
+}
+
+int access_dereference(struct steps *steps, struct access *access)
+{
+	if (access_unwrap(access, steps->arena))
+		return -1;
+	struct type *target = type_target(access->type);
+	enum type_kind kind = access->type->kind;
+
+	if (!(access->is_in_memory && (kind == TYPE_ARRAY || kind == TYPE_OPAQUE)) && load_address(steps, access))
+		return -1;
 	access->type = target ? target : &unknown_type;
+	access->root = NULL;
+	access->bit_offset = access->bit_size = 0;
 	access->is_in_memory = true;
+	access->is_untyped_memory = access->is_number = access->is_hex = false;
 	return 0;
 }
 
@@ -120,10 +285,13 @@ int access_member(struct access *access, const struct member *member)
 {
 	access->type = member->type;
 	access->name = member->name;
+	access->root = NULL;
 	access->bit_size = member->bit_size;
 	if (access->is_in_memory) {
 		access->bit_offset = member->bit_offset % 8;
-		return add_offset(access, (int64_t)(member->bit_offset / 8));
+		if (!add_offset(&access->fetch, (int64_t)(member->bit_offset / 8)))
+			return fail_input("%s reaches more than 2 GiB from its pointer", access->text);
+		return 0;
 	}
 	if (access->bit_offset + member->bit_offset >= WORD_BITS)
 		access->fetch.source = PK_FROM_NOWHERE;
@@ -156,16 +324,15 @@ int access_unwrap(struct access *access, struct arena *arena)
 	return 0;
 }
 
-static int select_field(struct access *access, const char *name, struct arena *arena)
+int access_field(struct access *access, const char *name, struct arena *arena)
 {
 	struct near_matches near = { .wanted = name };
 	member_list members = { 0 };
 
-	if (access->type->kind == TYPE_POINTER && dereference(access))
-		return -1;
 	if (access->type->kind != TYPE_STRUCT)
-		return fail_input_hint("fields need debug information; without it, index a pointer: NAME[2]:u32",
+		return fail_input_hint("without debug information, cast it to a type from --types, or add an offset: *(V+16)",
 				       "%s: %s has no known fields", access->text, access->type->name);
+	access->is_number = access->is_hex = false;
 	type_list_members(access->type, arena, &members);
 	vec_each(member, &members) {
 		if (text_equals(member->name, name))
@@ -174,37 +341,6 @@ static int select_field(struct access *access, const char *name, struct arena *a
 	}
 	error_set(STATUS_BAD_INPUT, "%s: %s has no field %s", access->text, access->type->name, name);
 	return near.count ? fail_hint("%s", near_matches_question(&near, arena)) : -1;
-}
-
-/* Without a type, an element is as large as the cast says. */
-static int select_element(struct access *access, int64_t index, struct value_cast cast)
-{
-	bool is_untyped_array = access->type->kind == TYPE_OPAQUE && access->is_in_memory;
-	int64_t bytes;
-
-	if (!is_untyped_array && dereference(access))
-		return -1;
-	uint64_t size = access->type->kind == TYPE_OPAQUE ? cast.size : access->type->size;
-
-	if (!size)
-		return fail_input_hint("add a type, such as :u32", "%s: the size of an element is not known",
-				       access->text);
-	if (__builtin_mul_overflow(index, size, &bytes))
-		return fail_input("%s: the index is too large", access->text);
-	return add_offset(access, bytes);
-}
-
-int access_follow(struct access *access, const struct value_spec *value, struct arena *arena)
-{
-	vec_each(step, &value->steps) {
-		int failed = step->kind == STEP_INDEX	      ? select_element(access, step->index, value->cast)
-			     : step->kind == STEP_DEREFERENCE ? dereference(access)
-							      : select_field(access, step->field, arena);
-
-		if (failed)
-			return -1;
-	}
-	return 0;
 }
 
 bool access_is_string(const struct access *access)
@@ -222,13 +358,17 @@ int access_as_text(struct access *access, uint32_t max_length, struct column *co
 {
 	struct pk_fetch *fetch = &access->fetch;
 	enum type_kind kind = access->type->kind;
+	/* What is too narrow to point to text may be its first bytes. */
+	bool is_first_byte = kind == TYPE_CHAR || access->is_untyped_memory || (kind == TYPE_INTEGER && access->type->size == 1);
+	uint64_t address;
 
 	if (can_be_address(access) && !access->bit_offset) {
-		if (load(access, fetch->pointer_size))
-			return -1;
-	} else if (!access->is_in_memory || (kind != TYPE_ARRAY && kind != TYPE_OPAQUE && kind != TYPE_CHAR)) {
+		load(access, fetch->pointer_size);
+	} else if (!access->root && access_is_constant(access, &address)) {
+		fetch->offset = (int64_t)address;
+	} else if (!access->is_in_memory || (kind != TYPE_ARRAY && kind != TYPE_OPAQUE && !is_first_byte)) {
 		return fail_input("%s: %s is neither a pointer nor an array", access->text, access->type->name);
-	} else if (kind != TYPE_CHAR && access->type->size) {
+	} else if (!is_first_byte && access->type->size) {
 		fetch->flags |= PK_FETCH_COUNTED;
 		fetch->length = (uint32_t)MIN(access->type->size, UINT32_MAX);
 	}
@@ -277,12 +417,32 @@ int access_as_number(struct access *access, struct value_cast cast, struct colum
 
 	if (access->bit_offset + bits > WORD_BITS)
 		fetch->source = PK_FROM_NOWHERE;
-	if (load(access, MIN((access->bit_offset + bits + 7) / 8, sizeof(uint64_t))))
-		return -1;
+	load(access, MIN((access->bit_offset + bits + 7) / 8, sizeof(uint64_t)));
 	fetch->shift = (uint8_t)access->bit_offset;
 	fetch->bits = (uint8_t)bits;
 	if (!cast.is_hex && (cast.size ? cast.is_signed : type->is_signed && type->kind != TYPE_FLOAT))
 		fetch->flags |= PK_FETCH_SIGNED;
 	*column = column_of(type, cast);
 	return 0;
+}
+
+int access_set_length(struct steps *steps, struct access *text, struct access *count)
+{
+	struct pk_fetch *fetch = &text->fetch;
+	uint64_t value;
+
+	if (access_unwrap(count, steps->arena))
+		return -1;
+	if (!access_is_scalar(count))
+		return fail_input("the length %s is not a whole number", count->text);
+	if (access_is_constant(count, &value) && value <= INT32_MAX) {
+		fetch->length = (uint32_t)(fetch->flags & PK_FETCH_COUNTED ? MIN(fetch->length, value) : value);
+		fetch->flags |= PK_FETCH_COUNTED;
+		return 0;
+	}
+	int operand = access_to_operand(steps, count);
+
+	fetch->length_from = (uint8_t)operand;
+	fetch->length_is_signed = count->type->is_signed;
+	return operand < 0 ? -1 : 0;
 }

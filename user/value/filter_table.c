@@ -115,11 +115,6 @@ static bool names_a_function(const struct filter *node)
 	       (is_glob(node) || is_equality(node));
 }
 
-static bool is_always_text(const struct value_spec *value)
-{
-	return value->is_string || value->source == VALUE_COMM || value->source == VALUE_STATE;
-}
-
 /* A value can be text at one probe and a number at another, so a row is ready for both. */
 static int fill_operands(struct filter_table *table, const struct filter *node, struct pk_test *test)
 {
@@ -136,7 +131,9 @@ static int fill_operands(struct filter_table *table, const struct filter *node, 
 	} else if (operand->kind == OPERAND_INTEGER) {
 		test->operand = integer_bits(operand->integer);
 		test->operand_is_negative = operand->integer.is_negative;
-	} else if (!is_always_text(&node->value) && !is_glob(node)) {
+	} else if (!value_is_text(&node->value) && !is_glob(node)) {
+		if (slots_carry(table->slots, operand->value))
+			return -1;
 		right = slot_add(table->slots, (struct slot){ .kind = SLOT_OPERAND,
 							      .value = operand->value,
 							      .comparison = node,
@@ -273,8 +270,14 @@ static int check_number_comparison(struct filter_table *table, const struct filt
 	if (is_glob(node))
 		return filter_fail_at(expression, node->op_column, "%s is a number: for the text at it, write str(%s)",
 				      name, name);
-	if (test->right_slot != PK_NO_SLOT && !table->slots->list.items[test->right_slot].is_valid_somewhere)
-		return fail_unknown_operand(table, node, &left->first_column.labels);
+	const struct slot *right = test->right_slot == PK_NO_SLOT ? NULL : &table->slots->list.items[test->right_slot];
+
+	if (right && !right->is_valid_somewhere) {
+		if (!right->value || !right->value->operands[0] || !right->first_error)
+			return fail_unknown_operand(table, node, &left->first_column.labels);
+		error_restore(STATUS_BAD_INPUT, right->first_error);
+		return -1;
+	}
 	if (!left->is_signed_somewhere && node->operand.kind == OPERAND_INTEGER &&
 	    (node->operand.integer.is_negative || (node->op == OPERATOR_LESS && !test->operand)))
 		log_warning("%s is unsigned, so it is never below zero; to read it as signed, write %s:s32 or %s:s64",
@@ -293,18 +296,15 @@ int filter_table_check(struct filter_table *table)
 
 		if (left->kind == SLOT_IP_TEST)
 			continue;
-		if (left->is_text_somewhere || is_always_text(&node->value)) {
+		if (left->is_text_somewhere || value_is_text(&node->value)) {
 			if (check_text_comparison(table, node, test))
 				return -1;
 		}
 		if (left->is_valid_somewhere && !left->is_text_somewhere && check_number_comparison(table, node, test))
 			return -1;
 		if (!left->is_valid_somewhere && left->first_error && !table->plan->watches_for_files) {
-			const char *hint = strchr(left->first_error, '\n');
-
-			filter_fail_at(table->plan->request->filter_text, node->column, "%.*s",
-				       first_line_length(left->first_error), left->first_error);
-			return hint ? fail_hint("%s", hint + strspn(hint, "\n ")) : -1;
+			error_restore(STATUS_BAD_INPUT, left->first_error);
+			return -1;
 		}
 	}
 	return 0;

@@ -1,90 +1,30 @@
 #include "value/reading.h"
 
-#include <sys/param.h>
-
 #include "base/error.h"
 #include "base/log.h"
-#include "base/match.h"
-#include "base/text.h"
+#include "value/names.h"
+#include "value/present.h"
 
-static struct access begin_at(const struct point *point, const struct argument *root, const char *text)
+static void take_fetch(const struct evaluation *evaluation, const struct access *access, struct reading *reading)
 {
-	struct access access =
-		access_begin(root, point->file ? binary_word_size(point->file->elf) : sizeof(uint64_t), text);
-
-	access.is_kernel_type = point->kind->is_in_kernel;
-	if (point->kind->may_read_kernel && point->kind->may_read_kernel(point))
-		access.fetch.flags |= PK_FETCH_KERNEL;
-	return access;
+	reading->fetch = access->fetch;
+	reading->untyped_count = evaluation->untyped_count;
+	if (access->fetch.source == PK_FROM_NOWHERE || evaluation->steps.unreadable) {
+		reading->unreadable = evaluation->steps.unreadable ?: access->unavailable ?: "it does not fit one word";
+		reading->fetch.source = PK_FROM_NOWHERE;
+	} else {
+		reading->steps = evaluation->steps.list;
+	}
 }
 
-static int read_declared_length(struct finder *finder, struct point *point, const struct argument *root,
-				struct reading *reading)
+int read_object(struct evaluation *evaluation, struct access *access, struct reading *reading)
 {
-	const struct argument *length = &point_arguments(finder, point)->items[root->length_index];
-	struct access access = begin_at(point, length, "a string's length");
-	struct column unused;
-
-	if (access_as_number(&access, (struct value_cast){ 0 }, &unused))
+	*reading = (struct reading){ 0 };
+	if (present(evaluation, access, &reading->column))
 		return -1;
-	reading->has_length = true;
-	reading->length = access.fetch;
-	return 0;
-}
-
-static int read_text(struct finder *finder, struct point *point, const struct argument *root,
-		     const struct value_spec *value, struct access *access, struct reading *reading)
-{
-	/* An explicit length overrides --strlen. */
-	uint32_t max_length =
-		value->length ? MIN(value->length, MAX_STRING_LENGTH) : (uint32_t)finder->request->string_length;
-
-	if (access_as_text(access, max_length, &reading->column))
-		return -1;
-	if (value->length) {
-		bool is_counted = access->fetch.flags & PK_FETCH_COUNTED;
-
-		access->fetch.length = is_counted ? MIN(access->fetch.length, value->length) : value->length;
-		access->fetch.flags |= PK_FETCH_COUNTED;
-	}
-	if (root->has_length && !value->steps.count && !value->length && !value->length_value)
-		return read_declared_length(finder, point, root, reading);
-	return 0;
-}
-
-static int read_from(struct finder *finder, struct point *point, const struct argument *root,
-		     const struct value_spec *value, struct reading *reading)
-{
-	struct access access = begin_at(point, root, value->text);
-	/* argN is always the plain number, so that it means the same with and without declarations. */
-	bool is_plain = value->source == VALUE_ARGUMENT && !value->steps.count;
-	bool has_cast = value->cast.size || value->cast.is_hex;
-	/* That is a number even where it points to text, as it may be an error. */
-	bool is_kernel_result = value->source == VALUE_RETVAL && point->kind->is_in_kernel && !value->steps.count;
-
-	if (access_follow(&access, value, finder->arena))
-		return -1;
-	if (!value->is_string && !has_cast && access_unwrap(&access, finder->arena))
-		return -1;
-	if (value->is_string || (!is_plain && !is_kernel_result && !has_cast && access_is_string(&access))) {
-		if (read_text(finder, point, root, value, &access, reading))
-			return -1;
-	} else if (access_as_number(&access, value->cast, &reading->column)) {
-		return -1;
-	}
-	if (is_plain && reading->column.style == PROBEKIT_LABELLED)
-		reading->column.style = PROBEKIT_DECIMAL;
-	if (is_kernel_result) {
-		access.fetch.may_be_errno = reading->column.style == PROBEKIT_HEX && !has_cast;
-		if (reading->column.style == PROBEKIT_DECIMAL)
-			reading->column.style = PROBEKIT_ERRNO;
-	}
-	reading->fetch = access.fetch;
-	reading->is_untyped = access.type->is_assumed && access.type->size > sizeof(int) && !has_cast &&
-			      !value->is_string && access.fetch.source != PK_FROM_NOWHERE;
-	if (access.fetch.source == PK_FROM_NOWHERE)
-		reading->unreadable =
-			root->location.kind == LOCATION_UNAVAILABLE ? root->location.text : "it does not fit one word";
+	take_fetch(evaluation, access, reading);
+	reading->is_untyped = access->type->is_assumed && access->type->size > sizeof(int) && !access->is_hex &&
+			      !(access->fetch.flags & PK_FETCH_TEXT) && !reading->unreadable;
 	return 0;
 }
 
@@ -95,34 +35,15 @@ void warn_of_untyped(const char *name)
 		    name, name, name);
 }
 
-int read_argument(struct finder *finder, struct point *point, size_t index, struct reading *reading)
+int read_argument(const struct value_scope *scope, size_t index, struct reading *reading)
 {
-	const struct argument *argument = &point_arguments(finder, point)->items[index];
-	struct value_spec value = { .text = "an argument", .source = VALUE_NAMED };
+	const struct argument *argument = &point_arguments(scope->finder, scope->point)->items[index];
+	struct evaluation evaluation = evaluation_begin(scope);
+	struct access access;
 
-	*reading = (struct reading){ 0 };
-	return read_from(finder, point, argument, &value, reading);
-}
-
-static int find_named(struct finder *finder, struct point *point, const char *name, struct argument *found)
-{
-	struct near_matches near = { .wanted = name };
-	const char *names = "";
-
-	vec_each(argument, point_arguments(finder, point)) {
-		if (!argument->name)
-			continue;
-		if (text_equals(argument->name, name)) {
-			*found = *argument;
-			return 0;
-		}
-		near_matches_offer(&near, argument->name);
-		names = arena_printf(finder->arena, "%s%s%s", names, *names ? ", " : "", argument->name);
-	}
-	error_set(STATUS_BAD_INPUT, "%s has no value named %s", point->name, name);
-	if (*names)
-		return fail_hint("%sIts arguments are: %s", near_matches_question(&near, finder->arena), names);
-	return fail_hint("%s", point->kind->naming_hint);
+	if (access_argument(&evaluation, argument, "an argument", &access))
+		return -1;
+	return read_object(&evaluation, &access, reading);
 }
 
 /* The address at link time, under the name of the code there: the same in every process. */
@@ -160,34 +81,96 @@ static void read_built_in(enum value_source source, struct reading *reading)
 	reading->column.style = built_ins[source].style;
 }
 
-int read_value(struct finder *finder, struct point *point, const struct value_spec *value, struct reading *reading)
+static int read_expression(const struct value_scope *scope, const struct value_spec *value, struct reading *reading)
 {
-	struct argument root;
+	struct evaluation evaluation = evaluation_begin(scope);
+	/* argN is always the plain number, so that it means the same with and without declarations. */
+	bool is_plain = value->source == VALUE_ARGUMENT;
+	/* That is a number even where it points to text, as it may be an error. */
+	bool is_kernel_result = value->source == VALUE_RETVAL && scope->point->kind->is_in_kernel;
+	struct access access;
+
+	if (evaluate_whole(&evaluation, value, &access))
+		return -1;
+	access.is_number |= is_plain || is_kernel_result;
+	if (read_object(&evaluation, &access, reading))
+		return evaluation_blame(&evaluation, value);
+	if (is_plain && reading->column.style == PROBEKIT_LABELLED)
+		reading->column.style = PROBEKIT_DECIMAL;
+	if (is_kernel_result) {
+		reading->fetch.may_be_errno = reading->column.style == PROBEKIT_HEX && !access.is_hex;
+		if (reading->column.style == PROBEKIT_DECIMAL)
+			reading->column.style = PROBEKIT_ERRNO;
+	}
+	return 0;
+}
+
+int read_value(const struct value_scope *scope, const struct value_spec *value, struct reading *reading)
+{
+	bool has_suffix = value->cast.size || value->cast.is_hex;
 
 	*reading = (struct reading){ .column.is_known = true };
-	if (point->is_return && (value->source == VALUE_ARGUMENT || value->source == VALUE_NAMED))
-		return fail_input_hint("use retval, or the function's entry", "%s is gone when %s returns", value->text,
-				       point->name);
 	switch (value->source) {
-	case VALUE_ARGUMENT:
-		if (point_argument(finder, point, value->index, &root))
-			return -1;
-		break;
-	case VALUE_NAMED:
-		if (find_named(finder, point, value->name, &root))
-			return -1;
-		break;
-	case VALUE_RETVAL:
-		if (!point->is_return)
-			return fail_input_hint("trace a function with --span, or use uretprobe: or fexit:",
-					       "%s has no retval", point->name);
-		root = point->kind->result(finder, point);
-		break;
 	case VALUE_IP:
-		return read_ip(finder->arena, point, reading);
-	default:
+		return has_suffix ? read_expression(scope, value, reading)
+				  : read_ip(scope->finder->arena, scope->point, reading);
+	case VALUE_DURATION:
+	case VALUE_PID:
+	case VALUE_TID:
+	case VALUE_CPU:
+	case VALUE_UID:
+		if (has_suffix)
+			return read_expression(scope, value, reading);
+		/* fall through */
+	case VALUE_COMM:
+	case VALUE_STATE:
+	case VALUE_STACK:
 		read_built_in(value->source, reading);
 		return 0;
+	default:
+		return read_expression(scope, value, reading);
 	}
-	return read_from(finder, point, &root, value, reading);
+}
+
+/* What is not a scalar is carried by its address, and so is read at the end. */
+int read_to_carry(const struct value_scope *scope, const struct value_spec *part, uint8_t slot, struct reading *reading,
+		  struct carried *carried)
+{
+	struct evaluation evaluation = evaluation_begin(scope);
+	struct access access;
+
+	*reading = (struct reading){ 0 };
+	if (evaluate_whole(&evaluation, part, &access) || access_unwrap(&access, evaluation.arena))
+		return -1;
+	bool is_by_address = access.is_in_memory && !access_is_scalar(&access);
+
+	*carried = (struct carried){ part->text, access_constant(&access, slot, access.type) };
+	carried->access.fetch.source = PK_FROM_SLOT;
+	carried->access.is_in_memory = is_by_address;
+	carried->access.is_kernel_type = access.is_kernel_type;
+	/* A bit field keeps its width, by which C promotes it. */
+	carried->access.bit_size = access.bit_size;
+	if (is_by_address) {
+		access.is_in_memory = false;
+		access.type = untyped_word(access.fetch.pointer_size);
+	}
+	if (access_as_number(&access, (struct value_cast){ 0 }, &reading->column))
+		return evaluation_blame(&evaluation, part);
+	take_fetch(&evaluation, &access, reading);
+	return 0;
+}
+
+struct pk_fetch store_steps(struct sites *sites, uint32_t site, const struct reading *reading)
+{
+	struct pk_fetch fetch = reading->fetch;
+
+	fetch.first_step = (uint32_t)sites->plan->fetches.count;
+	fetch.step_count = (uint8_t)reading->steps.count;
+	vec_each(step, &reading->steps) {
+		if (site == NO_SITE)
+			vec_push(sites->arena, &sites->plan->fetches, *step);
+		else
+			site_add_fetch(sites, site, *step);
+	}
+	return fetch;
 }

@@ -10,12 +10,13 @@
 #include "value/reading.h"
 
 #define MAX_UNREADABLE_WARNINGS 3
-#define SCRATCH_SLOT (PK_MAX_SLOTS - 1)
 
 struct site_values {
 	struct values *all;
 	uint32_t site;
 	struct point *point;
+	struct value_scope scope;
+	fetch_list fetches; /* these must be side by side in the plan, so they wait until all their steps are in it */
 	struct column columns[PK_MAX_SLOTS];
 	uint32_t next_slot; /* after those that all probes share */
 	uint32_t text_size;
@@ -46,40 +47,26 @@ static int take_own_slot(struct site_values *values)
 	return (int)values->next_slot++;
 }
 
-static int add_reading(struct site_values *values, uint8_t slot, struct reading *reading)
+static void add_reading(struct site_values *values, uint8_t slot, struct reading *reading)
 {
 	if (reading->fetch.source == PK_FROM_NOWHERE)
-		return 0;
-	if (reading->has_length) {
-		int length_slot = take_own_slot(values);
-
-		if (length_slot < 0)
-			return -1;
-		reading->length.slot = (uint8_t)length_slot;
-		reading->fetch.length_slot = (uint8_t)length_slot;
-		site_add_fetch(values->all->sites, values->site, reading->length);
-	}
+		return;
 	reading->fetch.slot = slot;
 	values->text_size += reading->fetch.max_length;
-	site_add_fetch(values->all->sites, values->site, reading->fetch);
-	return 0;
-}
+	struct pk_fetch fetch = store_steps(values->all->sites, values->site, reading);
 
-/* A span that runs from a return to some other kind of probe has only its start's result. */
-static bool result_comes_at_end(const struct request *request)
-{
-	vec_each(end, &request->ends)
-		if (end->is_return)
-			return true;
-	return !request->ends.count;
+	vec_push(values->all->finder->arena, &values->fetches, fetch);
 }
 
 static bool comes_at_end(const struct values *all, const struct slot *slot)
 {
-	if (slot->kind == SLOT_OPERAND && comes_at_end(all, &all->slots->list.items[slot->related]))
-		return true;
-	return slot->value && (slot->value->source == VALUE_DURATION ||
-			       (slot->value->source == VALUE_RETVAL && result_comes_at_end(all->finder->request)));
+	return slot->kind == SLOT_WEIGHT || value_comes_at_end(all->finder->request, slot->value);
+}
+
+/* Only the left side's type shows whether this operand is an enumerator, so the end may have to look again. */
+static bool is_compared_at_end(const struct values *all, const struct slot *slot)
+{
+	return slot->kind == SLOT_OPERAND && comes_at_end(all, &all->slots->list.items[slot->related]);
 }
 
 static int read_operand(struct site_values *values, const struct slot *slot, struct reading *reading)
@@ -103,9 +90,38 @@ static int read_operand(struct site_values *values, const struct slot *slot, str
 		reading->fetch = fetch_constant(0 - (uint64_t)error_number, true);
 		return 0;
 	}
-	if (!slot->value || read_value(values->all->finder, values->point, slot->value, reading) ||
-	    reading->column.style == PROBEKIT_TEXT || is_float(reading->column.style))
+	if (!slot->value || left->style == PROBEKIT_TEXT)
 		return fail_input("%s is not a number", word);
+	if (read_value(&values->scope, slot->value, reading))
+		return -1;
+	if (reading->column.style == PROBEKIT_TEXT || is_float(reading->column.style)) {
+		error_set(STATUS_BAD_INPUT, "%s is not a whole number", word);
+		return value_blame(slot->value);
+	}
+	return 0;
+}
+
+static int read_carried(struct site_values *values, const struct slot *slot, struct reading *reading)
+{
+	struct values *all = values->all;
+	struct carried carried;
+
+	if (read_to_carry(&values->scope, slot->value, (uint8_t)(slot - all->slots->list.items), reading, &carried))
+		return -1;
+	vec_each(earlier, &all->carried)
+		if (text_equals(earlier->text, carried.text) && !text_equals(earlier->access.type->name, carried.access.type->name))
+			return fail_input_hint("cast it to one type", "%s has different types at the starts of one span", carried.text);
+	vec_push(all->finder->arena, &all->carried, carried);
+	return 0;
+}
+
+static int check_style(const struct slot *slot, enum probekit_style style, const struct point *point)
+{
+	if ((slot->purposes & FOR_ARITHMETIC) && style == PROBEKIT_TEXT)
+		return fail_input_hint("to count by it, use --by", "%s is text, not a number", slot->value->text);
+	if ((slot->purposes & (FOR_ARITHMETIC | FOR_FILTER)) && is_float(style))
+		return fail_input_hint("the kernel has no floating point: use it with --print or --by",
+				       "%s of %s is a float", slot->value->text, point->name);
 	return 0;
 }
 
@@ -118,9 +134,11 @@ static int read_slot(struct site_values *values, const struct slot *slot, struct
 	switch (slot->kind) {
 	case SLOT_OPERAND:
 		return read_operand(values, slot, reading);
+	case SLOT_CARRIED:
+		return read_carried(values, slot, reading);
 	case SLOT_IP_TEST:
 		if (!point->kind->code_label)
-			return read_value(all->finder, values->point, &slot->comparison->value, reading);
+			return read_value(&values->scope, &slot->comparison->value, reading);
 		reading->fetch = fetch_constant(glob_matches(slot->comparison->operand.text, point->name), false);
 		return 0;
 	case SLOT_WEIGHT:
@@ -133,16 +151,9 @@ static int read_slot(struct site_values *values, const struct slot *slot, struct
 	default:
 		break;
 	}
-	if (read_value(all->finder, values->point, slot->value, reading))
+	if (read_value(&values->scope, slot->value, reading))
 		return -1;
-	if (slot->related != PK_NO_SLOT)
-		reading->fetch.length_slot = slot->related;
-	if ((slot->purposes & FOR_ARITHMETIC) && reading->column.style == PROBEKIT_TEXT)
-		return fail_input_hint("to count by it, use --by", "%s is text, not a number", slot->value->text);
-	if ((slot->purposes & (FOR_ARITHMETIC | FOR_FILTER)) && is_float(reading->column.style))
-		return fail_input_hint("the kernel has no floating point: use it with --print or --by",
-				       "%s of %s is a float", slot->value->text, point->name);
-	return 0;
+	return check_style(slot, reading->column.style, point) ? value_blame(slot->value) : 0;
 }
 
 /* A probe has one format for decoding each key, so all of its sites must store the key in that format. */
@@ -205,17 +216,20 @@ static int fill_slot(struct site_values *values, uint32_t number, bool is_end)
 			slot->first_error = arena_strdup(all->finder->arena, error_text());
 		return slot->kind == SLOT_IP_TEST ? -1 : 0;
 	}
-	if (reading.unreadable && slot->purposes && slot->value)
+	if (reading.unreadable && (slot->purposes || slot->kind == SLOT_CARRIED) && slot->value)
 		warn_of_unreadable(values, slot->value->text, reading.unreadable);
 	if (reading.is_untyped && (slot->purposes & FOR_ARITHMETIC) && slot->value)
 		warn_of_untyped(slot->value->text);
+	if (reading.untyped_count)
+		warn_of_untyped(reading.untyped_count);
 	if (is_end && !(all->slots_from_start >> number & 1) && !slot->is_valid_somewhere)
 		slot->first_error = NULL;
 	if (!is_end)
 		all->slots_from_start |= 1ULL << number;
 	record_success(slot, &reading);
 	values->columns[number] = reading.column;
-	return add_reading(values, (uint8_t)number, &reading);
+	add_reading(values, (uint8_t)number, &reading);
+	return 0;
 }
 
 static void show(struct values *all, struct view *view, const char *name, uint8_t slot, struct column column)
@@ -247,17 +261,23 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 			name = arena_printf(all->finder->arena, "arg%zu", i);
 		else if (value_name_is_reserved(name))
 			name = arena_printf(all->finder->arena, "args.%s", name);
-		if (read_argument(all->finder, values->point, i, &reading))
+		if (read_argument(&values->scope, i, &reading))
 			reading = (struct reading){ .unreadable = "it is not a number or a string" };
 		if (reading.unreadable)
 			warn_of_unreadable(values, name, reading.unreadable);
 		int slot = take_own_slot(values);
 
-		if (slot < 0 || add_reading(values, (uint8_t)slot, &reading))
+		if (slot < 0)
 			return -1;
+		add_reading(values, (uint8_t)slot, &reading);
 		show(all, view, name, (uint8_t)slot, reading.column);
 	}
 	return 0;
+}
+
+static struct value_scope scope_at_end(struct values *all, struct point *end)
+{
+	return (struct value_scope){ all->finder, all->sites, end, .carried = &all->carried };
 }
 
 /* A span is decoded by its start's view, which therefore also needs the types of what the end reads. */
@@ -271,24 +291,27 @@ static int make_view(struct site_values *values, struct point *end, struct view 
 	if (!all->finder->request->printed.count && !values->point->is_return && !view->is_return &&
 	    show_own_arguments(values, view))
 		return -1;
-	vec_each(number, &all->slots->printed) {
-		const struct slot *slot = &all->slots->list.items[*number];
-		struct point *point = values->columns[*number].is_known || !end ? values->point : end;
+	vec_each(printed, &all->slots->printed) {
+		const struct slot *slot = &all->slots->list.items[printed->slot];
+		bool is_at_end = end && !values->columns[printed->slot].is_known;
+		struct value_scope scope = is_at_end ? scope_at_end(all, end) : values->scope;
 		struct reading reading;
-		bool is_readable = read_value(all->finder, point, slot->value, &reading) == 0 && !reading.unreadable;
+		bool is_readable = read_value(&scope, slot->value, &reading) == 0 && !reading.unreadable;
 
 		/* A retval that nobody asked for is left out where there is none. */
 		if (is_readable || (slot->purposes & FOR_SHOWING))
-			show(all, view, slot->value->text, *number, reading.column);
+			show(all, view, printed->name, printed->slot, reading.column);
 	}
 	return 0;
 }
 
-static struct pk_fetches finish(struct site_values *values, size_t first)
+static struct pk_fetches finish(struct site_values *values)
 {
 	struct values *all = values->all;
-	struct pk_fetches fetches = { (uint32_t)first, (uint32_t)(all->sites->plan->fetches.count - first) };
+	struct pk_fetches fetches = { (uint32_t)all->sites->plan->fetches.count, (uint32_t)values->fetches.count };
 
+	vec_each(fetch, &values->fetches)
+		site_add_fetch(all->sites, values->site, *fetch);
 	all->most_fetches = MAX(all->most_fetches, fetches.count);
 	all->most_slots = MAX(all->most_slots, values->next_slot);
 	all->most_text = MAX(all->most_text, values->text_size);
@@ -297,20 +320,22 @@ static struct pk_fetches finish(struct site_values *values, size_t first)
 
 int plan_start_values(struct values *all, uint32_t site, struct point *point, struct point *end)
 {
-	struct site_values values = { all, site, point, .next_slot = (uint32_t)all->slots->list.count };
+	struct site_values values = { all, site, point, { all->finder, all->sites, point, .end = end },
+				      .next_slot = (uint32_t)all->slots->list.count };
 	struct plan *plan = all->sites->plan;
 	bool is_span = plan->sites.items[site].roles & PK_ROLE_SPAN_START;
-	size_t first = plan->fetches.count;
 	struct view view = { 0 };
 
-	if (!all->finder->request->ends.count)
+	if (!all->finder->request->ends.count) {
 		all->slots_from_start = 0;
+		all->carried.count = 0;
+	}
 	for (uint32_t number = 0; number < all->slots->list.count; number++) {
 		struct slot *slot = &all->slots->list.items[number];
 
-		if (is_span && (comes_at_end(all, slot) || slot->kind == SLOT_WEIGHT))
+		if (is_span ? comes_at_end(all, slot) : slot->kind == SLOT_CARRIED)
 			continue;
-		if (slot->kind == SLOT_VALUE && slot->value->source == VALUE_DURATION)
+		if (value_uses(slot->value, VALUE_DURATION))
 			return fail_input_hint(all->finder->request->sampled ? "time a function with sdttrace --span"
 									     : "add --span",
 					       "%s has no duration: it is a single moment", point->name);
@@ -323,58 +348,46 @@ int plan_start_values(struct values *all, uint32_t site, struct point *point, st
 		plan->sites.items[site].view = (uint32_t)plan->schema.views.count;
 		vec_push(all->finder->arena, &plan->schema.views, view);
 	}
-	plan->sites.items[site].values = finish(&values, first);
+	plan->sites.items[site].values = finish(&values);
 	return 0;
 }
 
 int plan_end_values(struct values *all, uint32_t site, struct point *point)
 {
-	/* Counted strings at the end would need slots that the start may be using for its own arguments. */
-	struct site_values values = { all, site, point, .next_slot = MAX(all->most_slots, all->slots->list.count) };
-	size_t first = all->sites->plan->fetches.count;
+	struct site_values values = { all, site, point, .scope = scope_at_end(all, point) };
 
 	for (uint32_t number = 0; number < all->slots->list.count; number++) {
 		const struct slot *slot = &all->slots->list.items[number];
 		/* A name that the start lacks may be the end marker's: the status of query__done. */
-		bool may_be_named_here = !point->kind->is_function && point->kind->declare_arguments &&
-					 !(all->slots_from_start >> number & 1) &&
-					 (slot->kind == SLOT_OPERAND ||
-					  (slot->kind == SLOT_VALUE && slot->value->source == VALUE_NAMED));
+		bool may_be_named_here =
+			!point->kind->is_function && point->kind->declare_arguments &&
+			(slot->kind == SLOT_OPERAND || (slot->kind == SLOT_VALUE && value_uses(slot->value, VALUE_NAMED)));
+		bool is_left = !(all->slots_from_start >> number & 1) && (may_be_named_here || is_compared_at_end(all, slot));
 
-		if ((comes_at_end(all, slot) || slot->kind == SLOT_WEIGHT || may_be_named_here) &&
-		    fill_slot(&values, number, true))
+		if ((comes_at_end(all, slot) || is_left) && fill_slot(&values, number, true))
 			return -1;
 	}
-	all->sites->plan->sites.items[site].end_values = finish(&values, first);
+	all->sites->plan->sites.items[site].end_values = finish(&values);
 	return 0;
 }
 
 int64_t add_lone_fetch(struct values *all, uint32_t site, struct point *point, const struct value_spec *value,
 		       struct column *column)
 {
-	struct reading reading, length;
+	struct value_scope scope = { all->finder, all->sites, .point = point };
+	struct reading reading;
 
-	if (value->source == VALUE_STATE || value->source == VALUE_STACK || value->source == VALUE_DURATION)
+	if (value->source == VALUE_STATE || value->source == VALUE_STACK || value_uses(value, VALUE_DURATION))
 		return fail_input_hint("use an argument or retval", "%s cannot be a mark or a --match key",
 				       value->text);
-	if (read_value(all->finder, point, value, &reading))
+	if (value->column_name)
+		return fail_input("%s= names a column, which only --print and --by have", value->column_name);
+	if (read_value(&scope, value, &reading))
 		return -1;
-	if (reading.column.style == PROBEKIT_FLOAT || reading.column.style == PROBEKIT_DOUBLE)
+	if (is_float(reading.column.style))
 		return fail_input_hint("use an integer or a string", "%s of %s is a float", value->text, point->name);
 	if (reading.unreadable)
 		log_warning("%s of %s cannot be read: %s", value->text, point->name, reading.unreadable);
-	if (value->length_value) {
-		if (read_value(all->finder, point, value->length_value, &length))
-			return -1;
-		reading.has_length = true;
-		reading.length = length.fetch;
-	}
-	if (reading.has_length) {
-		reading.length.slot = SCRATCH_SLOT;
-		reading.fetch.length_slot = SCRATCH_SLOT;
-		site_add_fetch(all->sites, site, reading.length);
-		all->most_slots = PK_MAX_SLOTS;
-	}
 	*column = reading.column;
-	return site_add_fetch(all->sites, site, reading.fetch);
+	return site_add_fetch(all->sites, site, store_steps(all->sites, site, &reading));
 }

@@ -1,7 +1,7 @@
 /* All that one site reads: the values that were asked for, and by default its own arguments. */
 #pragma once
 
-#include "probe/sites.h"
+#include "value/evaluate.h"
 #include "value/slots.h"
 
 /* Over all sites. */
@@ -10,6 +10,7 @@ struct values {
 	struct sites *sites;
 	struct slots *slots;
 	uint64_t slots_from_start; /* those that the last span's start fills */
+	carried_list carried;	   /* what it reads for its end */
 	uint32_t most_slots, most_fetches, most_text;
 	size_t unreadable_warnings;
 };
@@ -17,6 +18,6 @@ struct values {
 /* `end` only tells the types of what the end will read, and may be NULL. */
 int plan_start_values(struct values *all, uint32_t site, struct point *point, struct point *end);
 int plan_end_values(struct values *all, uint32_t site, struct point *point);
-/* Appends a fetch that is not for a slot, after that of its length, and gives its index, or -1. */
+/* Appends a fetch that is not for a slot, after its steps, and gives its index, or -1. */
 int64_t add_lone_fetch(struct values *all, uint32_t site, struct point *point, const struct value_spec *value,
 		       struct column *column);

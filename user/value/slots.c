@@ -11,7 +11,6 @@ static const struct value_spec retval_value = { .text = "retval", .source = VALU
 
 int slot_add(struct slots *slots, struct slot slot)
 {
-	/* The last slot is scratch, for the length of a mark or of a --match key. */
 	if (slots->list.count == PK_MAX_SLOTS - 1)
 		return fail_input_hint("use fewer values, or numbers in place of enumerators",
 				       "more than %d different values are in use", PK_MAX_SLOTS - 1);
@@ -27,18 +26,65 @@ int slot_of_source(const struct slots *slots, enum value_source source)
 	return -1;
 }
 
+/* A span that runs from a return to some other kind of probe has only its start's result. */
+static bool result_comes_at_end(const struct request *request)
+{
+	vec_each(end, &request->ends)
+		if (end->is_return)
+			return true;
+	return !request->ends.count;
+}
+
+bool value_comes_at_end(const struct request *request, const struct value_spec *value)
+{
+	return value_uses(value, VALUE_DURATION) || (value_uses(value, VALUE_RETVAL) && result_comes_at_end(request));
+}
+
+static bool is_constant(const struct value_spec *value)
+{
+	return !value || value->source == VALUE_NUMBER ||
+	       (value->operands[0] && is_constant(value->operands[0]) && is_constant(value->operands[1]));
+}
+
+static int carry_part(struct slots *slots, const struct value_spec *part)
+{
+	vec_each(slot, &slots->list)
+		if (slot->kind == SLOT_CARRIED && text_equals(slot->value->text, part->text))
+			return 0;
+	return slot_add(slots, (struct slot){ .kind = SLOT_CARRIED, .value = part }) < 0 ? -1 : 0;
+}
+
+int slots_carry(struct slots *slots, const struct value_spec *value)
+{
+	const struct request *request = slots->plan->request;
+
+	if (!value_comes_at_end(request, value))
+		return 0;
+	for (size_t i = 0; i < MAX_OPERANDS; i++) {
+		const struct value_spec *part = value->operands[i];
+
+		if (!is_constant(part) &&
+		    (value_comes_at_end(request, part) ? slots_carry(slots, part) : carry_part(slots, part)))
+			return -1;
+	}
+	return 0;
+}
+
 static int check_purpose(const struct value_spec *value, enum slot_purpose purpose)
 {
-	bool is_text = value->is_string || value->source == VALUE_COMM || value->source == VALUE_STATE;
-
 	if (value->source == VALUE_STACK && (purpose & (FOR_ARITHMETIC | FOR_FILTER)))
 		return fail_input_hint("use it with --by or --print", "a stack cannot be compared or added up");
-	if (is_text && purpose == FOR_ARITHMETIC)
+	if (value_is_text(value) && purpose == FOR_ARITHMETIC)
 		return fail_input_hint("to count by it, use --by", "%s is text, not a number", value->text);
-	if (value->length_value && value->length_value->source == VALUE_RETVAL && value->source != VALUE_RETVAL)
-		return fail_input_hint("use an argument as the length",
-				       "%s: an argument is read at the start, before there is a result", value->text);
 	return 0;
+}
+
+/* The state and the stack each have one slot, however they are spelled. */
+static bool is_same_value(const struct value_spec *one, const struct value_spec *other)
+{
+	if (one->source == VALUE_STATE || one->source == VALUE_STACK)
+		return one->source == other->source;
+	return text_equals(one->text, other->text);
 }
 
 int slot_for_value(struct slots *slots, const struct value_spec *value, enum slot_purpose purpose)
@@ -46,16 +92,14 @@ int slot_for_value(struct slots *slots, const struct value_spec *value, enum slo
 	if (check_purpose(value, purpose))
 		return -1;
 	vec_each(slot, &slots->list) {
-		if (slot->kind == SLOT_VALUE && text_equals(slot->value->text, value->text)) {
+		if (slot->kind == SLOT_VALUE && is_same_value(slot->value, value)) {
 			slot->purposes |= purpose;
 			return (int)(slot - slots->list.items);
 		}
 	}
-	int length = value->length_value ? slot_for_value(slots, value->length_value, FOR_ARITHMETIC) : PK_NO_SLOT;
-
-	return length < 0 ? -1
-			  : slot_add(slots,
-				     (struct slot){ .purposes = purpose, .value = value, .related = (uint8_t)length });
+	if (slots_carry(slots, value))
+		return -1;
+	return slot_add(slots, (struct slot){ .purposes = purpose, .value = value, .related = PK_NO_SLOT });
 }
 
 static int add_key(struct slots *slots, const struct value_spec *value)
@@ -65,13 +109,16 @@ static int add_key(struct slots *slots, const struct value_spec *value)
 
 	if (slot < 0)
 		return -1;
-	for (uint32_t i = 0; i < schema->key_count; i++)
-		if (slots->of_keys[i] == slot)
+	for (uint32_t i = 0; i < schema->key_count; i++) {
+		if (slots->of_keys[i] == slot) {
+			schema->keys[i].name = value->column_name ?: schema->keys[i].name;
 			return 0;
+		}
+	}
 	if (schema->key_count == PROBEKIT_MAX_KEYS)
 		return fail_input_hint("leave some out of --by", "totals take at most %d keys", PROBEKIT_MAX_KEYS);
 	slots->of_keys[schema->key_count] = (uint8_t)slot;
-	schema->keys[schema->key_count++].name = value->text;
+	schema->keys[schema->key_count++].name = value_column_name(value);
 	return 0;
 }
 
@@ -140,9 +187,9 @@ static int add_printed(struct slots *slots, const struct value_spec *value)
 	if (slot < 0)
 		return -1;
 	vec_each(printed, &slots->printed)
-		if (*printed == slot)
+		if (printed->slot == slot && (value->source == VALUE_STACK || text_equals(printed->name, value_column_name(value))))
 			return 0;
-	vec_push(slots->arena, &slots->printed, (uint8_t)slot);
+	vec_push(slots->arena, &slots->printed, (struct printed){ value_column_name(value), (uint8_t)slot });
 	return 0;
 }
 
@@ -170,7 +217,7 @@ static int collect_printed(struct slots *slots)
 
 		if (slot < 0)
 			return -1;
-		vec_push(slots->arena, &slots->printed, (uint8_t)slot);
+		vec_push(slots->arena, &slots->printed, (struct printed){ retval_value.text, (uint8_t)slot });
 	}
 	if (!request->printed.count && request->state_sources.count && add_printed(slots, &state_value))
 		return -1;

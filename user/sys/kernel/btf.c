@@ -293,6 +293,51 @@ static struct type *convert(struct btf_file *file, uint32_t id, struct arena *ar
 	return type;
 }
 
+const struct btf *btf_file_raw(const struct btf_file *file)
+{
+	return file->btf;
+}
+
+struct type *btf_file_type(struct btf_file *file, uint32_t id, struct arena *arena)
+{
+	return convert(file, id, arena);
+}
+
+unsigned btf_file_pointer_size(const struct btf_file *file)
+{
+	return (unsigned)btf__pointer_size(file->btf) ?: sizeof(void *);
+}
+
+struct type *btf_file_type_named(struct btf_file *file, const char *name, struct arena *arena)
+{
+	static const struct {
+		const char *tag;
+		uint32_t kind;
+	} kinds[] = { { "typedef ", BTF_KIND_TYPEDEF }, { "struct ", BTF_KIND_STRUCT }, { "union ", BTF_KIND_UNION },
+		      { "enum ", BTF_KIND_ENUM },	{ "enum ", BTF_KIND_ENUM64 } };
+	const char *blank = strchr(name, ' ');
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		if (blank && !text_starts_with(name, kinds[i].tag))
+			continue;
+		int id = btf__find_by_name_kind(file->btf, blank ? blank + 1 : name, kinds[i].kind);
+
+		if (id > 0)
+			return convert(file, id, arena);
+	}
+	return NULL;
+}
+
+void btf_file_offer_types(const struct btf_file *file, struct near_matches *near)
+{
+	for (uint32_t id = file->first_id; id < btf__type_cnt(file->btf); id++) {
+		const struct btf_type *type = type_at(file, id);
+
+		if (type->name_off && (btf_is_typedef(type) || btf_is_composite(type) || btf_is_any_enum(type)))
+			near_matches_offer(near, string_at(file, type->name_off));
+	}
+}
+
 static void expand_named_target(struct type *type)
 {
 	const struct type_source *source = type->source;

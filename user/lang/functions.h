@@ -1,0 +1,15 @@
+/* The functions that a value can call, as the parser knows them. value/functions.c says what each does. */
+#pragma once
+
+#include "base/memory.h"
+
+struct function_syntax {
+	const char *name;
+	unsigned min_operands, max_operands; /* a second operand is a length */
+	bool gives_text;
+};
+
+/* NULL if there is none. */
+const struct function_syntax *function_syntax_of(const char *name);
+/* For messages: "str(), buf() and sql()". */
+const char *function_names(struct arena *arena);
