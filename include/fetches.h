@@ -62,6 +62,7 @@ enum pk_operation {
 	PK_SHIFT_LEFT,
 	PK_SHIFT_RIGHT,
 	PK_DIFFERS,    /* 1 or 0 */
+	PK_IF_BELOW,   /* the left operand, if it is below the right one */
 	PK_SWAP_BYTES, /* reverses as many low bytes of the left operand as the right one says */
 };
 
@@ -86,7 +87,6 @@ struct pk_fetch {
 	__u8 length_from; /* an operand that counts the text's bytes, in place of `length` */
 	__u8 length_is_signed;
 	__u8 form, field, element; /* how text is copied */
-	__u8 length_slot;
 	__u8 may_be_errno; /* a kernel pointer, which is negative only from -4095 to -1 */
 };
 
@@ -154,6 +154,9 @@ PK_INLINE bool pk_operate(const struct pk_fetch *step, __u64 left, __u64 right, 
 	case PK_DIFFERS:
 		*result = left != right;
 		return true;
+	case PK_IF_BELOW:
+		*result = left;
+		return left < right;
 	case PK_SWAP_BYTES:
 		*result = __builtin_bswap64(left) >> (64 - 8 * right) % 64;
 		return true;

@@ -1,6 +1,8 @@
 /* The functions that a value can call, as the parser knows them. value/functions.c says what each does. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 struct function_syntax {

@@ -234,7 +234,7 @@ static struct value_spec *add_suffix(struct scanner *scanner, const char *start,
 		return NULL;
 	if (!outer.cast.size && !outer.cast.is_hex)
 		return node;
-	if (node->cast.size || node->cast.is_hex || node->is_string || node->source == VALUE_NUMBER)
+	if (node->cast.size || node->cast.is_hex || node->is_string || (node->source == VALUE_NUMBER && !scanner->is_variable))
 		return add_node(scanner, start, start, outer);
 	node->cast = outer.cast;
 	return widen_text(scanner, start, node);

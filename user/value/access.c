@@ -18,8 +18,7 @@ struct pk_fetch fetch_from(enum pk_source source)
 				  .base = NO_REGISTER,
 				  .index = NO_REGISTER,
 				  .bits = WORD_BITS,
-				  .length_from = PK_NO_OPERAND,
-				  .length_slot = PK_NO_SLOT };
+				  .length_from = PK_NO_OPERAND };
 }
 
 struct pk_fetch fetch_constant(uint64_t value, bool is_signed)
@@ -277,7 +276,7 @@ int access_dereference(struct steps *steps, struct access *access)
 	access->root = NULL;
 	access->bit_offset = access->bit_size = 0;
 	access->is_in_memory = true;
-	access->is_untyped_memory = access->is_number = access->is_hex = false;
+	access->is_dynamic = access->is_untyped_memory = access->is_number = access->is_hex = false;
 	return 0;
 }
 
@@ -372,6 +371,8 @@ int access_as_text(struct access *access, uint32_t max_length, struct column *co
 		fetch->flags |= PK_FETCH_COUNTED;
 		fetch->length = (uint32_t)MIN(access->type->size, UINT32_MAX);
 	}
+	if (access->is_dynamic)
+		fetch->length_from = access->size_from;
 	use_as_address(fetch);
 	fetch->flags |= PK_FETCH_TEXT;
 	fetch->max_length = max_length;

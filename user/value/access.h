@@ -21,6 +21,8 @@ struct access {
 	bool is_untyped_memory;
 	bool is_number; /* shown as one, even if its type would make it text */
 	bool is_hex;
+	bool is_dynamic;   /* an array whose size is known only at the hit */
+	uint8_t size_from; /* the operand that has that size, in bytes */
 	uint32_t bit_offset, bit_size;
 };
 

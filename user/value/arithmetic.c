@@ -245,8 +245,24 @@ int access_operate(struct steps *steps, struct access *left, enum pk_operation o
 	return operate_on_integers(steps, left, operation, right);
 }
 
+/* Makes an index past the end of a dynamic array unreadable. */
+static int check_bounds(struct steps *steps, const struct access *array, struct access *index)
+{
+	struct type *u64 = type_integer(sizeof(uint64_t), false);
+	struct access count = access_constant(array, 0, u64), size = access_constant(array, element_size(array->type), u64);
+
+	count.fetch.base = array->size_from;
+	if (apply(steps, &count, PK_DIVIDE, &size) || access_convert(steps, index, u64))
+		return -1;
+	return apply(steps, index, PK_IF_BELOW, &count);
+}
+
 int access_element(struct steps *steps, struct access *pointer, struct access *index, struct type *assumed)
 {
+	struct access first = access_constant(pointer, 0, assumed);
+
+	if (pointer->is_dynamic && check_bounds(steps, pointer, index = index ?: &first))
+		return -1;
 	if (access_dereference(steps, pointer))
 		return -1;
 	if (pointer->type->kind == TYPE_OPAQUE) {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "probe/arguments.h"
 #include "probe/kinds.h"
+#include "value/arithmetic.h"
 #include "value/variable.h"
 
 unsigned scope_pointer_size(const struct value_scope *scope)
@@ -33,6 +34,27 @@ struct access scope_blank(const struct evaluation *evaluation)
 	return blank;
 }
 
+/* Goes from the word that describes a tracepoint's dynamic array to the array, in the record at register 0. */
+static int locate_dynamic(struct steps *steps, const struct argument *argument, struct access *access)
+{
+	struct type *u32 = type_integer(sizeof(uint32_t), false);
+	struct access offset = *access, mask = access_constant(access, UINT16_MAX, u32), half = access_constant(access, 16, u32);
+
+	offset.type = u32;
+	if (access_to_operand(steps, &offset) < 0)
+		return -1;
+	struct access size = offset;
+
+	if (access_operate(steps, &offset, PK_AND, &mask) || access_operate(steps, &size, PK_SHIFT_RIGHT, &half))
+		return -1;
+	*access = access_constant(access, argument->dynamic_offset, argument->type);
+	access->name = argument->name;
+	access->is_in_memory = access->is_dynamic = true;
+	access->size_from = size.fetch.base;
+	access->fetch.base = 0;
+	return access_add_scaled(steps, access, offset.fetch.base, 1);
+}
+
 int access_argument(struct evaluation *evaluation, const struct argument *argument, const char *text,
 		    struct access *access)
 {
@@ -42,7 +64,7 @@ int access_argument(struct evaluation *evaluation, const struct argument *argume
 	access->is_kernel_type = point->kind->is_in_kernel;
 	if (may_read_kernel(point))
 		access->fetch.flags |= PK_FETCH_KERNEL;
-	return 0;
+	return argument->is_dynamic ? locate_dynamic(&evaluation->steps, argument, access) : 0;
 }
 
 static const struct argument *argument_named(struct finder *finder, struct point *point, const char *name)
@@ -90,6 +112,11 @@ static int fail_unknown_name(const struct value_scope *scope, const struct value
 		near_matches_offer(&near, argument->name);
 		names = arena_printf(arena, "%s%s%s", names, *names ? ", " : "", argument->name);
 	}
+	argument_list locals = point_locals(scope->finder, point);
+
+	vec_each(local, &locals)
+		if (local->name)
+			near_matches_offer(&near, local->name);
 	if (!near.count && point->file && !value->is_only_argument)
 		near = *variables_near(scope->finder, point->file, value->name);
 	error_set(STATUS_BAD_INPUT, "%s has no value named %s", point->name, value->name);
@@ -144,6 +171,10 @@ static int evaluate_named(struct evaluation *evaluation, const struct value_spec
 		return access_argument(evaluation, argument, value->text, access);
 	if (value->is_only_argument)
 		return fail_unknown_name(scope, value);
+	struct argument *local = arena_new(evaluation->arena, struct argument);
+
+	if (!value->is_only_variable && point_find_local(scope->finder, point, value->name, local))
+		return access_argument(evaluation, local, value->text, access);
 	const struct found_variable *found =
 		variable_search(scope->finder, point->file, full_name(value, evaluation->arena));
 
@@ -160,8 +191,9 @@ bool names_a_value(struct evaluation *evaluation, const char *name)
 {
 	const struct value_scope *scope = &evaluation->scope;
 	struct point *point = scope->point;
+	struct argument local;
 
-	return (point && argument_named(scope->finder, point, name)) ||
+	return (point && (argument_named(scope->finder, point, name) || point_find_local(scope->finder, point, name, &local))) ||
 	       variable_search(scope->finder, point ? point->file : NULL, name)->file;
 }
 

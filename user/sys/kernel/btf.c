@@ -249,6 +249,16 @@ static bool is_plain_char(const struct btf_file *file, const struct btf_type *ty
 	return btf_is_int(type) && text_equals(string_at(file, type->name_off), "char");
 }
 
+static void note_names(const struct btf_file *file, uint32_t id, struct type *type)
+{
+	const struct btf_type *link = type_at(file, id);
+
+	for (int i = 0; i < MAX_TYPE_CHAIN && (btf_is_mod(link) || btf_is_typedef(link)); i++) {
+		type_note_name(type, string_at(file, link->name_off));
+		link = type_at(file, link->type);
+	}
+}
+
 /* Targets are converted lazily, but `char` at once: a string must still be recognised after the file is closed. */
 static void link_target(struct btf_file *file, uint32_t target, struct arena *arena, struct type *type)
 {
@@ -274,6 +284,7 @@ static struct type *convert(struct btf_file *file, uint32_t id, struct arena *ar
 	if (btf_is_int(found)) {
 		type->kind = is_plain_char(file, found) ? TYPE_CHAR : TYPE_INTEGER;
 		type->is_signed = btf_int_encoding(found) & BTF_INT_SIGNED;
+		note_names(file, id, type);
 	} else if (btf_is_any_enum(found)) {
 		type->kind = TYPE_ENUM;
 		add_enumerators(file, found, arena, type);
@@ -291,16 +302,6 @@ static struct type *convert(struct btf_file *file, uint32_t id, struct arena *ar
 		make_lazy(type, expand_members, (struct type_source){ file, arena, NULL });
 	}
 	return type;
-}
-
-const struct btf *btf_file_raw(const struct btf_file *file)
-{
-	return file->btf;
-}
-
-struct type *btf_file_type(struct btf_file *file, uint32_t id, struct arena *arena)
-{
-	return convert(file, id, arena);
 }
 
 unsigned btf_file_pointer_size(const struct btf_file *file)

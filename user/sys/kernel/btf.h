@@ -9,9 +9,7 @@ struct btf_file *btf_file_open(const char *path, struct btf_file *base);
 /* The arenas that were given types must still be there. */
 void btf_file_close(struct btf_file *file);
 
-const struct btf *btf_file_raw(const struct btf_file *file);
 unsigned btf_file_pointer_size(const struct btf_file *file);
-struct type *btf_file_type(struct btf_file *file, uint32_t id, struct arena *arena);
 /* "sigset_t", "struct stat" or just "stat". NULL if there is none. */
 struct type *btf_file_type_named(struct btf_file *file, const char *name, struct arena *arena);
 void btf_file_offer_types(const struct btf_file *file, struct near_matches *near);
