@@ -1,12 +1,12 @@
 /* The plan as BPF reads it: settings that are fixed at load, and tables that say what to do at each site. */
 #pragma once
 
+#include "fetches.h"
 #include "probekit/pinned.h"
 #include "watchpoints.h"
 
 #define PK_MAX_SLOTS 64
 #define PK_NO_SLOT 0xff
-#define PK_MAX_LOADS 8
 #define PK_MAX_IMAGES 8
 #define PK_MAX_MARKS 4
 #define PK_LABEL_SIZE 128
@@ -18,58 +18,6 @@
 #define PK_KERNEL_ARGUMENTS 12
 #define PK_KERNEL_RESULT 12
 #define PK_MAX_ERRNO 4095
-
-enum pk_source {
-	PK_FROM_NOWHERE, /* always unreadable */
-	PK_FROM_LOCATION,
-	PK_FROM_PID,
-	PK_FROM_TID,
-	PK_FROM_CPU,
-	PK_FROM_UID,
-	PK_FROM_COMM,
-	PK_FROM_DURATION,
-	PK_FROM_WEIGHT, /* what a sample stands for, in its event's unit */
-};
-
-enum pk_base {
-	PK_BASE_NONE,
-	PK_BASE_SITE,  /* the load bias of the probed file */
-	PK_BASE_IMAGE, /* the load bias of file `image` */
-	PK_BASE_THREAD,
-	PK_BASE_TLS_GOT_OFFSET,
-	PK_BASE_TLS_GOT_MODULE,
-};
-
-enum pk_fetch_flag {
-	PK_FETCH_SIGNED = 1 << 0,
-	PK_FETCH_TEXT = 1 << 1,
-	PK_FETCH_COUNTED = 1 << 2, /* the text has at most `length` bytes, or as many as `length_slot` says */
-	PK_FETCH_32_BIT = 1 << 3,  /* addresses wrap at 32 bits */
-	PK_FETCH_INDEX_32_BIT = 1 << 4,
-	PK_FETCH_INDEX_SIGNED = 1 << 5,
-	PK_FETCH_IN_IMAGE = 1 << 6, /* unreadable in a process that has not loaded `image` */
-	PK_FETCH_KERNEL = 1 << 7,   /* may read kernel addresses, which a traced program must never steer us to */
-};
-
-/*
- * How to get one value. Start with the address that `relative_to` names, and add the registers base + index * scale,
- * and `offset`. Then, `loads` times, read from that address and add the next of `hops`. The outcome is a text's
- * address, or a number in `bits` bits from bit `shift`.
- */
-struct pk_fetch {
-	__s64 offset;
-	__u64 got_address;
-	__s32 hops[PK_MAX_LOADS];
-	__u32 length;
-	__u32 max_length; /* longer text is cut */
-	__u8 source, slot, flags;
-	__u8 relative_to, image, base, index, scale;
-	__u8 loads, pointer_size, last_load_size;
-	__u8 shift, bits;
-	__u8 length_slot;
-	__u8 may_be_errno; /* a kernel pointer, which is negative only from -4095 to -1 */
-	__u8 padding;
-};
 
 /* What a hit does. A site can have several roles, each once. */
 enum pk_role {
@@ -247,7 +195,7 @@ struct pk_settings {
 	__u8 drops_stack_when_full; /* a profile would rather lose a sample's stack than its state */
 
 	__u8 state_slot, stack_slot, sum_slot, hist_slot, stack_key;
-	__u32 max_fetches, max_loads, kernel_arguments, sites_per_syscall;
+	__u32 max_fetches, max_steps, max_loads, kernel_arguments, sites_per_syscall;
 	__u32 slot_count, record_size, max_text;
 	__u32 part_count, test_count;
 	__u32 max_open_calls;

@@ -26,6 +26,11 @@ struct fetch_scratch {
 	__u32 is_negative, is_cut;
 };
 
+/* core/fetch.h: the results of one expression's steps. */
+struct steps_scratch {
+	__u64 temporaries[PK_MAX_STEPS];
+};
+
 #define NO_PHASE (~0ULL)
 
 struct state_scratch {
@@ -99,6 +104,7 @@ struct scratch {
 	struct stack_scratch stack;
 	struct task_list_scratch task_list;
 	struct watch_scratch watch;
+	struct steps_scratch steps;
 	__u64 padding[4]; /* keeps the next CPU's scratch off this one's cache lines */
 };
 

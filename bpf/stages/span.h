@@ -57,8 +57,6 @@ GLOBAL int pk_fetch_match(struct scratch *scratch, __u32 index)
 
 	if (!hash.event || !fetch)
 		return false;
-	if (fetch->length_slot != PK_NO_SLOT)
-		pk_fill_slot(scratch, index - 1);
 	int length = pk_fetch(scratch, fetch);
 
 	/* Two keys that differ only after a cut would pair the wrong ends. */

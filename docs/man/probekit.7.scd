@@ -50,12 +50,17 @@ can take its probes off.
 
 # VALUES
 
-A _VALUE_ is *arg0* to *arg11*, an argument's name, *str(*_V_*)*, *str(*_V_,_LENGTH_*)*, *retval*, *duration*, *pid*, *tid*,
-*cpu*, *uid*, *comm*, *ip*, *state* or *stack*. With type information it may go on with ->_field_, ._field_ or [_index_].
-One that cannot be read is ? in text and null in JSON.
+A _VALUE_ is an expression as in C, made of numbers, *arg0* to *arg11*, the names of arguments and variables, *retval*,
+*duration*, *pid*, *tid*, *cpu* and *uid*. It can use + - \* / % & | ^ << >> ~, ->_field_, ._field_, [_index_], casts, and a
+suffix such as :u32 or :hex. What has no type is a u64, so \*(arg0+8) is the word 8 bytes on. *str(*_V_*)* and
+*str(*_V_,_LENGTH_*)* are the text at an address. *comm*, *ip*, *state* and *stack* are values too. One that cannot be read,
+or that divides by zero, is ? in text and null in JSON.
 
-*--print* _VALUE_[,_VALUE_]
-	Show these with each event, in place of the probe's arguments.
+*--print* [_NAME_=]_VALUE_,...
+	Show these with each event, in place of the probe's arguments. _NAME_ names the column, as it does in *--by*.
+
+*--types* _FILE_
+	Let casts use the types of this file: ELF with DWARF, which may be an object file, or BTF. It can be repeated.
 
 *--strlen* _N_
 	Read up to _N_ bytes of a string: 256 by default, and at most 8192. A cut is marked.

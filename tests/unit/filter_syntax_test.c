@@ -22,6 +22,15 @@ static bool compare(enum filter_operator op, long left, long right)
 	return results[op];
 }
 
+static long number_of(const struct value_spec *value, const long *arguments)
+{
+	if (value->source == VALUE_NEGATION)
+		return -number_of(value->operands[0], arguments);
+	if (value->source == VALUE_BINARY)
+		return number_of(value->operands[0], arguments) & number_of(value->operands[1], arguments);
+	return value->source == VALUE_NUMBER ? (long)value->number : arguments[value->index];
+}
+
 static bool evaluate(const struct filter *filter, const long *arguments)
 {
 	switch (filter->kind) {
@@ -32,7 +41,7 @@ static bool evaluate(const struct filter *filter, const long *arguments)
 	case FILTER_NOT:
 		return !evaluate(filter->left, arguments);
 	default:
-		return compare(filter->op, arguments[filter->value.index], (long)integer_bits(filter->operand.integer));
+		return compare(filter->op, number_of(&filter->value, arguments), (long)integer_bits(filter->operand.integer));
 	}
 }
 
@@ -108,7 +117,7 @@ static void operands_keep_their_kind(void **state)
 	assert_true(operand.kind == OPERAND_WORD && !operand.value);
 	assert_string_equal(operand.text, "kworker/*");
 	assert_string_equal(parsed("comm == 7zip", *state)->operand.text, "7zip");
-	assert_int_equal(parsed("count<file->f_pos", *state)->operand.value->steps.count, 1);
+	assert_int_equal(parsed("count<file->f_pos", *state)->operand.value->source, VALUE_FIELD);
 }
 
 static void mistakes_are_named(void **state)
@@ -145,7 +154,7 @@ static void the_caret_counts_cells_not_bytes(void **state)
 
 static void limits_are_exact(void **state)
 {
-	const char *wide = "pid", *deep = "pid";
+	const char *wide = "pid", *deep = "pid == 1";
 
 	for (int i = 1; i < MAX_FILTER_COMPARISONS; i++)
 		wide = arena_printf(*state, "%s || pid", wide);

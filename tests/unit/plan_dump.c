@@ -56,8 +56,6 @@ static void dump_values(FILE *out, const struct plan *plan, const char *when, st
 /* The fetch of a text's length comes just before the text's own. */
 static void dump_lone_value(FILE *out, const struct plan *plan, const char *what, uint32_t fetch, struct binary *file)
 {
-	if (plan->fetches.items[fetch].length_slot != PK_NO_SLOT)
-		dump_values(out, plan, "", (struct pk_fetches){ fetch - 1, 1 }, file);
 	fprintf(out, "  %s =", what);
 	dump_fetch(out, plan, &plan->fetches.items[fetch], file);
 	fputc('\n', out);

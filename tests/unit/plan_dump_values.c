@@ -14,6 +14,14 @@ static void dump_got_slot(FILE *out, const struct binary *file, uint64_t address
 	fputs(is_in_got ? " by a GOT slot" : " by a word outside the GOT", out);
 }
 
+static void dump_operand(FILE *out, const char *registers, uint8_t operand)
+{
+	if (operand >= PK_TEMPORARY(0))
+		fprintf(out, " step %d", operand - PK_TEMPORARY(0));
+	else
+		dump_choice(out, registers, operand);
+}
+
 static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct binary *file)
 {
 	const char *registers = file ? X86_REGISTERS : KERNEL_REGISTERS;
@@ -28,10 +36,10 @@ static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *
 	if (is_in_file)
 		dump_data_place(out, home, (uint64_t)fetch->offset);
 	if (fetch->base != NO_REGISTER)
-		dump_choice(out, registers, fetch->base);
+		dump_operand(out, registers, fetch->base);
 	if (fetch->index != NO_REGISTER) {
 		fprintf(out, " + %u *", fetch->scale);
-		dump_choice(out, registers, fetch->index);
+		dump_operand(out, registers, fetch->index);
 	}
 	if (!is_in_file && (fetch->offset || (fetch->base == NO_REGISTER && !fetch->relative_to)))
 		fprintf(out, " %+lld", fetch->offset);
@@ -39,10 +47,17 @@ static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *
 
 void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch, struct binary *file)
 {
-	if (fetch->source == PK_FROM_LOCATION)
+	for (unsigned i = 0; i < fetch->step_count; i++) {
+		fprintf(out, " [step %u =", i);
+		dump_fetch(out, plan, &plan->fetches.items[fetch->first_step + i], file);
+		fputc(']', out);
+	}
+	if (fetch->source == PK_FROM_OPERATION)
+		dump_choice(out, "+ - * / % & | ^ << >> differs if-below swap-bytes", fetch->operation);
+	else if (fetch->source != PK_FROM_LOCATION)
+		dump_choice(out, "nowhere location pid tid cpu uid comm duration weight operation slot", fetch->source);
+	if (fetch->source == PK_FROM_LOCATION || fetch->source >= PK_FROM_OPERATION)
 		dump_sum(out, plan, fetch, file);
-	else
-		dump_choice(out, "nowhere location pid tid cpu uid comm duration weight", fetch->source);
 	for (unsigned i = 0; i < fetch->loads; i++) {
 		fprintf(out, ", load %u", i + 1 == fetch->loads ? fetch->last_load_size : fetch->pointer_size);
 		if (fetch->hops[i])
@@ -60,8 +75,10 @@ void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch
 		fprintf(out, ", image %u", fetch->image);
 	if (fetch->length)
 		fprintf(out, ", length %u", fetch->length);
-	if (fetch->length_slot != PK_NO_SLOT)
-		fprintf(out, ", length in slot %u", fetch->length_slot);
+	if (fetch->length_from != PK_NO_OPERAND) {
+		fputs(", length in", out);
+		dump_operand(out, file ? X86_REGISTERS : KERNEL_REGISTERS, fetch->length_from);
+	}
 	if (fetch->max_length)
 		fprintf(out, ", cut at %u", fetch->max_length);
 	if (fetch->may_be_errno)

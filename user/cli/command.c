@@ -21,7 +21,7 @@ static const char scope_help[] =
 
 static const char probe_help[] =
 	"Values   arg0..arg11 NAME str(V) retval duration pid tid cpu uid comm ip state stack\n"
-	"Events   --print VALUE,...  --strlen N  -g (adds the stack)  --unwind auto|fp|dwarf\n"
+	"Events   --print VALUE,...  --strlen N  --types FILE  -g (adds the stack)  --unwind auto|fp|dwarf\n"
 	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s\n"
 	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n";
 

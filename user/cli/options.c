@@ -289,6 +289,7 @@ static const struct setting settings[] = {
 	{ "--max-uprobes", 0, take_number, ASKS(max_uprobes), .most = MOST_ENTRIES },
 	{ "--btf", 0, take_text, ASKS(btf_path), .suits_listing = true },
 
+	{ "--types", 0, take_another_text, ASKS(type_files) },
 	{ "--print", 0, take_values, ASKS(printed) },
 	{ "--strlen", 0, take_number, ASKS(string_length), .most = MAX_STRING_LENGTH },
 	{ "--stack", 'g', take_flag, ASKS(adds_stack) },

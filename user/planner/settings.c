@@ -102,8 +102,10 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 		settings->max_text = MAX(settings->max_text, fetch->max_length);
 		settings->reads_text |= (fetch->flags & PK_FETCH_TEXT) != 0;
 		settings->uses_bases |= fetch->relative_to != PK_BASE_NONE;
-		if (plan_has_kernel_probes(plan) && fetch->base < PK_KERNEL_ARGUMENTS)
-			settings->kernel_arguments = MAX(settings->kernel_arguments, fetch->base + 1U);
+		settings->max_steps = MAX(settings->max_steps, fetch->step_count);
+		for (uint32_t i = 0; plan_has_kernel_probes(plan) && i < PK_KERNEL_ARGUMENTS; i++)
+			if (pk_registers_read(fetch) >> i & 1)
+				settings->kernel_arguments = MAX(settings->kernel_arguments, i + 1);
 	}
 	if (plan->watches_for_files) {
 		settings->slot_count = settings->has_match || settings->has_marks
@@ -111,6 +113,7 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 					       : MIN(settings->slot_count + 2 * MAX_ARGUMENTS, PK_MAX_SLOTS);
 		settings->max_fetches = settings->slot_count;
 		settings->max_loads = PK_MAX_LOADS;
+		settings->max_steps = PK_MAX_STEPS;
 		settings->reads_text = settings->uses_bases = true;
 		settings->max_text = MAX(settings->max_text, (uint32_t)plan->request->string_length);
 		vec_each(slot, &in->slots->list)
@@ -151,8 +154,7 @@ static uint32_t text_size_of(const struct inputs *in, const struct slot *slot)
 		return 0;
 	if (slot->value->source == VALUE_STATE)
 		return MIN(in->state_size, MAX_STATE_KEY_SIZE + in->plan->parts.count * settings->max_text);
-	if (in->plan->watches_for_files &&
-	    (slot->value->is_string || slot->value->source == VALUE_NAMED || slot->value->source == VALUE_COMM))
+	if (in->plan->watches_for_files && value_may_be_text(slot->value))
 		return settings->max_text;
 	return slot->max_text;
 }

@@ -67,8 +67,8 @@ static bool needs_entry(const struct traced *traced)
 {
 	vec_each(slot, &traced->values->slots->list)
 		if (slot->kind == SLOT_VALUE &&
-		    (slot->value->source == VALUE_ARGUMENT || slot->value->source == VALUE_NAMED ||
-		     slot->value->source == VALUE_DURATION))
+		    (value_uses(slot->value, VALUE_ARGUMENT) || value_uses(slot->value, VALUE_NAMED) ||
+		     value_uses(slot->value, VALUE_DURATION)))
 			return true;
 	return false;
 }

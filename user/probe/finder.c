@@ -1,5 +1,7 @@
 #include "probe/finder.h"
 
+#include "probe/type_search.h"
+
 int finder_init(struct finder *finder, const struct request *request, struct arena *arena)
 {
 	*finder = (struct finder){ .arena = arena, .request = request, .providers.arena = arena };
@@ -9,11 +11,12 @@ int finder_init(struct finder *finder, const struct request *request, struct are
 	vec_each(path, &request->provider_files)
 		if (provider_set_load(&finder->providers, *path))
 			return -1;
-	return 0;
+	return type_search_begin(finder);
 }
 
 void finder_free(struct finder *finder)
 {
+	type_search_end(finder);
 	targets_free(&finder->targets);
 	if (finder->catalogue)
 		kernel_catalogue_free(finder->catalogue);

@@ -12,6 +12,8 @@ struct finder {
 	struct targets targets;
 	struct provider_set providers;
 	struct kernel_catalogue *catalogue;
+	struct type_sources *type_sources;	  /* of probe/type_search.c */
+	struct variable_answer *variable_answers; /* of value/variable.c */
 	bool only_lists; /* so `missed_calls`, which takes a search of DWARF, is not wanted */
 };
 

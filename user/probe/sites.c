@@ -55,12 +55,7 @@ uint32_t first_site_at(const struct sites *sites, const struct point *point, boo
 
 uint32_t site_add_fetch(struct sites *sites, uint32_t site, struct pk_fetch fetch)
 {
-	struct site_draft *draft = &sites->drafts.items[site];
-
-	if (fetch.base != NO_REGISTER)
-		draft->registers |= 1ULL << fetch.base;
-	if (fetch.index != NO_REGISTER)
-		draft->registers |= 1ULL << fetch.index;
+	sites->drafts.items[site].registers |= pk_registers_read(&fetch);
 	vec_push(sites->arena, &sites->plan->fetches, fetch);
 	return (uint32_t)sites->plan->fetches.count - 1;
 }

@@ -17,7 +17,7 @@ static int set_mark_at(struct mark *mark, uint32_t number, struct point *point)
 	struct column column;
 
 	/* `retval@uprobe:f` can only mean the return. */
-	point->is_return |= mark->value->source == VALUE_RETVAL && point->kind->is_function;
+	point->is_return |= value_uses(mark->value, VALUE_RETVAL) && point->kind->is_function;
 	if (check_point(point) || (point->is_return && check_return_of(context->placement, point, true)))
 		return -1;
 	uint32_t site = site_for(context->sites, point, PK_ROLE_MARK, PK_ROLE_MARK);

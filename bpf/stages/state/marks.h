@@ -18,8 +18,6 @@ GLOBAL int pk_set_mark(struct scratch *scratch, struct pk_site *site)
 	struct mark *mark = &thread->marks[copy];
 
 	clear_event(event);
-	if (fetch->length_slot != PK_NO_SLOT)
-		pk_fill_slot(scratch, site->mark_value - 1);
 	int length = pk_fetch(scratch, fetch);
 
 	if (length < 0) {
