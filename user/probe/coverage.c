@@ -20,6 +20,7 @@ struct audit {
 	struct binary *file;
 	struct arena *arena, scratch;
 	struct hashmap rows;
+	enum copies copies;
 };
 
 static struct row *row_named(struct audit *audit, const char *name)
@@ -104,6 +105,8 @@ static const char *find_reason(struct audit *audit, const struct function_match 
 	const struct symbol *clone = find_unprobed(audit, match, ROLE_CLONE);
 	const struct symbol *part = knows_copies ? NULL : find_unprobed(audit, match, ROLE_PART);
 
+	if (audit->copies == COPIES_PROBED)
+		*copies = 0;
 	point->shares_code = folded != NULL;
 	if (folded)
 		return arena_printf(audit->arena, "shares its code with %s, whose calls are counted too", folded);
@@ -112,8 +115,11 @@ static const char *find_reason(struct audit *audit, const struct function_match 
 				    "was inlined but for %s, and calls that do not reach that are not counted",
 				    match->symbol->name);
 	if (*copies)
-		return arena_printf(audit->arena, "has %u inlined %s, whose calls are not counted", *copies,
-				    *copies == 1 ? "copy" : "copies");
+		return arena_printf(audit->arena, "has %u inlined %s, whose calls are not counted%s", *copies,
+				    *copies == 1 ? "copy" : "copies",
+				    audit->copies == COPIES_LACK_RETURN ? ", as a copy has no return to see"
+				    : point->is_return			? ""
+									: " without --inlined");
 	if (is_go_wrapper(audit, match))
 		return arena_printf(audit->arena, "is a wrapper, and direct calls of %s.abi0 are not counted",
 				    match->name);
@@ -133,9 +139,9 @@ static const char *find_reason(struct audit *audit, const struct function_match 
 }
 
 void find_missed_calls(struct binary *file, const matched_point_list *matched, bool is_one_overload,
-		       struct arena *arena, point_list *points)
+		       enum copies copies, struct arena *arena, point_list *points)
 {
-	struct audit audit = { .file = file, .arena = arena };
+	struct audit audit = { .file = file, .arena = arena, .copies = copies };
 
 	vec_each(item, matched) {
 		struct row *row = row_named(&audit, item->match->name);

@@ -1,11 +1,16 @@
 #include "probe/uprobe.h"
 
+#include <string.h>
+
 #include "base/log.h"
 #include "binary/code/arguments.h"
 #include "binary/dwarf/function.h"
+#include "binary/elf/demangle.h"
+#include "binary/elf/symbols.h"
 #include "probe/call_helpers.h"
 #include "probe/function_site.h"
 #include "probe/semaphores.h"
+#include "probe/source_place.h"
 #include "probe/uprobe_search.h"
 
 #define UNADJUSTED_THIS "in a thunk, `this` still points at a base class"
@@ -18,6 +23,24 @@ static int find(struct finder *finder, const struct probe_spec *probe, point_lis
 static const char *spelling(const struct point *point, struct arena *arena)
 {
 	return arena_printf(arena, "%s:%s", point->is_return ? "uretprobe" : "uprobe", point->name);
+}
+
+/* A C++ name spells out the types of the parameters, so even a stripped file has those. */
+static const char *signature(struct finder *finder __attribute__((unused)), const struct point *point,
+			     struct arena *arena)
+{
+	struct symbol_range aliases = binary_symbols_at(point->file->elf, point->thunk_of ?: point->entry);
+	const char *found = NULL;
+
+	vec_each(alias, &aliases) {
+		const char *name = demangle(alias->name, DEMANGLE_NAME, arena);
+		const char *whole = demangle(alias->name, DEMANGLE_SIGNATURE, arena);
+
+		/* Several functions may share the code, and the point's name may end in an offset. */
+		if (strcmp(whole, name) != 0 && strncmp(point->name, name, strlen(name)) == 0)
+			found = whole;
+	}
+	return found;
 }
 
 /* A thunk takes the arguments of its function, which is what DWARF describes. */
@@ -78,7 +101,9 @@ const struct probe_kind uprobe_kind = {
 	.find = find,
 	.is_excluded_by = function_is_excluded_by,
 	.spelling = spelling,
+	.prototype = signature,
 	.declare_arguments = declare_arguments,
+	.declare_locals = declare_locals_by_dwarf,
 	.undeclared_argument = undeclared_argument,
 	.result = result,
 	.code_label = code_label,

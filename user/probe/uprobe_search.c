@@ -12,12 +12,17 @@
 #include "binary/code/cxx_variants.h"
 #include "binary/code/frame.h"
 #include "binary/code/ifunc.h"
+#include "binary/dwarf/debug_info.h"
 #include "binary/elf/demangle.h"
 #include "binary/elf/functions.h"
 #include "binary/go/abi.h"
 #include "probe/coverage.h"
+#include "probe/inlined_search.h"
+#include "probe/line_search.h"
 
 #define MAX_LISTED_SKIPS 20
+/* Of .debug_info. It is searched only to say why a name was not found. */
+#define QUICKLY_SEARCHED_SIZE (16 << 20)
 
 struct search {
 	struct finder *finder;
@@ -25,11 +30,13 @@ struct search {
 	const struct probe_spec *probe;
 	point_list *points;
 	size_t count_before, skipped;
+	bool takes_copies;
+	size_t imported_copies; /* points whose function itself is still to be found, in a library */
 };
 
 static bool found_any(const struct search *search)
 {
-	return search->points->count > search->count_before;
+	return search->points->count > search->count_before + search->imported_copies;
 }
 
 static int add_point(struct search *search, struct target_file *file, const char *name, uint64_t entry,
@@ -146,6 +153,35 @@ static void report_skip(struct search *search, const char *name)
 		log_warning("skipped %s: %.*s", name, first_line_length(error_text()), error_text());
 }
 
+/* Where a function's first part is only ever inlined, its copies see each call, and the rest must not be probed. */
+static void drop_lone_parts(const point_list *points, size_t first_copy, function_match_list *matches)
+{
+	size_t kept = 0;
+
+	vec_each(match, matches) {
+		bool has_copy = false;
+
+		for (size_t i = first_copy; match->role == ROLE_PART && !match->has_suffix && i < points->count; i++)
+			has_copy |= text_equals(points->items[i].name, match->name);
+		if (!has_copy)
+			matches->items[kept++] = *match;
+	}
+	matches->count = kept;
+}
+
+static void add_copies(struct search *search, struct target_file *file, function_match_list *matches)
+{
+	struct copy_search copies = { search->finder, file, search->probe->name, matches, .points = search->points };
+	size_t first = search->points->count;
+
+	if (matches->count && !debug_info_of(file->elf))
+		log_warning("--inlined finds no copies in %s, which has no debug information", file->elf->path);
+	find_inlined_copies(&copies);
+	if (copies.is_imported && !matches->count)
+		search->imported_copies += search->points->count - first;
+	drop_lone_parts(search->points, first, matches);
+}
+
 static int search_by_name(struct search *search, struct target_file *file, bool takes_statics)
 {
 	const char *pattern = search->probe->name;
@@ -165,6 +201,8 @@ static int search_by_name(struct search *search, struct target_file *file, bool 
 	/* An offset is into one symbol's own code. */
 	if (!search->probe->offset)
 		cxx_choose_entries(file->elf, !is_mangled(pattern), arena, &matches);
+	if (search->takes_copies && (takes_statics || matches.count))
+		add_copies(search, file, &matches);
 	vec_each(match, &matches) {
 		size_t index = search->points->count;
 
@@ -178,8 +216,11 @@ static int search_by_name(struct search *search, struct target_file *file, bool 
 			vec_push(arena, &matched, (struct matched_point){ .index = index, .match = match });
 	}
 	if (!search->finder->only_lists)
-		find_missed_calls(file->elf, &matched, is_mangled(pattern) || strchr(pattern, '('), arena,
-				  search->points);
+		find_missed_calls(file->elf, &matched, is_mangled(pattern) || strchr(pattern, '('),
+				  search->takes_copies		       ? COPIES_PROBED
+				  : search->finder->request->probes_inlined ? COPIES_LACK_RETURN
+									    : COPIES_NOT_ASKED_FOR,
+				  arena, search->points);
 	return 0;
 }
 
@@ -242,7 +283,7 @@ static int search_namespaces(struct search *search, const file_list *files, bool
 	struct probe_spec qualified = *as_typed;
 	int failed = 0;
 
-	if (glob_has_wildcard(as_typed->name))
+	if (glob_has_wildcard(as_typed->name) || search->imported_copies)
 		return 0;
 	qualified.name = arena_printf(search->finder->arena, "*::%s", as_typed->name);
 	search->probe = &qualified;
@@ -251,6 +292,29 @@ static int search_namespaces(struct search *search, const file_list *files, bool
 			failed = search_by_name(search, *file, true);
 	search->probe = as_typed;
 	return failed;
+}
+
+static bool has_only_copies(struct search *search, const file_list *files, bool were_named)
+{
+	point_list points = { 0 };
+	struct copy_search copies = { search->finder, .pattern = search->probe->name,
+				      .matches = &(function_match_list){ 0 }, .points = &points };
+
+	vec_each(file, files) {
+		copies.file = *file;
+		if ((were_named || !(*file)->is_library) && debug_info_size((*file)->elf).units <= QUICKLY_SEARCHED_SIZE)
+			find_inlined_copies(&copies);
+	}
+	return points.count > 0;
+}
+
+static int fail_only_copies(const struct search *search)
+{
+	bool needs_return = probe_needs_return(search->finder->request, search->probe);
+
+	return fail_input_hint(needs_return ? "a copy has no return to see; --inlined probes the entries"
+					    : "add --inlined to probe the copies",
+			       "%s has no code of its own: it was inlined into each of its callers", search->probe->name);
 }
 
 static int fail_no_function(struct search *search, const file_list *files)
@@ -270,6 +334,13 @@ static int fail_no_function(struct search *search, const file_list *files)
 	return -1;
 }
 
+static int hint_at_source_line(const struct probe_spec *probe)
+{
+	if (probe->file && probe->name && !probe->name[strspn(probe->name, "0123456789")])
+		error_hint("For a source line, write uprobe:@%s:%s", probe->file, probe->name);
+	return -1;
+}
+
 int find_user_functions(struct finder *finder, const struct probe_kind *kind, const struct probe_spec *probe,
 			point_list *points)
 {
@@ -279,10 +350,17 @@ int find_user_functions(struct finder *finder, const struct probe_kind *kind, co
 
 	if (probe->file ? targets_named(&finder->targets, probe->file, &files)
 			: targets_searched(&finder->targets, &files))
-		return -1;
+		return hint_at_source_line(probe);
 	if (!files.count)
 		return fail_input_hint("say where it is: uprobe:FILE:FUNC, -x FILE, -p PID or -- COMMAND",
 				       "%s names no file", probe->text);
+	if (probe->source)
+		return find_source_lines(finder, probe, &files, were_named, points);
+	if (probe->has_address && files.count > 1 && probe->file && glob_has_wildcard(probe->file))
+		return fail_input_hint("name one of them", "%s matches %zu files, but an address belongs to one",
+				       probe->file, files.count);
+	search.takes_copies =
+		finder->request->probes_inlined && !probe->offset && !probe_needs_return(finder->request, probe);
 	if (probe->has_address)
 		return search_by_address(&search, files.items[0]);
 	if (search_files(&search, &files, were_named))
@@ -294,5 +372,9 @@ int find_user_functions(struct finder *finder, const struct probe_kind *kind, co
 	if (search.skipped > MAX_LISTED_SKIPS && !log_is_verbose())
 		log_warning("skipped %zu more functions of %s: -v lists them", search.skipped - MAX_LISTED_SKIPS,
 			    probe->text);
-	return found_any(&search) ? 0 : fail_no_function(&search, &files);
+	if (points->count > search.count_before)
+		return 0;
+	if (!search.takes_copies && !probe->offset && has_only_copies(&search, &files, were_named))
+		return fail_only_copies(&search);
+	return fail_no_function(&search, &files);
 }

@@ -97,6 +97,7 @@ static void close_debug_info(struct debug_info *info)
 	dwarf_end(info->shared);
 	hashmap_free(&info->unit_functions);
 	hashmap_free(&info->functions);
+	hashmap_free(&info->function_maps);
 	hashmap_free(&info->types);
 	hashmap_free(&info->definitions);
 	hashmap_free(&info->inlined.tallies);
@@ -310,7 +311,7 @@ static int compare_ranges(const void *left, const void *right)
 {
 	const struct die_range *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return ORDER_OF(a->start, b->start);
 }
 
 /* The units' own ranges are used, because clang writes no .debug_aranges. */

@@ -246,6 +246,18 @@ static void apply_convention(struct function *function, struct argument *argumen
 			arguments[i].location = location_unavailable(PRIVATE_CONVENTION);
 }
 
+static void add_located(struct function *function, const struct code_point *point, struct arena *arena,
+			argument_list *parameters)
+{
+	vec_each(parameter, &function->parameters) {
+		struct argument argument = { .name = die_kept_name(point->file, &parameter->die),
+					     .type = die_type(function->info, &parameter->die) };
+
+		argument.location = die_location(point, &parameter->die, argument.type);
+		vec_push(arena, parameters, argument);
+	}
+}
+
 bool function_parameters(struct binary *file, uint64_t entry, uint64_t probe_address, struct arena *arena,
 			 argument_list *parameters)
 {
@@ -257,20 +269,28 @@ bool function_parameters(struct binary *file, uint64_t entry, uint64_t probe_add
 	if (is_described && function.parameters.count) {
 		bool is_entry = probe_address == entry ||
 				(function.language == DW_LANG_Go && probe_address == code_go_entry(file, entry));
-		struct code_point point = { file, &function.die, is_entry ? entry : probe_address, is_entry };
+		struct code_point point = { file, &function.die, is_entry ? entry : probe_address, .is_entry = is_entry };
 
-		vec_each(parameter, &function.parameters) {
-			struct argument argument = { .name = die_kept_name(file, &parameter->die),
-						     .type = die_type(function.info, &parameter->die) };
-
-			argument.location = die_location(&point, &parameter->die, argument.type);
-			vec_push(arena, parameters, argument);
-		}
+		add_located(&function, &point, arena, parameters);
 		if (is_entry && may_follow_convention(&function))
 			apply_convention(&function, parameters->items + first, &scratch);
 	}
 	arena_free(&scratch);
 	return is_described;
+}
+
+void scope_parameters(const struct code_point *point, Dwarf_Die *scope, struct arena *arena, argument_list *parameters)
+{
+	struct arena scratch = { 0 };
+	Dwarf_Die unit, origin = die_origin(scope);
+	struct function function = { .info = debug_info_of(point->file),
+				     .language = dwarf_srclang(dwarf_diecu(scope, &unit, NULL, NULL)) };
+
+	add_declared(&function, &origin, &scratch);
+	match_concrete(&function, scope);
+	drop_absent(&function);
+	add_located(&function, point, arena, parameters);
+	arena_free(&scratch);
 }
 
 static struct argument described_result(struct function *function)

@@ -29,6 +29,10 @@ struct inlined_search {
 	struct debug_info *info;
 	struct inlined_index *index;
 	bool is_cxx; /* the unit */
+	/* If this is set, it is told of each copy, and the search has no limit. */
+	inlined_copy_visitor *visit;
+	void *context;
+	uint64_t entry; /* of the function that is being searched */
 };
 
 static uint32_t *tally_for(struct inlined_search *search, const char *key)
@@ -150,6 +154,10 @@ static struct host tally_copy(struct inlined_search *search, Dwarf_Die *copy, st
 	 */
 	if (origin->variant == VARIANT_DELETING)
 		return (struct host){ 0 };
+	if (search->visit)
+		search->visit(&(struct inlined_copy){ copy, &function, search->entry, origin->by_name,
+						      origin->by_signature },
+			      search->context);
 	++*origin->by_name;
 	*origin->by_signature += origin->by_signature != origin->by_name;
 	return (struct host){ .origin = *origin };
@@ -171,14 +179,18 @@ static void search_children(struct inlined_search *search, Dwarf_Die *parent, st
 		int tag = dwarf_tag(child);
 		struct host inner = { .function = child };
 
-		if (++search->index->visited > MAX_VISITED_DIES)
+		if (++search->index->visited > MAX_VISITED_DIES && !search->visit)
 			return;
 		if (tag == DW_TAG_inlined_subroutine && host) {
 			inner = tally_copy(search, child, host);
 			search_children(search, child, &inner, depth + 1);
 		} else if (tag == DW_TAG_subprogram && dwarf_haschildren(child) > 0) {
-			search_children(search, child, is_new_code(search, child, &inner.entry) ? &inner : NULL,
-					depth + 1);
+			bool is_code = is_new_code(search, child, &inner.entry);
+			uint64_t outer_entry = search->entry;
+
+			search->entry = inner.entry;
+			search_children(search, child, is_code ? &inner : NULL, depth + 1);
+			search->entry = outer_entry;
 		} else if (tag == DW_TAG_lexical_block) {
 			search_children(search, child, host, depth + 1);
 		} else if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
@@ -221,13 +233,29 @@ static bool give_up(const struct binary *file)
 	return false;
 }
 
+/* The two differ for an alias, and for a function that has no mangled name in DWARF. Gives whether DWARF has it. */
+static bool names_of(struct inlined_search *search, const struct symbol *function, struct origin names[2], Dwarf_Die *unit)
+{
+	struct arena scratch = { 0 };
+	enum symbol_role role;
+	Dwarf_Die die;
+	bool is_described = debug_info_function(search->info, function->address, &die) && dwarf_diecu(&die, unit, NULL, NULL);
+
+	search->is_cxx = is_described && is_cxx_unit(unit);
+	names[0] = origin_named(search, symbol_stem(function->name, search->info->file->is_go, &role, &scratch));
+	names[1] = is_described ? describe(search, &die) : (struct origin){ 0 };
+	arena_free(&scratch);
+	return is_described;
+}
+
 bool binary_inlined_copies(struct binary *file, const struct symbol *function, bool is_one_overload, uint32_t *count)
 {
 	struct debug_info_size size = debug_info_size(file);
-	Dwarf_Die die, unit;
+	struct origin names[2];
+	Dwarf_Die unit;
 
 	*count = 0;
-	if (size.inflated > MAX_INFLATED_SIZE)
+	if (size.inflated > MAX_INFLATED_SIZE && !(file->debug_info && file->debug_info->inlined.is_whole))
 		return give_up(file);
 	struct debug_info *info = size.units ? debug_info_of(file) : NULL;
 
@@ -237,25 +265,43 @@ bool binary_inlined_copies(struct binary *file, const struct symbol *function, b
 
 	if (!set_count(&search.index->searched_units) && size.units <= MAX_FULLY_SEARCHED_SIZE)
 		search_all_units(&search);
-	if (size.units > MAX_FULLY_SEARCHED_SIZE)
+	if (size.units > MAX_FULLY_SEARCHED_SIZE && !search.index->is_whole)
 		log_warning("the debug information of %s is large, so a function's inlined copies in other source "
 			    "files are not sought",
 			    file->path);
 	if (search.index->visited > MAX_VISITED_DIES)
 		return give_up(file);
-	bool is_described = debug_info_function(info, function->address, &die) && dwarf_diecu(&die, &unit, NULL, NULL);
+	bool is_described = names_of(&search, function, names, &unit);
 
 	if (is_described)
 		search_unit(&search, &unit);
-	struct arena scratch = { 0 };
-	enum symbol_role role;
-	/* These differ for an alias, and for a function that has no mangled name in DWARF. */
-	struct origin names[] = { origin_named(&search, symbol_stem(function->name, file->is_go, &role, &scratch)),
-				  is_described ? describe(&search, &die) : (struct origin){ 0 } };
-
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (names[i].by_name && (!i || names[i].by_name != names[0].by_name))
 			*count += is_one_overload ? *names[i].by_signature : *names[i].by_name;
-	arena_free(&scratch);
 	return is_described;
+}
+
+void inlined_keys_of(struct debug_info *info, const struct symbol *function, bool is_one_overload, const void *keys[2])
+{
+	struct inlined_search search = { .info = info, .index = &info->inlined };
+	struct origin names[2];
+	Dwarf_Die unit;
+
+	names_of(&search, function, names, &unit);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		keys[i] = is_one_overload ? names[i].by_signature : names[i].by_name;
+}
+
+void debug_info_each_copy(struct debug_info *info, inlined_copy_visitor *visit, void *context)
+{
+	struct inlined_search search = { info, &info->inlined, .visit = visit, .context = context };
+
+	/* The tallies are the keys, so they stay, and are counted afresh. */
+	hashmap_each(tally, &search.index->tallies)
+		*(uint32_t *)tally->value = 0;
+	set_free(&search.index->searched);
+	set_free(&search.index->searched_units);
+	search_all_units(&search);
+	search.index->visited = 0;
+	search.index->is_whole = true;
 }

@@ -213,6 +213,20 @@ void binary_find_functions(struct binary *file, const char *pattern, struct aren
 	set_free(&seen);
 }
 
+bool function_name_matches(const char *pattern, const char *stem)
+{
+	struct arena scratch = { 0 };
+	struct search search = { .pattern = pattern, .is_glob = glob_has_wildcard(pattern) };
+
+	search.unspaced_pattern = strchr(pattern, '(') ? without_spaces(pattern, &scratch) : NULL;
+	search.needle = needle_of(pattern, search.is_glob, &scratch);
+	bool matches = stem_fits(&search, stem, &scratch) ||
+		       (!is_mangled(stem) && strchr(stem, '<') && fits(&search, pattern, base_name(stem, &scratch)));
+
+	arena_free(&scratch);
+	return matches;
+}
+
 void binary_offer_functions(struct binary *file, struct arena *arena, struct near_matches *near)
 {
 	bool is_go = binary_is_go(file);

@@ -20,5 +20,7 @@ typedef VEC(struct function_match) function_match_list;
  * versions (or the one in name@VERSION) and clones. An address comes once for each `name` that it has.
  */
 void binary_find_functions(struct binary *file, const char *pattern, struct arena *arena, function_match_list *found);
+/* The same test for one name, which may be mangled. */
+bool function_name_matches(const char *pattern, const char *stem);
 /* Offers each function's name. */
 void binary_offer_functions(struct binary *file, struct arena *arena, struct near_matches *near);
