@@ -46,87 +46,129 @@ static const char *full_path(const struct target_file *file, struct arena *arena
 	return !file->first.pid && realpath(file->elf->path, path) ? arena_strdup(arena, path) : file->elf->path;
 }
 
+static const char *describe_location(const struct location *location, struct arena *arena)
+{
+	if (location->piece_count)
+		return "in several places";
+	if (location->kind == LOCATION_UNAVAILABLE)
+		return arena_printf(arena, "no readable place (%s)", location->text);
+	if (!location->text || !text_equals(location->text, "by DWARF"))
+		return location->relative_to == BASE_FILE && text_equals(location->text ?: "", "a constant")
+			       ? "at a fixed address"
+			       : location->text;
+	if (location->kind == LOCATION_MEMORY)
+		return "in memory";
+	return location->offset ? "computed from a register" : "in a register";
+}
+
 static void add_arguments(struct listing *listing, struct point *point, struct listed_probe *listed)
 {
 	const argument_list *arguments = point_arguments(&listing->finder, point);
-	struct listed_argument *shown = arena_array(listing->arena, arguments->count, sizeof(*shown));
+	bool is_inside = point->source || point->address != point->entry;
+	argument_list locals = is_inside ? point_locals(&listing->finder, point) : (argument_list){ 0 };
+	size_t numbered = arguments->count - point->local_count, count = numbered + locals.count;
+	struct listed_argument *shown = arena_array(listing->arena, count, sizeof(*shown));
 
-	for (size_t i = 0; i < arguments->count; i++) {
-		const struct argument *argument = &arguments->items[i];
-		const char *place = argument->location.text;
+	for (size_t i = 0; i < count; i++) {
+		const struct argument *argument = i < numbered ? &arguments->items[i] : &locals.items[i - numbered];
 
-		if (argument->location.kind == LOCATION_UNAVAILABLE)
-			place = arena_printf(listing->arena, "no readable place (%s)", place);
-		shown[i] = (struct listed_argument){ argument->name ?: arena_printf(listing->arena, "arg%zu", i),
-						     argument->type->name, place };
+		shown[i] = (struct listed_argument){
+			argument->name ?: arena_printf(listing->arena, "arg%zu", i),
+			argument->type->name,
+			describe_location(&argument->location, listing->arena),
+			.is_operand = point->marker && argument->location.kind != LOCATION_UNAVAILABLE,
+			.is_local = i >= numbered,
+		};
 	}
 	listed->arguments = shown;
-	listed->argument_count = arguments->count;
+	listed->argument_count = count;
 }
+
+/* A point, with what tells it from others of its name. */
+struct entry {
+	struct point *point;
+	const char *prototype; /* may be NULL */
+};
 
 static struct point_details details_of(const struct point *point)
 {
 	return point->kind->details ? point->kind->details(point) : (struct point_details){ .address = point->address };
 }
 
-/* The points have one name and one file. */
-static int show_probe(struct listing *listing, struct point *points, size_t count)
+/* The points have one name, one file and one prototype. */
+static int show_probe(struct listing *listing, const struct entry *entries, size_t count)
 {
+	struct point *first = entries->point;
 	struct listed_site *sites = arena_array(listing->arena, count, sizeof(*sites));
-	const struct probe_kind *kind = points->kind;
-	struct listed_probe listed = { points->name, kind->spelling(points, listing->arena), .sites = count };
+	const struct probe_kind *kind = first->kind;
+	struct listed_probe listed = { first->name, kind->spelling(first, listing->arena), entries->prototype,
+				       .sites = count };
 
-	if (kind->prototype)
-		listed.prototype = kind->prototype(&listing->finder, points, listing->arena);
 	if (kind->obstacle)
-		listed.obstacle = kind->obstacle(points);
-	if (points->file) {
-		listed.file = full_path(points->file, listing->arena);
+		listed.obstacle = kind->obstacle(first);
+	if (first->file) {
+		listed.file = full_path(first->file, listing->arena);
 		listed.places = sites;
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct point_details details = details_of(&points[i]);
+		struct point_details details = details_of(entries[i].point);
 
 		sites[i] = (struct listed_site){ details.address, details.semaphore_address, details.operands };
 		listed.has_semaphore |= sites[i].semaphore_address != 0;
 	}
 	if (listing->wants_arguments)
-		add_arguments(listing, points, &listed);
+		add_arguments(listing, first, &listed);
 	return output_listed_probe(listing->output, &listed, listing->invocation->is_verbose);
 }
 
-static int compare_probes(const struct point *left, const struct point *right)
+static int compare_probes(const struct entry *left_entry, const struct entry *right_entry)
 {
+	const struct point *left = left_entry->point, *right = right_entry->point;
 	int order = strcmp(left->file ? left->file->elf->path : "", right->file ? right->file->elf->path : "");
 
 	order = order ?: ORDER_OF(left->file, right->file);
 	order = order ?: ORDER_OF(left->kind, right->kind);
-	order = order ?: strcmp(left->name, right->name);
+	/* Line 9 comes before line 10. */
+	order = order ?: (left->source ? strverscmp : strcmp)(left->name, right->name);
 	order = order ?: strcmp(details_of(left).module ?: "", details_of(right).module ?: "");
+	order = order ?: strcmp(left_entry->prototype ?: "", right_entry->prototype ?: "");
 	return order ?: ORDER_OF(left->is_return, right->is_return);
 }
 
-static int compare_points(const void *left_point, const void *right_point)
+static int compare_entries(const void *left_entry, const void *right_entry)
 {
-	const struct point *left = left_point, *right = right_point;
+	const struct point *left = ((const struct entry *)left_entry)->point;
+	const struct point *right = ((const struct entry *)right_entry)->point;
+	int order = compare_probes(left_entry, right_entry);
 
-	return compare_probes(left, right) ?: ORDER_OF(details_of(left).address, details_of(right).address);
+	order = order ?: ORDER_OF(details_of(left).address, details_of(right).address);
+	return order ?: ORDER_OF(left->occurrence, right->occurrence);
+}
+
+/* A user function's overloads share a line, as they share a row, unless -v asks for each one's signature. */
+static const char *prototype_of(struct listing *listing, const struct point *point)
+{
+	if (!point->kind->prototype || (point->file && !point->source && !listing->invocation->is_verbose))
+		return NULL;
+	return point->kind->prototype(&listing->finder, point, listing->arena);
 }
 
 static int show_points(struct listing *listing, point_list *points)
 {
+	struct entry *entries = arena_array(listing->arena, points->count + 1, sizeof(*entries));
 	size_t kept = 0;
 
-	if (points->count)
-		qsort(points->items, points->count, sizeof(*points->items), compare_points);
+	for (size_t i = 0; i < points->count; i++)
+		entries[i] = (struct entry){ &points->items[i], prototype_of(listing, &points->items[i]) };
+	qsort(entries, points->count, sizeof(*entries), compare_entries);
 	/* Two patterns may match one point. */
-	vec_each(point, points)
-		if (!kept || compare_points(point, &points->items[kept - 1]))
-			points->items[kept++] = *point;
+	for (size_t i = 0; i < points->count; i++)
+		if (!kept || compare_entries(&entries[i], &entries[kept - 1]))
+			entries[kept++] = entries[i];
 	for (size_t first = 0, end = 0; first < kept; first = end) {
-		while (end < kept && !compare_probes(&points->items[first], &points->items[end]))
+		while (end < kept && !compare_probes(&entries[first], &entries[end]))
 			end++;
-		if (show_probe(listing, &points->items[first], end - first))
+		if (show_probe(listing, &entries[first], end - first))
 			return -1;
 	}
 	return 0;
@@ -158,6 +200,12 @@ static int find_every_marker(struct listing *listing, point_list *points)
 	return 0;
 }
 
+static bool is_file_operand(const char *operand)
+{
+	return strchr(operand, '/') &&
+	       (access(operand, F_OK) == 0 || (glob_has_wildcard(operand) && !strchr(operand, ':')));
+}
+
 /* An operand that is the path of a file stands for -x FILE. */
 static int take_patterns(struct invocation *invocation)
 {
@@ -169,7 +217,7 @@ static int take_patterns(struct invocation *invocation)
 	vec_each(operand, &invocation->operands) {
 		struct probe_spec probe;
 
-		if (strchr(*operand, '/') && access(*operand, F_OK) == 0)
+		if (is_file_operand(*operand))
 			vec_push(&invocation->arena, &request->files, *operand);
 		else if (probe_parse(*operand, invocation->command->bare_word, &invocation->arena, &probe))
 			return -1;
@@ -179,6 +227,31 @@ static int take_patterns(struct invocation *invocation)
 	return 0;
 }
 
+/* A pattern that matches nothing is an error only if all are like that. */
+static int find_each_pattern(struct listing *listing, point_list *points)
+{
+	string_list errors = { 0 };
+
+	vec_each(probe, &listing->invocation->request.probes) {
+		size_t count_before = points->count;
+
+		if (find_points(&listing->finder, probe, points) == 0)
+			continue;
+		if (error_status() != STATUS_BAD_INPUT)
+			return -1;
+		points->count = count_before;
+		vec_push(listing->arena, &errors, arena_strdup(listing->arena, error_text()));
+	}
+	bool has_failed = errors.count && !points->count;
+
+	for (size_t i = has_failed; i < errors.count; i++)
+		if (!has_failed || !text_equals(errors.items[i], errors.items[0]))
+			log_warning("%.*s", first_line_length(errors.items[i]), errors.items[i]);
+	if (has_failed)
+		error_restore(STATUS_BAD_INPUT, errors.items[0]);
+	return has_failed ? -1 : 0;
+}
+
 static int find_listed_points(struct listing *listing, point_list *points)
 {
 	const struct request *request = &listing->invocation->request;
@@ -186,10 +259,7 @@ static int find_listed_points(struct listing *listing, point_list *points)
 	if (take_patterns(listing->invocation) || finder_init(&listing->finder, request, listing->arena))
 		return -1;
 	listing->finder.only_lists = true;
-	vec_each(probe, &request->probes)
-		if (find_points(&listing->finder, probe, points))
-			return -1;
-	return request->probes.count ? 0 : find_every_marker(listing, points);
+	return request->probes.count ? find_each_pattern(listing, points) : find_every_marker(listing, points);
 }
 
 int list_probes(struct invocation *invocation)

@@ -65,8 +65,13 @@ static bool declare_parameters(struct finder *finder, struct point *point)
 /* An event shows these unasked. A struct can be large, and is read only by its name. */
 static bool is_worth_showing(const struct argument *local)
 {
-	return local->location.kind != LOCATION_UNAVAILABLE && local->type->kind != TYPE_STRUCT &&
-	       local->type->kind != TYPE_OPAQUE && (local->type->kind != TYPE_ARRAY || type_is_string(local->type));
+	struct type *type = local->type;
+
+	if (local->location.kind == LOCATION_UNAVAILABLE && !local->location.pieces)
+		return false;
+	if (type->kind == TYPE_STRUCT || type->kind == TYPE_ARRAY)
+		return type_is_string(type) || (type_sequence(type) && type_sequence(type)->is_text);
+	return type->kind != TYPE_OPAQUE;
 }
 
 static bool declare_variables(struct finder *finder, struct point *point)

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
+#include "binary/elf/functions.h"
 #include "lang/provider_advice.h"
 #include "sys/cache/marker_cache.h"
 
@@ -61,10 +63,33 @@ static int add_cached_files(struct finder *finder, const struct probe_spec *prob
 	return 0;
 }
 
+static bool is_bare_word(const struct probe_spec *probe)
+{
+	return probe->provider_may_have_prefix && text_equals(probe->text, probe->name) &&
+	       !glob_has_wildcard(probe->name);
+}
+
+/* A word with no prefix is taken for a marker, but people often mean a function by it. */
+static bool names_function(struct finder *finder, const struct probe_spec *probe, const file_list *files)
+{
+	function_match_list matches = { 0 };
+
+	vec_each(file, files) {
+		if (matches.count || !is_bare_word(probe))
+			break;
+		binary_find_functions((*file)->elf, probe->name, finder->arena, &matches);
+		if (!matches.count && !(*file)->is_library)
+			binary_find_functions((*file)->elf, arena_printf(finder->arena, "*::%s", probe->name),
+					      finder->arena, &matches);
+	}
+	return matches.count > 0;
+}
+
 static int fail_no_marker(struct finder *finder, const struct probe_spec *probe, const file_list *files,
 			  struct near_matches *near)
 {
 	const char *list_option;
+	bool is_function = names_function(finder, probe, files);
 
 	vec_each(file, files)
 		binary_offer_markers((*file)->elf, finder->arena, near);
@@ -72,11 +97,15 @@ static int fail_no_marker(struct finder *finder, const struct probe_spec *probe,
 
 	if (!files->count) {
 		error_set(STATUS_BAD_INPUT, "no marker %s in the marker cache", near->wanted);
+		if (is_bare_word(probe))
+			error_hint("If it is a function, write uprobe:%s", probe->name);
 		return fail_hint("%sSay where it is with -p PID, -x FILE or -- COMMAND, or run: sdttrace --scan PATH",
 				 question);
 	}
 	error_set(STATUS_BAD_INPUT, "no marker %s in %s", near->wanted,
 		  targets_describe(&finder->targets, files, &list_option));
+	if (is_function)
+		return fail_hint("There is a function of that name: write uprobe:%s", probe->name);
 	hint_at_absent_marker(probe);
 	error_hint("%sList them with: sdttrace -l %s", question, list_option);
 	if (finder->request->pids.count && !finder->request->waits && !probe->file && !has_provider(probe, files))
@@ -110,8 +139,12 @@ int find_markers(struct finder *finder, const struct probe_kind *kind, const str
 	if (probe->file || finder->request->files.count || has_provider(probe, &files))
 		return fail_no_marker(finder, probe, &files, &near);
 	/* Wait for the file to be loaded instead: the cache may know only another copy of it. */
-	if (marker_may_come_later(finder->request, probe))
+	if (marker_may_come_later(finder->request, probe)) {
+		if (names_function(finder, probe, &files))
+			log_warning("there is no marker %s yet; for the function of that name, write uprobe:%s",
+				    probe->name, probe->name);
 		return 0;
+	}
 	if (add_cached_files(finder, probe, &cached, &near))
 		return -1;
 	vec_each(file, &cached)

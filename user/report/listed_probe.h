@@ -7,6 +7,8 @@
 
 struct listed_argument {
 	const char *name, *type, *location; /* type and location may be NULL */
+	bool is_operand;		    /* the location is a marker's operand, and not a phrase */
+	bool is_local;
 };
 
 struct listed_site {

@@ -10,11 +10,13 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/mapped_read.h"
+#include "base/match.h"
 #include "base/set.h"
 #include "base/text.h"
 #include "binary/elf/debug_file.h"
 #include "binary/elf/dynamic.h"
 #include "sys/proc/libraries.h"
+#include "target/file_glob.h"
 
 #define LONGEST_EXEC_NS (500 * NS_PER_MS)
 #define PAUSE_BETWEEN_LOOKS_US 5000
@@ -326,6 +328,46 @@ static const char *path_of_name(struct targets *targets, const char *name)
 	return path;
 }
 
+/* A debug file has a program's headers and symbols, but no code. */
+static bool has_code(const struct binary *elf)
+{
+	GElf_Shdr header;
+
+	return !binary_section_named(elf, ".text", &header) || header.sh_type != SHT_NOBITS;
+}
+
+/* A name alone stands for the files in scope that it matches, if there are any; a path, also for those on disk. */
+static int add_globbed(struct targets *targets, const char *pattern, file_list *files)
+{
+	string_list paths = { 0 };
+	file_list found = { 0 };
+
+	vec_each(file, &targets->in_scope)
+		if (path_matches_glob(pattern, (*file)->first.pid ? (*file)->first.path : (*file)->elf->path))
+			vec_push(targets->arena, &found, *file);
+	if (*pattern == '/')
+		glob_elf_files(path_in_target(targets, "/"), pattern + 1, targets->arena, &paths);
+	if (!paths.count && (!found.count || strchr(pattern, '/')))
+		glob_elf_files("", pattern, targets->arena, &paths);
+	vec_each(path, &paths) {
+		struct binary *elf = binary_open(*path);
+
+		if (elf && has_code(elf) && (elf->arch == arch_native() || elf->arch == arch_compat())) {
+			vec_push(targets->arena, &found, adopt(targets, elf));
+			continue;
+		}
+		binary_close(elf);
+		if (targets_check_descriptors())
+			return -1;
+		log_verbose("not searched: %s is not a program or a library that can run here", *path);
+	}
+	vec_each(file, &found)
+		file_list_add_once(targets->arena, files, *file);
+	return found.count ? 0
+			   : fail_input_hint("give a path with * or ?, or a name with -p PID or -- COMMAND",
+					     "no program or library matches %s", pattern);
+}
+
 int targets_named(struct targets *targets, const char *name, file_list *files)
 {
 	char buffer[PATH_MAX];
@@ -336,6 +378,8 @@ int targets_named(struct targets *targets, const char *name, file_list *files)
 	/* A script with an interpreter that is not ELF may still start the named file. */
 	if (targets_in_scope(targets, &in_scope) && !targets->request->command)
 		return -1;
+	if (!real_path && glob_has_wildcard(name))
+		return add_globbed(targets, name, files);
 	/* Prefer the file that a process has mapped: its path may have been deleted, or may now name a newer file. */
 	vec_each(file, in_scope) {
 		if (file_goes_by(*file, name, real_path)) {

@@ -156,6 +156,44 @@ static bool fits_loop(const struct flow_graph *graph, uint32_t head, uint32_t la
 	return !has_inside || has_start == has_outside;
 }
 
+static bool leaves_loop(const struct flow_node *node, const bool *is_in_loop)
+{
+	vec_each(next, &node->next)
+		if (!is_in_loop[*next])
+			return true;
+	return false;
+}
+
+static void drop_hoisted_from(const struct flow_graph *graph, uint32_t head, uint32_t last, bool *is_inside)
+{
+	struct arena scratch = { 0 };
+	bool *is_in_loop = arena_array(&scratch, graph->nodes.count, sizeof(bool));
+	bool has_inside = false, is_hoisted = true;
+	node_list loop = { 0 };
+
+	flow_loop_nodes(graph, head, last, &scratch, &loop);
+	vec_each(index, &loop)
+		is_in_loop[*index] = true;
+	vec_each(index, &loop) {
+		has_inside |= is_inside[*index];
+		is_hoisted &= !is_inside[*index] || !leaves_loop(&graph->nodes.items[*index], is_in_loop);
+	}
+	for (uint32_t rank = 0; has_inside && rank < graph->nodes.items[head].rank; rank++)
+		is_hoisted &= !is_inside[graph->order.items[rank]] ||
+			      graph->nodes.items[graph->order.items[rank]].instruction.flow == FLOW_NEXT;
+	for (uint32_t rank = 0; has_inside && is_hoisted && rank < graph->nodes.items[head].rank; rank++)
+		is_inside[graph->order.items[rank]] = false;
+	arena_free(&scratch);
+}
+
+void passes_drop_hoisted(const struct flow_graph *graph, bool *is_inside)
+{
+	for (uint32_t last = 0; last < graph->nodes.count; last++)
+		vec_each(head, &graph->nodes.items[last].next)
+			if (graph->nodes.items[*head].rank <= graph->nodes.items[last].rank)
+				drop_hoisted_from(graph, *head, last, is_inside);
+}
+
 bool passes_fit_loops(const struct flow_graph *graph, const bool *is_inside, const node_list *starts)
 {
 	for (uint32_t last = 0; last < graph->nodes.count; last++)

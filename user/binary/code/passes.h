@@ -23,5 +23,7 @@ bool passes_by_marks(const struct flow_graph *graph, pass_mark_list *marks);
  * round a loop. False if no choice gives every such path exactly one.
  */
 bool passes_by_code(const struct flow_graph *graph, const bool *is_inside, struct arena *arena, node_list *starts);
+/* Takes out of the piece the plain instructions that come before a loop which it runs in, and does not control. */
+void passes_drop_hoisted(const struct flow_graph *graph, bool *is_inside);
 /* False if a loop repeats a start alone, or repeats the piece without a start. */
 bool passes_fit_loops(const struct flow_graph *graph, const bool *is_inside, const node_list *starts);

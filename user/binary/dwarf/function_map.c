@@ -97,6 +97,24 @@ bool line_row_read(Dwarf_Lines *lines, size_t index, struct line_row *row)
 	return !is_end;
 }
 
+/* The function before may end with rows at this one's entry. gcc numbers the views afresh from the opening row. */
+static size_t find_opening_row(const struct function_map *map, Dwarf_Lines *lines, size_t first, size_t count)
+{
+	const struct instance *whole = map->instances.items;
+	uint32_t least_line = UINT32_MAX;
+	size_t opening = first;
+	struct line_row row;
+
+	for (size_t i = first; i < count && row_address(lines, i) == whole->entry; i++) {
+		if (line_row_read(lines, i, &row) && row.is_statement && row.position.line >= whole->declared.line &&
+		    row.position.line < least_line && positions_share_file(&row.position, &whole->declared)) {
+			least_line = row.position.line;
+			opening = i;
+		}
+	}
+	return opening;
+}
+
 static void add_rows(struct function_map *map, Dwarf_Lines *lines, size_t count, const struct address_range *range)
 {
 	size_t low = 0, high = count;
@@ -110,7 +128,7 @@ static void add_rows(struct function_map *map, Dwarf_Lines *lines, size_t count,
 		else
 			high = middle;
 	}
-	for (; low < count && row_address(lines, low) < range->end; low++) {
+	for (low = find_opening_row(map, lines, low, count); low < count && row_address(lines, low) < range->end; low++) {
 		const struct line_row *last = map->rows.count ? &map->rows.items[map->rows.count - 1] : NULL;
 
 		if (!line_row_read(lines, low, &row) || (last && row.address < last->address))

@@ -180,7 +180,7 @@ static void add_by_marks(struct piece *piece)
 }
 
 /* An unrolled loop has the code of every position several times over, and its paths do not show that. */
-static bool seems_unrolled(struct piece *piece, const bool *is_inside, size_t start_count)
+static size_t count_repeats(struct piece *piece, const bool *is_inside)
 {
 	const struct function_map *map = piece->map;
 	struct hashmap runs = { 0 };
@@ -201,7 +201,7 @@ static bool seems_unrolled(struct piece *piece, const bool *is_inside, size_t st
 	hashmap_each(entry, &runs)
 		fewest = MIN(fewest, *(size_t *)entry->value);
 	hashmap_free(&runs);
-	return fewest != SIZE_MAX && fewest > start_count;
+	return fewest == SIZE_MAX ? 0 : fewest;
 }
 
 static void add_by_code(struct piece *piece)
@@ -215,13 +215,15 @@ static void add_by_code(struct piece *piece)
 	for (uint32_t node = 0; node < map->graph.nodes.count; node++)
 		is_inside[node] = is_in_piece(piece, node) &&
 				  (map->graph.nodes.items[node].is_reached || !map->graph.nodes.items[node].instruction.is_padding);
-	bool is_exact = passes_by_code(&map->graph, is_inside, &piece->scratch, &starts);
 	bool may_be_moved = map->compiler != COMPILER_GO && (map->is_optimised || map->marks_statements);
+	size_t repeats = may_be_moved ? count_repeats(piece, is_inside) : 0;
+
+	if (may_be_moved)
+		passes_drop_hoisted(&map->graph, is_inside);
+	bool is_exact = passes_by_code(&map->graph, is_inside, &piece->scratch, &starts) && repeats <= starts.count;
 
 	if (starts.count && (may_be_moved || !piece->line))
 		is_exact &= passes_fit_loops(&map->graph, is_inside, &starts);
-	if (starts.count && may_be_moved)
-		is_exact &= !seems_unrolled(piece, is_inside, starts.count);
 	vec_each(start, &starts)
 		add_place(piece, NULL, map->graph.nodes.items[*start].instruction.address, is_exact);
 }
