@@ -232,7 +232,7 @@ static void write_listed_probe(struct output *output, const struct listed_probe 
 		put_optional(buffer, i ? ",{\"name\":" : "{\"name\":", probe->arguments[i].name);
 		put_optional(buffer, ",\"type\":", probe->arguments[i].type);
 		put_optional(buffer, ",\"location\":", probe->arguments[i].location);
-		put_char(buffer, '}');
+		put(buffer, probe->arguments[i].is_local ? ",\"local\":true}" : "}");
 	}
 	put_char(buffer, ']');
 	if (probe->prototype)

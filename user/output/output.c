@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "output/ending_hint.h"
 #include "output/format.h"
 #include "output/losses.h"
 
@@ -96,6 +97,8 @@ struct output *output_open(const struct output_options *options)
 		(void)fail_input_hint("add -o FILE", "--format pprof is binary, and the output is a terminal");
 		return NULL;
 	}
+	if (options->path && !options->format)
+		hint_at_format_of(options->path);
 	if (output->format->begin)
 		output->format->begin(output);
 	return output;

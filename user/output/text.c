@@ -142,13 +142,14 @@ static void put_probe_details(struct buffer *buffer, const struct listed_probe *
 		const struct listed_argument *argument = &probe->arguments[i];
 
 		put_spaces(buffer, 4);
+		put(buffer, argument->is_local ? "local " : "");
 		put_name(buffer, argument->name, ESCAPE_BARE);
 		if (argument->type) {
 			put(buffer, ": ");
 			put_name(buffer, argument->type, ESCAPE_BARE);
 		}
 		if (argument->location) {
-			put(buffer, " at ");
+			put(buffer, argument->is_operand ? " at " : ", ");
 			put_name(buffer, argument->location, ESCAPE_BARE);
 		}
 		put_char(buffer, '\n');

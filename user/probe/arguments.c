@@ -21,7 +21,7 @@ int point_argument(struct finder *finder, struct point *point, unsigned index, s
 {
 	const argument_list *arguments = point_arguments(finder, point);
 
-	if (index < arguments->count) {
+	if (index < arguments->count - point->local_count) {
 		*argument = arguments->items[index];
 		return 0;
 	}

@@ -31,6 +31,7 @@ struct point {
 	/* Filled at the first call of point_arguments(). */
 	bool was_described, is_declared;
 	argument_list arguments;
+	uint32_t local_count; /* the last of those are local variables, which have no number */
 };
 
 typedef VEC(struct point) point_list;

@@ -11,6 +11,7 @@
 #include "arch/abi.h"
 #include "binary/code/decode.h"
 #include "binary/dwarf/type.h"
+#include "binary/dwarf/views.h"
 #include "binary/go/abi.h"
 
 #define OPTIMISED_OUT "optimised out at this address"
@@ -286,9 +287,10 @@ struct location die_location(const struct code_point *point, Dwarf_Die *paramete
 
 	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
 		return die_constant(parameter, type, &value) ? constant(value) : location_unavailable(OPTIMISED_OUT);
+	struct view_list views = views_of(point, parameter);
+
 	while ((at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0) {
-		/* If the first statement changes a parameter, gcc gives its value on entry an empty range. */
-		if ((point->address < start || point->address >= end) && !(point->is_entry && start == point->address))
+		if (!views_next_covers(&views, point, start, end))
 			continue;
 		return locate_value(point, &attribute, ops, count, type);
 	}

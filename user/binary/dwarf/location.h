@@ -10,6 +10,8 @@ struct code_point {
 	Dwarf_Die *function;
 	uint64_t address;
 	bool is_entry;
+	bool has_view; /* it is one of several statements that may begin at the address: see dwarf/views.h */
+	uint32_t view;
 };
 
 /* Where DWARF says that the parameter is, unless that does not hold yet, or any longer, at this point. */
