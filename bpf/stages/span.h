@@ -5,17 +5,13 @@
  * Spans that never end are normal, so nothing here waits for one. The map evicts its oldest entry when full, and
  * "unfinished" is the number started minus the number finished.
  *
- * A span is stored under its --match key, under the stack pointer of a user function's call, or else in its thread's
- * list (stages/span/levels.h).
+ * A span is stored under its --match key (stages/span/keys.h), under the stack pointer of a user function's call, or
+ * else in its thread's list (stages/span/levels.h).
  */
 #pragma once
 
-#include "core/fetch.h"
-#include "stages/span/levels.h"
+#include "stages/span/keys.h"
 #include "stages/span/waits.h"
-
-/* A --match key is sought in its own process first, as forked workers reuse keys. This finds it in another. */
-MAP(match_pids, LRU_HASH, sizeof(__u64), sizeof(__u32), 0);
 
 /* A single step takes far less. After a longer time the function itself has waited, as for a page from disk. */
 #define LONGEST_STEP_NS 100000
@@ -23,7 +19,7 @@ MAP(match_pids, LRU_HASH, sizeof(__u64), sizeof(__u32), 0);
 /* Only a user thread's own code can move it to another stack. Go's spans belong to goroutines. */
 static __always_inline bool may_switch_stacks(const struct pk_site *site)
 {
-	return !settings.has_match && !(site->flags & (PK_SITE_KERNEL | PK_SITE_GO | PK_SITE_ALWAYS_NESTS));
+	return !is_keyed(site) && !(site->flags & (PK_SITE_KERNEL | PK_SITE_GO | PK_SITE_ALWAYS_NESTS));
 }
 
 /*
@@ -32,51 +28,15 @@ static __always_inline bool may_switch_stacks(const struct pk_site *site)
  */
 static __always_inline struct pk_span *kept_span(struct scratch *scratch, const struct pk_site *site)
 {
-	return settings.keeps_ended_spans && !(site->flags & PK_SITE_GO) ? span_at(scratch, 0) : NULL;
+	bool stays = settings.keeps_ended_spans && !(site->flags & (PK_SITE_GO | PK_SITE_SPAN_BY_PROCESS));
+
+	return stays ? span_at(scratch, 0) : NULL;
 }
 
-struct text_hash {
-	struct scratch *scratch;
-	struct pk_event *event;
-};
-
-static long hash_byte(__u32 index, struct text_hash *hash)
+/* Where one hit ends a span and starts the next, they share one instant, so that their durations leave no gap. */
+static __always_inline __u64 start_time(const struct scratch *scratch, const struct pk_site *site)
 {
-	hash->scratch->span.key.owner =
-		mix(hash->scratch->span.key.owner, (__u8)*text_at(hash->event, hash->event->size + index));
-	return 0;
-}
-
-/* Makes the --match value, or its text's hash, the owner in the span's key. */
-GLOBAL int pk_fetch_match(struct scratch *scratch, __u32 index)
-{
-	if (!scratch || !settings.has_match)
-		return false;
-	struct text_hash hash = { scratch, event_of(scratch) };
-	struct pk_fetch *fetch = element(&fetches, index);
-
-	if (!hash.event || !fetch)
-		return false;
-	int length = pk_fetch(scratch, fetch);
-
-	/* Two keys that differ only after a cut would pair the wrong ends. */
-	if (length < 0 || scratch->fetch.is_cut)
-		return false;
-	if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT)) {
-		scratch->span.key.owner = length;
-		bpf_loop(length, hash_byte, &hash, 0);
-	} else {
-		scratch->span.key.owner = scratch->fetch.word;
-	}
-	return true;
-}
-
-static __always_inline bool make_span_key(struct scratch *scratch, const struct pk_site *site, __u32 pair, __u32 match)
-{
-	scratch->span.key.pid = scratch->pid;
-	scratch->span.key.pair = pair;
-	scratch->span.key.owner = site->flags & PK_SITE_GO ? scratch->registers[REG_GOROUTINE] : bpf_get_current_task();
-	return !settings.has_match || pk_fetch_match(scratch, match);
+	return site->roles & PK_ROLE_SPAN_END ? scratch->span.end_ns : bpf_ktime_get_ns();
 }
 
 static long drop_if_abandoned(__u32 step, struct span_walk *walk)
@@ -113,16 +73,13 @@ GLOBAL int pk_start_span(struct scratch *scratch, struct pk_site *site, __u32 is
 	if (kept && !kept->levels) {
 		*kept = (struct pk_span){ .depth = scratch->depth, .levels = 1, .is_muted = is_muted };
 		copy_event(event_in(kept), event_in(span));
-		event_in(kept)->time_ns = bpf_ktime_get_ns();
+		event_in(kept)->time_ns = start_time(scratch, site);
 		return 0;
 	}
 	scratch->span.open_levels = 0;
 	if (settings.has_match) {
-		__u64 key = mix(scratch->span.key.owner, scratch->span.key.pair);
-		__u32 pid = scratch->pid;
-
-		bpf_map_update_elem(&match_pids, &key, &pid, BPF_ANY);
-	} else if (!(site->flags & PK_SITE_SPAN_BY_FRAME) && count_levels(scratch)) {
+		publish_key(scratch, site);
+	} else if (!(site->flags & (PK_SITE_SPAN_BY_FRAME | PK_SITE_SPAN_BY_PROCESS)) && count_levels(scratch)) {
 		if (may_switch_stacks(site))
 			pk_settle_spans(scratch, scratch->depth);
 		else if (!(site->flags & PK_SITE_ALWAYS_NESTS))
@@ -138,7 +95,7 @@ GLOBAL int pk_start_span(struct scratch *scratch, struct pk_site *site, __u32 is
 	struct pk_span_key key = { scratch->span.key.owner, scratch->span.key.pid, scratch->span.key.pair, level };
 
 	/* Taken last, so that the duration holds as little of our own work as it can. */
-	event_in(span)->time_ns = bpf_ktime_get_ns();
+	event_in(span)->time_ns = start_time(scratch, site);
 	bpf_map_update_elem(&spans, &key, span, BPF_ANY);
 	return 0;
 }
@@ -155,15 +112,6 @@ static long find_same_frame(__u32 step, struct span_walk *walk)
 		return 1;
 	}
 	return !walk->is_kernel && span->depth > scratch->depth ? 1 : 0;
-}
-
-static __always_inline void find_matched_process(struct scratch *scratch)
-{
-	__u64 key = mix(scratch->span.key.owner, scratch->span.key.pair);
-	const __u32 *pid = span_at(scratch, 0) ? NULL : bpf_map_lookup_elem(&match_pids, &key);
-
-	if (pid)
-		scratch->span.key.pid = *pid;
 }
 
 enum span_outcome {
@@ -220,7 +168,9 @@ GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site)
 		return take_event(scratch, kept);
 	}
 	if (settings.has_match)
-		find_matched_process(scratch);
+		find_matched_process(scratch, site);
+	if (is_keyed(site))
+		return take_level(scratch, 0);
 	const struct pk_span *innermost =
 		count_levels(scratch) ? span_at(scratch, scratch->span.open_levels - 1) : NULL;
 
@@ -229,7 +179,7 @@ GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site)
 	if (!scratch->span.open_levels || (innermost && innermost->is_displaced))
 		return SPAN_UNMATCHED;
 	scratch->span.found_level = site->flags & PK_SITE_ENDS_OWN_CALL ? NO_LEVEL : scratch->span.open_levels - 1;
-	if (!settings.has_match && !(site->flags & PK_SITE_ALWAYS_NESTS))
+	if (!(site->flags & PK_SITE_ALWAYS_NESTS))
 		bpf_loop(scratch->span.open_levels, find_same_frame, &walk, 0);
 	__u64 found = scratch->span.found_level;
 
@@ -242,15 +192,17 @@ GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site)
 }
 
 /* Gives whether the scratch now has the event of a span that counts. */
-static __always_inline bool end_span(struct scratch *scratch, struct pk_site *site, struct pk_event *event)
+static __always_inline bool end_span(struct scratch *scratch, struct pk_site *site, struct pk_event *event,
+				     bool is_in_scope)
 {
+	scratch->span.end_ns = bpf_ktime_get_ns();
 	clear_event(event);
 	int outcome = pk_take_span(scratch, site);
 
 	if (outcome == SPAN_TAKEN)
 		COUNT(spans_finished);
 	/* Where the start is its own end, the first hit has nothing to end. */
-	else if (outcome == SPAN_UNMATCHED && !(site->roles & PK_ROLE_SPAN_START))
+	else if (outcome == SPAN_UNMATCHED && is_in_scope && !(site->roles & PK_ROLE_SPAN_START))
 		COUNT(unmatched);
 	return outcome == SPAN_TAKEN;
 }
@@ -297,15 +249,23 @@ static long drop_pair(__u32 pair, struct span_sweep *sweep)
 	return 0;
 }
 
-/* Drops a thread's open spans at its exit or exec. An exec keeps kernel spans, such as that of execve() itself. */
+/*
+ * Drops a thread's open spans at its exit or exec, and with the last thread those of its process. An exec keeps kernel
+ * spans, such as that of execve() itself.
+ */
 GLOBAL int pk_drop_thread_spans(struct scratch *scratch, __u32 is_exec)
 {
 	if (!scratch || !settings.has_spans || settings.has_match)
 		return 0;
 	struct span_sweep sweep = { scratch, is_exec };
+	struct task_struct *task = current_task();
 
-	scratch->span.key.owner = bpf_get_current_task();
+	scratch->span.key.owner = (__u64)task;
 	scratch->span.key.pid = scratch->pid;
+	bpf_loop(control.pair_count, drop_pair, &sweep, 0);
+	if (!settings.has_process_spans || !(is_exec || BPF_CORE_READ(task, signal, live.counter) == 0))
+		return 0;
+	scratch->span.key.owner = PK_WHOLE_PROCESS;
 	bpf_loop(control.pair_count, drop_pair, &sweep, 0);
 	return 0;
 }

@@ -6,21 +6,48 @@
 #include "base/match.h"
 #include "base/text.h"
 #include "lang/provider_advice.h"
+#include "probe/kernel_function.h"
 #include "probe/kinds.h"
 #include "probe/sample.h"
 
 #define EVENT_ROLES (PK_ROLE_EVENT | PK_ROLE_SPAN_START)
 #define MAX_LISTED_SKIPS 20
 
+/* A system call runs in its caller, and its arguments are the caller's own numbers. */
+static bool is_at_system_call(const struct point *point)
+{
+	return is_system_call(point) || (point->kind->is_in_kernel && (text_starts_with(point->name, "syscalls:") ||
+								       text_starts_with(point->name, "raw_syscalls:")));
+}
+
+static bool matches_by_task(const value_list *keys)
+{
+	vec_each(key, keys)
+		if (key->source == VALUE_PID || key->source == VALUE_TID)
+			return true;
+	return false;
+}
+
+/* How far the key of a span with an --end reaches: see bpf/stages/span/keys.h. */
+static uint32_t reach_of_key(const struct request *request, const struct point *point, const struct column *key,
+			     bool is_end)
+{
+	if (!request->ends.count || !point->kind->is_in_kernel)
+		return 0;
+	if (!is_at_system_call(point))
+		return is_end ? PK_SITE_ENDS_ANYWHERE : PK_SITE_GLOBAL_KEY;
+	return is_end && key->style != PROBEKIT_TEXT && !matches_by_task(&request->match) ? PK_SITE_ENDS_OWN_PROCESS
+											  : 0;
+}
+
 static int plan_match(struct traced *traced, uint32_t number, struct point *point, bool is_end)
 {
 	const value_list *keys = &traced->request->match;
-	struct column unused;
+	struct column key;
 
 	if (!keys->count)
 		return 0;
-	int64_t fetch =
-		add_lone_fetch(traced->values, number, point, &keys->items[is_end ? keys->count - 1 : 0], &unused);
+	int64_t fetch = add_lone_fetch(traced->values, number, point, &keys->items[is_end ? keys->count - 1 : 0], &key);
 	struct pk_site *site = site_numbered(traced->sites, number);
 
 	if (fetch < 0)
@@ -28,6 +55,7 @@ static int plan_match(struct traced *traced, uint32_t number, struct point *poin
 			       ? -1
 			       : fail_hint("--match is read at both ends; give each its own with --match START,END");
 	*(is_end ? &site->end_match : &site->start_match) = (uint32_t)fetch;
+	site->flags |= reach_of_key(traced->request, point, &key, is_end);
 	return 0;
 }
 
