@@ -1,8 +1,11 @@
 #include "output/grid.h"
 
+#include <sys/param.h>
+
 #define GAP 2
 /* A longer cell pushes the rest of its own line out, instead of every line. */
 #define MAX_COLUMN_WIDTH 72
+#define MAX_TEXT_WIDTH_IN_PLACE 48
 
 static size_t width_since(const struct buffer *buffer, size_t start)
 {
@@ -48,6 +51,7 @@ bool grid_pass(struct grid *grid)
 {
 	if (grid->is_printing) {
 		arena_free(&grid->arena);
+		buffer_free(&grid->moved);
 		return false;
 	}
 	grid->is_printing = grid->is_measuring;
@@ -86,10 +90,37 @@ void grid_right(struct grid *grid)
 	end_cell(grid, buffer_align_right);
 }
 
+void grid_text(struct grid *grid)
+{
+	struct buffer *buffer = grid->buffer;
+	size_t start = grid->cell_start;
+
+	grid_left(grid);
+	if (!grid->is_printing || grid->widths.items[grid->column - 1] <= MAX_TEXT_WIDTH_IN_PLACE)
+		return;
+	put_bytes(&grid->moved, buffer->data + start, buffer->used - start);
+	buffer->used = start;
+	grid->cell_start = start;
+}
+
+static void put_moved_cells(struct grid *grid)
+{
+	struct buffer *buffer = grid->buffer;
+
+	grid->rest_width = MAX(grid->rest_width, MIN(width_since(buffer, grid->cell_start), MAX_COLUMN_WIDTH));
+	if (!grid->moved.used)
+		return;
+	buffer_align_left(buffer, grid->cell_start, grid->rest_width);
+	put_spaces(buffer, grid->rest_width ? GAP : 0);
+	put_bytes(buffer, grid->moved.data, grid->moved.used);
+	grid->moved.used = 0;
+}
+
 void grid_end_line(struct grid *grid)
 {
 	struct buffer *buffer = grid->buffer;
 
+	put_moved_cells(grid);
 	while (buffer->used > grid->line_start && buffer->data[buffer->used - 1] == ' ')
 		buffer->used--;
 	put_char(buffer, '\n');

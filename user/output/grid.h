@@ -15,6 +15,8 @@ struct grid {
 	bool is_measuring, is_printing;
 	size_t column, line_start, cell_start;
 	VEC(size_t) widths;
+	size_t rest_width;   /* of what follows the last cell of a line */
+	struct buffer moved; /* the cells of this line that wait for its end */
 	struct arena arena;
 };
 
@@ -24,6 +26,8 @@ void grid_begin_line(struct grid *grid);
 /* These end a cell, which is all that was put since the last. */
 void grid_left(struct grid *grid);
 void grid_right(struct grid *grid);
+/* As grid_left(), for text of any length. A column with a long one moves to the end, where it pushes no number out. */
+void grid_text(struct grid *grid);
 void grid_end_line(struct grid *grid);
 
 /* Pads what was put since `start` to `width` characters. */

@@ -4,14 +4,15 @@
 #include "base/text.h"
 #include "output/text_profile.h"
 #include "output/text_table.h"
+#include "output/text_time.h"
 #include "output/text_values.h"
 
 #define DURATION_WIDTH 10
 #define SPELLING_WIDTH 48
 
-static void put_origin(struct buffer *buffer, const struct event *event)
+static void put_origin(struct output *output, const struct event *event)
 {
-	uint64_t microseconds = event->time_ns / 1000;
+	struct buffer *buffer = &output->writer.buffer;
 
 	put_name(buffer, event->comm, ESCAPE_BARE);
 	put_char(buffer, ' ');
@@ -19,9 +20,7 @@ static void put_origin(struct buffer *buffer, const struct event *event)
 	put(buffer, " [");
 	put_padded(buffer, event->cpu, 3);
 	put(buffer, "] ");
-	put_padded(buffer, microseconds / 1000000, 1);
-	put_char(buffer, '.');
-	put_padded(buffer, microseconds % 1000000, 6);
+	text_put_time(buffer, event->time_ns, output->layout.clock);
 	put_char(buffer, ':');
 }
 
@@ -46,7 +45,7 @@ static void write_event(struct output *output, const struct event *event)
 	size_t start = buffer->used;
 	bool has_stack = false;
 
-	put_origin(buffer, event);
+	put_origin(output, event);
 	put_char(buffer, ' ');
 	put_name(buffer, event->probe, ESCAPE_BARE);
 	put_char(buffer, ':');
@@ -107,7 +106,7 @@ static void write_call_tree(struct output *output, const struct call_tree *tree)
 		size_t start = buffer->used;
 
 		if (i == 0) {
-			put_origin(buffer, tree->calls[0].event);
+			put_origin(output, tree->calls[0].event);
 			if (tree->dropped)
 				put_format(buffer, " (incomplete: %llu calls are missing, so depths may be too small)",
 					   (unsigned long long)tree->dropped);

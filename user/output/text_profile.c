@@ -1,5 +1,7 @@
 #include "output/text_profile.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "output/text_table.h"
 #include "output/text_values.h"
@@ -17,7 +19,7 @@ struct report {
 	struct profile_groups result;
 	struct table_shape shape;
 	struct writer *writer;
-	bool is_live;
+	bool is_live, is_brief;
 };
 
 static void put_share(struct grid *grid, wide_int part, wide_int whole)
@@ -54,7 +56,7 @@ static void put_group(struct grid *grid, const struct report *report, const stru
 	struct buffer *buffer = grid->buffer;
 
 	grid_begin_line(grid);
-	text_put_keys(grid, &report->shape, group->keys, LABEL_OTHER);
+	text_put_keys(grid, &report->shape, group->keys, LABEL_OTHER, report->is_brief);
 	put_share(grid, weight->amount, total->amount);
 	put_bar(buffer, weight->amount, total->amount, BAR_WIDTH);
 	grid_left(grid);
@@ -70,7 +72,8 @@ static void put_group(struct grid *grid, const struct report *report, const stru
 		grid_right(grid);
 	}
 	grid_end_line(grid);
-	if (grid->is_printing && group->keys && text_put_stacks(buffer, group->keys, report->shape.key_count, false))
+	if (grid->is_printing && !report->is_brief && group->keys &&
+	    text_put_stacks(buffer, group->keys, report->shape.key_count, false))
 		put_char(buffer, '\n');
 }
 
@@ -100,11 +103,11 @@ static void put_functions(struct grid *grid, const struct report *report, const 
 			  bool of_waits)
 {
 	const profile_function_list *functions = functions_of(group, of_waits);
-	size_t limit = report->is_live ? LIVE_TOP_FUNCTIONS : TOP_FUNCTIONS;
+	size_t limit = MAX(report->is_live ? LIVE_TOP_FUNCTIONS : TOP_FUNCTIONS, report->profile->top);
 
 	for (size_t i = 0; i < functions->count && i < limit; i++) {
 		grid_begin_line(grid);
-		text_put_keys(grid, &report->shape, i ? NULL : group->keys, "");
+		text_put_keys(grid, &report->shape, i ? NULL : group->keys, "", false);
 		put_share(grid, functions->items[i].weight,
 			  of_waits ? group->weight.off_cpu_ns : group->weight.samples);
 		put_function(grid->buffer, functions->items[i].frame);
@@ -115,12 +118,13 @@ static void put_functions(struct grid *grid, const struct report *report, const 
 static void put_top_functions(const struct report *report, bool of_waits)
 {
 	struct grid grid = { .buffer = &report->writer->buffer };
-	size_t limit = report->is_live ? LIVE_STATES_WITH_FUNCTIONS : STATES_WITH_FUNCTIONS, count = 0;
+	size_t limit = report->is_live ? LIVE_STATES_WITH_FUNCTIONS : MAX(STATES_WITH_FUNCTIONS, report->profile->top);
+	size_t count = 0;
 	const char *whole = of_waits ? "time off the CPU" : "samples";
 
 	vec_each(group, &report->result.groups)
 		count += functions_of(group, of_waits)->count > 0;
-	if (!count)
+	if (!count || report->is_brief)
 		return;
 	if (count > limit)
 		put_format(grid.buffer, "\nTop functions of the first %zu rows, by share of their %s:\n", limit, whole);
@@ -162,7 +166,7 @@ void text_write_profile(struct output *output, const struct profile *profile, co
 {
 	struct buffer *buffer = &output->writer.buffer;
 	bool is_interval = period && !period->is_total;
-	struct report report = { .profile = profile, .writer = &output->writer };
+	struct report report = { .profile = profile, .writer = &output->writer, .is_brief = output->layout.is_brief };
 
 	report.is_live = is_interval && output->writer.is_terminal;
 	profile_group(profile, &report.result);
@@ -170,7 +174,7 @@ void text_write_profile(struct output *output, const struct profile *profile, co
 					     .key_names = profile->table->shape.key_names };
 	if (period && output->writer.is_terminal)
 		put(buffer, CLEAR_SCREEN);
-	text_put_period(buffer, period);
+	text_put_period(output, period);
 	if (report.result.groups.count) {
 		put_groups(&report);
 		put_top_functions(&report, false);

@@ -108,16 +108,19 @@ static wide_int rank_of(const struct profile_weight *weight)
 	return weight->amount + weight->off_cpu_ns;
 }
 
-static int compare_groups(const void *left_item, const void *right_item, void *key_count)
+static int compare_groups(const void *left_item, const void *right_item, void *context)
 {
 	const struct profile_group *left = left_item, *right = right_item;
+	const struct grouper *grouper = context;
 
 	if (!left->keys || !right->keys)
 		return ORDER_OF(!left->keys, !right->keys);
-	int order = ORDER_OF(rank_of(&right->weight), rank_of(&left->weight));
+	bool is_by_count = grouper->profile->table->order == FIGURE_COUNT;
+	int order = is_by_count ? ORDER_OF(right->weight.samples, left->weight.samples) : 0;
 
+	order = order ?: ORDER_OF(rank_of(&right->weight), rank_of(&left->weight));
 	order = order ?: ORDER_OF(right->weight.amount, left->weight.amount);
-	for (size_t i = 0; !order && i < *(size_t *)key_count; i++)
+	for (size_t i = 0; !order && i < grouper->result->key_count; i++)
 		order = cell_compare(&left->keys[i], &right->keys[i]);
 	return order;
 }
@@ -133,13 +136,14 @@ static void omit_group(struct profile_groups *result, const struct profile_weigh
 	result->omitted_weight.off_cpu_ns += weight->off_cpu_ns;
 }
 
-static void sort_and_keep_top(struct profile_groups *result, size_t limit)
+static void sort_and_keep_top(struct grouper *grouper)
 {
-	size_t kept = 0;
+	struct profile_groups *result = grouper->result;
+	size_t kept = 0, limit = grouper->profile->top;
 
 	if (result->groups.count)
 		qsort_r(result->groups.items, result->groups.count, sizeof(struct profile_group), compare_groups,
-			&result->key_count);
+			grouper);
 	vec_each(group, &result->groups) {
 		if (limit && kept >= limit && group->keys) {
 			omit_group(result, &group->weight);
@@ -173,7 +177,7 @@ void profile_group(const struct profile *profile, struct profile_groups *result)
 		if (hides_stack && row->keys)
 			add_function(&grouper, index, row);
 	}
-	sort_and_keep_top(result, profile->top);
+	sort_and_keep_top(&grouper);
 	hashmap_free(&grouper.function_indexes);
 	table_free(grouper.keys);
 }

@@ -276,9 +276,12 @@ static void drop_needless_placeholders(struct table *table)
 static int compare_rows(const void *left_item, const void *right_item, void *context)
 {
 	const struct row *left = *(struct row *const *)left_item, *right = *(struct row *const *)right_item;
-	const struct table_shape *shape = context;
+	const struct table *table = context;
+	const struct table_shape *shape = &table->shape;
 	int order = ORDER_OF(left->is_other, right->is_other) ?: ORDER_OF(is_placeholder(left), is_placeholder(right));
 
+	if (!order && table->order)
+		order = figure_compare(table->order, shape, left, right);
 	if (!order && shape->sum.name)
 		order = ORDER_OF(right->sum, left->sum);
 	order = order ?: ORDER_OF(right->count, left->count) ?: strcmp(left->probe, right->probe);
@@ -292,7 +295,7 @@ void table_sort(struct table *table)
 	spread_partial_marks(table);
 	drop_needless_placeholders(table);
 	if (table->rows.count)
-		qsort_r(table->rows.items, table->rows.count, sizeof(struct row *), compare_rows, &table->shape);
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row *), compare_rows, table);
 }
 
 void table_keep_top(struct table *table, size_t limit)

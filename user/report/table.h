@@ -3,35 +3,7 @@
 
 #include "base/hashmap.h"
 #include "base/vec.h"
-#include "report/histogram.h"
-
-struct measure {
-	const char *name; /* as it was typed; NULL if it was not asked for */
-	enum probekit_style style;
-};
-
-struct table_shape {
-	size_t key_count;
-	const char *const *key_names;
-	struct measure sum, hist;
-};
-
-struct row {
-	const char *probe;
-	bool is_other;		 /* holds all that came after the kernel's map was full */
-	const struct cell *keys; /* one for each key name; NULL in the other row, and for a probe with no hits */
-	uint64_t count;
-	wide_int sum;
-	uint64_t sum_unreadable;
-	struct histogram hist;
-	uint32_t partial; /* of enum probekit_partial; table_sort() gives all the rows of a probe the same */
-};
-
-/* False if there were hits, and not one had a value to add. */
-static inline bool row_has_sum(const struct row *row)
-{
-	return !row->count || row->sum_unreadable < row->count;
-}
+#include "report/figures.h"
 
 /* What table_keep_top() left out. */
 struct omitted {
@@ -43,6 +15,7 @@ struct table {
 	struct table_shape shape;
 	VEC(struct row *) rows;
 	struct omitted omitted;
+	enum figure order; /* that table_sort() follows */
 
 	struct arena arena;
 	struct hashmap rows_by_key, names;
@@ -74,7 +47,7 @@ void table_merge(struct table *into, const struct table *from);
  */
 struct table *table_subtract(const struct table *now, struct table *before);
 
-/* Largest first: by sum if there is one, else by count. Ties go by probe and key, and the other rows come last. */
+/* Largest first. Ties go by sum, count, probe and key, and the other rows come last. */
 void table_sort(struct table *table);
 /*
  * Sorts, then keeps `limit` rows (0: all) and any other rows. The rest are totalled in `omitted`, and the table is

@@ -1,0 +1,8 @@
+/* The time of an event or an interval, on the clock that --time chose. */
+#pragma once
+
+#include "output/buffer.h"
+#include "output/layout.h"
+
+/* `time_ns` is on CLOCK_MONOTONIC. Gives "8412.017250", or the local "2026-03-01T14:05:09.017250". */
+void text_put_time(struct buffer *buffer, uint64_t time_ns, enum event_clock clock);
