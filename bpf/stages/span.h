@@ -3,7 +3,7 @@
  * its duration.
  *
  * Spans that never end are normal, so nothing here waits for one. The map evicts its oldest entry when full, and
- * "unfinished" is the number started minus the number finished.
+ * "unfinished" is the number started minus the number finished. See bpf/unfinished.h for how they are reported.
  *
  * A span is stored under its --match key (stages/span/keys.h), under the stack pointer of a user function's call, or
  * else in its thread's list (stages/span/levels.h).
@@ -36,7 +36,7 @@ static __always_inline struct pk_span *kept_span(struct scratch *scratch, const 
 /* Where one hit ends a span and starts the next, they share one instant, so that their durations leave no gap. */
 static __always_inline __u64 start_time(const struct scratch *scratch, const struct pk_site *site)
 {
-	return site->roles & PK_ROLE_SPAN_END ? scratch->span.end_ns : bpf_ktime_get_ns();
+	return site->roles & PK_ROLE_SPAN_END ? scratch->span.hit_ns : bpf_ktime_get_ns();
 }
 
 static long drop_if_abandoned(__u32 step, struct span_walk *walk)
@@ -48,6 +48,23 @@ static long drop_if_abandoned(__u32 step, struct span_walk *walk)
 		return 1;
 	drop_innermost(step, walk);
 	return 0;
+}
+
+/* By the site alone; a --match key has its own. */
+static __always_inline enum pk_lifetime lifetime_at(const struct pk_site *site)
+{
+	if (site->flags & PK_SITE_SPAN_BY_FRAME)
+		return PK_LIVES_WITH_THREAD;
+	return site->flags & PK_SITE_KERNEL ? PK_LIVES_ON : PK_LIVES_WITH_PROGRAM;
+}
+
+/* What only --unfinished needs to know of a start. */
+static __always_inline void note_start(struct scratch *scratch, const struct pk_site *site, struct pk_event *event)
+{
+	event->pid = scratch->pid;
+	event->tid = scratch->tid;
+	if (!(site->roles & PK_ROLE_SPAN_END))
+		scratch->span.hit_ns = bpf_ktime_get_ns();
 }
 
 /* A start that does not count is muted. It is stored all the same, or its end would take another span, or none. */
@@ -68,17 +85,22 @@ GLOBAL int pk_start_span(struct scratch *scratch, struct pk_site *site, __u32 is
 		return 0;
 	if (site->flags & PK_SITE_SPAN_BY_FRAME)
 		scratch->span.key.owner = scratch->depth;
+	if (settings.unfinished)
+		note_start(scratch, site, event_in(span));
+	enum pk_lifetime lifetime = lifetime_at(site);
 	struct pk_span *kept = site->flags & PK_SITE_SPAN_BY_FRAME ? NULL : kept_span(scratch, site);
 
 	if (kept && !kept->levels) {
-		*kept = (struct pk_span){ .depth = scratch->depth, .levels = 1, .is_muted = is_muted };
+		*kept = (struct pk_span){
+			.depth = scratch->depth, .levels = 1, .is_muted = is_muted, .lifetime = lifetime
+		};
 		copy_event(event_in(kept), event_in(span));
 		event_in(kept)->time_ns = start_time(scratch, site);
 		return 0;
 	}
 	scratch->span.open_levels = 0;
 	if (settings.has_match) {
-		publish_key(scratch, site);
+		lifetime = publish_key(scratch, site);
 	} else if (!(site->flags & (PK_SITE_SPAN_BY_FRAME | PK_SITE_SPAN_BY_PROCESS)) && count_levels(scratch)) {
 		if (may_switch_stacks(site))
 			pk_settle_spans(scratch, scratch->depth);
@@ -87,11 +109,16 @@ GLOBAL int pk_start_span(struct scratch *scratch, struct pk_site *site, __u32 is
 	}
 	__u64 level = scratch->span.open_levels;
 
+	scratch->span.key.level = level;
+	if (is_keyed(site) || (site->flags & PK_SITE_SPAN_BY_FRAME))
+		abandon_span(scratch);
 	if (level)
 		store_levels(scratch, level + 1);
-	*span = (struct pk_span){
-		.depth = scratch->depth, .levels = 1, .is_kernel = walk.is_kernel, .is_muted = is_muted
-	};
+	*span = (struct pk_span){ .depth = scratch->depth,
+				  .levels = 1,
+				  .is_kernel = walk.is_kernel,
+				  .is_muted = is_muted,
+				  .lifetime = lifetime };
 	struct pk_span_key key = { scratch->span.key.owner, scratch->span.key.pid, scratch->span.key.pair, level };
 
 	/* Taken last, so that the duration holds as little of our own work as it can. */
@@ -140,8 +167,12 @@ static __always_inline enum span_outcome take_nearest(struct scratch *scratch)
 	pk_find_nearest_span(scratch);
 	if (scratch->span.found_level == NO_LEVEL)
 		return SPAN_UNMATCHED;
-	enum span_outcome outcome = take_event(scratch, span_at(scratch, scratch->span.found_level));
+	struct pk_span *span = span_at(scratch, scratch->span.found_level);
+	enum span_outcome outcome = take_event(scratch, span);
 
+	/* It is removed with those that were nested in it, but is not abandoned as they are. */
+	if (span)
+		span->is_muted = true;
 	pk_settle_spans(scratch, scratch->span.found_depth);
 	return outcome;
 }
@@ -195,7 +226,7 @@ GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site)
 static __always_inline bool end_span(struct scratch *scratch, struct pk_site *site, struct pk_event *event,
 				     bool is_in_scope)
 {
-	scratch->span.end_ns = bpf_ktime_get_ns();
+	scratch->span.hit_ns = bpf_ktime_get_ns();
 	clear_event(event);
 	int outcome = pk_take_span(scratch, site);
 
@@ -204,7 +235,7 @@ static __always_inline bool end_span(struct scratch *scratch, struct pk_site *si
 	/* Where the start is its own end, the first hit has nothing to end. */
 	else if (outcome == SPAN_UNMATCHED && is_in_scope && !(site->roles & PK_ROLE_SPAN_START))
 		COUNT(unmatched);
-	return outcome == SPAN_TAKEN;
+	return outcome == SPAN_TAKEN && settings.unfinished != PK_UNFINISHED_ONLY;
 }
 
 /*
@@ -253,17 +284,17 @@ static long drop_pair(__u32 pair, struct span_sweep *sweep)
  * Drops a thread's open spans at its exit or exec, and with the last thread those of its process. An exec keeps kernel
  * spans, such as that of execve() itself.
  */
-GLOBAL int pk_drop_thread_spans(struct scratch *scratch, __u32 is_exec)
+GLOBAL int pk_drop_thread_spans(struct scratch *scratch, __u32 is_exec, __u32 is_last)
 {
 	if (!scratch || !settings.has_spans || settings.has_match)
 		return 0;
 	struct span_sweep sweep = { scratch, is_exec };
-	struct task_struct *task = current_task();
 
-	scratch->span.key.owner = (__u64)task;
+	scratch->span.hit_ns = bpf_ktime_get_ns();
+	scratch->span.key.owner = bpf_get_current_task();
 	scratch->span.key.pid = scratch->pid;
 	bpf_loop(control.pair_count, drop_pair, &sweep, 0);
-	if (!settings.has_process_spans || !(is_exec || BPF_CORE_READ(task, signal, live.counter) == 0))
+	if (!settings.has_process_spans || !is_last)
 		return 0;
 	scratch->span.key.owner = PK_WHOLE_PROCESS;
 	bpf_loop(control.pair_count, drop_pair, &sweep, 0);

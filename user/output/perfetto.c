@@ -71,12 +71,18 @@ static void name_thread(struct output *output, const struct event *event)
 		write_name(output, "process_name", event);
 }
 
+/* An unfinished span lasts until it is found out, by when later ones of its thread may have begun. */
+static bool may_overlap(const struct event *event)
+{
+	return event->may_overlap || event->is_unfinished;
+}
+
 static void begin_timed_entry(struct output *output, const char *phase, const struct event *event, uint64_t time_ns)
 {
 	const struct trace *trace = output->state;
 
 	begin_entry(output, phase, event->probe, event);
-	if (event->may_overlap)
+	if (may_overlap(event))
 		json_put_number(&output->writer.buffer, "id", trace->last_id);
 	put(&output->writer.buffer, ",\"cat\":\"probekit\",\"ts\":");
 	put_fixed(&output->writer.buffer, time_ns, 3);
@@ -91,7 +97,7 @@ static void write_event(struct output *output, const struct event *event)
 	name_thread(output, event);
 	size_t start = buffer->used;
 
-	if (event->may_overlap) {
+	if (may_overlap(event)) {
 		trace->last_id++;
 		begin_timed_entry(output, "b", event, event->time_ns);
 	} else if (event->is_span) {
@@ -107,8 +113,10 @@ static void write_event(struct output *output, const struct event *event)
 	/* Viewers show only what is inside "args", so reopen it. */
 	buffer->used--;
 	json_put_truncated(buffer, event->names, event->values, event->value_count);
+	if (event->is_unfinished)
+		put(buffer, event->value_count ? ",\"unfinished\":true" : "\"unfinished\":true");
 	put(buffer, "}}\n");
-	if (event->may_overlap) {
+	if (may_overlap(event)) {
 		begin_timed_entry(output, "e", event, event->time_ns + event->duration_ns);
 		put(buffer, "}\n");
 	}

@@ -61,7 +61,7 @@ static void write_event(struct output *output, const struct event *event)
 		put_char(buffer, ' ');
 		put_value(buffer, event, i);
 	}
-	put_char(buffer, '\n');
+	put(buffer, event->is_unfinished ? " (unfinished)\n" : "\n");
 	if (has_stack) {
 		text_put_stacks(buffer, event->values, event->value_count, true);
 		put_char(buffer, '\n');

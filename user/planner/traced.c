@@ -6,6 +6,7 @@
 #include "base/match.h"
 #include "base/text.h"
 #include "lang/provider_advice.h"
+#include "planner/unfinished.h"
 #include "probe/kernel_function.h"
 #include "probe/kinds.h"
 #include "probe/sample.h"
@@ -87,7 +88,7 @@ static int start_at(struct traced *traced, struct point *point, uint32_t probe, 
 		if (plan_match(traced, number, point, false))
 			return -1;
 	}
-	return plan_start_values(traced->values, number, point, end);
+	return plan_start_values(traced->values, number, point, end) ? -1 : plan_unfinished_end(traced->values);
 }
 
 /* At a return, the arguments and the time of the call are known only from its entry. */

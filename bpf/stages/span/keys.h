@@ -100,20 +100,20 @@ GLOBAL int pk_is_user_address(__u64 number, __u32 is_kernel)
 	return !bpf_probe_read_user(&byte, sizeof(byte), (const void *)number);
 }
 
-/* Completes the key of a start with --match. Gives whether an end in another process can find it. */
-static __always_inline bool publish_key(struct scratch *scratch, const struct pk_site *site)
+/* Completes the key of a start with --match. */
+static __always_inline enum pk_lifetime publish_key(struct scratch *scratch, const struct pk_site *site)
 {
 	if (pk_is_user_address(scratch->span.key.owner, site->flags & PK_SITE_GLOBAL_KEY))
-		return false;
+		return PK_LIVES_WITH_PROGRAM;
 	if (settings.has_global_keys && (site->flags & PK_SITE_GLOBAL_KEY)) {
 		scratch->span.key.pid = PK_EVERY_PROCESS;
-		return true;
+		return PK_LIVES_ON;
 	}
 	__u64 key = mix(scratch->span.key.owner, scratch->span.key.pair);
 	__u32 pid = scratch->pid;
 
 	bpf_map_update_elem(&match_pids, &key, &pid, BPF_ANY);
-	return true;
+	return PK_LIVES_WITH_PROCESS;
 }
 
 /* Completes the key of an end with --match. */

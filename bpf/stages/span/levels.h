@@ -9,11 +9,10 @@
 #pragma once
 
 #include "core/depth.h"
+#include "stages/span/abandoned.h"
 
 /* More than most frames take, and less than the smallest stack that fibers are given. */
 #define ONE_STACK_REACH (7 * 1024)
-
-MAP(spans, LRU_HASH, sizeof(struct pk_span_key), sizeof(struct pk_span), 0);
 
 struct span_walk {
 	struct scratch *scratch;
@@ -60,6 +59,7 @@ static __always_inline void store_levels(struct scratch *scratch, __u32 levels)
 static long drop_innermost(__u32 step __attribute__((unused)), struct span_walk *walk)
 {
 	walk->scratch->span.key.level = --walk->scratch->span.open_levels;
+	abandon_span(walk->scratch);
 	delete_span(walk->scratch);
 	return 0;
 }
@@ -90,6 +90,7 @@ static long settle_level(__u32 step, struct level_walk *walk)
 	if (span && span->depth > walk->depth)
 		return scratch->span.is_unordered ? 0 : 1;
 	if (!span || walk->depth - span->depth < ONE_STACK_REACH) {
+		abandon_span(scratch);
 		remove_level(scratch, walk->top_level - step);
 		return 0;
 	}
