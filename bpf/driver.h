@@ -24,6 +24,7 @@
 #include "stages/span.h"
 #include "stages/state.h"
 #include "stages/values.h"
+#include "unfinished.h"
 #include "variants.h"
 
 static __always_inline bool uses(const enum pk_variant variant, const enum pk_feature feature)
@@ -41,7 +42,35 @@ struct hit {
 	struct ids ids;
 	struct pk_site *site;
 	struct scratch *scratch;
+	bool is_in_scope; /* if not, all that it can do is end a span */
 };
+
+static __always_inline bool counts(const struct hit *hit)
+{
+	return !settings.has_ends_anywhere || hit->is_in_scope;
+}
+
+static __always_inline bool ends_anywhere(__u32 site_number)
+{
+	const struct pk_site *site = settings.has_ends_anywhere ? element(&sites, site_number) : NULL;
+
+	return site && (site->flags & PK_SITE_ENDS_ANYWHERE);
+}
+
+static __always_inline bool claim_hit(struct hit *hit, __u32 site)
+{
+	hit->site = element(&sites, site);
+	if (!hit->site)
+		return false;
+	if (settings.has_return_probes && is_return_probe(hit->site))
+		watch_return_limit();
+	if (settings.only_counts) {
+		count_by_probe(hit->site->probe);
+		return false;
+	}
+	hit->scratch = claim_scratch(site, hit->ids);
+	return hit->scratch != NULL;
+}
 
 /* Gives whether the entry point should now fill in the scratch's registers, and then call run_stages(). */
 static __always_inline bool begin_hit(struct hit *hit, __u64 cookie)
@@ -52,19 +81,32 @@ static __always_inline bool begin_hit(struct hit *hit, __u64 cookie)
 		return false;
 	hit->ids = current_ids();
 	/* A link for one process also fires in a vfork child, which may have a link of its own. */
-	if ((only_pid && only_pid != hit->ids.pid) || !in_scope(hit->ids))
+	if (only_pid && only_pid != hit->ids.pid)
 		return false;
-	hit->site = element(&sites, (__u32)cookie);
-	if (!hit->site)
+	hit->is_in_scope = in_scope(hit->ids);
+	return (hit->is_in_scope || ends_anywhere((__u32)cookie)) && claim_hit(hit, (__u32)cookie);
+}
+
+/*
+ * The same for a hit that is about another task, as a wakeup is about the task that it wakes. The scope, the ids and
+ * the name are that task's. Its memory and its stack are out of reach. This needs settings.has_subjects.
+ */
+static __always_inline bool begin_hit_for(struct hit *hit, __u32 site, struct task_struct *subject)
+{
+	if (!control.is_live)
 		return false;
-	if (settings.has_return_probes && is_return_probe(hit->site))
-		watch_return_limit();
-	if (settings.only_counts) {
-		count_by_probe(hit->site->probe);
+	hit->ids = (struct ids){ pid_of(subject), tid_of(subject) };
+	hit->is_in_scope = has_scope_bit(hit->ids) && (!settings.cgroup_id || pk_task_in_cgroup((__u64)subject));
+	if (!(hit->is_in_scope || ends_anywhere(site)) || !claim_hit(hit, site))
 		return false;
-	}
-	hit->scratch = claim_scratch((__u32)cookie, hit->ids);
-	return hit->scratch != NULL;
+	if (subject != current_task())
+		act_for_sleeper(hit->scratch, subject);
+	return true;
+}
+
+static __always_inline bool is_about_another(const struct scratch *scratch)
+{
+	return settings.has_subjects && scratch->sleeper;
 }
 
 /* The stages for the event of a span that has ended. */
@@ -98,17 +140,14 @@ static __always_inline void do_bookkeeping(const struct hit *hit, const enum pk_
 		scratch->depth = go_depth(scratch);
 	if (settings.has_images && (site->roles & PK_ROLE_IMAGE_LOADED))
 		note_image(scratch, site);
-	if (uses(variant, PK_FEATURE_GATES) && (site->roles & PK_GATE_ROLES))
+	if (uses(variant, PK_FEATURE_GATES) && (site->roles & PK_GATE_ROLES) && counts(hit))
 		ends_root = pk_move_gates(scratch, site);
 	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_RESTART_CLOCK))
 		pk_restart_clock(scratch, site);
-	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_SPAN_END)) {
-		__u64 now = bpf_ktime_get_ns();
-
-		if (end_span(scratch, site, event))
-			finish_span(hit, variant, event, now, ends_root);
-	}
-	if (uses(variant, PK_FEATURE_STATE))
+	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_SPAN_END) &&
+	    end_span(scratch, site, event, counts(hit)))
+		finish_span(hit, variant, event, scratch->span.hit_ns, ends_root);
+	if (uses(variant, PK_FEATURE_STATE) && counts(hit))
 		update_state(scratch, site);
 }
 
@@ -121,7 +160,7 @@ static __always_inline bool build_event(const struct hit *hit, const enum pk_var
 	if (!is_own_hit(scratch, site))
 		return false;
 	do_bookkeeping(hit, variant, event);
-	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)))
+	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)) || !counts(hit))
 		return false;
 	clear_event(event);
 	if (uses(variant, PK_FEATURE_GATES) && !pk_gate_is_open(scratch->pid)) {
@@ -141,8 +180,12 @@ static __always_inline bool build_event(const struct hit *hit, const enum pk_var
 /* The stages after it. */
 static __always_inline void deliver_event(const struct hit *hit, const enum pk_variant variant, struct pk_event *event)
 {
+	struct task_struct *task = (struct task_struct *)hit->scratch->sleeper;
+
 	if (settings.streams)
 		note_origin(hit->scratch, event);
+	if (settings.streams && is_about_another(hit->scratch))
+		bpf_core_read(event->comm, PK_COMM_SIZE, &task->comm);
 	if (uses(variant, PK_FEATURE_WAITS) && (hit->site->flags & PK_SITE_OFF_CPU)) {
 		start_wait(hit->scratch, hit->scratch->switch_ns, BPF_ANY);
 	} else if (uses(variant, PK_FEATURE_SPANS) && (hit->site->roles & PK_ROLE_SPAN_START)) {
@@ -161,12 +204,16 @@ static __always_inline void run_stages(const struct hit *hit, const enum pk_vari
 	struct pk_event *event = event_of(hit->scratch);
 
 	if (event && build_event(hit, variant, event)) {
-		if (uses(variant, PK_FEATURE_STACKS)) {
+		if (uses(variant, PK_FEATURE_STACKS) && !is_about_another(hit->scratch)) {
 			walk_in_kernel(context, hit->scratch, wants_kernel_frames);
 			pk_fill_stack(hit->scratch);
 		}
 		deliver_event(hit, variant, event);
 	}
+	if (uses(variant, PK_FEATURE_UNFINISHED))
+		report_abandoned(hit->scratch);
+	if (settings.has_subjects)
+		hit->scratch->sleeper = 0;
 	release_scratch(hit->scratch);
 }
 

@@ -6,7 +6,7 @@
 #include "core/signals.h"
 #include "stages/gate.h"
 #include "stages/scope.h"
-#include "stages/span.h"
+#include "unfinished.h"
 
 static __always_inline void tell_user_space(enum pk_control_event_kind kind, struct ids ids, __u32 parent)
 {
@@ -59,12 +59,18 @@ static __always_inline void follow_fork(struct task_struct *task)
 		tell_user_space(PK_CONTROL_FORK, child, parent.pid);
 }
 
-static __always_inline void drop_spans(struct ids ids, bool is_exec)
+static __always_inline void drop_spans(struct ids ids, bool is_exec, bool is_last)
 {
-	struct scratch *scratch = settings.has_spans ? claim_scratch(0, ids) : NULL;
+	/* Once the trace has stopped, user space reports all that were open at that moment. */
+	if (!settings.has_spans || (settings.unfinished && !control.is_live))
+		return;
+	if (settings.unfinished)
+		note_departures(ids, is_exec, is_last);
+	struct scratch *scratch = claim_scratch(0, ids);
 
 	if (scratch) {
-		pk_drop_thread_spans(scratch, is_exec);
+		pk_drop_thread_spans(scratch, is_exec, is_last);
+		report_abandoned(scratch);
 		release_scratch(scratch);
 	}
 }
@@ -97,7 +103,7 @@ static __always_inline void follow_exec(void)
 		bpf_map_delete_elem(&image_biases, &ids.pid);
 	if (!in_scope(ids))
 		return;
-	drop_spans(ids, true);
+	drop_spans(ids, true, true);
 	tell_user_space(PK_CONTROL_EXEC, ids, 0);
 }
 
@@ -128,7 +134,7 @@ static __always_inline void follow_exit(void)
 		outlive_tracer();
 	if (settings.scope != PK_SCOPE_THREADS && !in_scope(ids))
 		return;
-	drop_spans(ids, false);
+	drop_spans(ids, false, is_last);
 	if (is_last)
 		tell_user_space(PK_CONTROL_EXIT, ids, 0);
 	else if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) &&

@@ -320,6 +320,14 @@ ENTRY int pk_check_cells(const __u64 *arguments)
 	return 0;
 }
 
+/* Run by user space. A key must be on the stack, so this copies its context. */
+ENTRY int pk_sweep_span(const struct pk_sweep *context)
+{
+	struct pk_sweep sweep = *context;
+
+	return sweep_span(&sweep);
+}
+
 ENTRY int pk_fork(const __u64 *arguments)
 {
 	follow_fork((struct task_struct *)arguments[1]);

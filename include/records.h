@@ -17,6 +17,7 @@ enum pk_event_flag {
 	PK_EVENT_REJECTED = 1 << 4,
 	PK_EVENT_GOES_ON = 1 << 5,     /* a piece of a wait that is not over */
 	PK_EVENT_WAS_COUNTED = 1 << 6, /* a later piece, which adds only its time */
+	PK_EVENT_UNFINISHED = 1 << 10,
 };
 
 /* A stack's number has this bit if it is a snapshot's; otherwise it is a key of the stack table. */
@@ -42,11 +43,23 @@ struct pk_event {
 };
 
 #define PK_OFF_CPU_PAIR 0xffffffffU
+#define PK_ABANDONED_PAIR 0xfffffffeU
+#define PK_EVERY_PROCESS 0xffffffffU /* in place of a pid */
+#define PK_WHOLE_PROCESS 0	     /* in place of a task */
 
 struct pk_span_key {
 	__u64 owner; /* a task, a goroutine, a --match value, or the tid of a thread that is off the CPU */
 	__u32 pid, pair;
 	__u64 level; /* of nesting */
+};
+
+/* What a span cannot be known to outlast. From PK_LIVES_WITH_PROGRAM on, nothing can end it once the program has gone.
+ */
+enum pk_lifetime {
+	PK_LIVES_ON,
+	PK_LIVES_WITH_PROCESS,
+	PK_LIVES_WITH_PROGRAM,
+	PK_LIVES_WITH_THREAD,
 };
 
 /* The event as it stood at the start follows this. */
@@ -57,7 +70,14 @@ struct pk_span {
 	__u8 is_muted;	   /* it began behind a closed gate, and only keeps its end from closing another span */
 	__u8 is_displaced; /* a later start or end was far above it: it was abandoned, or is on another stack */
 	__u8 is_unordered; /* at level 0: a level may be shallower than the one before it */
+	__u64 lifetime;
 };
+
+/* An entry with no levels has ended, and is only kept for reuse. */
+static inline __attribute__((always_inline)) int pk_span_is_open(const struct pk_span *span)
+{
+	return span->levels && !span->is_muted;
+}
 
 /* A thread that was off the CPU when the trace began. */
 struct pk_sleeper {
@@ -136,10 +156,12 @@ struct pk_control {
 	__u32 pair_count;
 	__u32 is_detached; /* no tracer will answer a control event again */
 	__u32 met_return_limit;
-	__u32 padding[19];
+	__u32 unfinished_site; /* whose values stand in for those of an end that never came */
+	__u32 padding[18];
 
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */
+	__u64 programs_left; /* exits and execs, with --unfinished */
 	__u64 next_cold_page_ns;
 	__u64 wanted_copy;	  /* of a sleeper's memory: a page's address plus a number of pages */
 	__u64 holds_end_ns;	  /* while the tracer makes a link; else 0 */

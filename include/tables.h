@@ -55,6 +55,12 @@ enum pk_site_flag {
 	PK_SITE_ALWAYS_NESTS = 1 << 9,	 /* no end is skipped, and the stack pointer says nothing of nesting */
 	PK_SITE_CLOSES_CALL = 1 << 10,	 /* the last site to run at a shared return */
 	PK_SITE_SPAN_BY_FRAME = 1 << 11, /* the span is found by its stack pointer alone, whatever thread runs it */
+
+	/* Whose span it is: see bpf/stages/span/keys.h. */
+	PK_SITE_SPAN_BY_PROCESS = 1 << 20,  /* a process has one span, which any of its threads can end */
+	PK_SITE_GLOBAL_KEY = 1 << 21,	    /* a start whose key means the same in every process */
+	PK_SITE_ENDS_ANYWHERE = 1 << 22,    /* an end that also counts out of scope */
+	PK_SITE_ENDS_OWN_PROCESS = 1 << 23, /* an end whose key, such as a descriptor, means nothing in another */
 };
 
 #define PK_FRAME_RULE_NONE (-1)
@@ -164,6 +170,13 @@ enum pk_gate_reach {
 	PK_GATE_GLOBAL,
 };
 
+/* In the order of the choices of --unfinished. */
+enum pk_unfinished {
+	PK_UNFINISHED_OMITTED,
+	PK_UNFINISHED_INCLUDED,
+	PK_UNFINISHED_ONLY,
+};
+
 enum pk_stacks {
 	PK_STACKS_NONE,
 	PK_STACKS_LEAF,
@@ -186,6 +199,9 @@ struct pk_settings {
 	__u8 only_counts; /* every site just adds one to its probe's row */
 	__u8 has_switch, switch_starts_open, has_within, gate_reach;
 	__u8 has_spans, has_match, has_graph, has_off_cpu;
+	__u8 unfinished, has_peeks;
+	__u8 has_process_spans, has_global_keys, has_ends_anywhere;
+	__u8 has_subjects;	/* a hit can be about another task than the running one, as a wakeup is */
 	__u8 keeps_ended_spans; /* with no levels, for the thread's next span to reuse */
 	__u8 has_marks, has_phases, has_images, has_holds, has_return_probes;
 	__u8 reads_memory, reads_text, uses_bases, has_patterns;

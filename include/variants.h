@@ -25,6 +25,7 @@ enum pk_feature {
 	PK_FEATURE_WAITS = 1 << 4,
 	PK_FEATURE_HOLDS = 1 << 5,
 	PK_FEATURE_LONG_LISTS = 1 << 6, /* of fetches or filter rows, which are then run by calls */
+	PK_FEATURE_UNFINISHED = 1 << 12,
 };
 
 /* Each is the set of features that it has. */
@@ -48,6 +49,8 @@ static inline __attribute__((always_inline)) bool pk_needs(const volatile struct
 		return given->stacks != PK_STACKS_NONE;
 	case PK_FEATURE_WAITS:
 		return given->has_off_cpu;
+	case PK_FEATURE_UNFINISHED:
+		return given->unfinished;
 	case PK_FEATURE_HOLDS:
 		return given->has_holds;
 	case PK_FEATURE_LONG_LISTS:

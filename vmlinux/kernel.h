@@ -91,6 +91,7 @@ struct maple_tree {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, end_data, start_stack, exec_vm;
+	unsigned long start_brk, brk, mmap_base;
 	struct file *exe_file;
 	struct uprobes_state uprobes_state;
 } RELOCATED;
@@ -101,6 +102,24 @@ struct signal_struct {
 	unsigned int flags;
 } RELOCATED;
 
+struct kernfs_node {
+	__u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+} RELOCATED;
+
 struct task_struct {
 	struct thread_info thread_info;
 	void *stack;
@@ -108,6 +127,7 @@ struct task_struct {
 	struct list_head tasks, thread_node;
 	unsigned long nvcsw, nivcsw;
 	const struct cred *cred;
+	struct css_set *cgroups;
 	char comm[16];
 	unsigned int flags;
 	struct mm_struct *mm;

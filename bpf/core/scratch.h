@@ -43,6 +43,8 @@ struct state_scratch {
 
 struct span_scratch {
 	struct pk_span_key key;
+	__u64 hit_ns;
+	__u64 abandoned_count; /* see stages/span/abandoned.h; 0 between hits */
 	__u64 open_levels;
 	__u64 is_unordered; /* a level may be shallower than the one before it */
 	/* The best candidate for the span that the hit ends. */

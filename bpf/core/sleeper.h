@@ -13,7 +13,7 @@ HASH(copies, __u64, __u64);
 
 static __always_inline bool is_for_sleeper(const struct scratch *scratch)
 {
-	return (settings.has_off_cpu || settings.cell_count) && scratch->sleeper;
+	return (settings.has_off_cpu || settings.cell_count || settings.has_subjects) && scratch->sleeper;
 }
 
 static __always_inline bool lacks_copy(const struct scratch *scratch)

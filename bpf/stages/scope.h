@@ -50,6 +50,22 @@ GLOBAL int pk_in_cgroup(void)
 	return false;
 }
 
+/* The same for another task, which no helper tells of. */
+GLOBAL int pk_task_in_cgroup(__u64 task_address)
+{
+	if (!settings.cgroup_id)
+		return true;
+	struct task_struct *task = (struct task_struct *)task_address;
+	struct cgroup *group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+
+	for (int level = 0; level < MAX_CGROUP_DEPTH && group; level++) {
+		if (BPF_CORE_READ(group, kn, id) == settings.cgroup_id)
+			return true;
+		group = BPF_CORE_READ(group, self.parent, cgroup);
+	}
+	return false;
+}
+
 static __always_inline bool has_scope_bit(struct ids ids)
 {
 	if (ids.pid == control.tracer_pid)

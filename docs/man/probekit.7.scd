@@ -104,6 +104,10 @@ or that divides by zero, is ? in text and null in JSON.
 *--slowest* _N_
 	Show the _N_ longest spans at the end.
 
+*--unfinished* include|only
+	Also, or only, report the spans that were abandoned, or are open at the end. Their *duration* is how long they
+	were known to be open, and what an end would have given, such as *retval*, is unreadable.
+
 *--graph*
 	Show each thread's calls as a tree, rooted by *--within*. The filter applies to the root.
 
@@ -119,7 +123,14 @@ or that divides by zero, is ? in text and null in JSON.
 	Add it up, or show its distribution.
 
 *--top* _N_
-	Show only the largest _N_ rows.
+	Show only the first _N_ rows. *stateprof* also lists up to _N_ functions for each, where that is more than five.
+
+*--sort* count|sum|avg|p50|p99|max
+	Put the largest first. The default is the sum of *--sum*, else the count. A profile has only count and sum.
+
+*--brief*
+	Show one line a row, with those six figures, and no histogram or list of functions. They are of *--hist*, else of
+	*--sum*, else of the spans' durations.
 
 *-i*, *--interval* _TIME_
 	Report each interval, and the total at the end.
@@ -152,6 +163,9 @@ These define the value *state*. Several sources are joined with a slash.
 
 *--format* text|json|folded|flame|pprof|perfetto|prometheus
 	A format that cannot show what was asked for is refused before anything is attached.
+
+*--time* mono|wall
+	The clock of events and intervals in text: seconds of CLOCK\_MONOTONIC, or the local date and time.
 
 *--pin* _DIR_
 	Keep the totals in a folder of a BPF file system, for *tracepin*(1) and other readers.

@@ -8,7 +8,7 @@ tracepin - read and remove pinned traces
 
 *tracepin list* [_ROOT_] [*--format* text|json]++
 *tracepin show* _DIR_ [_OPTION_...]++
-*tracepin metrics* _DIR_ [*-o* _FILE_] [*--top* _N_] [*-x* _FILE_]++
+*tracepin metrics* _DIR_ [*-o* _FILE_] [*--top* _N_] [*--sort* _ORDER_] [*-x* _FILE_]++
 *tracepin remove* _DIR_...
 
 # EXAMPLES
@@ -64,7 +64,10 @@ the rows that need it as partial.
 	Write the results here.
 
 *--top* _N_
-	Show only the largest rows.
+	Show only the first rows.
+
+*--sort* count|sum|avg|p50|p99|max, *--brief*, *--time* mono|wall
+	As in *probekit*(7). The percentiles and max need a trace that was pinned with a histogram.
 
 *-i*, *--interval* _TIME_
 	Show what each interval adds, and at the end the totals since the trace began. It ends with Ctrl-C, with *-d*, or

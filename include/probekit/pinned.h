@@ -29,7 +29,8 @@ struct probekit_counters {
 	__u64 unprepared;      /* processes that loaded a file whose semaphores only a tracer can raise */
 	__u64 unmatched;       /* ends that found no open span */
 	__u64 unheld;	       /* times that a process went on before its new code was probed, as of last_seen_ns */
-	__u64 reserved[4];
+	__u64 spans_given_up;  /* unfinished ones that went through the filter, as --unfinished asks */
+	__u64 reserved[3];
 };
 
 /* The start of DIR/meta's one value. The magic and the version keep their places in every layout. */
@@ -62,6 +63,7 @@ enum probekit_flag {
 	PROBEKIT_SHOWN_BY_STACK = 1 << 4,   /* and the user asked for it */
 	PROBEKIT_COUNTS_UNMATCHED = 1 << 5, /* without it, `unmatched` and `unheld` are 0 whatever happened */
 	PROBEKIT_HAS_EXTENSION = 1 << 6,    /* see probekit_extension() */
+	PROBEKIT_HAS_UNFINISHED = 1 << 10,  /* the totals have unfinished spans */
 };
 
 /* The reasons why a probe's rows may not hold exactly its hits. */

@@ -21,9 +21,10 @@ static const char scope_help[] =
 
 static const char probe_help[] =
 	"Values   arg0..arg11 NAME str(V) retval duration pid tid cpu uid comm ip state stack\n"
-	"Events   --print VALUE,...  --strlen N  --types FILE  -g (adds the stack)  --unwind auto|fp|dwarf\n"
-	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s\n"
-	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n";
+	"Events   --print VALUE,...  --strlen N  --types FILE  -g (adds the stack)  --time wall\n"
+	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s  --brief  --sort p99\n"
+	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n"
+	"         --unfinished include|only (those that failed, hang or leak)  --unwind auto|fp|dwarf\n";
 
 static const char output_help[] = "Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
 				  "         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"

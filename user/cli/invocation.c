@@ -91,10 +91,22 @@ static int settle_sampling(struct invocation *invocation)
 	return 0;
 }
 
+/* --brief and --sort want the figures of a histogram: of what is added up, or else of the spans' durations. */
+static void imply_histogram(struct invocation *invocation)
+{
+	struct request *request = &invocation->request;
+	const struct layout *layout = &invocation->layout;
+
+	if (!request->hist && (layout->is_brief || layout->order > (request->sum ? FIGURE_AVG : FIGURE_COUNT)))
+		request->hist = request->sum ?: request->spans ? &duration_value : NULL;
+	request->totals |= layout->is_brief || layout->order;
+}
+
 static int settle_tracing(struct invocation *invocation)
 {
 	struct request *request = &invocation->request;
 
+	imply_histogram(invocation);
 	request->totals |= request->keys.count || request->sum || request->hist || invocation->top ||
 			   request->interval_ns ||
 			   (request->adds_stack && !request->slowest && output_wants_stacks(invocation->format));
@@ -109,6 +121,9 @@ static int settle_tracing(struct invocation *invocation)
 			  (request->totals || request->slowest || request->ends.count || request->match.count),
 		  "--graph shows single calls, so it cannot go with totals, --slowest, --end or --match",
 		  "to keep only the slow trees, add -f 'duration > 1ms'" },
+		{ request->graphs && request->unfinished,
+		  "--graph draws the calls that returned, so it cannot go with --unfinished",
+		  "use --span in place of --graph" },
 		{ request->graphs && request->gate_reach != PK_GATE_THREAD, "--graph follows each thread by itself",
 		  "leave out --gate" },
 	};
@@ -183,12 +198,13 @@ int invocation_settle(struct invocation *invocation)
 	if (invocation->wants_latency)
 		request->hist = &duration_value;
 	request->spans |= invocation->wants_latency || request->slowest || request->ends.count ||
-			  request->match.count || request->graphs;
+			  request->match.count || request->graphs || request->unfinished;
 	request->wants_places = output_wants_places(invocation->format);
 	if (settle_scope(invocation) ||
 	    (invocation->command->samples ? settle_sampling(invocation)
 					  : settle_tracing(invocation) || parse_operands(invocation)) ||
-	    settle_pins(invocation))
+	    settle_pins(invocation) ||
+	    figure_check(invocation->layout.order, request->sum, request->hist, request->sampled))
 		return -1;
 	return output_check(invocation->format, content_of(request));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/probe.h"
+#include "output/layout.h"
 #include "target/request.h"
 
 /* What tells sdttrace, functrace and stateprof apart. */
@@ -26,6 +27,7 @@ struct invocation {
 	bool is_for_all, wants_latency, has_gate_reach;
 	const char *event_name, *format, *output_path;
 	uint64_t duration_ns, top;
+	struct layout layout;
 };
 
 /* Adds what the options imply, and refuses those that contradict each other. */

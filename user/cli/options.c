@@ -106,6 +106,19 @@ TAKER(take_choice)
 	return fail_hint("it takes one of: %s", setting->choices);
 }
 
+TAKER(take_order)
+{
+	return figure_parse(text, field);
+}
+
+TAKER(take_unfinished)
+{
+	if (take_choice(invocation, setting, field, text))
+		return -1;
+	*(enum pk_unfinished *)field += PK_UNFINISHED_INCLUDED;
+	return 0;
+}
+
 TAKER(take_gate_reach)
 {
 	invocation->has_gate_reach = true;
@@ -306,6 +319,7 @@ static const struct setting settings[] = {
 	{ "--match", 0, take_values, ASKS(match) },
 	{ "--latency", 0, take_flag, IN(wants_latency) },
 	{ "--slowest", 0, take_number, ASKS(slowest), .most = MOST_SLOWEST },
+	{ "--unfinished", 0, take_unfinished, ASKS(unfinished), .choices = "include|only" },
 	{ "--graph", 0, take_flag, ASKS(graphs) },
 	{ "--max-spans", 0, take_number, ASKS(max_spans), .most = MOST_ENTRIES },
 
@@ -314,6 +328,8 @@ static const struct setting settings[] = {
 	{ "--sum", 0, take_value, ASKS(sum) },
 	{ "--hist", 0, take_value, ASKS(hist) },
 	{ "--top", 0, take_number, IN(top), .most = INT32_MAX },
+	{ "--sort", 0, take_order, IN(layout.order) },
+	{ "--brief", 0, take_flag, IN(layout.is_brief) },
 	{ "--interval", 'i', take_duration, ASKS(interval_ns) },
 	{ "--max-keys", 0, take_number, ASKS(max_keys), .most = MOST_ENTRIES },
 
@@ -329,6 +345,7 @@ static const struct setting settings[] = {
 
 	{ "--output", 'o', take_text, IN(output_path), .suits_listing = true },
 	{ "--format", 0, take_text, IN(format), .suits_listing = true },
+	{ "--time", 0, take_choice, IN(layout.clock), .choices = "mono|wall" },
 	{ "--buffer", 0, take_buffer_size, ASKS(buffer_size) },
 	{ "--pin", 0, take_text, ASKS(pin_folder) },
 	{ "--detach", 0, take_flag, ASKS(detaches) },

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "cli/tables.h"
 #include "cli/uncounted_markers.h"
 #include "report/silent_markers.h"
@@ -156,6 +157,9 @@ int results_finish(struct results *results)
 	summary.calls_dropped = results->graph ? call_graph_dropped(results->graph) : 0;
 	summary.lost += summary.calls_dropped;
 	failed |= output_summary(results->output, &summary);
+	if (results->slowest && !summary.reports_unfinished && summary.unfinished > summary.endless)
+		log_line("--slowest leaves out the spans that failed or are still open, which may be the slowest: add "
+			 "--unfinished include.");
 	explain_missing_hits(results, &summary);
 	return failed;
 }

@@ -91,6 +91,7 @@ static int prepare(struct session *session)
 		.stopping = &stop_requests,
 		.title = describe_probes(&invocation->request, engine_schema(session->engine), &invocation->arena),
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
+		.layout = invocation->layout,
 	});
 	session->follower = session->output ? follower_new(session->engine, &stop_requests) : NULL;
 	if (!session->follower || attach(session))
@@ -155,6 +156,7 @@ static int trace_until_end(struct session *session)
 	uint64_t end_ns = session->invocation->duration_ns ? start_ns + session->invocation->duration_ns : UINT64_MAX;
 	uint64_t report_ns = interval ? start_ns + interval : UINT64_MAX;
 
+	engine_unfinished(session->engine)->deadline_ns = end_ns;
 	for (;;) {
 		if (follower_check(session->follower))
 			return -1;

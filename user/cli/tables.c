@@ -7,6 +7,7 @@ int show_totals(struct output *output, const struct schema *schema, struct table
 {
 	struct profile profile = totals_as_profile(schema, table, top);
 
+	table->order = output_order(output);
 	table_keep_top(table, profile.event ? 0 : top);
 	return profile.event ? output_profile(output, &profile, period) : output_table(output, table, period);
 }

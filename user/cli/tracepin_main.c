@@ -26,10 +26,11 @@ static const char help[] = "Examples:\n"
 			   "\n"
 			   "list     --format text|json\n"
 			   "show     --format text|json|folded|flame|pprof|prometheus  -o FILE  --top N\n"
+			   "         --brief  --sort count|sum|avg|p50|p99|max  --time mono|wall\n"
 			   "         -i 1s [-d 10s]   each interval's change, until Ctrl-C\n"
 			   "         -x FILE          a program or library that may name stack frames\n"
 			   "         --debug-dir DIR  another place for their debug files\n"
-			   "metrics  -o FILE (replaced atomically)  --top N  -x FILE   Prometheus text\n"
+			   "metrics  -o FILE (replaced atomically)  --top N  --sort ORDER  -x FILE   Prometheus text\n"
 			   "remove   takes the probes out, and then the pins\n"
 			   "Other    --version\n"
 			   "\n"
@@ -39,6 +40,9 @@ static const struct option long_options[] = {
 	{ "format", required_argument, NULL, 'F' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "top", required_argument, NULL, 'T' },
+	{ "sort", required_argument, NULL, 'S' },
+	{ "brief", no_argument, NULL, 'B' },
+	{ "time", required_argument, NULL, 'C' },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "file", required_argument, NULL, 'x' },
@@ -67,8 +71,8 @@ static const struct subcommand {
 	size_t least_folders, most_folders;
 } subcommands[] = {
 	{ "list", tracepin_list, "F", 0, 1 },
-	{ "show", tracepin_show, "FoTidxD", 1, 1 },
-	{ "metrics", show_metrics, "oTxD", 1, 1 },
+	{ "show", tracepin_show, "FoTSBCidxD", 1, 1 },
+	{ "metrics", show_metrics, "oTSxD", 1, 1 },
 	{ "remove", remove_trace, "", 1, SIZE_MAX },
 };
 
@@ -102,6 +106,16 @@ static int take_option(struct command_line *line, int code, const char *text)
 		return 0;
 	case 'T':
 		return unsigned_parse("--top", text, 1, UINT32_MAX, &options->top);
+	case 'S':
+		return figure_parse(text, &options->layout.order);
+	case 'B':
+		options->layout.is_brief = true;
+		return 0;
+	case 'C':
+		options->layout.clock = text_equals(text, "wall") ? EVENT_CLOCK_WALL : EVENT_CLOCK_MONOTONIC;
+		if (!options->layout.clock && !text_equals(text, "mono"))
+			return fail_input_hint("it takes one of: mono|wall", "--time does not take '%s'", text);
+		return 0;
 	case 'i':
 		return duration_parse("-i", text, &options->interval_ns);
 	default:

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "output/layout.h"
 
 struct tracepin_options {
 	struct arena arena;
@@ -12,5 +13,6 @@ struct tracepin_options {
 	const char *format, *output_path;
 	string_list files, debug_folders;
 	uint64_t top, interval_ns, duration_ns;
+	struct layout layout;
 	bool is_for_metrics;
 };

@@ -13,7 +13,7 @@
 #include "output/partial.h"
 #include "report/silent_markers.h"
 #include "report/totals.h"
-#include "store/pin/source.h"
+#include "store/pin/open_spans.h"
 
 #define PARTIAL_BY_CHANGED_FILE ((unsigned)PROBEKIT_PARTIAL_OVERWRITTEN | PROBEKIT_PARTIAL_REPLACED)
 
@@ -60,6 +60,7 @@ static int open_output(struct showing *showing)
 		.stopping = &stop_requests,
 		.title = pin_path_title(options->folder, &options->arena),
 		.start_unix_ns = showing->pin.pinned.meta->start_unix_ns,
+		.layout = options->layout,
 	};
 
 	if (options->is_for_metrics && wanted.path && can_be_replaced(wanted.path)) {
@@ -134,6 +135,9 @@ static int show_whole(struct showing *showing)
 	if (source_read_summary(&showing->pin.base, &summary))
 		return -1;
 	output_set_duration(showing->output, summary.elapsed_ns);
+	/* A metric is a counter, which must not fall again when an open span ends. */
+	if (!options->is_for_metrics && pin_add_open_spans(&showing->pin, totals, &summary))
+		return -1;
 	summary.events = totals_count_hits(totals);
 	if (summary.unheld)
 		log_warning("unheld: %" PRIu64
@@ -156,7 +160,9 @@ static int show(struct showing *showing)
 	if (pin_source_open(&showing->pin, showing->options->folder))
 		return -1;
 	showing->schema = source_schema(source);
-	if (output_check(showing->options->format, content_of(showing)) || prepare_stacks(showing))
+	if (output_check(showing->options->format, content_of(showing)) || prepare_stacks(showing) ||
+	    figure_check(showing->options->layout.order, showing->schema->sum.name, showing->schema->hist.name,
+			 showing->schema->profile.event))
 		return -1;
 	struct table *totals = source_read_totals(source);
 

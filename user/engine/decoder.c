@@ -63,6 +63,7 @@ const struct event *decoder_event(struct decoder *decoder, const struct pk_event
 		.time_ns = record->time_ns + (is_span ? 0 : record->duration_ns),
 		.duration_ns = is_span ? record->duration_ns : 0,
 		.is_span = is_span,
+		.is_unfinished = record->flags & PK_EVENT_UNFINISHED,
 		.may_overlap = is_span && view->may_overlap,
 		.call_role = role_of(schema, record),
 		.probe = schema->probes.items[record->probe].name,

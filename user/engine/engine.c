@@ -52,6 +52,7 @@ struct engine {
 	struct watched_threads watched;
 	struct control_events control_events;
 
+	struct unfinished unfinished;
 	struct pin *pin; /* NULL without --pin */
 
 	struct arena arena;
@@ -133,7 +134,7 @@ static int load(struct engine *engine)
 	}
 	if (loader_open(&engine->loader) ||
 	    (engine->pin && pin_make_maps(engine->pin, &engine->loader, engine->targets)) ||
-	    loader_load(&engine->loader))
+	    loader_load(&engine->loader) || unfinished_open(&engine->unfinished, &engine->loader))
 		return -1;
 	return table_maps_store(&engine->tables) || live_schema_publish(&engine->schema) || open_rings(engine) ? -1 : 0;
 }
@@ -196,7 +197,7 @@ static struct pin_progress progress_so_far(const struct engine *engine)
 
 void engine_stop(struct engine *engine)
 {
-	uint64_t deadline = monotonic_ns() + LONGEST_HIT_NS;
+	uint64_t stop_ns = monotonic_ns(), deadline = stop_ns + LONGEST_HIT_NS;
 	bool is_busy = true;
 
 	engine->loader.control->is_live = false;
@@ -213,6 +214,7 @@ void engine_stop(struct engine *engine)
 	 */
 	engine->missed += traps - MIN(traps, engine->loader.control->watch.traps);
 	engine_flush_waits(engine);
+	unfinished_stop(&engine->unfinished, stop_ns);
 	if (engine->pin)
 		pin_note_stop(engine->pin, progress_so_far(engine));
 }
@@ -248,6 +250,7 @@ void engine_close(struct engine *engine)
 	link_reaper_finish(engine->cleanup.reaper);
 	/* Only now is it safe to overwrite a probed file. */
 	file_guards_close(&engine->guards);
+	unfinished_close(&engine->unfinished);
 	processes_free(&engine->processes);
 	uprobes_free(&engine->uprobes);
 	skips_free(&engine->skips);
@@ -367,6 +370,11 @@ struct result_maps engine_result_maps(const struct engine *engine)
 void engine_flush_waits(struct engine *engine)
 {
 	sampling_flush(&engine->attacher);
+}
+
+struct unfinished *engine_unfinished(struct engine *engine)
+{
+	return &engine->unfinished;
 }
 
 bool engine_reached_limit(const struct engine *engine)

@@ -6,6 +6,7 @@
 
 #include <signal.h>
 
+#include "engine/unfinished.h"
 #include "loader/programs.h"
 #include "loader/result_maps.h"
 #include "loader/ring.h"
@@ -59,6 +60,7 @@ int engine_follow(struct engine *engine);
 bool engine_is_behind(const struct engine *engine);
 /* Whether it has more to do soon, though the descriptor will not say so. */
 bool engine_has_waiting_children(const struct engine *engine);
+struct unfinished *engine_unfinished(struct engine *engine);
 bool engine_reached_limit(const struct engine *engine);
 
 /* For --check, which loads programs and attaches none. */

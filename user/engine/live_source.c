@@ -116,7 +116,8 @@ static bool read_events(struct trace_source *source, event_receiver *receive, vo
 		symbolizer_poll(live->maps.symbolizer);
 	live->receive = receive;
 	live->receiver_context = context;
-	bool has_more = ring && ring_read(ring, limit, take_record, live) == limit;
+	bool has_unreported = unfinished_report(engine_unfinished(live->engine), false);
+	bool has_more = (ring && ring_read(ring, limit, take_record, live) == limit) || has_unreported;
 
 	if (!has_more && live->maps.symbolizer && !live->stop_ns)
 		tidy_symbols(live);
@@ -148,6 +149,7 @@ static void flush_waits(struct trace_source *source)
 	follower_lock(live->follower);
 	engine_flush_waits(live->engine);
 	follower_unlock(live->follower);
+	unfinished_report(engine_unfinished(live->engine), true);
 }
 
 static uint64_t end_interval(struct trace_source *source)

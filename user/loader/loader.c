@@ -13,8 +13,11 @@
 #include "loader/features.h"
 #include "loader/obstacles.h"
 #include "probekit.skel.h"
+#include "unfinished_records.h"
 
 #define DEFAULT_MAX_SPANS 16384
+#define MAX_OUTSTANDING (1U << 18)
+#define OUTSTANDING_BYTES (64U << 20)
 #define DEFAULT_MAX_STACKS 16384
 #define MAX_IMAGE_PROCESSES 32768
 #define SPARE_SCRATCHES 1024
@@ -118,12 +121,32 @@ static void size_results(struct loader *loader)
 	set_entries(object->maps.control_events, CONTROL_RING_SIZE);
 }
 
+/* Outstanding allocations are open spans, and a program has many more of those than it has threads. */
+static size_t most_open_spans(const struct plan *plan)
+{
+	if (plan->request->max_spans || !plan->settings.unfinished || !plan->settings.has_match)
+		return plan->request->max_spans ?: DEFAULT_MAX_SPANS;
+	return MAX(MIN(OUTSTANDING_BYTES / plan->settings.record_size, MAX_OUTSTANDING), DEFAULT_MAX_SPANS);
+}
+
+static void size_unfinished(struct loader *loader)
+{
+	const struct pk_settings *settings = &loader->settings;
+	struct probekit_bpf *object = loader->skeleton;
+	size_t slack = (size_t)LRU_SLACK_PER_CPU * settings->cpu_count;
+
+	if (settings->unfinished)
+		set_entries(object->maps.departures, DEFAULT_MAX_SPANS + slack);
+	if (settings->has_peeks)
+		set_values(object->maps.peeked, slack, sizeof(struct pk_peeked) + settings->key_size);
+}
+
 static void size_working_space(struct loader *loader)
 {
 	const struct pk_settings *settings = &loader->settings;
 	struct probekit_bpf *object = loader->skeleton;
 	size_t scratches = settings->only_counts ? 0 : settings->cpu_count + settings->spare_scratch;
-	size_t open = loader->plan->request->max_spans ?: DEFAULT_MAX_SPANS;
+	size_t open = most_open_spans(loader->plan);
 	size_t open_with_slack = open + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count;
 
 	set_entries(object->maps.scratches, scratches);
@@ -141,7 +164,7 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.open_calls,
 			    settings->max_open_calls + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count);
 	set_values(object->maps.zeros, 1,
-		   MAX(MAX(settings->key_size, bpf_map__value_size(object->maps.threads)),
+		   MAX(MAX(sizeof(struct pk_peeked) + settings->key_size, bpf_map__value_size(object->maps.threads)),
 		       sizeof(struct pk_image_biases)));
 	if (settings->has_switch || settings->has_within || settings->has_marks || settings->has_phases)
 		set_entries(object->maps.threads, open);
@@ -229,6 +252,8 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		else
 			kinds |= 1U << PROGRAM_RAW_TRACEPOINT | 1U << PROGRAM_COUNT_SKIP;
 	}
+	if (plan->request->unfinished)
+		kinds |= 1U << PROGRAM_SWEEP_SPAN;
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->request->wall)
@@ -243,12 +268,12 @@ static void note_descriptors(struct loader *loader)
 {
 #define DESCRIPTOR(name) .name = bpf_map__fd(loader->skeleton->maps.name)
 	loader->maps = (struct maps){
-		DESCRIPTOR(sites),     DESCRIPTOR(fetches),	  DESCRIPTOR(tests),	    DESCRIPTOR(tokens),
-		DESCRIPTOR(parts),     DESCRIPTOR(images),	  DESCRIPTOR(syscalls),	    DESCRIPTOR(labels),
-		DESCRIPTOR(scope),     DESCRIPTOR(meta),	  DESCRIPTOR(totals),	    DESCRIPTOR(buckets),
-		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),	  DESCRIPTOR(events),	    DESCRIPTOR(control_events),
-		DESCRIPTOR(scratches), DESCRIPTOR(spans),	  DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
-		DESCRIPTOR(copies),    DESCRIPTOR(stored_values),
+		DESCRIPTOR(sites),     DESCRIPTOR(fetches),    DESCRIPTOR(tests),	 DESCRIPTOR(tokens),
+		DESCRIPTOR(parts),     DESCRIPTOR(images),     DESCRIPTOR(syscalls),	 DESCRIPTOR(labels),
+		DESCRIPTOR(scope),     DESCRIPTOR(meta),       DESCRIPTOR(totals),	 DESCRIPTOR(buckets),
+		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),   DESCRIPTOR(events),	 DESCRIPTOR(control_events),
+		DESCRIPTOR(scratches), DESCRIPTOR(spans),      DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
+		DESCRIPTOR(copies),    DESCRIPTOR(departures), DESCRIPTOR(peeked),	 DESCRIPTOR(stored_values),
 	};
 #undef DESCRIPTOR
 }
@@ -310,6 +335,7 @@ int loader_open(struct loader *loader)
 	size_results(loader);
 	size_working_space(loader);
 	size_python_maps(loader);
+	size_unfinished(loader);
 	return 0;
 }
 

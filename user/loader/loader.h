@@ -13,6 +13,7 @@ struct maps {
 	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
 	int meta, totals, buckets, extremes, stacks, events, control_events;
 	int scratches, spans, image_biases, sleepers, copies, stored_values;
+	int departures, peeked;
 };
 
 /* libbpf's descriptions of the maps that can be pinned. Before the load, each can be given a map that we made. */

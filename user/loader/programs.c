@@ -59,6 +59,7 @@ static const struct kind_facts {
 	[PROGRAM_START_WAIT] = { "pk_start_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_WATCHPOINT] = { "pk_watchpoint", BPF_PROG_TYPE_PERF_EVENT, 0, 0 },
 	[PROGRAM_CHECK_CELLS] = { "pk_check_cells", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_SWEEP_SPAN] = { "pk_sweep_span", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FORK] = { "pk_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXEC] = { "pk_exec", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXIT] = { "pk_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },

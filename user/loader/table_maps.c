@@ -64,5 +64,6 @@ int table_maps_store(struct table_maps *tables)
 	tables->sites_stored = plan->sites.count;
 	tables->fetches_stored = plan->fetches.count;
 	loader->control->pair_count = plan->pair_count;
+	loader->control->unfinished_site = plan->unfinished_site;
 	return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/content.h"
+#include "output/layout.h"
 #include "output/writer.h"
 #include "report/call_graph.h"
 #include "report/intervals.h"
@@ -33,6 +34,7 @@ struct output {
 	char *title;
 	uint64_t start_unix_ns, duration_ns;
 	bool is_quiet;
+	struct layout layout;
 	uint64_t other_hits; /* in the other rows so far */
 	struct writer writer;
 };

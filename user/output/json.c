@@ -22,6 +22,8 @@ static void put_event_fields(struct buffer *buffer, const struct event *event)
 	json_put_truncated(buffer, event->names, event->values, event->value_count);
 	if (event->is_span)
 		json_put_number(buffer, "duration_ns", event->duration_ns);
+	if (event->is_unfinished)
+		put(buffer, ",\"unfinished\":true");
 }
 
 static void write_event(struct output *output, const struct event *event)

@@ -108,6 +108,8 @@ void json_put_summary(struct buffer *buffer, const struct summary *summary)
 		else
 			put_format(buffer, ",\"%s\":null", loss->name);
 	}
+	if (summary->reports_unfinished)
+		json_put_number(buffer, "unreported", summary->unreported);
 	json_put_number(buffer, "elapsed_ns", summary->elapsed_ns);
 	json_put_changed_files(buffer, summary);
 	if (summary->schema)

@@ -13,7 +13,7 @@ const struct loss losses[LOSS_COUNT] = {
 	LOSS(lost, "events that passed the filter but found no room",
 	     "raise --buffer SIZE, narrow the trace with -f, or count with -c"),
 	LOSS(unfinished, "spans that began and never ended",
-	     "normal for failed or still open ones, else raise --max-spans N"),
+	     "normal for failed or still open ones, which --unfinished shows; else raise --max-spans N"),
 	LOSS(missed,
 	     "hits skipped before the filter: one probe fired inside another, or kprobes ran out of return slots",
 	     "trace fewer functions at once, or use --backend fentry"),
@@ -52,7 +52,14 @@ void warn_of_losses(const struct summary *summary)
 
 	apart.lost -= apart.calls_dropped < apart.lost ? apart.calls_dropped : apart.lost;
 	apart.unfinished -= apart.endless;
-	if (apart.endless)
+	if (apart.reports_unfinished)
+		apart.unfinished = 0;
+	if (apart.unreported)
+		log_warning("unreported: %" PRIu64
+			    " (unfinished spans that are missing, as they found no room or their key "
+			    "was unreadable); raise --max-spans N",
+			    apart.unreported);
+	if (apart.endless && !apart.reports_unfinished)
 		log_line("%" PRIu64 " unfinished: calls that never return, such as sys_exit_group, have no duration.",
 			 apart.endless);
 	if (apart.unmatched)

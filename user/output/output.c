@@ -92,6 +92,7 @@ struct output *output_open(const struct output_options *options)
 	output->title = options->title ? xstrdup(options->title) : NULL;
 	output->start_unix_ns = options->start_unix_ns;
 	output->is_quiet = options->is_quiet;
+	output->layout = options->layout;
 	if (output->format == &pprof_format && output->writer.is_terminal) {
 		output_close(output);
 		(void)fail_input_hint("add -o FILE", "--format pprof is binary, and the output is a terminal");
@@ -118,6 +119,11 @@ void output_begin(struct output *output)
 bool output_is_untouched(const struct output *output)
 {
 	return writer_is_untouched(&output->writer);
+}
+
+enum figure output_order(const struct output *output)
+{
+	return output->layout.order;
 }
 
 int output_event(struct output *output, const struct event *event)

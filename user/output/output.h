@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "output/content.h"
+#include "output/layout.h"
 #include "report/call_graph.h"
 #include "report/intervals.h"
 #include "report/listed_probe.h"
@@ -33,6 +34,7 @@ struct output_options {
 	const char *title;	/* of a flame graph; the `trace` label of metrics. May be NULL. */
 	uint64_t start_unix_ns; /* when tracing began, for pprof and metrics; 0 if unknown */
 	bool is_quiet;		/* no summary line and no warnings on standard error */
+	struct layout layout;
 };
 
 struct output;
@@ -48,6 +50,9 @@ bool output_is_untouched(const struct output *output);
 
 /* How long the trace ran. Tell it before the final totals. */
 void output_set_duration(struct output *output, uint64_t duration_ns);
+
+/* The order that --sort asks tables to be put in. */
+enum figure output_order(const struct output *output);
 
 int output_event(struct output *output, const struct event *event);
 int output_call_tree(struct output *output, const struct call_tree *tree);

@@ -75,7 +75,7 @@ struct plan {
 	VEC(struct pk_part) parts;
 	VEC(struct plan_label) labels;
 	VEC(struct pk_image) images;
-	uint32_t pair_count;
+	uint32_t pair_count, unfinished_site;
 
 	VEC(struct plan_file *) files; /* those with uprobes or a watched variable */
 	VEC(struct kernel_target) kernel_targets;

@@ -71,6 +71,7 @@ struct schema {
 	uint32_t key_count, key_size;
 	struct schema_measure sum, hist;
 	struct schema_profile profile;
+	bool has_unfinished; /* spans that never ended are reported too */
 	VEC(struct view) views;
 	struct record_layout records;
 };

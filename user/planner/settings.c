@@ -55,6 +55,9 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	vec_each(site, &plan->sites) {
 		roles |= site->flags & PK_SITE_OFF_CPU ? 0 : site->roles;
 		settings->has_return_probes |= (site->flags & (PK_SITE_RETURN | PK_SITE_KERNEL)) == PK_SITE_RETURN;
+		settings->has_process_spans |= (site->flags & PK_SITE_SPAN_BY_PROCESS) != 0;
+		settings->has_global_keys |= (site->flags & PK_SITE_GLOBAL_KEY) != 0;
+		settings->has_ends_anywhere |= (site->flags & PK_SITE_ENDS_ANYWHERE) != 0;
 	}
 	vec_each(part, &plan->parts) {
 		settings->has_marks |= part->kind == PK_PART_MARK;
@@ -72,6 +75,9 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->keeps_ended_spans = !settings->has_match && !request->max_spans && !request->wall &&
 				      !plan_has_kernel_probes(plan) && !plan->watches_for_files &&
 				      plan->pair_count <= MAX_PAIRS_KEPT;
+	settings->unfinished = (uint8_t)request->unfinished;
+	settings->has_peeks = request->unfinished && request->detaches;
+	in->plan->schema.has_unfinished = request->unfinished;
 	settings->has_graph = request->graphs;
 	settings->has_off_cpu = request->wall;
 	settings->has_images = plan->images.count > 0;

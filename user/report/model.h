@@ -81,7 +81,7 @@ enum call_role {
 struct event {
 	uint64_t time_ns; /* of the hit, or of the span's start */
 	uint64_t duration_ns;
-	bool is_span;
+	bool is_span, is_unfinished;
 	bool may_overlap; /* a span that need not nest with the others of its thread */
 	enum call_role call_role;
 	const char *probe;
@@ -99,8 +99,10 @@ struct summary {
 	uint64_t events; /* printed or totalled */
 	uint64_t lost;
 	uint64_t unfinished;
-	uint64_t endless; /* those of `unfinished` that were calls of a function that never returns */
-	uint64_t missed;  /* hits that never reached the filter: skipped by the kernel, or without working space */
+	bool reports_unfinished; /* --unfinished */
+	uint64_t unreported;	 /* those of `unfinished` that it could not report, as they were no longer stored */
+	uint64_t endless;	 /* those of `unfinished` that were calls of a function that never returns */
+	uint64_t missed; /* hits that never reached the filter: skipped by the kernel, or without working space */
 	uint64_t undecided, untracked, stacks_lost, stacks_degraded, unbucketed; /* as in struct probekit_counters */
 	uint64_t unprepared;							 /* likewise */
 	uint64_t calls_dropped;	   /* left out of call trees for want of room; also counted in `lost` */

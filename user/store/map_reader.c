@@ -135,6 +135,16 @@ static void take_row(void *context, const void *key, const void *value)
 		table_add(reading->table, &row);
 }
 
+void map_reader_add_hit(const struct map_reader *reader, const void *key, const struct cell *sum,
+			const struct cell *hist, struct table *table)
+{
+	struct cell cells[PROBEKIT_MAX_KEYS];
+	struct row row;
+
+	if (identify_row(reader, key, cells, &row))
+		table_add_hit(table, row.probe, row.keys, sum, hist);
+}
+
 static void end_reading(struct reading *reading)
 {
 	hashmap_free(&reading->by_row);
@@ -245,6 +255,9 @@ int map_reader_counters(const struct map_reader *reader, struct summary *summary
 		.unbucketed = counters.unbucketed,
 		.unprepared = counters.unprepared,
 		.unmatched = counters.unmatched,
+		.reports_unfinished = reader->schema->has_unfinished,
 	};
+	if (summary->reports_unfinished && summary->unfinished > counters.spans_given_up)
+		summary->unreported = summary->unfinished - counters.spans_given_up;
 	return 0;
 }

@@ -22,6 +22,9 @@ struct map_reader {
 
 /* All that has been counted so far, with a row of 0 for each probe that has no hits. NULL, with an error. */
 struct table *map_reader_totals(const struct map_reader *reader);
+/* Adds one hit to the table, under a key as the map of totals has them. */
+void map_reader_add_hit(const struct map_reader *reader, const void *key, const struct cell *sum,
+			const struct cell *hist, struct table *table);
 /* Gives the rows of one interval's table their exact extremes, and frees the room that those took in the kernel. */
 void map_reader_take_extremes(const struct map_reader *reader, uint64_t interval, struct table *change);
 /* Sets the schema and the counters that BPF keeps, and zeroes the rest. */

@@ -80,6 +80,7 @@ struct request {
 	probe_list ends;
 	value_list match; /* the key at both ends, or at the start and then at the end */
 	uint64_t slowest, max_spans;
+	enum pk_unfinished unfinished;
 
 	/* Totals */
 	bool totals;

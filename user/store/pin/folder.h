@@ -23,6 +23,9 @@ enum pin_kind {
 	PIN_PROGRAM, /* pinned only for its count of misses */
 	PIN_WAITS,   /* the map of the threads that are off the CPU */
 	PIN_FLUSH,   /* the program that adds their time so far */
+	PIN_SPANS,   /* the map of open spans, with --unfinished */
+	PIN_SWEEP,   /* the program that gives the row of one */
+	PIN_PEEKED,  /* the map that it puts the row in */
 	PIN_KINDS,
 };
 

@@ -105,6 +105,7 @@ size_t pin_meta_lay_out(struct pin_layout *layout, const struct pin_description 
 	meta->head.flags = profile->is_clock * PROBEKIT_SAMPLES_TIME | profile->has_off_cpu * PROBEKIT_HAS_OFF_CPU |
 			   profile->has_stack * PROBEKIT_ENDS_IN_STACK | profile->is_by_stack * PROBEKIT_SHOWN_BY_STACK;
 	meta->head.flags |= PROBEKIT_COUNTS_UNMATCHED | PROBEKIT_HAS_EXTENSION;
+	meta->head.flags |= schema->has_unfinished * PROBEKIT_HAS_UNFINISHED;
 	extension->size = sizeof(*extension);
 	meta->sample_ns = profile->sample_ns;
 	meta->key_size = schema->key_size;
@@ -209,6 +210,7 @@ static bool parse_shape(const struct probekit_meta *meta, struct schema *schema)
 	uint32_t flags = meta->head.flags;
 
 	schema->key_size = meta->key_size;
+	schema->has_unfinished = flags & PROBEKIT_HAS_UNFINISHED;
 	schema->sum = (struct schema_measure){ *meta->sum ? meta->sum : NULL, meta->sum_style };
 	schema->hist = (struct schema_measure){ *meta->hist ? meta->hist : NULL, meta->hist_style };
 	for (; schema->key_count < meta->keys.count; schema->key_count++) {

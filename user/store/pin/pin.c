@@ -209,6 +209,11 @@ static int pin_for_readers(const struct pin *pin, const struct attacher *attache
 	if (has_kprobes(&attacher->links) && attacher->misses_program > 0 &&
 	    pin_folder_add(&pin->folder, PIN_MISSES, attacher->misses_program, false))
 		return -1;
+	if (pin->plan->settings.has_peeks &&
+	    (pin_folder_add(&pin->folder, PIN_SPANS, loader->maps.spans, false) ||
+	     pin_folder_add(&pin->folder, PIN_SWEEP, shared[PROGRAM_SWEEP_SPAN], false) ||
+	     pin_folder_add(&pin->folder, PIN_PEEKED, loader->maps.peeked, false)))
+		return -1;
 	if (!pin->plan->request->wall)
 		return 0;
 	return pin_folder_add(&pin->folder, PIN_WAITS, loader->maps.spans, false)

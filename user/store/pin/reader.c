@@ -159,8 +159,7 @@ uint64_t pinned_elapsed_ns(const struct pinned *pinned)
 	return end_ns > pinned->meta->start_ns ? end_ns - pinned->meta->start_ns : 0;
 }
 
-/* An open link or program would outlast a removal, so each is closed as soon as it has been used. */
-static int open_first(const struct pinned *pinned, enum pin_kind kind)
+int pinned_open_first(const struct pinned *pinned, enum pin_kind kind)
 {
 	struct arena scratch = { 0 };
 	pin_entry_list entries = { 0 };
@@ -178,7 +177,7 @@ void pinned_flush_waits(const struct pinned *pinned)
 {
 	if (pinned->state != PINNED_DETACHED || !pinned->description.schema.profile.has_off_cpu)
 		return;
-	int waits = open_first(pinned, PIN_WAITS), program = open_first(pinned, PIN_FLUSH);
+	int waits = pinned_open_first(pinned, PIN_WAITS), program = pinned_open_first(pinned, PIN_FLUSH);
 
 	if (waits >= 0 && program >= 0)
 		sampling_flush_waits(waits, program);
@@ -196,7 +195,7 @@ uint64_t pinned_missed(const struct pinned *pinned)
 
 	if (pinned->state != PINNED_DETACHED || !(pinned->meta->head.flags & PROBEKIT_CAN_MISS))
 		return missed;
-	int asker = open_first(pinned, PIN_MISSES);
+	int asker = pinned_open_first(pinned, PIN_MISSES);
 
 	(void)pin_folder_list(&pinned->folder, &scratch, &entries);
 	vec_each(entry, &entries) {

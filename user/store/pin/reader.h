@@ -40,6 +40,9 @@ static inline bool pinned_is_running(const struct pinned *pinned)
 
 uint64_t pinned_elapsed_ns(const struct pinned *pinned);
 
+/* Negative if there is none. An open link or program would outlast a removal, so close it as soon as it is used. */
+int pinned_open_first(const struct pinned *pinned, enum pin_kind kind);
+
 /* These two need the pins that are never shared, and warn if this user cannot open them. */
 
 /* Adds the time so far of each thread that is off the CPU. Any reader would add the same. */

@@ -51,6 +51,8 @@ static int read_summary(struct trace_source *source, struct summary *summary)
 	summary->unheld = pinned->meta->head.counters.unheld;
 	summary->is_old_pin = !(pinned->meta->head.flags & PROBEKIT_COUNTS_UNMATCHED);
 	summary->is_pinned = true;
+	/* Until it stops, those that are not reported may just be open. */
+	summary->unreported = pinned_is_running(pinned) ? 0 : summary->unreported;
 	summary->has_stopped = !pinned_is_running(pinned);
 	summary->changed_files = pin->changes.changed_files;
 	summary->file_changes = pin->changes.file_changes;

@@ -159,7 +159,7 @@ static int add_counters(const struct builder *builder)
 	return ADD_STRUCT(builder, "probekit_counters", sizeof(struct probekit_counters), COUNTER(lost),
 			  COUNTER(missed), COUNTER(spans_started), COUNTER(spans_finished), COUNTER(undecided),
 			  COUNTER(untracked), COUNTER(stacks_lost), COUNTER(stacks_degraded), COUNTER(unbucketed),
-			  COUNTER(unprepared), COUNTER(unmatched), COUNTER(unheld));
+			  COUNTER(unprepared), COUNTER(unmatched), COUNTER(unheld), COUNTER(spans_given_up));
 }
 
 /* The array of a table's records. If the last of `fields` has no type, it is the name, and gets its type here. */
