@@ -1,7 +1,8 @@
 # `make lint-bpf` prints each BPF program's call depth and stack, for each compiler and machine. It fails unless the
 # function that calls the sources of state has room to call a user's classifier too.
-CLASSIFIER_CALLER := pk_append_part
-CLASSIFIER_STACK := 256
+CLASSIFIER_CALLER := pk_fill_state
+# The classifier's own 256 bytes, and 32 for the function that reads memory for it.
+CLASSIFIER_STACK := 288
 BPF_LINTS := $(foreach compiler,clang-14 clang-19,lint-bpf/$(compiler)/x86 lint-bpf/$(compiler)/arm64)
 
 .PHONY: lint lint-bpf

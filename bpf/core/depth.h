@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/scratch.h"
+#include "core/goroutine.h"
 
 /* An i386 function that returns a struct pops one argument itself. */
 #define CALLEE_POPPED 4
@@ -19,6 +19,18 @@ static __always_inline __u64 go_depth(const struct scratch *scratch)
 
 	bpf_probe_read_user(&top, sizeof(top), (const __u64 *)scratch->registers[REG_GOROUTINE] + 1);
 	return scratch->registers[REG_SP] + GO_DEPTH_BASE - top;
+}
+
+/* Where a depth is now. Gives 0 for one of Go's, unless the thread is on its goroutine's stack, which then cannot move. */
+static __always_inline __u64 address_of_depth(const struct scratch *scratch, __u64 depth)
+{
+	if (depth < GO_DEPTH_BASE / 2)
+		return depth;
+	if (!is_in_goroutine(scratch))
+		return 0;
+	__u64 sp = kernel_word(user_registers() + REG_SP), top = scratch->goroutine.stack_high;
+
+	return sp >= scratch->goroutine.stack_low && sp < top ? depth - GO_DEPTH_BASE + top : 0;
 }
 
 /* 0 if it cannot be read, as for Go, whose depth is no address, and where a call pushes nothing. */

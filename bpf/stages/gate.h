@@ -1,6 +1,6 @@
 /*
  * The gate stage. A hit counts only while the switch (--start, --stop) is open, and a thread is inside the --within
- * function. A gate belongs to a thread, to a process or to the whole trace.
+ * function. A gate belongs to a thread or a goroutine, to a process or to the whole trace.
  */
 #pragma once
 
@@ -74,7 +74,7 @@ static __always_inline bool pass_within(struct scratch *scratch, const struct pk
 		if (!thread->within_depth)
 			__sync_fetch_and_add(&gate->threads_within, 1);
 		thread->within_depth = scratch->depth;
-		thread->within_return = is_kernel ? 0 : return_address_at(scratch->depth);
+		thread->within_return = is_kernel ? 0 : return_address_at(address_of_depth(scratch, scratch->depth));
 		thread->within_function = site->address;
 		thread->within_is_kernel = is_kernel;
 	}
@@ -88,7 +88,7 @@ GLOBAL int pk_move_gates(struct scratch *scratch, struct pk_site *site)
 		return false;
 	if (settings.gate_reach == PK_GATE_PROCESS)
 		add_process_gate(scratch->pid);
-	struct thread *thread = find_or_add_thread();
+	struct thread *thread = find_or_add_owner(scratch);
 	struct pk_gate *gate = gate_of(thread, scratch->pid);
 
 	if (!thread || !gate)
@@ -106,9 +106,9 @@ GLOBAL int pk_move_gates(struct scratch *scratch, struct pk_site *site)
  * Whether a later call has overwritten the return address of the --within call. A uretprobe also does that, twice: with
  * the trampoline's address at the entry, and by the trampoline's own pushes at the return. Neither counts.
  */
-static __always_inline bool has_lost_return_address(const struct thread *thread)
+static __always_inline bool has_lost_return_address(const struct thread *thread, __u64 frame)
 {
-	__u32 found = return_address_at(thread->within_depth);
+	__u32 found = return_address_at(frame);
 
 	if (!thread->within_return || !found || found == thread->within_return)
 		return false;
@@ -118,30 +118,67 @@ static __always_inline bool has_lost_return_address(const struct thread *thread)
 }
 
 /*
- * A longjmp or an exception leaves the function without returning. Then the stack is shallower than its frame, or a
+ * A longjmp, an exception or a panic leaves the function without returning. Then the stack is shallower than its frame, or a
  * later call has put another return address there.
  */
-static __always_inline bool has_escaped(const struct thread *thread)
+static __always_inline bool has_escaped(const struct scratch *scratch, const struct thread *thread)
 {
-	if (!thread->within_depth || thread->within_is_kernel)
+	__u64 frame = thread->within_is_kernel ? 0 : address_of_depth(scratch, thread->within_depth);
+
+	if (!frame)
 		return false;
-	__u64 above = kernel_word(user_registers() + REG_SP) - thread->within_depth;
+	__u64 above = kernel_word(user_registers() + REG_SP) - frame;
 
 	return (above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH) ||
-	       has_lost_return_address(thread);
+	       has_lost_return_address(thread, frame);
 }
 
-GLOBAL int pk_gate_is_open(__u32 pid)
+GLOBAL int pk_gate_is_open(struct scratch *scratch)
 {
-	if (!settings.has_switch && !settings.has_within)
+	if (!scratch || (!settings.has_switch && !settings.has_within))
 		return true;
-	struct thread *thread = find_thread();
+	struct thread *thread = find_owner(scratch);
+	__u32 pid = scratch->pid;
 
-	if (settings.has_within && thread && has_escaped(thread))
+	if (settings.has_within && thread && has_escaped(scratch, thread))
 		leave_within(thread, pid);
 	struct pk_gate *gate = gate_of(thread, pid);
 
 	if (settings.has_within && !(gate && gate->threads_within))
 		return false;
 	return !settings.has_switch || (gate && gate->is_flipped) != settings.switch_starts_open;
+}
+
+/* Finds the hit's goroutine, and drops the record that an earlier one left in the same `g`. */
+GLOBAL int pk_follow_goroutine(struct scratch *scratch)
+{
+	if (!scratch || !settings.state.go_count)
+		return 0;
+	pk_find_goroutine(scratch);
+	__u64 key = owners_key(scratch);
+	struct thread *thread = is_in_goroutine(scratch) ? bpf_map_lookup_elem(&threads, &key) : NULL;
+
+	if (thread && is_of_ended_goroutine(scratch, thread)) {
+		leave_within(thread, scratch->pid);
+		bpf_map_delete_elem(&threads, &key);
+	}
+	return 0;
+}
+
+static long forget_if_of_process(void *map, __u64 *key, struct thread *thread, const __u32 *pid)
+{
+	if (*key >> GOROUTINE_KEY_PID_SHIFT == *pid) {
+		leave_within(thread, *pid);
+		bpf_map_delete_elem(map, key);
+	}
+	return 0;
+}
+
+/* Nothing tells of a goroutine's end, so the records stay until their process execs or exits. */
+static __always_inline void forget_goroutines(__u32 pid)
+{
+	__u64 marker = goroutine_key(pid, 0);
+
+	if (settings.state.follows_goroutines && bpf_map_lookup_elem(&threads, &marker))
+		bpf_for_each_map_elem(&threads, forget_if_of_process, &pid, 0);
 }

@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include "stages/state/classifier.h"
+#include "stages/state/go_labels.h"
 #include "stages/state/marks.h"
+#include "stages/state/otel.h"
 #include "stages/state/phases.h"
 
 #define MAX_DIGITS 20
@@ -26,6 +29,12 @@ static __always_inline void append_word(struct pk_event *event, bool is_unknown)
 	event->size += is_unknown ? sizeof("unknown") - 1 : sizeof("none") - 1;
 }
 
+/* Without a branch, which would double the verifier's paths at each digit. */
+static __always_inline char digit_for(__u64 value)
+{
+	return (char)('0' + value + (value + 6) / 16 * ('a' - '9' - 1));
+}
+
 GLOBAL int pk_append_number(struct scratch *scratch, __u64 number, __u32 is_negative, __u32 label_set, __u32 is_hex)
 {
 	if (!scratch || !settings.part_count)
@@ -45,10 +54,7 @@ GLOBAL int pk_append_number(struct scratch *scratch, __u64 number, __u32 is_nega
 	__u64 magnitude = is_negative ? -number : number, base = is_hex ? 16 : 10;
 
 	do {
-		__u64 digit = magnitude % base;
-
-		/* Without a branch, which would double the verifier's paths at each digit. */
-		digits[--first] = (char)('0' + digit + (digit + 6) / 16 * ('a' - '9' - 1));
+		digits[--first] = digit_for(magnitude % base);
 		magnitude /= base;
 	} while (magnitude && first > 2);
 	if (is_hex)
@@ -67,12 +73,12 @@ static __always_inline void append_cut_mark(struct pk_event *event)
 
 static __always_inline void append_mark(struct scratch *scratch, struct pk_event *event, const struct pk_part *part)
 {
-	struct thread *thread = find_thread();
+	struct thread *thread = find_owner(scratch);
 	__u64 copy = thread ? mark_copy(thread, part->mark, 0) : 0;
 	const struct mark *mark = thread ? &thread->marks[copy] : NULL;
 
 	if (!mark || mark->state <= MARK_UNREADABLE) {
-		append_word(event, mark && mark->state == MARK_UNREADABLE);
+		append_word(event, mark ? mark->state == MARK_UNREADABLE : has_lost_goroutine(scratch));
 	} else if (settings.mark_text_size && mark->state == MARK_TEXT) {
 		long copied = bpf_probe_read_kernel_str(text_at(event, event->size),
 							at_most(settings.mark_text_size, settings.max_text + 1),
@@ -89,10 +95,10 @@ static __always_inline void append_mark(struct scratch *scratch, struct pk_event
 
 static __always_inline void append_phase(struct scratch *scratch, struct pk_event *event, const struct pk_part *part)
 {
-	struct thread *thread = find_thread();
+	struct thread *thread = find_owner(scratch);
 
 	if (!thread || !thread->phase_count || thread->phases_dropped) {
-		append_word(event, thread && thread->phases_dropped);
+		append_word(event, thread ? thread->phases_dropped != 0 : has_lost_goroutine(scratch));
 		return;
 	}
 	pk_append_number(scratch, phase_at(thread, thread->phase_count - 1)->id, false, part->label_set, part->is_hex);
@@ -124,10 +130,86 @@ static __always_inline int append_watch(struct scratch *scratch, struct pk_event
 	return 0;
 }
 
-/*
- * Gives the next part to append. Each source of state is called from here, so `make lint-bpf` checks that this function
- * leaves room on the stack for a user's classifier.
- */
+static __always_inline void append_verdict(struct scratch *scratch, struct pk_event *event, const struct pk_part *part)
+{
+	struct state_space *space = space_of(scratch);
+
+	if (space && space->verdict >= 0) {
+		pk_append_number(scratch, space->verdict, false, part->label_set, false);
+	} else if (!space || space->verdict != PROBEKIT_TEXT) {
+		append_word(event, !space || space->verdict != PROBEKIT_NONE);
+	} else if (space->sample.stored_text) {
+		struct pk_label_key key = { settings.state.stored_text_set, space->sample.stored_text };
+		const char *text = bpf_map_lookup_elem(&labels, &key);
+
+		if (text)
+			append(event, text);
+		else
+			append_word(event, true);
+	} else {
+		__u16 start = event->size;
+
+		append(event, space->sample.state);
+		if (event->size - start == PROBEKIT_MAX_STATE_LENGTH && space->sample.state[PROBEKIT_MAX_STATE_LENGTH])
+			append_cut_mark(event);
+	}
+}
+
+/* A process may have both kinds of tag, as Go with a C library does. In one that has neither, we cannot tell. */
+static __always_inline enum tag_search find_tag(struct scratch *scratch)
+{
+	bool is_go = settings.state.go_count && scratch->goroutine.search != GOROUTINE_NOT_GO;
+	int outcome = is_go ? pk_find_go_label(scratch) : TAG_NONE;
+
+	if (outcome == TAG_NONE)
+		outcome = pk_find_otel_tag(scratch);
+	if (outcome == OTEL_NO_WRITER)
+		return is_go ? TAG_NONE : TAG_UNREADABLE;
+	return outcome;
+}
+
+static __always_inline void append_id(struct pk_event *event, const struct state_space *space)
+{
+	char *to = text_at(event, event->size);
+
+	for (__u64 i = 0; i < sizeof(space->id); i++) {
+		to[2 * i] = digit_for(space->id[i] >> 4);
+		to[2 * i + 1] = digit_for(space->id[i] & 0xf);
+	}
+	event->size += 2 * space->value.length;
+}
+
+GLOBAL int pk_append_tag(struct scratch *scratch, __u32 tag)
+{
+	if (!scratch || !settings.state.tag_count)
+		return 0;
+	struct state_space *space = space_of(scratch);
+	struct pk_event *event = event_of(scratch);
+
+	if (!space || !event)
+		return 0;
+	space->tag = tag;
+	enum tag_search outcome = find_tag(scratch);
+
+	if (outcome == TAG_ID) {
+		append_id(event, space);
+	} else if (outcome != TAG_FOUND) {
+		append_word(event, outcome == TAG_UNREADABLE);
+	} else if (space->value.length) {
+		int length = pk_copy_text(scratch, space->value.address, space->value.length, settings.state.tag_length,
+					  true);
+
+		if (length < 0)
+			append_word(event, true);
+		else
+			event->size += length;
+		if (length >= 0 && scratch->memory.text_is_cut)
+			append_cut_mark(event);
+	}
+	return 0;
+}
+
+/* Gives the next part to append. */
 GLOBAL int pk_append_part(struct scratch *scratch, __u32 index)
 {
 	if (!scratch || !settings.part_count)
@@ -144,6 +226,10 @@ GLOBAL int pk_append_part(struct scratch *scratch, __u32 index)
 		append_mark(scratch, event, part);
 	else if (settings.has_phases && part->kind == PK_PART_PHASE)
 		append_phase(scratch, event, part);
+	else if (settings.state.has_classifier && part->kind == PK_PART_CLASSIFIER)
+		append_verdict(scratch, event, part);
+	else if (settings.state.tag_count && part->kind == PK_PART_TAG)
+		pk_append_tag(scratch, part->mark);
 	else
 		next += append_watch(scratch, event, part);
 	return next;
@@ -172,6 +258,7 @@ static __always_inline void report_cold_page(const struct scratch *scratch)
 	bpf_ringbuf_submit(message, BPF_RB_FORCE_WAKEUP);
 }
 
+/* `make lint-bpf` checks that this function leaves room on the stack for a user's classifier. */
 GLOBAL int pk_fill_state(struct scratch *scratch)
 {
 	if (!scratch || !settings.part_count)
@@ -184,6 +271,8 @@ GLOBAL int pk_fill_state(struct scratch *scratch)
 	__u16 start = event->size;
 
 	forget_failed_read(scratch);
+	if (settings.state.has_classifier)
+		run_classifier(scratch);
 	for (__u32 i = 0; i < settings.part_count && next < settings.part_count; i++)
 		next = pk_append_part(scratch, next);
 	if (scratch->memory.failed_address >= PK_PAGE_SIZE)
@@ -201,4 +290,11 @@ static __always_inline void update_state(struct scratch *scratch, struct pk_site
 		pk_start_phase(scratch, site->started_phase, site->flags);
 	if (settings.has_marks && (site->roles & PK_ROLE_MARK))
 		pk_set_mark(scratch, site);
+}
+
+/* At an exec or an exit, and for a pid that is used again. */
+static __always_inline void forget_tag_keys(__u32 pid)
+{
+	if (settings.state.needs_otel_keys)
+		bpf_map_delete_elem(&otel_keys, &pid);
 }

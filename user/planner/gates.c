@@ -1,7 +1,6 @@
 #include "planner/gates.h"
 
 #include "base/error.h"
-#include "base/log.h"
 
 int gate_within(struct gates *gates, const struct point *point)
 {
@@ -38,10 +37,6 @@ static int apply(struct use *use, point_list *points)
 	vec_each(point, points) {
 		if (check_point(point))
 			return -1;
-		if (point->is_go && (is_within || gates->placement->finder->request->gate_reach == PK_GATE_THREAD))
-			log_warning("gates follow threads, not goroutines: where a goroutine blocks or is moved, hits "
-				    "can fall "
-				    "on the wrong side of the gate");
 		if (is_within ? gate_within(gates, point) : gate_switch(gates, point, use->number))
 			return -1;
 	}

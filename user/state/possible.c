@@ -93,6 +93,8 @@ bool state_part_is_free_text(const struct plan *plan, const struct pk_part *part
 {
 	if (part->kind == PK_PART_WATCH)
 		return plan->fetches.items[part->fetch].flags & PK_FETCH_TEXT;
+	if (part->kind == PK_PART_CLASSIFIER || part->kind == PK_PART_TAG)
+		return true;
 	/* A file that is loaded later brings its own names. */
 	if (part->kind == PK_PART_PHASE)
 		return plan->watches_for_files && plan->request->phase_providers.count;

@@ -4,8 +4,10 @@
 #include "base/log.h"
 #include "lang/labels.h"
 #include "state/annotation.h"
+#include "state/classifier.h"
 #include "state/mark.h"
 #include "state/phase.h"
+#include "state/tag.h"
 #include "state/watch.h"
 
 #define MAX_STATE_PARTS 80
@@ -14,11 +16,13 @@ static plan_source *const planners[] = {
 	[STATE_WATCH] = plan_watch,
 	[STATE_MARK] = plan_mark,
 	[STATE_PHASES] = plan_phases,
+	[STATE_CLASSIFIER] = plan_classifier,
+	[STATE_TAG] = plan_tag,
 };
 
 static int plan_without_sources(struct state_context *context)
 {
-	static const char hint[] = "name one with --watch, --mark, --phase or --phases";
+	static const char hint[] = "name one with --watch, --mark, --phase, --phases, --tag or --classifier";
 
 	if (plan_annotations(context))
 		return -1;

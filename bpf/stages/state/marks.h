@@ -8,7 +8,7 @@ GLOBAL int pk_set_mark(struct scratch *scratch, struct pk_site *site)
 {
 	if (!scratch || !site || !settings.has_marks)
 		return 0;
-	struct thread *thread = find_or_add_thread();
+	struct thread *thread = find_or_add_owner(scratch);
 	struct pk_fetch *fetch = element(&fetches, site->mark_value);
 	struct pk_event *event = event_of(scratch);
 

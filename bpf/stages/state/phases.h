@@ -32,7 +32,7 @@ GLOBAL int pk_start_phase(struct scratch *scratch, __u32 id, __u32 site_flags)
 {
 	if (!scratch || !settings.has_phases)
 		return 0;
-	struct phase_walk walk = { scratch, find_or_add_thread(), id, site_flags };
+	struct phase_walk walk = { scratch, find_or_add_owner(scratch), id, site_flags };
 
 	if (!walk.thread)
 		return 0;
@@ -79,7 +79,7 @@ GLOBAL int pk_end_phase(struct scratch *scratch, __u32 id, __u32 site_flags)
 {
 	if (!scratch || !settings.has_phases)
 		return 0;
-	struct phase_walk walk = { scratch, find_thread(), id, site_flags };
+	struct phase_walk walk = { scratch, find_owner(scratch), id, site_flags };
 
 	if (!walk.thread)
 		return 0;

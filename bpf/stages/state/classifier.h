@@ -1,0 +1,129 @@
+/*
+ * The user's classifier. user/loader/classifier_join.c puts its code in the place of pk_classify(), which keeps its
+ * prototype. The verifier checks a global function against its prototype alone, so the classifier can reach the sample
+ * and nothing else of ours. Its reads of user memory become calls of the two functions here.
+ */
+#pragma once
+
+#include "core/fetch.h"
+#include "stages/state/space.h"
+
+/* Called by the user's code alone, so the compiler must keep them whole, and assume nothing of their arguments. */
+#define FOR_CLASSIFIER static __noinline __attribute__((used))
+
+/* A classifier's reads are not given the scratch, so these go by the running task. */
+static struct {
+	__u64 task;
+	__u32 scratch;
+} acting_for_sleeper;
+
+static struct {
+	__u64 task, address;
+} last_failed_read;
+
+static __always_inline const void *classifiers_memory(__u64 address, __u64 size)
+{
+	if (!settings.has_off_cpu || acting_for_sleeper.task != bpf_get_current_task())
+		return (const void *)address;
+	const struct scratch *scratch = bpf_map_lookup_elem(&scratches, &acting_for_sleeper.scratch);
+
+	return scratch ? user_memory(scratch, address, size) : NULL;
+}
+
+static __always_inline long note_if_failed(long result, const void *address)
+{
+	if (result < 0) {
+		last_failed_read.task = bpf_get_current_task();
+		last_failed_read.address = (__u64)address;
+	}
+	return result;
+}
+
+FOR_CLASSIFIER long pk_read_for_classifier(void *to, __u64 size, __u64 address)
+{
+	const void *from = classifiers_memory(address, size);
+
+	return bpf_probe_read_user(to, size, from) ? note_if_failed(bpf_copy_from_user(to, size, from), from) : 0;
+}
+
+FOR_CLASSIFIER long pk_read_string_for_classifier(void *to, __u64 size, __u64 address)
+{
+	const void *from = classifiers_memory(address, size);
+	long copied = bpf_probe_read_user_str(to, size, from);
+
+	if (copied < 0 && fault_in((__u64)from)) {
+		copied = bpf_probe_read_user_str(to, size, from);
+		if (copied < 0 && fault_in((__u64)from + size - 1))
+			copied = bpf_probe_read_user_str(to, size, from);
+	}
+	/* Linux 6.1 and 6.12 leave the terminator out of the count when the string is empty. */
+	return note_if_failed(copied, from) ?: size != 0;
+}
+
+/* It is weak, so that the compiler assumes nothing of what it does. Its calls keep those two in each program. */
+GLOBAL __weak int pk_classify(struct probekit_sample *sample)
+{
+	if (!sample || !settings.state.has_classifier)
+		return PROBEKIT_UNKNOWN;
+	return (int)(pk_read_for_classifier(sample->state, 1, 0) + pk_read_string_for_classifier(sample->state, 1, 0));
+}
+
+static __noinline __attribute__((used)) int pk_call_classifier(void)
+{
+	return pk_classify(NULL);
+}
+
+/* Never run. It shows what the verifier makes of the classifier, with the least room that any program leaves it. */
+SEC("template") int pk_try_classifier(const void *arguments __attribute__((unused)))
+{
+	volatile __u64 used_by_callers[24];
+
+	used_by_callers[0] = 0;
+	asm volatile("" : : "r"(used_by_callers));
+	return pk_call_classifier() & 0;
+}
+
+GLOBAL int pk_prepare_sample(struct scratch *scratch)
+{
+	struct state_space *space = scratch && settings.state.has_classifier ? space_of(scratch) : NULL;
+
+	if (!space)
+		return 0;
+	for (__u32 i = 0; i < settings.state.variable_count && i < PROBEKIT_MAX_VARIABLES; i++) {
+		struct pk_fetch *fetch = element(&fetches, settings.state.variables[i]);
+		__u64 is_found = ~(__s64)pk_fetch(scratch, fetch) >> 63;
+
+		/* Without a branch, which would double the verifier's paths at each variable. */
+		space->sample.addresses[i] = scratch->fetch.word & is_found;
+	}
+	space->sample.pid = scratch->pid;
+	space->sample.tid = scratch->tid;
+	space->sample.time_ns = bpf_ktime_get_ns();
+	space->sample.stored_text = 0;
+	space->sample.state[0] = '\0';
+	return 0;
+}
+
+/* Leaves the outcome in the hit's space. */
+static __always_inline void run_classifier(struct scratch *scratch)
+{
+	struct state_space *space = space_of(scratch);
+
+	if (!space)
+		return;
+	space->verdict = PROBEKIT_UNKNOWN;
+	if (is_for_sleeper(scratch)) {
+		if (settings.state.classifier_asks_about_task)
+			return;
+		acting_for_sleeper.scratch = scratch->number;
+		acting_for_sleeper.task = bpf_get_current_task();
+	}
+	pk_prepare_sample(scratch);
+	space->verdict = pk_classify(&space->sample);
+	if (is_for_sleeper(scratch))
+		acting_for_sleeper.task = 0;
+	if (last_failed_read.task == bpf_get_current_task()) {
+		scratch->memory.failed_address = last_failed_read.address;
+		last_failed_read.task = 0;
+	}
+}
