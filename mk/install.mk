@@ -8,7 +8,7 @@ COMPLETION_DIR := share/bash-completion/completions
 MAN_SOURCES := $(wildcard docs/man/*.scd)
 man_page = $(if $(suffix $(1)),$(1),$(1).1)
 MAN_PAGES := $(foreach name,$(MAN_SOURCES:docs/man/%.scd=%),$(BUILD)/man/$(call man_page,$(name)))
-DOCUMENTS := $(wildcard README.md LICENSE docs/*.md docs/*.png docs/*.svg docs/images/* examples/*.c examples/systemd/*)
+DOCUMENTS := $(wildcard README.md LICENSE docs/*.md docs/*.png docs/*.svg docs/images/* examples/*.[ch] examples/systemd/*)
 
 # Each entry is SOURCE:DESTINATION, the latter under PREFIX.
 INSTALLED := $(foreach file,$(COMMANDS),$(file):bin/$(notdir $(file))) \

@@ -10,6 +10,7 @@
 
 /* Farther than this, a stack pointer is taken to be on another stack: a signal handler's or a coroutine's. */
 #define SAME_STACK_REACH (64 * 1024)
+#define MAX_GO_FRAMES 256
 
 HASH(process_gates, __u32, struct pk_gate);
 
@@ -75,6 +76,8 @@ static __always_inline bool pass_within(struct scratch *scratch, const struct pk
 			__sync_fetch_and_add(&gate->threads_within, 1);
 		thread->within_depth = scratch->depth;
 		thread->within_return = is_kernel ? 0 : return_address_at(address_of_depth(scratch, scratch->depth));
+		if (is_in_goroutine(scratch))
+			thread->within_caller = scratch->goroutine.stack_high - scratch->registers[REG_FP];
 		thread->within_function = site->address;
 		thread->within_is_kernel = is_kernel;
 	}
@@ -117,11 +120,46 @@ static __always_inline bool has_lost_return_address(const struct thread *thread,
 	return found != (__u32)trampoline && kernel_word(user_registers() + REG_IP) - trampoline >= PK_PAGE_SIZE;
 }
 
+struct go_frame_walk {
+	struct scratch *scratch;
+	__u64 goal;
+};
+
+/* Follows one frame pointer up the goroutine's stack. It leaves 0 for one that leads elsewhere. */
+static long climb_go_frame(__u32 step __attribute__((unused)), struct go_frame_walk *walk)
+{
+	__u64 *pointer = &walk->scratch->goroutine.frame_pointer, below = *pointer;
+
+	bpf_probe_read_user(pointer, sizeof(*pointer), (const void *)below);
+	if (*pointer <= below || *pointer >= walk->scratch->goroutine.stack_high)
+		*pointer = 0;
+	return !*pointer || *pointer >= walk->goal;
+}
+
+/*
+ * After a recovered panic, later frames can leave the old return address as it was. But Go has frame pointers, and while
+ * the call lasts they lead to its frame, or straight to its caller's if it has none.
+ */
+GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 caller_from_top)
+{
+	if (!scratch || !settings.state.follows_goroutines)
+		return false;
+	struct goroutine_scratch *goroutine = &scratch->goroutine;
+	struct go_frame_walk walk = { scratch, frame - sizeof(__u64) };
+
+	goroutine->frame_pointer = kernel_word(user_registers() + REG_FP);
+	if (goroutine->frame_pointer < goroutine->stack_low || goroutine->frame_pointer >= walk.goal)
+		return false;
+	bpf_loop(MAX_GO_FRAMES, climb_go_frame, &walk, 0);
+	return goroutine->frame_pointer > walk.goal &&
+	       goroutine->frame_pointer != goroutine->stack_high - caller_from_top;
+}
+
 /*
  * A longjmp, an exception or a panic leaves the function without returning. Then the stack is shallower than its frame, or a
  * later call has put another return address there.
  */
-static __always_inline bool has_escaped(const struct scratch *scratch, const struct thread *thread)
+static __always_inline bool has_escaped(struct scratch *scratch, const struct thread *thread)
 {
 	__u64 frame = thread->within_is_kernel ? 0 : address_of_depth(scratch, thread->within_depth);
 
@@ -130,7 +168,8 @@ static __always_inline bool has_escaped(const struct scratch *scratch, const str
 	__u64 above = kernel_word(user_registers() + REG_SP) - frame;
 
 	return (above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH) ||
-	       has_lost_return_address(thread, frame);
+	       has_lost_return_address(thread, frame) ||
+	       (frame != thread->within_depth && pk_has_left_go_frame(scratch, frame, thread->within_caller));
 }
 
 GLOBAL int pk_gate_is_open(struct scratch *scratch)

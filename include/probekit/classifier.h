@@ -33,7 +33,7 @@
 /* A classifier returns one of these, or a number from 0 up, which --labels can name. */
 #define PROBEKIT_UNKNOWN (-1) /* something could not be read */
 #define PROBEKIT_NONE (-2)    /* the thread has no state */
-#define PROBEKIT_TEXT (-3)    /* the state is the string in sample->state */
+#define PROBEKIT_HAS_TEXT (-3)    /* the state is the string in sample->state */
 
 struct probekit_sample {
 	unsigned int pid, tid;	    /* as the tracer sees them */
@@ -112,9 +112,9 @@ PROBEKIT_INLINE int probekit_state(struct probekit_sample *sample, const char *t
 	/* BPF does not relocate a table of pointers to strings. The tracer fills one with numbers that it can name. */
 	if (PROBEKIT_READ_KERNEL_STRING(sample->state, sizeof(sample->state), text) < 0) {
 		sample->stored_text = (unsigned long)text;
-		return text ? PROBEKIT_TEXT : PROBEKIT_UNKNOWN;
+		return text ? PROBEKIT_HAS_TEXT : PROBEKIT_UNKNOWN;
 	}
-	return PROBEKIT_TEXT;
+	return PROBEKIT_HAS_TEXT;
 }
 
 /* The same for text in the target, which has that many bytes, or ends at a NUL before that. */
@@ -131,7 +131,7 @@ PROBEKIT_INLINE int probekit_state_from(struct probekit_sample *sample, const vo
 	    probekit_read_string(sample->state, length + 1, address) < 0)
 		return PROBEKIT_UNKNOWN;
 	sample->state[length] = '\0';
-	return PROBEKIT_TEXT;
+	return PROBEKIT_HAS_TEXT;
 }
 
 #endif /* __bpf__ */

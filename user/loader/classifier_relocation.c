@@ -5,6 +5,7 @@
  */
 #include "loader/classifier_relocation.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>

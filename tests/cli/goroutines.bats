@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# Marks, phases and gates follow goroutines, which share threads, move between them, and are reused.
+
+load helpers
+load labels
+
+@test "marks and phases follow goroutines, and a reused one starts with none" {
+	expect_goroutine_state tenants
+	in_guest || expect_goroutine_state tenants-pie
+}
+
+@test "gates follow goroutines, through moved stacks and panics" {
+	trace_command sdttrace uprobe:main.hit --within uprobe:main.inside --by arg0 -- "$TENANTS/tenants-cgo" serve
+	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
+	trace_command sdttrace uprobe:main.hit --start uprobe:main.begin --stop uprobe:main.end --by arg0 -- \
+		"$TENANTS/tenants" serve
+	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
+}
+
+# bats test_tags=host
+@test "the records of a process's goroutines go when it ends" {
+	trace_command sdttrace -x "$TENANTS/tenants" uprobe:main.hit --mark arg0@uprobe:main.begin --by state --max-spans 30 \
+		-f 'arg0 == 128' -- sh -c "for i in 1 2 3 4 5; do $TENANTS/tenants serve; done"
+	expect_records row 'key count' '28 5'
+}
