@@ -163,7 +163,7 @@ static __always_inline enum tag_search find_tag(struct scratch *scratch)
 
 	if (outcome == TAG_NONE)
 		outcome = pk_find_otel_tag(scratch);
-	if (outcome == OTEL_NO_WRITER)
+	if (outcome == TAG_NO_WRITER)
 		return is_go ? TAG_NONE : TAG_UNREADABLE;
 	return outcome;
 }
@@ -273,6 +273,8 @@ GLOBAL int pk_fill_state(struct scratch *scratch)
 	forget_failed_read(scratch);
 	if (settings.state.has_classifier)
 		run_classifier(scratch);
+	if (settings.state.otel_count)
+		pk_find_otel_record(scratch);
 	for (__u32 i = 0; i < settings.part_count && next < settings.part_count; i++)
 		next = pk_append_part(scratch, next);
 	if (scratch->memory.failed_address >= PK_PAGE_SIZE)

@@ -11,7 +11,7 @@ load labels
 }
 
 @test "1:2:5 is measured within 2 points by OpenTelemetry's attributes" {
-	start_target "$LX/tagged-descriptors" spin
+	start_target "$LX/tagged" spin
 	profile_spin --tag tenant
 	expect_shares out
 }

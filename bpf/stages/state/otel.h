@@ -10,13 +10,6 @@
 
 #define MAX_OTEL_ATTRIBUTES 1024
 #define OTEL_ASKING_INTERVAL_NS 50000000
-#define OTEL_NO_WRITER (-1)
-
-struct otel_record {
-	__u32 trace_id[4], span_id[2];
-	__u8 valid, trace_flags;
-	__u16 attributes_size;
-};
 
 MAP(otel_keys, HASH, sizeof(__u32), sizeof(struct pk_otel_keys), BPF_F_NO_PREALLOC);
 
@@ -32,32 +25,33 @@ static __always_inline enum tag_search read_otel_record(struct scratch *scratch,
 	scratch->memory.failed_address = earlier_failure;
 	if (!pk_load(scratch, scratch->fetch.word, writer->pointer_size, true))
 		return TAG_UNREADABLE;
-	struct otel_record *record = (struct otel_record *)space->key;
+	struct otel_record *record = &space->record;
 	__u64 address = scratch->memory.word;
 
 	if (address && !read_bytes(scratch, record, sizeof(*record), address))
 		return TAG_UNREADABLE;
 	if (!address || record->valid != 1)
 		return TAG_NONE;
-	space->next = address + sizeof(*record);
-	space->end = space->next + record->attributes_size;
+	space->attributes = address + sizeof(*record);
 	return TAG_FOUND;
 }
 
-/* Leaves the record's head in space->key, and the bounds of its attributes in `next` and `end`. */
+/* Fills in the record in the hit's space, for all its tags. */
 GLOBAL int pk_find_otel_record(struct scratch *scratch)
 {
 	struct state_space *space = scratch && settings.state.otel_count ? space_of(scratch) : NULL;
-	int outcome = OTEL_NO_WRITER;
 
-	for (__u32 i = 0; space && i < settings.state.otel_count && i < PK_MAX_RUNTIMES; i++) {
+	if (!space)
+		return 0;
+	space->record_search = TAG_NO_WRITER;
+	for (__u32 i = 0; i < settings.state.otel_count && i < PK_MAX_RUNTIMES; i++) {
 		if (!pk_find_image(scratch, settings.state.otel[i].image))
 			continue;
-		outcome = read_otel_record(scratch, space, &settings.state.otel[i]);
-		if (outcome != TAG_NONE)
+		space->record_search = read_otel_record(scratch, space, &settings.state.otel[i]);
+		if (space->record_search != TAG_NONE)
 			break;
 	}
-	return outcome;
+	return 0;
 }
 
 static __always_inline struct pk_otel_keys *otel_keys_of(struct scratch *scratch)
@@ -102,7 +96,8 @@ GLOBAL int pk_awaits_otel_keys(struct scratch *scratch)
 		return false;
 	struct state_space *space = space_of(scratch);
 
-	if (!space || pk_find_otel_record(scratch) != TAG_FOUND || space->next == space->end)
+	pk_find_otel_record(scratch);
+	if (!space || space->record_search != TAG_FOUND || !space->record.attributes_size)
 		return false;
 	const struct pk_otel_keys *keys = otel_keys_of(scratch);
 
@@ -152,6 +147,8 @@ static __always_inline enum tag_search find_otel_attribute(struct tag_walk *walk
 		return keys->has_numbers && is_current ? TAG_NONE : TAG_UNREADABLE;
 	walk->space->key_number = number;
 	walk->space->search = TAG_NONE;
+	walk->space->next = walk->space->attributes;
+	walk->space->end = walk->space->attributes + walk->space->record.attributes_size;
 	if (bpf_loop(MAX_OTEL_ATTRIBUTES + 2, visit_attribute, walk, 0) > MAX_OTEL_ATTRIBUTES + 1)
 		return TAG_UNREADABLE;
 	return walk->space->search;
@@ -169,24 +166,25 @@ static __always_inline enum tag_search take_otel_id(struct state_space *space, c
 	return any ? TAG_ID : TAG_NONE;
 }
 
-/* Gives a tag_search, or OTEL_NO_WRITER. */
+/* It follows pk_find_otel_record(). */
 GLOBAL int pk_find_otel_tag(struct scratch *scratch)
 {
 	if (!scratch || !settings.state.otel_count)
-		return OTEL_NO_WRITER;
+		return TAG_NO_WRITER;
 	struct tag_walk walk = { scratch, space_of(scratch) };
-	int outcome = pk_find_otel_record(scratch);
 
-	if (!walk.space || outcome != TAG_FOUND)
-		return outcome;
-	const struct otel_record *record = (const struct otel_record *)walk.space->key;
+	if (!walk.space)
+		return TAG_UNREADABLE;
+	if (walk.space->record_search != TAG_FOUND)
+		return (int)walk.space->record_search;
+	const struct otel_record *record = &walk.space->record;
 	__u32 kind = tag_numbered(walk.space->tag)->kind;
 
 	if (kind == PK_TAG_TRACE_ID)
 		return take_otel_id(walk.space, record->trace_id, sizeof(record->trace_id));
 	if (kind == PK_TAG_SPAN_ID)
 		return take_otel_id(walk.space, record->span_id, sizeof(record->span_id));
-	if (!settings.state.needs_otel_keys || walk.space->next == walk.space->end)
+	if (!settings.state.needs_otel_keys || !record->attributes_size)
 		return TAG_NONE;
 	return find_otel_attribute(&walk);
 }

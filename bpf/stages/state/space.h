@@ -8,15 +8,27 @@ enum tag_search {
 	TAG_UNREADABLE,
 	TAG_FOUND, /* its value is in the target, at `value` */
 	TAG_ID,	   /* its value is the first `value.length` bytes of `id` */
+	TAG_NO_WRITER, /* the process has no file that we know to write OpenTelemetry's records */
 };
 
 struct counted_text {
 	__u64 address, length;
 };
 
+/* The head of OpenTelemetry's record. */
+struct otel_record {
+	__u32 trace_id[4], span_id[2];
+	__u8 valid, trace_flags;
+	__u16 attributes_size;
+};
+
 struct state_space {
 	struct probekit_sample sample;
 	__s64 verdict; /* the classifier's */
+
+	struct otel_record record;
+	__u32 record_search;
+	__u64 attributes; /* the record's, in the target */
 
 	__u64 tag, search;
 	struct counted_text value;
