@@ -159,11 +159,13 @@ static __always_inline bool build_event(const struct hit *hit, const enum pk_var
 
 	if (!is_own_hit(scratch, site))
 		return false;
+	if ((uses(variant, PK_FEATURE_GATES) || uses(variant, PK_FEATURE_STATE)) && settings.state.go_count)
+		pk_follow_goroutine(scratch);
 	do_bookkeeping(hit, variant, event);
 	if (!(site->roles & (PK_ROLE_EVENT | PK_ROLE_SPAN_START)) || !counts(hit))
 		return false;
 	clear_event(event);
-	if (uses(variant, PK_FEATURE_GATES) && !pk_gate_is_open(scratch->pid)) {
+	if (uses(variant, PK_FEATURE_GATES) && !pk_gate_is_open(scratch)) {
 		if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_SPAN_START) &&
 		    !(site->flags & PK_SITE_OFF_CPU))
 			pk_start_span(scratch, site, true);

@@ -6,6 +6,8 @@
 #include "core/signals.h"
 #include "stages/gate.h"
 #include "stages/scope.h"
+#include "stages/span.h"
+#include "stages/state.h"
 #include "unfinished.h"
 
 static __always_inline void tell_user_space(enum pk_control_event_kind kind, struct ids ids, __u32 parent)
@@ -22,6 +24,8 @@ static __always_inline void tell_user_space(enum pk_control_event_kind kind, str
 
 static __always_inline void forget_process(__u32 pid)
 {
+	forget_goroutines(pid);
+	forget_tag_keys(pid);
 	if (settings.has_images)
 		bpf_map_delete_elem(&image_biases, &pid);
 	if (settings.gate_reach == PK_GATE_PROCESS)
@@ -99,6 +103,8 @@ static __always_inline void follow_exec(void)
 	}
 	if (thread)
 		reset_thread(thread, ids.pid);
+	forget_goroutines(ids.pid);
+	forget_tag_keys(ids.pid);
 	if (settings.has_images)
 		bpf_map_delete_elem(&image_biases, &ids.pid);
 	if (!in_scope(ids))

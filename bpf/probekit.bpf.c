@@ -34,6 +34,8 @@ static __always_inline int run_uprobe(__u64 *registers, const enum pk_variant va
 	take_user_registers(&hit, registers);
 	if (uses(variant, PK_FEATURE_STACKS) && is_return_probe(hit.site))
 		hit.scratch->returned_from = function_that_returned(registers);
+	if (uses(variant, PK_FEATURE_STATE) && settings.state.needs_otel_keys && pk_awaits_otel_keys(hit.scratch))
+		hold_thread(hit.ids, bpf_get_attach_cookie(registers), registers[REG_SP]);
 	run_stages(&hit, variant, registers, false);
 	if (uses(variant, PK_FEATURE_HOLDS) && (hit.site->roles & PK_ROLE_HOLD))
 		hold_thread(hit.ids, bpf_get_attach_cookie(registers), registers[REG_SP]);

@@ -124,6 +124,7 @@ enum pk_control_event_kind {
 	PK_CONTROL_WATCH_EXEC,
 	PK_CONTROL_WATCH_EXIT,
 	PK_CONTROL_WATCH_MOVE, /* a pointer on the way to a watched variable has changed */
+	PK_CONTROL_OTEL_KEYS, /* the process has attributes whose names BPF lacks */
 };
 
 struct pk_control_event {

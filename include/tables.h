@@ -4,6 +4,7 @@
 #include "fetches.h"
 #include "probekit/pinned.h"
 #include "watchpoints.h"
+#include "state_tables.h"
 
 #define PK_MAX_SLOTS 64
 #define PK_NO_SLOT 0xff
@@ -125,6 +126,8 @@ enum pk_part_kind {
 	PK_PART_WATCH,
 	PK_PART_MARK,
 	PK_PART_PHASE,
+	PK_PART_CLASSIFIER,
+	PK_PART_TAG, /* `mark` is its number */
 };
 
 /* The state is text, made of parts: one for each source, or for each field of a watched struct. */
@@ -193,6 +196,7 @@ struct pk_key_column {
 struct pk_settings {
 	__u64 cgroup_id; /* 0: any */
 	__u64 event_limit;
+	struct pk_state_settings state;
 	__u32 pid_namespace; /* its inode; 0 for the initial one */
 	__u8 scope, follows_children;
 

@@ -39,6 +39,20 @@ struct state_scratch {
 	__u64 phases_kept;
 };
 
+enum goroutine_search {
+	GOROUTINE_NOT_GO,
+	GOROUTINE_NONE, /* the thread is idle, in the scheduler, or a C thread */
+	GOROUTINE_UNREADABLE,
+	GOROUTINE_FOUND,
+};
+
+/* core/goroutine.h */
+struct goroutine_scratch {
+	__u32 search, runtime;
+	__u64 address, id, stack_low, stack_high;
+	__u64 frame_pointer; /* of a walk in stages/gate.h */
+};
+
 #define NO_LEVEL (~0ULL)
 
 struct span_scratch {
@@ -103,6 +117,7 @@ struct scratch {
 	struct span_scratch span;
 	struct filter_scratch filter;
 	struct state_scratch state;
+	struct goroutine_scratch goroutine;
 	struct stack_scratch stack;
 	struct task_list_scratch task_list;
 	struct watch_scratch watch;

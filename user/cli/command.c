@@ -16,7 +16,7 @@ static const char scope_help[] =
 	"         -t TID  --cgroup PATH  -a (default)   end: Ctrl-C  -d 10s  -n EVENTS  --wait-children\n"
 	"Filter   -f 'arg0 > 5 && comm ~ \"my*\"'   == != < <= > >= & ~ && || ! ( )\n"
 	"Gates    --start PROBE  --stop PROBE  --within FUNCTION  --gate thread|process|global\n"
-	"State    --watch VARIABLE  --mark VALUE@PROBE  --labels FILE\n"
+	"State    --watch VARIABLE  --mark VALUE@PROBE  --tag KEY  --classifier FILE.o  --labels FILE\n"
 	"         --phase NAME=START,END  --phases PROVIDER\n";
 
 static const char probe_help[] =

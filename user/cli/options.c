@@ -252,6 +252,19 @@ TAKER(take_mark)
 			  &add_source(invocation, STATE_MARK)->mark);
 }
 
+TAKER(take_classifier)
+{
+	add_source(invocation, STATE_CLASSIFIER)->name = text;
+	return 0;
+}
+
+TAKER(take_tags)
+{
+	for (char *rest = arena_strdup(&invocation->arena, text); rest;)
+		add_source(invocation, STATE_TAG)->name = strsep(&rest, ",");
+	return 0;
+}
+
 TAKER(take_phase)
 {
 	add_source(invocation, STATE_PHASES);
@@ -337,6 +350,8 @@ static const struct setting settings[] = {
 	{ "--mark", 0, take_mark, ASKS(state_sources) },
 	{ "--phase", 0, take_phase, ASKS(phases) },
 	{ "--phases", 0, take_phase_providers, ASKS(phase_providers) },
+	{ "--classifier", 0, take_classifier, ASKS(state_sources) },
+	{ "--tag", 0, take_tags, ASKS(state_sources) },
 	{ "--labels", 0, take_text, ASKS(labels_path) },
 
 	{ "--frequency", 'F', take_number, ASKS(frequency), .most = MOST_FREQUENCY },

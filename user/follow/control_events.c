@@ -3,6 +3,7 @@
 #include "attach/holds.h"
 #include "base/log.h"
 #include "binary/elf/dynamic.h"
+#include "follow/otel_keys.h"
 
 #define EVENTS_AT_ONCE 8
 
@@ -126,7 +127,11 @@ static int take_event(struct control_events *events, const struct pk_control_eve
 		if (process)
 			process_links_take_thread_exit(&process->links, event);
 		return 0;
+	case PK_CONTROL_OTEL_KEYS:
+		otel_keys_answer(events->loader, pid);
+		return 0;
 	case PK_CONTROL_HOLD:
+		otel_keys_answer(events->loader, pid);
 		return take_hold(events, event);
 	default:
 		return 0;

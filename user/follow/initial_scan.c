@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <unistd.h>
 
+#include "follow/otel_keys.h"
+
 /* Opening every file of every process would be slow, so only likely ones are. */
 static const struct plan_file *file_with_state(struct initial_scan *scan, const struct mapped_file *mapped)
 {
@@ -24,7 +26,7 @@ static bool has_work(const struct initial_scan *scan)
 		if (((*file)->semaphore_uprobes.count && scan->attacher->loader->control->is_live) ||
 		    ((*file)->image != NO_IMAGE && (*file)->target->is_library))
 			return true;
-	return false;
+	return scan->attacher->plan->settings.state.needs_otel_keys;
 }
 
 int initial_scan_process(struct initial_scan *scan, pid_t pid, enum scan_depth depth)
@@ -37,6 +39,7 @@ int initial_scan_process(struct initial_scan *scan, pid_t pid, enum scan_depth d
 
 	if (pid == getpid() || !has_work(scan))
 		return 0;
+	otel_keys_look(loader, pid);
 	(void)mapped_files_read(pid, &scratch, &files);
 	vec_each(mapped, &files) {
 		const struct plan_file *file = file_with_state(scan, mapped);

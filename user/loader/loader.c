@@ -170,6 +170,10 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.threads, open);
 	if (settings->gate_reach == PK_GATE_PROCESS)
 		set_entries(object->maps.process_gates, open);
+	if (settings->state.has_classifier || settings->state.tag_count)
+		set_entries(object->maps.state_spaces, scratches);
+	if (settings->state.needs_otel_keys)
+		set_entries(object->maps.otel_keys, MAX_IMAGE_PROCESSES);
 	if (settings->has_images)
 		set_entries(object->maps.image_biases, MAX_IMAGE_PROCESSES);
 	if (settings->has_spans || settings->has_off_cpu)
@@ -256,6 +260,8 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		kinds |= 1U << PROGRAM_SWEEP_SPAN;
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
+	if (plan->classifier)
+		kinds |= 1U << PROGRAM_TRY_CLASSIFIER;
 	if (plan->request->wall)
 		kinds |= 1U << PROGRAM_SWITCH | 1U << PROGRAM_FLUSH_WAIT | 1U << PROGRAM_FIND_SLEEPERS |
 			 1U << PROGRAM_START_WAIT;
@@ -274,6 +280,7 @@ static void note_descriptors(struct loader *loader)
 		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),   DESCRIPTOR(events),	 DESCRIPTOR(control_events),
 		DESCRIPTOR(scratches), DESCRIPTOR(spans),      DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
 		DESCRIPTOR(copies),    DESCRIPTOR(departures), DESCRIPTOR(peeked),	 DESCRIPTOR(stored_values),
+		DESCRIPTOR(otel_keys),
 	};
 #undef DESCRIPTOR
 }
@@ -358,13 +365,15 @@ int loader_load(struct loader *loader)
 	loader->control = &loader->skeleton->bss->control;
 	loader->return_calibration = &loader->skeleton->bss->return_calibration;
 	note_descriptors(loader);
-	return 0;
+	return classifier_load(loader->plan, bpf_object__btf(loader->skeleton->obj), &loader->programs,
+			       &loader->classifier_maps);
 }
 
 void loader_close(struct loader *loader)
 {
 	close_kernel_types(loader);
 	programs_close(&loader->programs);
+	classifier_maps_close(&loader->classifier_maps);
 	probekit_bpf__destroy(loader->skeleton);
 	arena_free(&loader->arena);
 }

@@ -1,6 +1,7 @@
 /* The BPF object of one trace: opened, sized for the plan, and loaded. */
 #pragma once
 
+#include "loader/classifier.h"
 #include "loader/programs.h"
 #include "loader/result_maps.h"
 #include "plan/plan.h"
@@ -12,7 +13,7 @@
 struct maps {
 	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
 	int meta, totals, buckets, extremes, stacks, events, control_events;
-	int scratches, spans, image_biases, sleepers, copies, stored_values;
+	int scratches, spans, image_biases, sleepers, copies, stored_values, otel_keys;
 	int departures, peeked;
 };
 
@@ -34,6 +35,7 @@ struct loader {
 	/* These are valid after the load. */
 	struct programs programs;
 	struct maps maps;
+	struct classifier_maps classifier_maps;
 	volatile struct pk_control *control;
 	struct pk_return_calibration *return_calibration;
 };

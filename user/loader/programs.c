@@ -20,7 +20,6 @@
 #include "blank.h"
 #include "variants.h"
 
-#define LICENSE "Dual BSD/GPL"
 #define VERIFIER_LOG_SIZE (16U << 20)
 #define VERIFIER_LOG_SHOWN 8192
 
@@ -60,6 +59,7 @@ static const struct kind_facts {
 	[PROGRAM_WATCHPOINT] = { "pk_watchpoint", BPF_PROG_TYPE_PERF_EVENT, 0, 0 },
 	[PROGRAM_CHECK_CELLS] = { "pk_check_cells", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_SWEEP_SPAN] = { "pk_sweep_span", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_TRY_CLASSIFIER] = { "pk_try_classifier", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FORK] = { "pk_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXEC] = { "pk_exec", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXIT] = { "pk_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
@@ -190,7 +190,7 @@ static void show_verifier_log(enum program_kind kind, const struct program_templ
 	options.log_size = VERIFIER_LOG_SIZE;
 	options.log_buf = xcalloc(1, VERIFIER_LOG_SIZE);
 	int program =
-		bpf_prog_load(facts[kind].type, template->name, LICENSE, template->code, template->length, &options);
+		bpf_prog_load(facts[kind].type, template->name, PROGRAM_LICENSE, template->code, template->length, &options);
 	size_t length = strlen(options.log_buf);
 
 	fputs(options.log_buf + (length > VERIFIER_LOG_SHOWN ? length - VERIFIER_LOG_SHOWN : 0), stderr);
@@ -211,7 +211,7 @@ int programs_load_for_function(struct programs *programs, enum program_kind kind
 		options.func_info = template->functions;
 		options.func_info_cnt = template->function_count;
 		options.func_info_rec_size = template->function_size;
-		int program = bpf_prog_load(facts[kind].type, template->name, LICENSE, template->code, template->length,
+		int program = bpf_prog_load(facts[kind].type, template->name, PROGRAM_LICENSE, template->code, template->length,
 					    &options);
 
 		if (program >= 0)
@@ -293,5 +293,5 @@ int program_load_empty(enum program_kind kind, uint32_t btf_id)
 {
 	struct bpf_prog_load_opts options = options_for(kind, btf_id);
 
-	return bpf_prog_load(facts[kind].type, "pk_try", LICENSE, empty_code, COUNT_OF(empty_code), &options);
+	return bpf_prog_load(facts[kind].type, "pk_try", PROGRAM_LICENSE, empty_code, COUNT_OF(empty_code), &options);
 }

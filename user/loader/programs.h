@@ -32,10 +32,21 @@ enum program_kind {
 	PROGRAM_WATCHPOINT,
 	PROGRAM_CHECK_CELLS,
 	PROGRAM_SWEEP_SPAN,
+	PROGRAM_TRY_CLASSIFIER,
 	PROGRAM_FORK,
 	PROGRAM_EXEC,
 	PROGRAM_EXIT,
 	PROGRAM_KINDS,
+};
+
+#define PROGRAM_LICENSE "Dual BSD/GPL"
+
+struct program_template {
+	const char *name;
+	struct bpf_insn *code;
+	size_t length;
+	const void *functions, *lines; /* BTF's records of them */
+	uint32_t function_count, function_size, line_count, line_size;
 };
 
 struct bpf_object_skeleton;

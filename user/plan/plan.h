@@ -75,6 +75,7 @@ struct plan {
 	VEC(struct pk_part) parts;
 	VEC(struct plan_label) labels;
 	VEC(struct pk_image) images;
+	const struct classifier_file *classifier; /* or NULL */
 	uint32_t pair_count, unfinished_site;
 
 	VEC(struct plan_file *) files; /* those with uprobes or a watched variable */

@@ -14,6 +14,7 @@
 #include "probe/hook.h"
 #include "probe/kernel_function.h"
 #include "probe/kinds.h"
+#include "state/goroutines.h"
 #include "state/state.h"
 
 /* Each part points only to those before it, and no other file sees this. */
@@ -217,6 +218,7 @@ static int plan_from_request(struct planner *planner)
 	    filter_table_build(&planner->filter) || collect_uses(planner) || plan_uses(planner) ||
 	    check_values(planner))
 		return -1;
+	follow_goroutines(&planner->state);
 	planner->placement.takes_stacks = slot_of_source(&planner->slots, VALUE_STACK) >= 0;
 	vec_each(file, &planner->finder.targets.in_scope) {
 		(*file)->was_searched = true;

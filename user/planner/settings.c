@@ -81,7 +81,7 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->has_graph = request->graphs;
 	settings->has_off_cpu = request->wall;
 	settings->has_images = plan->images.count > 0;
-	settings->has_holds = plan->watches_for_files || (roles & PK_ROLE_HOLD);
+	settings->has_holds = plan->watches_for_files || (roles & PK_ROLE_HOLD) || settings->state.needs_otel_keys;
 	settings->part_count = (uint32_t)plan->parts.count;
 	settings->test_count = (uint32_t)plan->tests.count;
 	settings->streams = request_streams(request);

@@ -15,12 +15,15 @@ enum state_source_kind {
 	STATE_WATCH,
 	STATE_MARK,
 	STATE_PHASES, /* every --phase and --phases together: the innermost of them all */
+	STATE_CLASSIFIER,
+	STATE_TAG,
 };
 
 struct state_source {
 	enum state_source_kind kind;
 	struct value_spec variable;
 	struct mark_spec mark;
+	const char *name; /* a classifier's path, or a tag's key */
 };
 
 enum unwind {
