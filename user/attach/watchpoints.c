@@ -162,8 +162,11 @@ static int update_cell(struct watchpoints *watchpoints, struct thread_events *ev
 	int opened = open_event(watchpoints, name, tid, &breakpoint,
 				is_first ? &events->inherited[number] : &events->private[number]);
 
-	if (opened > 0 && cell->site_count)
-		start_stored_value(loader, tid, &breakpoint, cells->memory, is_held);
+	if (opened <= 0 || !cell->site_count)
+		return opened;
+	start_stored_value(loader, tid, &breakpoint, cells->memory, is_held);
+	if (loader->control->is_live)
+		log_verbose("watching %s at its new address in thread %d", name, tid);
 	return opened;
 }
 
