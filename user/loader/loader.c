@@ -207,6 +207,8 @@ static uint32_t most_sites_per_syscall(const struct plan *plan)
 	for (size_t i = 0; i < PK_MAX_SYSCALLS; i++)
 		most = MAX(most, MAX(counts[i][false], counts[i][true]));
 	return MIN(most, PK_MAX_SITES_PER_SYSCALL);
+}
+
 /* The ring is emptied twice a second, and each CPU adds to it. */
 static void size_python_maps(struct loader *loader)
 {

@@ -23,15 +23,6 @@
 #define VERIFIER_LOG_SIZE (16U << 20)
 #define VERIFIER_LOG_SHOWN 8192
 
-struct program_template {
-	const char *name;
-	struct bpf_insn *code;
-	size_t length;
-	const void *functions, *lines; /* BTF's records of them */
-	uint32_t function_count, function_size, line_count, line_size;
-	struct bpf_insn *blank; /* NULL if it has none */
-};
-
 static const struct kind_facts {
 	const char *name;
 	enum bpf_prog_type type;

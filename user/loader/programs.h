@@ -47,6 +47,7 @@ struct program_template {
 	size_t length;
 	const void *functions, *lines; /* BTF's records of them */
 	uint32_t function_count, function_size, line_count, line_size;
+	struct bpf_insn *blank; /* NULL if it has none */
 };
 
 struct bpf_object_skeleton;
