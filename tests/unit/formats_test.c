@@ -258,7 +258,7 @@ static void probes_are_listed(void **state)
 		.file = "/bin/app",
 		.sites = 2,
 		.has_semaphore = true,
-		.arguments = &(struct listed_argument){ "size", "int", "-4@%edi" },
+		.arguments = &(struct listed_argument){ "size", "int", "-4@%edi", true, false },
 		.argument_count = 1,
 	};
 	struct output *output = capture_begin("json");
