@@ -58,11 +58,21 @@ struct pk_python_files {
 enum pk_python_record_kind {
 	PK_PYTHON_FUNCTION_RECORD,
 	PK_PYTHON_CHUNK_RECORD,
+	PK_PYTHON_LINK_RECORD,
 };
+
+/* A pin keeps its records, so a change to any of them needs a new version. */
+#define PK_PYTHON_RECORD_VERSION 1
 
 struct pk_python_record {
 	__u64 id; /* a hash of its content */
-	__u64 kind;
+	__u32 kind, version;
+};
+
+/* Only in a pin, whose map of stacks has no field for this. The record has the id of the stack in that map. */
+struct pk_python_link {
+	struct pk_python_record head;
+	__u64 python; /* the id of its Python frames */
 };
 
 struct pk_python_text {

@@ -8,7 +8,8 @@
  *
  * What an id stands for is sent once, through a ring of its own, and user/symbolize/python_stacks.c keeps it. A hash
  * map would not do. One that grows on demand can give only a few entries while interrupts are off, as in a sample, and
- * one that is preallocated would cost each trace tens of megabytes.
+ * one that is preallocated would cost each trace tens of megabytes. In a pin nobody empties the ring, so it is a log
+ * that every reader can read from its start.
  */
 #pragma once
 
@@ -138,4 +139,14 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 	python->chunk.is_cut = python->frame != 0;
 	send_chunk(python);
 	return python->hash;
+}
+
+/* For a pin: notes that the stack with this number has these Python frames, if `python` is not 0. */
+GLOBAL int pk_link_python_stack(__u64 stack, __u64 python)
+{
+	struct pk_python_link link = { { stack, PK_PYTHON_LINK_RECORD }, python };
+
+	if (settings.has_python && python)
+		send_once(&link.head, sizeof(link));
+	return 0;
 }

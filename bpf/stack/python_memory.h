@@ -69,6 +69,7 @@ static __always_inline void send_once(struct pk_python_record *record, __u64 siz
 	__u64 id = record->id;
 	struct python_cache_entry *sent = element(&python_cache, id % PK_PYTHON_SENT_ENTRIES);
 
+	record->version = PK_PYTHON_RECORD_VERSION;
 	if (!sent || sent->words[0] == id || sent->words[1] == id || sent->words[2] == id || sent->words[3] == id ||
 	    bpf_ringbuf_output(&python_records, record, size, BPF_RB_NO_WAKEUP))
 		return;
