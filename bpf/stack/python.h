@@ -144,7 +144,7 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 /* For a pin: notes that the stack with this number has these Python frames, if `python` is not 0. */
 GLOBAL int pk_link_python_stack(__u64 stack, __u64 python)
 {
-	struct pk_python_link link = { { stack, PK_PYTHON_LINK_RECORD }, python };
+	struct pk_python_link link = { { .id = stack, .kind = PK_PYTHON_LINK_RECORD }, python };
 
 	if (settings.has_python && python)
 		send_once(&link.head, sizeof(link));
