@@ -18,15 +18,15 @@ expect_no_warning() {
 	start_target "$MACHINE" steps
 	watch watchpoint:state
 	expect_truth "$TRANSITION"
-	expect_match err 'with watchpoints, at about [0-9]+ us a store'
+	expect_match err 'watchpoints, at about [0-9]+ us a store'
 	expect_no_warning
 }
 
 # bats test_tags=host
 @test "in a 32-bit, a static and a stripped program" {
-	for variant in 32 static stripped; do
-		start_target "$MACHINE-$variant" steps
-		watch watchpoint:state:s32
+	for variant in 32/state static/machine.c:state stripped/state:s32; do
+		start_target "$MACHINE-${variant%/*}" steps
+		watch "watchpoint:${variant#*/}"
 		expect_truth "$TRANSITION"
 	done
 }
@@ -74,7 +74,7 @@ expect_no_warning() {
 	wait_for_text err 'watching current->step at its new address' "$TRACER"
 	finish
 	expect_truth "$TRANSITION"
-	expect_text err 'a pointer to a watched variable changed 1 time(s)'
+	expect_text err 'a pointer to a watched variable changed'
 }
 
 # bats test_tags=host
@@ -110,7 +110,7 @@ expect_no_warning() {
 	start_target "$MACHINE" steps
 	trace_target sdttrace watchpoint:state -g -f 'value < 0'
 	expect_records summary events 2
-	expect_equal "$(jq -r 'select(.type == "event") | .stack | map(tostring) | join(" ") | test("store_twice.*main")' out | uniq)" true
+	expect_equal "$(jq -r 'select(.type == "event") | .values.stack | join(" ") | test("store_twice.*main")' out | uniq)" true
 }
 
 # bats test_tags=host
@@ -121,6 +121,16 @@ expect_no_warning() {
 	start_target "$MACHINE" steps
 	trace_target sdttrace uretprobe:store_twice --mark value@watchpoint:state --by state
 	expect_records row 'key.state count' '-3 1'
+}
+
+# bats test_tags=host
+@test "a watchpoint is a gate, and the end of another probe's span" {
+	start_target "$MACHINE" steps
+	trace_target sdttrace uretprobe:store_twice --start watchpoint:state -c
+	expect_records summary events 1
+	start_target "$MACHINE" steps
+	trace_target sdttrace uprobe:store_twice --end watchpoint:state --print previous,value
+	expect_records event "$TRANSITION" '7 -3'
 }
 
 # bats test_tags=host
@@ -136,6 +146,10 @@ expect_no_warning() {
 	expect_refusal 'not a multiple of its 4 bytes'
 	exits 2 sdttrace -p "$TARGET" watchpoint:state+1
 	expect_refusal 'has no address'
+	exits 2 sdttrace -p "$TARGET" 'watchpoint:odd.name[state]'
+	expect_refusal 'depends on another variable'
+	exits 2 sdttrace -x "$MACHINE" watchpoint:state
+	expect_refusal 'names no process'
 	exits 2 sdttrace -p "$TARGET" watchpoint:staet
 	expect_refusal 'no variable staet' 'state'
 	exits 2 sdttrace -p "$TARGET" watchpoint:{state,phase,own,gear,odd:u8}

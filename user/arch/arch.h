@@ -37,6 +37,8 @@ struct arch {
 	/* The bits of a return address that are the address. arm64 keeps a signature in the others. */
 	uint64_t return_address_mask;
 	uint8_t breakpoint_first_byte; /* of the instruction that the kernel writes for a uprobe */
+	/* A debug register traps once the store is done. Otherwise the thread would have to be stepped over it. */
+	bool traps_after_store;
 
 	/* We number a register by its word in the kernel's struct pt_regs. */
 	struct {

@@ -96,16 +96,12 @@ static void start_stored_value(const struct loader *loader, pid_t tid, const str
 		bpf_map_update_elem(loader->maps.stored_values, &key, &stored, BPF_NOEXIST);
 }
 
-static int fail_to_watch(const char *name, pid_t tid, const struct breakpoint *breakpoint, int cause)
+static int fail_to_watch(const char *name, pid_t tid, int cause)
 {
 	if (cause == ENOSPC)
 		return fail_system_hint(
 			"a debugger or another tracer holds the rest: end that, or watch fewer variables",
 			"cannot watch %s: thread %d has no free debug register", name, tid);
-	if (cause == EINVAL && breakpoint->address % breakpoint->size)
-		return fail_input_hint("watch a part of it, with a cast such as :u8",
-				       "cannot watch %s: its address %#" PRIx64 " is not a multiple of its %u bytes",
-				       name, breakpoint->address, breakpoint->size);
 	return fail_to_attach(name, cause);
 }
 
@@ -124,7 +120,7 @@ static int open_event(struct watchpoints *watchpoints, const char *name, pid_t t
 	}
 	if (event >= 0)
 		close(event);
-	return link == -ESRCH ? 0 : fail_to_watch(name, tid, breakpoint, -link);
+	return link == -ESRCH ? 0 : fail_to_watch(name, tid, -link);
 }
 
 static void tell_of_sharing(struct watchpoints *watchpoints, const char *name)
@@ -151,6 +147,10 @@ static int update_cell(struct watchpoints *watchpoints, struct thread_events *ev
 	watch_event_close(watchpoints, &events->private[number]);
 	if (!breakpoint.address || breakpoint.address == cells->inherited[number])
 		return 0;
+	if (breakpoint.address % breakpoint.size)
+		return fail_input_hint("watch a part of it, with a cast such as :u8",
+				       "cannot watch %s: its address %#" PRIx64 " is not a multiple of its %u bytes",
+				       name, breakpoint.address, breakpoint.size);
 	if (is_first)
 		breakpoint.inheritance = loader->settings.follows_children ? INHERIT_ALL : INHERIT_THREADS;
 	else

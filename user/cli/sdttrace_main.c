@@ -11,6 +11,7 @@ static const char help[] =
 	"Traces SDT/USDT markers and user functions. A hit costs the target about 1 us, but can cost\n"
 	"over 10 us where the kernel must single-step it: at some functions' entries, and most returns.\n"
 	"Probes   usdt:[FILE:]PROVIDER:NAME  uprobe:[FILE:]FUNC  uretprobe:[FILE:]FUNC  NAME=PROBE\n"
+	"         tracepoint:GROUP:NAME  watchpoint:VARIABLE (each store, with value and previous)\n"
 	"         uprobe:[FILE]@SOURCE:LINE  --inlined (a function's copies too)  --debug-dir DIR\n"
 	"         -x FILE  --provider FILE.d  --exclude PROBE,...   names take * and ?\n"
 	"         --wait (for a later library)  --exact  --at-entry  --returns kernel|instructions\n"

@@ -28,8 +28,8 @@ static void warn_of_watchpoints(const struct gaps *gaps, const volatile struct p
 			    " new thread(s) ran before they were watched, so their first stores may be missing",
 			    gaps->threads_watched_late);
 	if (gaps->watched_moves)
-		log_warning("a pointer to a watched variable changed %" PRIu64
-			    " time(s), and stores that came just after may be missing",
+		log_warning("a pointer to a watched variable changed, and the watchpoint fell behind it %" PRIu64
+			    " time(s), so stores may be missing",
 			    gaps->watched_moves);
 	if (control->watch.races)
 		log_warning("%llu stores may have raced with another thread's: their `previous` is unreadable, and "

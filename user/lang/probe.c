@@ -9,7 +9,9 @@
 #include "lang/source_line.h"
 
 #define PERF_PREFIX "sdt_"
-#define SPELLINGS "a probe is usdt:[FILE:]PROVIDER:NAME, uprobe:[FILE:]FUNC, uretprobe:..., fentry:FUNC or fexit:FUNC"
+#define SPELLINGS                                                                                                      \
+	"a probe is usdt:[FILE:]PROVIDER:NAME, uprobe:[FILE:]FUNC, uretprobe:..., fentry:FUNC, fexit:FUNC, "           \
+	"tracepoint:GROUP:NAME or watchpoint:VARIABLE"
 
 static const struct prefix {
 	const char *text;
@@ -33,6 +35,7 @@ static const struct prefix {
 	{ "tracepoint:", PROBE_TRACEPOINT, false },
 	{ "t:", PROBE_TRACEPOINT, false },
 	{ "rawtracepoint:", PROBE_RAW_TRACEPOINT, false },
+	{ "watchpoint:", PROBE_WATCHPOINT, false },
 };
 
 static int fail_probe(const struct probe_spec *probe, const char *problem)
@@ -185,6 +188,14 @@ static int parse_tracepoint(char *body, struct probe_spec *probe)
 	return 0;
 }
 
+static int parse_watchpoint(const char *body, struct arena *arena, struct probe_spec *probe)
+{
+	struct value_spec *variable = arena_new(arena, struct value_spec);
+
+	probe->variable = variable;
+	return *body ? variable_parse(body, arena, variable) : fail_probe(probe, "lacks a variable's name");
+}
+
 /* t:NAME, with no group, is the marker of a provider that is named t. */
 static bool has_prefix(const char *text, const char *prefix)
 {
@@ -250,6 +261,8 @@ int probe_parse(const char *text, enum bare_word bare, struct arena *arena, stru
 		return parse_marker(body + (*body == '%'), probe);
 	if (probe->kind == PROBE_TRACEPOINT || probe->kind == PROBE_RAW_TRACEPOINT)
 		return parse_tracepoint(body, probe);
+	if (probe->kind == PROBE_WATCHPOINT)
+		return parse_watchpoint(body, arena, probe);
 	if (text_ends_with(body, "%return")) {
 		cut_suffix(body, "%return");
 		probe->is_return = true;

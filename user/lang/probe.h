@@ -9,6 +9,7 @@ enum probe_syntax {
 	PROBE_KERNEL_FUNCTION,
 	PROBE_TRACEPOINT, /* its group is the `provider` */
 	PROBE_RAW_TRACEPOINT,
+	PROBE_WATCHPOINT,
 };
 
 /* What a word with no prefix and no colon stands for. */
@@ -29,13 +30,14 @@ struct probe_spec {
 	const char *file;
 	const char *provider; /* perf's `sdt_` is still on it: compare with probe_matches_provider() */
 	bool provider_may_have_prefix;
-	const char *name; /* NULL only with has_address */
+	const char *name; /* NULL only with has_address or a variable */
 	const char *module;
 	uint64_t offset;
 	bool has_address;
 	uint64_t address;
 	const char *source; /* of a source line, whose `name` is "SOURCE:LINE" */
 	uint32_t line;	    /* 0 for every line */
+	const struct value_spec *variable; /* of a watchpoint */
 };
 
 typedef VEC(struct probe_spec) probe_list;

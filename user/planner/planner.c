@@ -11,6 +11,7 @@
 #include "planner/record_layout.h"
 #include "planner/settings.h"
 #include "planner/traced.h"
+#include "planner/watchpoints.h"
 #include "probe/hook.h"
 #include "probe/kernel_function.h"
 #include "probe/kinds.h"
@@ -79,7 +80,7 @@ static int collect_uses(struct planner *planner)
 			return fail_input_hint("name one, or see the examples in --help", "no probe to trace");
 	}
 	traced_add_uses(&planner->traced, &traced, &planner->uses);
-	return 0;
+	return plan_watchpoints(&planner->finder, &planner->sites, &planner->uses);
 }
 
 static int apply_use(struct use *use, point_list *points)

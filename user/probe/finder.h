@@ -14,6 +14,7 @@ struct finder {
 	struct kernel_catalogue *catalogue;
 	struct type_sources *type_sources;	  /* of probe/type_search.c */
 	struct variable_answer *variable_answers; /* of value/variable.c */
+	struct watched_word *watched_words;	  /* of probe/watchpoint.h */
 	bool only_lists; /* so `missed_calls`, which takes a search of DWARF, is not wanted */
 };
 

@@ -18,19 +18,29 @@ uint32_t hook_init(struct sites *sites, struct target_file *file, uint32_t roles
 	return point.address ? site_for(sites, &point, roles, 0) : NO_SITE;
 }
 
-/* Loaders call this empty function before and after each change to the set of libraries, for debuggers. */
-void hook_loader(struct sites *sites, struct target_file *file)
+static uint32_t hold_at(struct sites *sites, struct target_file *file, const char *function)
 {
 	symbol_list hooks = { 0 };
 
-	if (!binary_is_loader(file->elf))
-		return;
-	binary_symbols_named(file->elf, "_dl_debug_state", sites->arena, &hooks);
-	if (hooks.count) {
-		struct point point = bare_point(file, hooks.items[0].address);
+	binary_symbols_named(file->elf, function, sites->arena, &hooks);
+	if (!hooks.count)
+		return NO_SITE;
+	struct point point = bare_point(file, hooks.items[0].address);
 
-		site_for(sites, &point, PK_ROLE_HOLD, 0);
-	}
+	return site_for(sites, &point, PK_ROLE_HOLD, 0);
+}
+
+/* Loaders call this empty function before and after each change to the set of libraries, for debuggers. */
+void hook_loader(struct sites *sites, struct target_file *file)
+{
+	if (binary_is_loader(file->elf))
+		hold_at(sites, file, "_dl_debug_state");
+}
+
+/* It is the one exported function that glibc's start_thread() calls before the thread's own. */
+uint32_t hook_thread_start(struct sites *sites, struct target_file *file)
+{
+	return file->is_library ? hold_at(sites, file, "__ctype_init") : NO_SITE;
 }
 
 uint32_t hook_anywhere(struct sites *sites)

@@ -4,6 +4,7 @@
 #include "probe/tracepoint.h"
 #include "probe/uprobe.h"
 #include "probe/usdt.h"
+#include "probe/watchpoint.h"
 
 const struct probe_kind *probe_kind_of(const struct probe_spec *probe)
 {
@@ -13,6 +14,7 @@ const struct probe_kind *probe_kind_of(const struct probe_spec *probe)
 		[PROBE_KERNEL_FUNCTION] = &kernel_function_kind,
 		[PROBE_TRACEPOINT] = &tracepoint_kind,
 		[PROBE_RAW_TRACEPOINT] = &raw_tracepoint_kind,
+		[PROBE_WATCHPOINT] = &watchpoint_kind,
 	};
 
 	return kinds[probe->kind];

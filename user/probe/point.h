@@ -7,6 +7,7 @@
 
 struct probe_kind;
 struct source_place;
+struct watched_word;
 
 struct point {
 	const struct probe_kind *kind;
@@ -27,6 +28,7 @@ struct point {
 
 	const struct kernel_function *function;
 	const struct tracepoint *tracepoint;
+	const struct watched_word *word;
 
 	/* Filled at the first call of point_arguments(). */
 	bool was_described, is_declared;

@@ -103,6 +103,7 @@ const struct arch arch_x86_64 = {
 	.word_size = 8,
 	.return_address_mask = UINT64_MAX,
 	.breakpoint_first_byte = 0xcc,
+	.traps_after_store = true,
 	.registers = { .sp = X86_SP, .fp = X86_BP, .pc = X86_IP },
 	.dwarf = { .sp = 7, .fp = 6, .return_address = 16, .words = dwarf_words, .count = COUNT_OF(dwarf_words) },
 	.relocations = { R_X86_64_IRELATIVE, R_X86_64_TPOFF64, R_X86_64_DTPMOD64, .have_addends = true },
