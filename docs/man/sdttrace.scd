@@ -36,6 +36,10 @@ Names take \* and ?. _NAME_=_PROBE_ renames a probe in the output. A hit costs t
 	The start of a source line, with its local variables. It needs DWARF. _SOURCE_ is the end of a path, and a _LINE_ of
 	\* stands for every line.
 
+*watchpoint:*_VARIABLE_
+	Each store to a variable, which is spelt as for *--watch*, with the values *value* and *previous*. It takes one of the
+	four debug registers of each thread, and needs x86. With *--span*, a span lasts until the next store.
+
 # OPTIONS
 
 Those for scope, values, filters, gates, spans, totals, state and output are in *probekit*(7).

@@ -60,12 +60,10 @@ static struct place place_of(const struct point *point)
 	return (struct place){ point->kind, point->word->cell, point->is_return };
 }
 
-/* Stores come from any depth of the stack, so that says nothing of which span one ends. */
-static void describe_site(const struct point *point, struct pk_site *site)
+/* The next store ends a span, from any depth of the stack, and from any thread that shares the variable. */
+static uint32_t flags_to_end_own_spans(const struct watched_word *word)
 {
-	site->flags |= PK_SITE_ALWAYS_NESTS;
-	if (!point->word->is_for_each_thread)
-		site->flags |= PK_SITE_SPAN_BY_PROCESS;
+	return PK_SITE_ALWAYS_NESTS | (word->is_for_each_thread ? 0 : PK_SITE_SPAN_BY_PROCESS);
 }
 
 static int place(struct placement *placement, uint32_t site)
@@ -76,6 +74,8 @@ static int place(struct placement *placement, uint32_t site)
 
 	if (cell->site_count == PK_MAX_SITES_PER_CELL)
 		return fail_input("%s can be watched for at most %d purposes", draft->point.name, PK_MAX_SITES_PER_CELL);
+	if (!placement->finder->request->ends.count)
+		site_numbered(placement->sites, site)->flags |= flags_to_end_own_spans(draft->point.word);
 	cell->sites[cell->site_count++] = site;
 	cell->needs_previous |= (draft->registers >> PK_PREVIOUS_VALUE) & 1;
 	settings->sites_per_cell = MAX(settings->sites_per_cell, cell->site_count);
@@ -90,6 +90,5 @@ const struct probe_kind watchpoint_kind = {
 	.declare_arguments = declare_arguments,
 	.find_ends = find_ends,
 	.place_of = place_of,
-	.describe_site = describe_site,
 	.place = place,
 };
