@@ -11,13 +11,16 @@
 /* Called by the user's code alone, so the compiler must keep them whole, and assume nothing of their arguments. */
 #define FOR_CLASSIFIER static __noinline __attribute__((used))
 
-/* A classifier's reads are not given the scratch, so these go by the running task. */
-static struct {
+/*
+ * A classifier's reads are not given the scratch, so these go by the running task. Unless they are volatile, clang splits
+ * them into variables whose BTF Linux 6.1 refuses.
+ */
+static volatile struct {
 	__u64 task;
 	__u32 scratch;
 } acting_for_sleeper;
 
-static struct {
+static volatile struct {
 	__u64 task, address;
 } last_failed_read;
 
