@@ -28,7 +28,7 @@ static __always_inline const void *classifiers_memory(__u64 address, __u64 size)
 {
 	if (!settings.has_off_cpu || acting_for_sleeper.task != bpf_get_current_task())
 		return (const void *)address;
-	const struct scratch *scratch = bpf_map_lookup_elem(&scratches, &acting_for_sleeper.scratch);
+	const struct scratch *scratch = element(&scratches, acting_for_sleeper.scratch);
 
 	return scratch ? user_memory(scratch, address, size) : NULL;
 }
