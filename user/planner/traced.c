@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lang/provider_advice.h"
 #include "planner/unfinished.h"
+#include "probe/entry_arguments.h"
 #include "probe/kernel_function.h"
 #include "probe/kinds.h"
 #include "probe/sample.h"
@@ -91,13 +92,12 @@ static int start_at(struct traced *traced, struct point *point, uint32_t probe, 
 	return plan_start_values(traced->values, number, point, end) ? -1 : plan_unfinished_end(traced->values);
 }
 
-/* At a return, the arguments and the time of the call are known only from its entry. */
-static bool needs_entry(const struct traced *traced)
+/* A return that is traced by itself shows its call as it was made, with the strings and fields that it was given. */
+static bool needs_entry(const struct traced *traced, struct point *point)
 {
 	vec_each(slot, &traced->values->slots->list)
-		if (slot->kind == SLOT_VALUE &&
-		    (value_uses(slot->value, VALUE_ARGUMENT) || value_uses(slot->value, VALUE_NAMED) ||
-		     value_uses(slot->value, VALUE_DURATION)))
+		if (slot->kind == SLOT_VALUE && (value_reads_arguments(traced->finder, point, slot->value) ||
+						 value_uses(slot->value, VALUE_DURATION)))
 			return true;
 	return false;
 }
@@ -150,7 +150,7 @@ struct pairing {
 };
 
 /* Fails, with the reason, for a point that a glob would skip. */
-static int find_pairing(struct traced *traced, const struct point *point, struct pairing *pairing)
+static int find_pairing(struct traced *traced, struct point *point, struct pairing *pairing)
 {
 	const struct request *request = traced->request;
 	bool pairs_itself = request->spans && !request->ends.count;
@@ -168,7 +168,7 @@ static int find_pairing(struct traced *traced, const struct point *point, struct
 					       point->name);
 		return 0;
 	}
-	pairing->is_call = pairs_itself || (point->is_return && !request->ends.count && needs_entry(traced));
+	pairing->is_call = pairs_itself || (point->is_return && !request->ends.count && needs_entry(traced, point));
 	return pairing->is_call || point->is_return ? check_return_of(traced->placement, point, false) : 0;
 }
 
