@@ -17,6 +17,7 @@
 
 #include "find_sleepers.h"
 #include "stack/stack.h"
+#include "stages/entry_arguments.h"
 #include "stages/filter.h"
 #include "stages/gate.h"
 #include "stages/scope.h"
@@ -138,6 +139,7 @@ static __always_inline void do_bookkeeping(const struct hit *hit, const enum pk_
 
 	if (needs_depth(variant) && (site->flags & PK_SITE_GO))
 		scratch->depth = go_depth(scratch);
+	carry_arguments(scratch, site);
 	if (settings.has_images && (site->roles & PK_ROLE_IMAGE_LOADED))
 		note_image(scratch, site);
 	if (uses(variant, PK_FEATURE_GATES) && (site->roles & PK_GATE_ROLES) && counts(hit))

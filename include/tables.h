@@ -36,10 +36,11 @@ enum pk_role {
 	PK_ROLE_HOLD = 1 << 11,		 /* wait until user space has looked at the process */
 	PK_ROLE_NOTE_CALL = 1 << 12,	 /* so that the function's shared returns know which calls are its own */
 	PK_ROLE_RESTART_CLOCK = 1 << 13, /* of the span that has just begun, once the kernel's single step is over */
+	PK_ROLE_SAVE_ARGUMENTS = 1 << 14, /* for a site at the function's return */
 };
 
 /* These only serve another site of the same function. */
-#define PK_HELPER_ROLES (PK_ROLE_NOTE_CALL | PK_ROLE_RESTART_CLOCK)
+#define PK_HELPER_ROLES (PK_ROLE_NOTE_CALL | PK_ROLE_RESTART_CLOCK | PK_ROLE_SAVE_ARGUMENTS)
 
 #define PK_GATE_ROLES (PK_ROLE_GATE_START | PK_ROLE_GATE_STOP | PK_ROLE_WITHIN_ENTER | PK_ROLE_WITHIN_LEAVE)
 
@@ -56,6 +57,7 @@ enum pk_site_flag {
 	PK_SITE_ALWAYS_NESTS = 1 << 9,	 /* no end is skipped, and the stack pointer says nothing of nesting */
 	PK_SITE_CLOSES_CALL = 1 << 10,	 /* the last site to run at a shared return */
 	PK_SITE_SPAN_BY_FRAME = 1 << 11, /* the span is found by its stack pointer alone, whatever thread runs it */
+	PK_SITE_RESTORES_ARGUMENTS = 1 << 12,
 
 	/* Whose span it is: see bpf/stages/span/keys.h. */
 	PK_SITE_SPAN_BY_PROCESS = 1 << 20,  /* a process has one span, which any of its threads can end */
@@ -81,6 +83,8 @@ struct pk_site {
 	__u32 start_match, end_match, mark_value; /* fetches */
 	__u32 started_phase, ended_phase;
 	__u32 call; /* at a shared return, and at the entry that notes its calls: the number of the latter */
+	__u32 saving_site; /* at a return that restores arguments, and at the entry that saves them: the latter */
+	struct pk_fetches saved;
 	__u8 mark, image;
 	__s16 sp_shift;		      /* added to sp, gives its value at the function's entry */
 	__s32 return_at, saved_fp_at; /* offsets from sp where the frame pointer does not lead to the caller */
@@ -218,7 +222,7 @@ struct pk_settings {
 	__u32 max_fetches, max_steps, max_loads, kernel_arguments, sites_per_syscall;
 	__u32 slot_count, record_size, max_text;
 	__u32 part_count, test_count;
-	__u32 max_open_calls;
+	__u32 max_open_calls, saved_words;
 	__u32 mark_text_size, mark_texts_size; /* room for one text, and for all that follow a thread's record */
 	__u32 key_count, key_size, max_rows;
 	struct pk_key_column keys[PROBEKIT_MAX_KEYS];

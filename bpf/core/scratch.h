@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/ids.h"
+#include "saved_arguments.h"
 
 #define SPARE_TRIES 24
 
@@ -122,6 +123,7 @@ struct scratch {
 	struct task_list_scratch task_list;
 	struct watch_scratch watch;
 	struct steps_scratch steps;
+	struct pk_saved_arguments arguments; /* stages/entry_arguments.h */
 	__u64 padding[4]; /* keeps the next CPU's scratch off this one's cache lines */
 };
 

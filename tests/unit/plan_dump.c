@@ -6,10 +6,10 @@
 
 #define ROLES                                                                                                          \
 	"event span-start span-end gate-start gate-stop within-enter within-leave mark phase-start phase-end "         \
-	"image-loaded hold note-call restart-clock"
+	"image-loaded hold note-call restart-clock save-arguments"
 #define SITE_FLAGS                                                                                                     \
 	"kernel return syscall-wrapper forks go ends-own-call off-cpu shared-return never-returns always-nests "       \
-	"closes-call span-by-frame"
+	"closes-call span-by-frame restores-arguments"
 #define STYLES "decimal hex nanoseconds errno labelled float double text stack"
 
 static struct binary *file_of_site(const struct plan *plan, uint32_t site)
@@ -87,6 +87,8 @@ static void dump_roles(FILE *out, const struct plan *plan, const struct pk_site 
 		fprintf(out, "  sets mark %u\n", site->mark);
 		dump_lone_value(out, plan, "the mark", site->mark_value, file);
 	}
+	for (uint32_t i = 0; i < site->saved.count; i++)
+		dump_lone_value(out, plan, "next saved word", site->saved.first + i, file);
 	dump_values(out, plan, "", site->values, file);
 	dump_values(out, plan, "at the end, ", site->end_values, file);
 	if (is_traced && plan->settings.streams)

@@ -13,6 +13,7 @@
 #include "loader/features.h"
 #include "loader/obstacles.h"
 #include "probekit.skel.h"
+#include "saved_arguments.h"
 #include "unfinished_records.h"
 
 #define DEFAULT_MAX_SPANS 16384
@@ -163,6 +164,9 @@ static void size_working_space(struct loader *loader)
 	if (settings->max_open_calls)
 		set_entries(object->maps.open_calls,
 			    settings->max_open_calls + (size_t)LRU_SLACK_PER_CPU * settings->cpu_count);
+	if (settings->saved_words)
+		set_values(object->maps.saved_arguments, open_with_slack,
+			   offsetof(struct pk_saved_arguments, words) + settings->saved_words * sizeof(uint64_t));
 	set_values(object->maps.zeros, 1,
 		   MAX(MAX(sizeof(struct pk_peeked) + settings->key_size, bpf_map__value_size(object->maps.threads)),
 		       sizeof(struct pk_image_biases)));

@@ -55,6 +55,7 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	vec_each(site, &plan->sites) {
 		roles |= site->flags & PK_SITE_OFF_CPU ? 0 : site->roles;
 		settings->has_return_probes |= (site->flags & (PK_SITE_RETURN | PK_SITE_KERNEL)) == PK_SITE_RETURN;
+		settings->saved_words = MAX(settings->saved_words, site->saved.count);
 		settings->has_process_spans |= (site->flags & PK_SITE_SPAN_BY_PROCESS) != 0;
 		settings->has_global_keys |= (site->flags & PK_SITE_GLOBAL_KEY) != 0;
 		settings->has_ends_anywhere |= (site->flags & PK_SITE_ENDS_ANYWHERE) != 0;

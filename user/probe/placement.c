@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "probe/entry_arguments.h"
 
 void placement_free(struct placement *placement)
 {
@@ -60,7 +61,7 @@ int place_sites(struct placement *placement)
 	for (uint32_t number = (uint32_t)placement->placed_count; number < planned_count; number++) {
 		const struct probe_kind *kind = site_point(sites, number)->kind;
 
-		if (kind->prepare && kind->prepare(placement, number))
+		if (save_entry_arguments(sites, number) || (kind->prepare && kind->prepare(placement, number)))
 			return -1;
 	}
 	tell_of_tail_calls(placement);

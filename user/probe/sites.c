@@ -56,6 +56,8 @@ uint32_t first_site_at(const struct sites *sites, const struct point *point, boo
 uint32_t site_add_fetch(struct sites *sites, uint32_t site, struct pk_fetch fetch)
 {
 	sites->drafts.items[site].registers |= pk_registers_read(&fetch);
+	if (site_point(sites, site)->is_return)
+		vec_push(sites->arena, &sites->drafts.items[site].fetches, (uint32_t)sites->plan->fetches.count);
 	vec_push(sites->arena, &sites->plan->fetches, fetch);
 	return (uint32_t)sites->plan->fetches.count - 1;
 }

@@ -8,6 +8,7 @@
 struct site_draft {
 	struct point point;
 	uint64_t registers; /* that its fetches read */
+	VEC(uint32_t) fetches; /* at a return: their indices, with those of their steps */
 	uint32_t next_here; /* another site at this place, or NO_SITE */
 };
 
