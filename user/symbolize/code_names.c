@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "binary/code/ranges.h"
 #include "binary/dwarf/debug_info.h"
 #include "binary/elf/dynamic.h"
 #include "binary/go/lines.h"
@@ -35,6 +34,7 @@ void kept_names_free(struct kept_names *names)
 void file_names_free(struct file_names *known)
 {
 	inlined_calls_free(&known->inlined);
+	function_bounds_free(&known->bounds);
 	*known = (struct file_names){ 0 };
 }
 
@@ -55,32 +55,43 @@ static bool is_worth_reading_dwarf(struct binary *file, bool wants_places)
 	return false;
 }
 
-static void examine(const struct kept_names *names, struct file_names *known, struct binary *file)
+static void examine_interpreter(const struct kept_names *names, struct file_names *known, struct binary *file)
 {
-	known->was_examined = true;
-	known->reads_dwarf = is_worth_reading_dwarf(file, names->wants_places);
-	if (!python_interpreter_read(file, &known->python))
+	if (names->python == PYTHON_IS_DECLINED || !python_interpreter_read(file, &known->python))
 		return;
-	known->has_python = known->python.is_supported;
-	if (known->has_python)
-		known->cold_evaluator = python_evaluator_cold_part(file, &known->python);
-	else
+	if (!known->python.is_supported) {
 		log_warning(
 			"%s is %s, so its stacks have only native frames; Python frames need CPython " PYTHON_VERSIONS,
 			file->path, known->python.description);
+	} else if (names->python == PYTHON_IS_UNEXPECTED) {
+		log_warning("%s is %s, but the trace began without Python frames; trace again with --python on",
+			    file->path, known->python.description);
+	} else {
+		known->has_python = true;
+		known->cold_evaluator = python_evaluator_cold_part(file, &known->python);
+	}
+}
+
+static void examine(const struct kept_names *names, struct file_names *known, struct binary *file)
+{
+	known->was_examined = true;
+	examine_interpreter(names, known, file);
+	/* Between Python frames, what the interpreter has inlined would only be noise. */
+	known->reads_dwarf = !known->has_python && is_worth_reading_dwarf(file, names->wants_places);
 }
 
 /* Stripping leaves the bounds of functions, so one with no symbol is called after where it starts in the file. */
-static struct frame holding_frame(struct kept_names *names, const struct code_query *query, struct arena *scratch)
+static struct frame holding_frame(struct kept_names *names, struct file_names *known, const struct code_query *query,
+				  struct arena *scratch)
 {
 	struct frame frame = { keep_name(names, query->function), query->path, .offset = query->function_offset };
-	struct code_range range;
+	uint64_t start;
 
 	if (frame.function)
 		return frame;
 	frame.offset = query->offset;
-	if (code_range_at(query->file, query->address, &range)) {
-		frame.offset = query->address - range.start;
+	if (function_start_at(query->file, &known->bounds, query->address, &start)) {
+		frame.offset = query->address - start;
 		frame.function = keep_name(names, arena_printf(scratch, "%s+0x%" PRIx64, path_basename(query->path),
 							       query->offset - frame.offset));
 	}
@@ -157,7 +168,7 @@ struct code_names code_names_find(struct kept_names *names, struct file_names *k
 	      dwarf_lines_at(query->file, &known->inlined, query->address, names->wants_places, &scratch, &lines)))
 		vec_push(&scratch, &lines, (struct source_line){ 0 });
 	struct frame *frames = arena_array(&names->arena, lines.count, sizeof(*frames));
-	struct frame holder = holding_frame(names, query, &scratch);
+	struct frame holder = holding_frame(names, known, query, &scratch);
 	struct code_names result = { frames, .count = lines.count };
 
 	for (size_t i = 0; i < lines.count; i++) {

@@ -2,8 +2,15 @@
 #pragma once
 
 #include "binary/dwarf/call_chain.h"
+#include "binary/dwarf/function_bounds.h"
 #include "binary/python/interpreter.h"
 #include "report/model.h"
+
+enum python_interest {
+	PYTHON_IS_DECLINED,
+	PYTHON_IS_UNEXPECTED, /* the trace has no Python frames, though the user may want them */
+	PYTHON_IS_TAKEN,
+};
 
 /* Where names are kept for as long as there are stacks, since files are closed. A zeroed one is empty. */
 struct kept_names {
@@ -11,6 +18,7 @@ struct kept_names {
 	struct hashmap texts;
 	struct hashmap lost_files; /* the segments and places of code_place_in_lost_file() */
 	bool wants_places;	   /* see `place` in struct frame */
+	enum python_interest python;
 };
 
 /* Equal texts get the same copy. NULL for NULL. */
@@ -21,6 +29,7 @@ void kept_names_free(struct kept_names *names);
 struct file_names {
 	bool was_examined, reads_dwarf, has_python;
 	struct inlined_calls inlined;
+	struct function_bounds bounds;
 	struct python_interpreter python;
 	uint64_t cold_evaluator;
 	const struct code_segment *segment; /* the last that was used */

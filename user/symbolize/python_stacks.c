@@ -7,11 +7,16 @@
 #include "symbolize/python_stacks.h"
 
 #include <string.h>
+#include <unistd.h>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 
-#define MAX_RECORDS 2000000
+/* Of each kind. This many chunks take about 100 MiB. */
+#define MAX_RECORDS (1U << 19)
+#define MAX_TRIES 100
+#define WAIT_FOR_WRITER_US 1000
 #define MAX_CHUNKS (2 * PK_MAX_PYTHON_FRAMES / PK_PYTHON_CHUNK_FRAMES + 1)
 #define UNREADABLE_FRAME "[unreadable Python frame]"
 
@@ -21,6 +26,8 @@ struct python_step {
 
 static void add_function(struct python_stacks *stacks, const struct pk_python_function *function)
 {
+	if (stacks->functions.count == MAX_RECORDS)
+		return;
 	void **slot = hashmap_slot(&stacks->functions, &function->head.id, sizeof(function->head.id));
 	struct kept_names *names = &stacks->modules->names;
 	struct arena scratch = { 0 };
@@ -35,24 +42,39 @@ static void add_function(struct python_stacks *stacks, const struct pk_python_fu
 	arena_free(&scratch);
 }
 
-void python_stacks_add(struct python_stacks *stacks, const void *record, size_t size)
+static void keep_record(struct python_stacks *stacks, struct hashmap *kept, const struct pk_python_record *record,
+			size_t size)
+{
+	void **slot = kept->count < MAX_RECORDS ? hashmap_slot(kept, &record->id, sizeof(record->id)) : NULL;
+
+	if (slot && !*slot)
+		*slot = arena_copy(&stacks->arena, record, size);
+}
+
+static bool is_whole_function(const struct pk_python_function *function, size_t size)
 {
 	const size_t path_at = offsetof(struct pk_python_function, path_bytes);
-	const struct pk_python_function *function = record;
+
+	return size >= path_at && function->name.size <= PK_PYTHON_NAME_SIZE &&
+	       function->path.size <= PK_PYTHON_PATH_SIZE && function->path.size <= size - path_at;
+}
+
+void python_stacks_add(struct python_stacks *stacks, const void *record, size_t size)
+{
+	const struct pk_python_record *head = record;
 	const struct pk_python_chunk *chunk = record;
 
-	if (stacks->functions.count + stacks->chunks.count >= MAX_RECORDS)
+	if (size < sizeof(*head))
 		return;
-	if (size >= path_at && function->head.kind == PK_PYTHON_FUNCTION_RECORD &&
-	    function->name.size <= PK_PYTHON_NAME_SIZE && function->path.size <= size - path_at) {
-		add_function(stacks, function);
-	} else if (size == sizeof(*chunk) && chunk->head.kind == PK_PYTHON_CHUNK_RECORD &&
-		   chunk->count <= PK_PYTHON_CHUNK_FRAMES) {
-		void **slot = hashmap_slot(&stacks->chunks, &chunk->head.id, sizeof(chunk->head.id));
-
-		if (!*slot)
-			*slot = arena_copy(&stacks->arena, chunk, size);
-	}
+	if (head->version != PK_PYTHON_RECORD_VERSION)
+		log_warning("the pin's Python frames are in a later format; read it with the Probekit that made it");
+	else if (head->kind == PK_PYTHON_FUNCTION_RECORD && is_whole_function(record, size))
+		add_function(stacks, record);
+	else if (head->kind == PK_PYTHON_CHUNK_RECORD && size == sizeof(*chunk) &&
+		 chunk->count <= PK_PYTHON_CHUNK_FRAMES)
+		keep_record(stacks, &stacks->chunks, head, size);
+	else if (head->kind == PK_PYTHON_LINK_RECORD && size == sizeof(struct pk_python_link))
+		keep_record(stacks, &stacks->links, head, size);
 }
 
 static void take_record(void *stacks, const void *record, size_t size)
@@ -66,18 +88,60 @@ void python_stacks_receive(struct python_stacks *stacks)
 		ring_read(stacks->ring, MAX_RECORDS, take_record, stacks);
 }
 
+void python_stacks_open(struct python_stacks *stacks, const struct python_maps *maps, bool declined)
+{
+	stacks->modules->names.python = declined ? PYTHON_IS_DECLINED : PYTHON_IS_UNEXPECTED;
+	if (!maps->records_size)
+		return;
+	stacks->ring = (maps->is_log ? ring_open_log : ring_open)(maps->records, maps->records_size);
+	stacks->is_pinned = maps->is_log;
+	if (!stacks->ring) {
+		log_warning("%s; stacks will lack Python frames", error_text());
+		stacks->modules->names.python = PYTHON_IS_DECLINED;
+		return;
+	}
+	stacks->modules->names.python = PYTHON_IS_TAKEN;
+	stacks->modules->python.shared = maps->files;
+}
+
+/*
+ * BPF sends a record before anything that refers to it. But a record can still be behind another, whose writer has been
+ * preempted.
+ */
+static const void *find_record(struct python_stacks *stacks, const struct hashmap *kept, uint64_t id)
+{
+	const void *record = hashmap_get(kept, &id, sizeof(id));
+
+	for (unsigned try = 0; !record && stacks->ring && ring_has_more(stacks->ring) && try < MAX_TRIES; try++) {
+		if (!ring_read(stacks->ring, MAX_RECORDS, take_record, stacks))
+			usleep(WAIT_FOR_WRITER_US);
+		record = hashmap_get(kept, &id, sizeof(id));
+	}
+	return record;
+}
+
+uint64_t python_stacks_linked_to(struct python_stacks *stacks, uint64_t stack_id)
+{
+	const struct pk_python_link *link = find_record(stacks, &stacks->links, stack_id);
+
+	return link ? link->python : 0;
+}
+
 void python_stacks_free(struct python_stacks *stacks)
 {
 	ring_close(stacks->ring);
 	hashmap_free(&stacks->functions);
 	hashmap_free(&stacks->chunks);
+	hashmap_free(&stacks->links);
 	hashmap_free(&stacks->frames);
 	arena_free(&stacks->arena);
 }
 
-static void warn_of_loss(void)
+static void warn_of_loss(const struct python_stacks *stacks)
 {
-	log_warning("some Python frames are missing, as there were too many new stacks; lower -F, or add a filter");
+	log_warning("some stacks lack their Python frames, as %s",
+		    stacks->is_pinned ? "the pin has no room for more; remove it and pin it again"
+				      : "there were too many new ones; lower -F, or add a filter");
 }
 
 /* Lists the stack's frames in `steps`, innermost first. False if a part of it never came. */
@@ -87,7 +151,7 @@ static bool list_steps(struct python_stacks *stacks, uint64_t id, bool *is_cut)
 	size_t count = 0;
 
 	for (; id; id = chunks[count++]->inner)
-		if (count == MAX_CHUNKS || !(chunks[count] = hashmap_get(&stacks->chunks, &id, sizeof(id))))
+		if (count == MAX_CHUNKS || !(chunks[count] = find_record(stacks, &stacks->chunks, id)))
 			return false;
 	*is_cut = count && chunks[0]->is_cut;
 	stacks->steps.count = 0;
@@ -120,13 +184,14 @@ static const struct frame *new_frame(struct python_stacks *stacks, const struct 
 static const struct frame *read_frame(struct python_stacks *stacks, struct module *interpreter,
 				      const struct pk_python_frame *sent)
 {
-	const struct source_line *function = hashmap_get(&stacks->functions, &sent->function, sizeof(sent->function));
+	const struct source_line *function =
+		sent->kind == PK_PYTHON_CALL ? find_record(stacks, &stacks->functions, sent->function) : NULL;
 	struct source_line line;
 
-	if (sent->kind == PK_PYTHON_CALL && function)
+	if (function)
 		return new_frame(stacks, &(struct source_line){ function->function, function->file, sent->number });
 	if (sent->kind == PK_PYTHON_CALL)
-		warn_of_loss();
+		warn_of_loss(stacks);
 	else if (interpreter && module_frozen_line(stacks->modules, interpreter, sent->function, sent->number, &line))
 		return new_frame(stacks, &line);
 	return NULL;
@@ -226,7 +291,7 @@ static bool interleave(struct merge *merge)
 }
 
 /* An evaluator that calls on has frames, so they were missed. */
-static void warn_if_frames_are_missing(const struct native_stack *native)
+static void warn_if_frames_are_missing(const struct python_stacks *stacks, const struct native_stack *native)
 {
 	size_t evaluators = 0;
 
@@ -234,7 +299,8 @@ static void warn_if_frames_are_missing(const struct native_stack *native)
 		evaluators += native->stack->frames[i].kind == FRAME_EVALUATOR;
 	if (evaluators > native->starts_in_evaluator)
 		log_warning("some stacks show " PYTHON_EVALUATOR " in place of Python frames: they were taken before "
-			    "the interpreter was noticed, or as its thread began or ended");
+			    "the interpreter was noticed, or as its thread began or ended%s",
+			    stacks->is_pinned ? ", or after the pin's room for them was used up" : "");
 }
 
 const struct stack *python_stacks_merge(struct python_stacks *stacks, const struct native_stack *native, uint64_t id)
@@ -242,12 +308,11 @@ const struct stack *python_stacks_merge(struct python_stacks *stacks, const stru
 	struct merge merge = { stacks, .native = native };
 
 	if (!id) {
-		warn_if_frames_are_missing(native);
+		warn_if_frames_are_missing(stacks, native);
 		return native->stack;
 	}
-	python_stacks_receive(stacks);
 	if (!list_steps(stacks, id, &merge.is_cut)) {
-		warn_of_loss();
+		warn_of_loss(stacks);
 		return native->stack;
 	}
 	take_stock(&merge);

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "binary/code/body.h"
@@ -143,6 +144,29 @@ bool python_interpreter_read(struct binary *file, struct python_interpreter *int
 	snprintf(interpreter->description, sizeof(interpreter->description), "%sPython %u.%u", objection ?: "",
 		 number >> 24, number >> 16 & 0xff);
 	return true;
+}
+
+bool python_file_describe(struct binary *file, struct pk_python_file *description)
+{
+	struct python_interpreter python;
+	struct stat status;
+	uint64_t offset;
+
+	if (!python_interpreter_read(file, &python) || !python.is_supported ||
+	    !binary_offset_of(file, python.evaluator, &offset) || fstat(file->fd, &status) || binary_has_changed(file))
+		return false;
+	*description = (struct pk_python_file){ .size = (uint64_t)status.st_size,
+						.inode = (uint32_t)status.st_ino,
+						.code_offset = offset,
+						.code_address = python.evaluator,
+						.runtime = python.runtime,
+						.layout = python.layout };
+	return true;
+}
+
+bool python_files_equal(const struct pk_python_file *left, const struct pk_python_file *right)
+{
+	return left->size == right->size && left->inode == right->inode;
 }
 
 uint64_t python_evaluator_cold_part(struct binary *file, const struct python_interpreter *interpreter)

@@ -17,6 +17,9 @@ struct python_interpreter {
 
 /* False if the file holds no interpreter. It is quick to tell that. */
 bool python_interpreter_read(struct binary *file, struct python_interpreter *interpreter);
+/* The same, as BPF needs it. False unless the file holds an interpreter that is supported. */
+bool python_file_describe(struct binary *file, struct pk_python_file *description);
+bool python_files_equal(const struct pk_python_file *left, const struct pk_python_file *right);
 /* The start of the part of PYTHON_EVALUATOR that the compiler moved away as seldom run, or 0. */
 uint64_t python_evaluator_cold_part(struct binary *file, const struct python_interpreter *interpreter);
 /* Reads a code object that is in the file's own data. `instruction` is an index. The strings are in the arena. */

@@ -1,0 +1,50 @@
+#include "loader/python_maps.h"
+
+#include <unistd.h>
+
+#include "probekit.skel.h"
+
+#define LEAST_RING_SIZE (1U << 19)
+#define BURST_RING_SIZE (8U << 20)
+/* Room for some 20,000 different stacks of 30 frames. */
+#define LOG_SIZE (16U << 20)
+/* Half a second's samples wait in the ring, and a new stack of 100 frames takes 2 KiB. */
+#define BYTES_PER_HERTZ 1024
+
+static uint32_t ring_size(const struct request *request, uint32_t cpu_count)
+{
+	uint32_t size = LEAST_RING_SIZE;
+
+	if (request->pin_folder)
+		return LOG_SIZE;
+	/* Hits and waits come in bursts, and only a clock's samples at a known rate. */
+	if (!request->sampled || !request->sampled->is_clock || request->wall)
+		return BURST_RING_SIZE;
+	while (size < BURST_RING_SIZE && size < request->frequency * cpu_count * BYTES_PER_HERTZ)
+		size *= 2;
+	return size;
+}
+
+void python_maps_prepare(struct probekit_bpf *object, const struct plan *plan, uint32_t cpu_count)
+{
+	struct pk_python_files *files = &object->bss->python_files;
+
+	if (!plan->settings.has_python)
+		return;
+	bpf_map__set_max_entries(object->maps.python_records, ring_size(plan->request, cpu_count));
+	bpf_map__set_max_entries(object->maps.python_cache, PK_PYTHON_CACHE_ENTRIES);
+	bpf_map__set_max_entries(object->maps.scratch_python, bpf_map__max_entries(object->maps.scratches));
+	files->page_size = (uint64_t)getpagesize();
+	vec_each(file, &plan->interpreters)
+		files->files[files->count++] = *file;
+}
+
+struct python_maps python_maps_of(struct probekit_bpf *object, const struct plan *plan)
+{
+	if (!plan->settings.has_python)
+		return (struct python_maps){ 0 };
+	return (struct python_maps){ .files = &object->bss->python_files,
+				     .records = bpf_map__fd(object->maps.python_records),
+				     .records_size = bpf_map__max_entries(object->maps.python_records),
+				     .is_log = plan->request->pin_folder != NULL };
+}
