@@ -71,6 +71,10 @@ or that divides by zero, is ? in text and null in JSON.
 *--unwind* auto|fp|dwarf
 	Walk frame pointers in the kernel, or copy the stack and unwind it in the tracer.
 
+*--python* auto|on|off
+	Put the frames of CPython 3.11 to 3.14 in stacks, as _function_ (_file_:_line_). By default that is done if an
+	interpreter is in scope, or is likely to start there.
+
 *-f*, *--filter* _EXPRESSION_
 	Keep only what passes, as in 'fd > 2 && comm ~ "post\*"'. The operators are == != < <= > >= & ~ && || ! and
 	brackets. Several filters must all pass.

@@ -26,10 +26,11 @@ static const char probe_help[] =
 	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n"
 	"         --unfinished include|only (those that failed, hang or leak)  --unwind auto|fp|dwarf\n";
 
-static const char output_help[] = "Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
-				  "         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"
-				  "Room     --buffer SIZE  --max-keys N  --max-spans N  --max-uprobes N\n"
-				  "Other    --dry-run  --check  -v  --version\n";
+static const char output_help[] =
+	"Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
+	"         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"
+	"Room     --buffer SIZE  --max-keys N  --max-spans N  --max-uprobes N\n"
+	"Other    --python auto|on|off (its frames in stacks)  --dry-run  --check  -v  --version\n";
 
 static int show_help(const struct command *command)
 {

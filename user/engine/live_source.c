@@ -214,7 +214,7 @@ static void prepare_stacks(struct live_source *live, pid_t launched)
 		symbolizer_serve_profile(symbolizer);
 	if (request->wants_places)
 		symbolizer_keep_places(symbolizer);
-	symbolizer_follow_python(symbolizer, &live->maps.maps.python, request->command);
+	symbolizer_follow_python(symbolizer, &live->maps.maps.python, request->python == PYTHON_OFF);
 	vec_each(pid, engine_first_processes(live->engine))
 		symbolizer_add_process(symbolizer, *pid);
 	if (launched)

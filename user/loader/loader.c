@@ -12,6 +12,7 @@
 #include "loader/core_types.h"
 #include "loader/features.h"
 #include "loader/obstacles.h"
+#include "loader/python_maps.h"
 #include "probekit.skel.h"
 #include "saved_arguments.h"
 #include "unfinished_records.h"
@@ -22,9 +23,6 @@
 #define DEFAULT_MAX_STACKS 16384
 #define MAX_IMAGE_PROCESSES 32768
 #define SPARE_SCRATCHES 1024
-#define LEAST_PYTHON_RING_SIZE (1U << 20)
-#define LARGEST_PYTHON_RING_SIZE (16U << 20)
-#define PYTHON_RING_SIZE_PER_CPU (128U << 10)
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
 #define LRU_SLACK_PER_CPU 256
@@ -207,25 +205,11 @@ static uint32_t most_sites_per_syscall(const struct plan *plan)
 			      [!!(plan->sites.items[target->sites.items[i]].flags & PK_SITE_RETURN)]++;
 	vec_each(placed, &plan->tracepoints)
 		if (placed->route == ROUTE_SYSCALL_TABLE)
-			counts[placed->tracepoint->syscall_number % PK_MAX_SYSCALLS][placed->tracepoint->is_syscall_exit]++;
+			counts[placed->tracepoint->syscall_number % PK_MAX_SYSCALLS]
+			      [placed->tracepoint->is_syscall_exit]++;
 	for (size_t i = 0; i < PK_MAX_SYSCALLS; i++)
 		most = MAX(most, MAX(counts[i][false], counts[i][true]));
 	return MIN(most, PK_MAX_SITES_PER_SYSCALL);
-}
-
-/* The ring is emptied twice a second, and each CPU adds to it. */
-static void size_python_maps(struct loader *loader)
-{
-	struct probekit_bpf *object = loader->skeleton;
-	size_t ring_size = LEAST_PYTHON_RING_SIZE;
-
-	if (!loader->settings.has_python)
-		return;
-	while (ring_size < (size_t)loader->settings.cpu_count * PYTHON_RING_SIZE_PER_CPU)
-		ring_size *= 2;
-	set_entries(object->maps.python_records, MIN(ring_size, LARGEST_PYTHON_RING_SIZE));
-	set_entries(object->maps.python_cache, PK_PYTHON_CACHE_ENTRIES);
-	set_entries(object->maps.scratch_python, bpf_map__max_entries(object->maps.scratches));
 }
 
 static int complete_settings(struct loader *loader)
@@ -347,7 +331,7 @@ int loader_open(struct loader *loader)
 	size_tables(loader);
 	size_results(loader);
 	size_working_space(loader);
-	size_python_maps(loader);
+	python_maps_prepare(loader->skeleton, plan, loader->settings.cpu_count);
 	size_unfinished(loader);
 	return 0;
 }
@@ -357,7 +341,7 @@ struct result_map_models loader_result_map_models(const struct loader *loader)
 	const struct probekit_bpf *object = loader->skeleton;
 
 	return (struct result_map_models){ object->maps.meta, object->maps.totals, object->maps.buckets,
-					   object->maps.stacks };
+					   object->maps.stacks, object->maps.python_records };
 }
 
 int loader_load(struct loader *loader)
@@ -384,16 +368,6 @@ void loader_close(struct loader *loader)
 	arena_free(&loader->arena);
 }
 
-static struct python_maps python_maps_of(const struct loader *loader)
-{
-	const struct bpf_map *ring = loader->skeleton->maps.python_records;
-
-	if (!loader->settings.has_python)
-		return (struct python_maps){ 0 };
-	return (struct python_maps){ &loader->skeleton->bss->python_files, bpf_map__fd(ring),
-				     bpf_map__max_entries(ring) };
-}
-
 struct result_maps loader_result_maps(const struct loader *loader)
 {
 	const struct pk_settings *settings = &loader->plan->settings;
@@ -404,7 +378,7 @@ struct result_maps loader_result_maps(const struct loader *loader)
 		.buckets = settings->hist_slot != PK_NO_SLOT ? loader->maps.buckets : -1,
 		.extremes = settings->has_interval_extremes ? loader->maps.extremes : -1,
 		.stacks = settings->stacks != PK_STACKS_NONE ? loader->maps.stacks : -1,
-		.python = python_maps_of(loader),
+		.python = python_maps_of(loader->skeleton, loader->plan),
 		.totals_are_by_probe = settings->totals_by_probe_only,
 	};
 }

@@ -19,7 +19,7 @@ struct maps {
 
 /* libbpf's descriptions of the maps that can be pinned. Before the load, each can be given a map that we made. */
 struct result_map_models {
-	struct bpf_map *meta, *totals, *buckets, *stacks;
+	struct bpf_map *meta, *totals, *buckets, *stacks, *python;
 };
 
 /* Set `plan`, and leave the rest zero. Only loader.c writes the fields. */

@@ -8,9 +8,10 @@
 
 /* See bpf/stack/python.h. All zeros in a trace that takes no Python frames. */
 struct python_maps {
-	volatile struct pk_python_files *files;
+	struct pk_python_files *files; /* NULL for a reader of a pin */
 	int records;
 	size_t records_size;
+	bool is_log; /* the records stay, for the readers of a pin */
 };
 
 /* A map that the trace does not have is -1. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "plan/schema.h"
+#include "python_stack.h"
 #include "sys/kernel/tracepoints.h"
 #include "target/targets.h"
 
@@ -75,6 +76,7 @@ struct plan {
 	VEC(struct pk_part) parts;
 	VEC(struct plan_label) labels;
 	VEC(struct pk_image) images;
+	VEC(struct pk_python_file) interpreters;
 	const struct classifier_file *classifier; /* or NULL */
 	uint32_t pair_count, unfinished_site;
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "binary/code/frame.h"
+#include "planner/python.h"
 #include "records.h"
 
 #define DEFAULT_MAX_KEYS 16384
@@ -304,7 +305,7 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 		return -1;
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);
-	settings->has_python = settings->stacks != PK_STACKS_NONE && !in->request->pin_folder;
+	plan_python(plan, &values->finder->targets);
 	settings->ring_size = choose_ring_size(in->request, settings);
 	return 0;
 }

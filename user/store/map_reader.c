@@ -29,8 +29,10 @@ static const struct stack *find_stack(const struct map_reader *reader, uint64_t 
 
 	if (stack || (id & PK_SNAPSHOT_ID) || !result_map_find(reader->maps.stacks, &id, &stored))
 		return stack;
-	if (reader->stacks_have_build_ids)
-		return stack_cache_add(reader->stacks, id, symbolizer_name_pinned(reader->symbolizer, &stored.pinned));
+	if (reader->stacks_have_build_ids) {
+		symbolizer_name_pinned(reader->symbolizer, &stored.pinned);
+		return stack_cache_add(reader->stacks, id, symbolizer_add_pinned_python(reader->symbolizer, id));
+	}
 	symbolizer_name(reader->symbolizer, &stored.walked.head, stored.walked.user);
 	return stack_cache_add(reader->stacks, id, symbolizer_add_python(reader->symbolizer, stored.walked.python));
 }

@@ -95,22 +95,14 @@ void symbolizer_keep_places(struct symbolizer *symbolizer)
 	symbolizer->modules.names.wants_places = true;
 }
 
-void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, char *const *command)
+void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, bool declined)
 {
-	struct python_files *files = &symbolizer->modules.python;
+	python_stacks_open(&symbolizer->python, maps, declined);
+}
 
-	if (!maps->files)
-		return;
-	symbolizer->python.ring = ring_open(maps->records, maps->records_size);
-	if (!symbolizer->python.ring) {
-		log_warning("%s; stacks will lack Python frames", error_text());
-		return;
-	}
-	files->shared = maps->files;
-	if (command)
-		python_files_expect(files, command);
-	if (symbolizer->scope == SYMBOLIZE_ALL)
-		python_files_find_all(files);
+const struct stack *symbolizer_add_pinned_python(struct symbolizer *symbolizer, uint64_t stack_id)
+{
+	return symbolizer_add_python(symbolizer, python_stacks_linked_to(&symbolizer->python, stack_id));
 }
 
 const struct stack *symbolizer_add_python(struct symbolizer *symbolizer, uint64_t id)

@@ -24,8 +24,8 @@ struct symbolizer *symbolizer_new(enum symbolizer_scope scope);
 void symbolizer_serve_profile(struct symbolizer *symbolizer);
 /* Gives frames their `place`. Call it before any stack is named. */
 void symbolizer_keep_places(struct symbolizer *symbolizer);
-/* Has BPF take Python frames. Call it before any process is added. `command` is one to be launched, or NULL. */
-void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, char *const *command);
+/* Call it before any process is added. Python frames that BPF does not take are warned of, unless `declined`. */
+void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, bool declined);
 /* For a profile's final table, which it replaces: see late_names.h. */
 struct table *symbolizer_name_late(struct symbolizer *symbolizer, struct table *table);
 void symbolizer_free(struct symbolizer *symbolizer);
@@ -55,6 +55,8 @@ const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const 
 
 /* Gives the stack that was last named, with the Python frames that BPF took along with it. `id` may be 0. */
 const struct stack *symbolizer_add_python(struct symbolizer *symbolizer, uint64_t id);
+/* The same for a pin, by the number of the stack itself. */
+const struct stack *symbolizer_add_pinned_python(struct symbolizer *symbolizer, uint64_t stack_id);
 
 /* Where symbolizer_name_pinned() may find the file with a build ID, which is padded with zeros. */
 void symbolizer_add_hint(struct symbolizer *symbolizer, const __u8 build_id[PROBEKIT_BUILD_ID_SIZE], const char *path);

@@ -32,6 +32,12 @@ enum unwind {
 	UNWIND_DWARF,
 };
 
+enum python_frames {
+	PYTHON_AUTO,
+	PYTHON_ON,
+	PYTHON_OFF,
+};
+
 enum backend {
 	BACKEND_AUTO,
 	BACKEND_FENTRY,
@@ -104,6 +110,7 @@ struct request {
 	bool wants_places;		     /* by the format: see `place` in struct frame */
 	bool wants_whole_stacks, wants_leaf; /* by the format of a profile */
 	enum unwind unwind;
+	enum python_frames python;
 
 	uint64_t event_limit, buffer_size;
 	const char *pin_folder;

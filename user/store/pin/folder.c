@@ -21,9 +21,9 @@
 #define OUR_PREFIX "pk_"
 #define PIN_NAME_SIZE 32
 
-static const char *const kernel_names[PIN_KINDS] = { "pk_meta",	  "pk_totals", "pk_buckets", "pk_stacks", "pk_link",
-						     "pk_kprobe", "pk_misses", "pk_program", "pk_waits",  "pk_flush",
-						     "pk_spans",  "pk_sweep",  "pk_peeked" };
+static const char *const kernel_names[PIN_KINDS] = { "pk_meta",	 "pk_totals", "pk_buckets", "pk_stacks",  "pk_python",
+						     "pk_link",	 "pk_kprobe", "pk_misses",  "pk_program", "pk_waits",
+						     "pk_flush", "pk_spans",  "pk_sweep",   "pk_peeked" };
 
 const char *pin_map_kernel_name(enum pin_kind kind)
 {

@@ -118,6 +118,7 @@ int pin_make_maps(struct pin *pin, const struct loader *loader, struct targets *
 		[PIN_TOTALS] = maps.totals,
 		[PIN_BUCKETS] = plan->schema.hist.name ? maps.buckets : NULL,
 		[PIN_STACKS] = plan->settings.stacks != PK_STACKS_NONE ? maps.stacks : NULL,
+		[PIN_PYTHON] = plan->settings.has_python ? maps.python : NULL,
 	};
 
 	if (models[PIN_STACKS])
@@ -127,7 +128,9 @@ int pin_make_maps(struct pin *pin, const struct loader *loader, struct targets *
 	pin->meta_size = pin_meta_lay_out(&layout, describe(pin), plan->watches_for_files ? LATE_PROBES : 0);
 	if (!pin->meta_size)
 		return -1;
-	layout.meta.head.flags |= plan_has_kernel_probes(plan) || plan->request->wall || plan->settings.cell_count ? PROBEKIT_CAN_MISS : 0;
+	layout.meta.head.flags |= plan_has_kernel_probes(plan) || plan->request->wall || plan->settings.cell_count
+					  ? PROBEKIT_CAN_MISS
+					  : 0;
 	int result = pin_types_load(&types, plan, &layout, pin->meta_size);
 	int failed = result < 0 ? fail_to_make(PIN_META, -result) : 0;
 

@@ -114,6 +114,19 @@ static bool has_stacks(const struct schema *schema)
 	return false;
 }
 
+/* Most pins have none. */
+static int open_python_log(struct pinned *pinned)
+{
+	int map = pin_folder_get(&pinned->folder, (struct pin_entry){ PIN_PYTHON, .name = pin_kind_name(PIN_PYTHON) });
+
+	if (map < 0)
+		return map == -ENOENT ? 0 : fail_to_read(pinned, PIN_PYTHON, -map);
+	struct bpf_map_info info = pin_map_info(map);
+
+	pinned->maps.python = (struct python_maps){ .records = map, .records_size = info.max_entries, .is_log = true };
+	return info.type == BPF_MAP_TYPE_RINGBUF ? 0 : fail_to_read(pinned, PIN_PYTHON, EMEDIUMTYPE);
+}
+
 int pinned_open_maps(struct pinned *pinned)
 {
 	const struct schema *schema = &pinned->description.schema;
@@ -132,7 +145,8 @@ int pinned_open_maps(struct pinned *pinned)
 	/* The probes of a later library may have stacks, though none has yet. */
 	if (!has_stacks(schema) && faccessat(pinned->folder.fd, pin_kind_name(PIN_STACKS), F_OK, 0))
 		return 0;
-	return open_map(pinned, PIN_STACKS, sizeof(uint64_t), sizeof(struct probekit_stack), &maps->stacks);
+	return open_map(pinned, PIN_STACKS, sizeof(uint64_t), sizeof(struct probekit_stack), &maps->stacks)
+		       ?: open_python_log(pinned);
 }
 
 static void close_if_open(int descriptor)
@@ -147,6 +161,8 @@ void pinned_close(struct pinned *pinned)
 	close_if_open(pinned->maps.totals);
 	close_if_open(pinned->maps.buckets);
 	close_if_open(pinned->maps.stacks);
+	if (pinned->maps.python.is_log)
+		close(pinned->maps.python.records);
 	pin_folder_close(&pinned->folder);
 	arena_free(&pinned->arena);
 	free(pinned->meta);

@@ -78,6 +78,7 @@ int pin_source_open(struct pin_source *pin, const char *folder)
 					 .stacks_have_build_ids = true };
 	vec_each(file, &pin->pinned.description.files)
 		symbolizer_add_hint(pin->maps.symbolizer, file->build_id, file->path);
+	symbolizer_follow_python(pin->maps.symbolizer, &pin->pinned.maps.python, false);
 	if (pin_source_has_stacks(pin))
 		pin->maps.stacks = stack_cache_new(0);
 	return 0;

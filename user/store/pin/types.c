@@ -248,7 +248,7 @@ int pin_types_load(struct pin_types *types, const struct plan *plan, const struc
 {
 	struct builder builder = { .btf = btf__new_empty() };
 
-	types->btf = builder.btf;
+	*types = (struct pin_types){ .btf = builder.btf };
 	if (!builder.btf)
 		return -errno;
 	add_basic_types(&builder);
