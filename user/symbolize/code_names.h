@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/dwarf/call_chain.h"
-#include "binary/dwarf/function_bounds.h"
+#include "binary/dwarf/eh_bounds.h"
 #include "binary/python/interpreter.h"
 #include "report/model.h"
 
