@@ -30,11 +30,11 @@ static bool matches_by_task(const value_list *keys)
 	return false;
 }
 
-/* How far the key of a span with an --end reaches: see bpf/stages/span/keys.h. */
+/* How far the key of a span reaches, unless it is one call: see bpf/stages/span/keys.h. */
 static uint32_t reach_of_key(const struct request *request, const struct point *point, const struct column *key,
 			     bool is_end)
 {
-	if (!request->ends.count || !point->kind->is_in_kernel)
+	if ((!request->ends.count && point->kind->is_function) || !point->kind->is_in_kernel)
 		return 0;
 	if (!is_at_system_call(point))
 		return is_end ? PK_SITE_ENDS_ANYWHERE : PK_SITE_GLOBAL_KEY;
