@@ -29,6 +29,7 @@ struct thread {
 	__u64 within_depth;    /* of the outermost call; 0 when outside */
 	__u64 within_function; /* its site's address */
 	__u64 within_caller;   /* in Go: its caller's frame pointer, down from the stack's top */
+	__u32 within_caller_return; /* in Go: the low half of its caller's return address */
 	__u32 within_return;   /* the low half of its return address */
 	__u8 within_is_kernel, switched_by_kernel;
 	__u16 phase_count;

@@ -49,6 +49,15 @@ static __always_inline void flip_switch(struct pk_gate *gate, __u32 roles)
 	gate->is_flipped = opens != settings.switch_starts_open;
 }
 
+/* The low half of what is saved beside a frame pointer, or 0. */
+static __always_inline __u32 return_address_of_frame(__u64 frame_pointer)
+{
+	__u32 low_half = 0;
+
+	bpf_probe_read_user(&low_half, sizeof(low_half), (const __u64 *)frame_pointer + 1);
+	return low_half;
+}
+
 /*
  * Handles an entry or a return of the --within function, and gives whether the outermost call has ended. Only that call
  * is tracked, so recursion needs no counter that a skipped return could unbalance.
@@ -76,8 +85,10 @@ static __always_inline bool pass_within(struct scratch *scratch, const struct pk
 			__sync_fetch_and_add(&gate->threads_within, 1);
 		thread->within_depth = scratch->depth;
 		thread->within_return = is_kernel ? 0 : return_address_at(address_of_depth(scratch, scratch->depth));
-		if (is_in_goroutine(scratch))
+		if (is_in_goroutine(scratch)) {
 			thread->within_caller = scratch->goroutine.stack_high - scratch->registers[REG_FP];
+			thread->within_caller_return = return_address_of_frame(scratch->registers[REG_FP]);
+		}
 		thread->within_function = site->address;
 		thread->within_is_kernel = is_kernel;
 	}
@@ -137,16 +148,20 @@ static long climb_go_frame(__u32 step __attribute__((unused)), struct go_frame_w
 }
 
 /*
- * After a recovered panic, later frames can leave the old return address as it was. But Go has frame pointers, and while
- * the call lasts they lead to its frame, or straight to its caller's if it has none.
+ * After a recovered panic, later frames can leave the old return address as it was. But Go has frame pointers. While the
+ * call lasts, its caller's frame keeps its own return address, and they lead to the call's frame, or straight to its
+ * caller's if it has none.
  */
-GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 caller_from_top)
+GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 caller_from_top, __u32 caller_return)
 {
 	if (!scratch || !settings.state.follows_goroutines)
 		return false;
 	struct goroutine_scratch *goroutine = &scratch->goroutine;
 	struct go_frame_walk walk = { scratch, frame - sizeof(__u64) };
+	__u32 found = return_address_of_frame(goroutine->stack_high - caller_from_top);
 
+	if (caller_return && found && found != caller_return)
+		return true;
 	goroutine->frame_pointer = kernel_word(user_registers() + REG_FP);
 	if (goroutine->frame_pointer < goroutine->stack_low || goroutine->frame_pointer >= walk.goal)
 		return false;
@@ -169,7 +184,8 @@ static __always_inline bool has_escaped(struct scratch *scratch, const struct th
 
 	return (above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH) ||
 	       has_lost_return_address(thread, frame) ||
-	       (frame != thread->within_depth && pk_has_left_go_frame(scratch, frame, thread->within_caller));
+	       (frame != thread->within_depth &&
+		pk_has_left_go_frame(scratch, frame, thread->within_caller, thread->within_caller_return));
 }
 
 GLOBAL int pk_gate_is_open(struct scratch *scratch)

@@ -27,6 +27,20 @@ load labels
 }
 
 # bats test_tags=host
+@test "a writer that was loaded with dlopen() is read, with glibc and with musl" {
+	for kind in descriptors musl-descriptors musl-dynamic; do
+		opener=$LX/opener
+		[[ $kind != musl* ]] || opener+=-musl
+		start_target "$opener" "$LX/opened-$kind.so" records
+		trace_target sdttrace --exact usdt:tagged:hit --tag tenant,trace_id,span_id --print arg0,state
+		expect_truth values
+	done
+	trace_command sdttrace --exact -x "$LX/opened-descriptors.so" usdt:tagged:hit --tag tenant,trace_id,span_id \
+		--print arg0,state -- "$LX/opener" "$LX/opened-descriptors.so" records
+	expect_truth values
+}
+
+# bats test_tags=host
 @test "a label is found among any number of others, in each kind of Go build" {
 	expect_go_labels tenants tenants-cgo tenants-pie
 }
