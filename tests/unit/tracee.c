@@ -144,6 +144,8 @@ static uint64_t anchor_of(const struct tracee *tracee, const struct binary *file
 		return load_bias(tracee, file);
 	case BASE_TLS_GOT_MODULE: /* glibc's vector of blocks has two words a module */
 		return tracee_word(tracee, tracee_word(tracee, thread + 8) + 16 * slot);
+	case BASE_TLS_DESCRIPTOR: /* of a library that was loaded at the start */
+		return thread + tracee_word(tracee, load_bias(tracee, file) + location->got_address + 8);
 	default:
 		return thread + slot;
 	}

@@ -16,6 +16,7 @@
 
 #define TIF_32BIT 22
 #define DTV_OFFSET 0 /* from the thread pointer, in glibc */
+#define MUSL_DTV_OFFSET (-8)
 
 struct thread_info {
 	__u32 cpu;

@@ -17,6 +17,7 @@
 #define USER32_CS 0x23
 #define TS_COMPAT 0x0002
 #define DTV_OFFSET 8 /* from the thread pointer, in glibc */
+#define MUSL_DTV_OFFSET 8
 
 struct thread_info {
 	__u32 cpu;

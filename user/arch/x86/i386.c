@@ -88,7 +88,7 @@ const struct arch arch_i386 = {
 	.breakpoint_first_byte = 0xcc,
 	.registers = { .sp = X86_SP, .fp = X86_BP, .pc = X86_IP },
 	.dwarf = { .sp = 4, .fp = 5, .return_address = 8, .words = dwarf_words, .count = COUNT_OF(dwarf_words) },
-	.relocations = { R_386_IRELATIVE, R_386_TLS_TPOFF, R_386_TLS_DTPMOD32, .have_addends = false },
+	.relocations = { R_386_IRELATIVE, R_386_TLS_TPOFF, R_386_TLS_DTPMOD32, R_386_TLS_DESC, .have_addends = false },
 	.tls = { TLS_BELOW_THREAD_POINTER, .read_offset_load = read_offset_load },
 	.loader = { "/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:/lib32:/usr/lib32:/lib:/usr/lib", .cache_flags = 0 },
 	.operands = { x86_read_operand, "ntpoff" },
