@@ -42,6 +42,20 @@ GLOBAL int pk_is_amid_own_hit(__u32 tid)
 	return is_claimed_by(bpf_get_smp_processor_id(), tid);
 }
 
+/*
+ * A dead thread still signals its parent, and is switched out once more. perf does not count those hits for it, and they
+ * would race with the end of the trace. So they are out of its scope, though they can still end another's span.
+ */
+static __always_inline bool begin_running_tasks_hit(struct hit *hit, __u32 site)
+{
+	if (!control.is_live)
+		return false;
+	hit->ids = current_ids();
+	hit->is_in_scope =
+		in_scope(hit->ids) && (settings.scope == PK_SCOPE_ALL || !bpf_get_current_task_btf()->exit_state);
+	return (hit->is_in_scope || ends_anywhere(site)) && claim_hit(hit, site);
+}
+
 static __always_inline void run_tracepoint(__u64 *context, const enum pk_variant variant)
 {
 	__u64 blank = filled_blank();
@@ -51,7 +65,9 @@ static __always_inline void run_tracepoint(__u64 *context, const enum pk_variant
 		COUNT(missed);
 		return;
 	}
-	if (!begin_hit(&hit, (__u32)blank))
+	if (uses(variant, PK_FEATURE_SPANS) && (blank & PK_TRACEPOINT_FOR_WOKEN_TASK)
+		    ? !begin_hit_for(&hit, (__u32)blank, (struct task_struct *)kernel_word(context))
+		    : !begin_running_tasks_hit(&hit, (__u32)blank))
 		return;
 	bool has_record = blank & PK_TRACEPOINT_HAS_RECORD;
 

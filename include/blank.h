@@ -11,4 +11,5 @@
 #define PK_TRACEPOINT_HAS_RECORD (1ULL << 32)
 /* The hit belongs to the task that is its first argument. */
 #define PK_TRACEPOINT_FOR_WOKEN_TASK (1ULL << 33)
+/* It can fire while one of our own programs holds a lock. */
 #define PK_TRACEPOINT_UNDER_LOCK (1ULL << 34)

@@ -62,12 +62,9 @@ static int link_site(struct attacher *attacher, const struct tracepoint_site *pl
 {
 	if (placed->route == ROUTE_PERF_EVENT)
 		return link_perf_event(attacher, placed);
-	int result = link_raw(attacher, placed->tracepoint->name,
-			      programs_load_copy(&attacher->loader->programs, PROGRAM_RAW_TRACEPOINT,
-						 blank_for(placed, false)));
+	int program = programs_load_copy(&attacher->loader->programs, PROGRAM_RAW_TRACEPOINT, blank_for(placed, false));
 
-	/* A synthetic event, or a user's, has no raw tracepoint under it. */
-	return result == -ENOENT && placed->tracepoint->group ? link_perf_event(attacher, placed) : result;
+	return link_raw(attacher, placed->tracepoint->name, program);
 }
 
 static int attach_site(struct attacher *attacher, const struct tracepoint_site *placed)
@@ -152,8 +149,22 @@ static int attach_sites(struct attacher *attacher, bool wants_exec)
 	return 0;
 }
 
+/* The kernel's own numbers are those of the first pid namespace. */
+static void warn_of_foreign_pids(const struct attacher *attacher)
+{
+	const value_list *keys = &attacher->plan->request->match;
+	size_t ids = 0;
+
+	vec_each(key, keys)
+		ids += key->source == VALUE_PID || key->source == VALUE_TID;
+	if (attacher->plan->tracepoints.count && attacher->loader->settings.pid_namespace && keys->count == 2 && ids == 1)
+		log_warning("in a pid namespace, pid and tid differ from the numbers in a tracepoint's fields, so --match "
+			    "may pair the wrong ends; use a field at both, such as args.pid,next_pid");
+}
+
 int tracepoints_attach(struct attacher *attacher)
 {
+	warn_of_foreign_pids(attacher);
 	if (check_count(attacher->plan) || attach_sites(attacher, false))
 		return -1;
 	if (attacher->plan->tracepoints.count && !kernel_counts_skipped_hits())

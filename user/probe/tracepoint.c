@@ -9,6 +9,8 @@
 #include "probe/placement.h"
 #include "probe/tracepoint_fields.h"
 
+#define FEW_PROBES 4
+
 static void add_points(struct finder *finder, const tracepoint_list *found, point_list *points)
 {
 	vec_each(tracepoint, found) {
@@ -91,6 +93,21 @@ static struct point_details details(const struct point *point)
 	return (struct point_details){ .module = point->tracepoint->module };
 }
 
+/* "(char comm[16], pid_t pid)" */
+static const char *prototype(struct finder *finder, const struct point *point, struct arena *arena)
+{
+	struct point described = *point;
+	const char *text = "";
+
+	vec_each(argument, point_arguments(finder, &described)) {
+		const char *type = argument->type->name, *bounds = strchrnul(type, '[');
+
+		text = arena_printf(arena, "%s%s%.*s%s%s%s", text, *text ? ", " : "", (int)(bounds - type), type,
+				    !argument->name || text_ends_with(type, "*") ? "" : " ", argument->name ?: "", bounds);
+	}
+	return arena_printf(arena, "(%s)", text);
+}
+
 static bool is_in_group(const struct tracepoint *tracepoint, const char *group)
 {
 	return tracepoint->group && text_equals(tracepoint->group, group);
@@ -144,21 +161,41 @@ static void describe_site(const struct point *point, struct pk_site *site)
 	site->flags |= PK_SITE_KERNEL;
 }
 
-/* `pid` is the running task's at every probe, but perf's users expect the field. */
-static void warn_of_namesakes(struct placement *placement, uint32_t number)
+/* Whether the field of that name is just a copy of the built-in value. */
+static bool is_about_own_task(const struct tracepoint_site *placed, const char *name)
 {
-	static const char *const built_ins[] = { [PK_FROM_PID] = "pid", [PK_FROM_TID] = "tid" };
-	const struct plan *plan = placement->sites->plan;
-	const struct pk_site *site = site_numbered(placement->sites, number);
-	const struct point *point = site_point(placement->sites, number);
+	const struct tracepoint *tracepoint = placed->tracepoint;
 
-	if (!plan->request->match.count || !(site->roles & (PK_ROLE_SPAN_START | PK_ROLE_SPAN_END)))
-		return;
-	unsigned source = plan->fetches.items[site->roles & PK_ROLE_SPAN_START ? site->start_match : site->end_match].source;
-	const char *name = source < COUNT_OF(built_ins) ? built_ins[source] : NULL;
+	if (text_equals(tracepoint->name, "sched_process_exec"))
+		return true;
+	return text_equals(name, "comm") && (placed->is_for_woken_task || is_in_group(tracepoint, "block") ||
+					     text_equals(tracepoint->name, "sched_process_exit"));
+}
 
-	if (name && event_format_field(&point->tracepoint->format, name))
-		log_warning("%s is not the field of %s: for that, write args.%s", name, point->name, name);
+/* `pid` is the hit's own task's at every probe, but perf's users expect the field. */
+static void warn_of_namesake(const struct tracepoint_site *placed, const struct point *point, const struct pk_fetch *fetch)
+{
+	static const char *const built_ins[] = { [PK_FROM_PID] = "pid", [PK_FROM_TID] = "tid", [PK_FROM_CPU] = "cpu",
+						 [PK_FROM_UID] = "uid", [PK_FROM_COMM] = "comm" };
+	const char *name = fetch->source < COUNT_OF(built_ins) ? built_ins[fetch->source] : NULL;
+
+	if (name && event_format_field(&placed->tracepoint->format, name) && !is_about_own_task(placed, name))
+		log_warning("%s is the built-in value here; for the field of %s, write args.%s", name, point->name, name);
+}
+
+static void warn_of_namesakes(const struct sites *sites, const struct tracepoint_site *placed)
+{
+	const struct pk_site *site = site_numbered(sites, placed->site);
+	const struct point *point = site_point(sites, placed->site);
+	const struct plan *plan = sites->plan;
+
+	if (plan->request->match.count && (site->roles & PK_ROLE_SPAN_START))
+		warn_of_namesake(placed, point, &plan->fetches.items[site->start_match]);
+	if (plan->request->match.count && (site->roles & PK_ROLE_SPAN_END))
+		warn_of_namesake(placed, point, &plan->fetches.items[site->end_match]);
+	/* Among many tracepoints, it is the built-in value that they have in common. */
+	for (uint32_t i = 0; plan->schema.probes.count <= FEW_PROBES && i < site->values.count; i++)
+		warn_of_namesake(placed, point, &plan->fetches.items[site->values.first + i]);
 }
 
 static enum tracepoint_route route_of(const struct sites *sites, const struct point *point)
@@ -188,7 +225,8 @@ static int place(struct placement *placement, uint32_t number)
 			tracepoint_wakes_task(point->tracepoint) && only_starts_spans && sites->plan->request->match.count,
 	};
 
-	warn_of_namesakes(placement, number);
+	warn_of_namesakes(sites, &placed);
+	sites->plan->settings.has_subjects |= placed.is_for_woken_task;
 	vec_push(sites->arena, &sites->plan->tracepoints, placed);
 	return 0;
 }
@@ -197,11 +235,12 @@ static int place(struct placement *placement, uint32_t number)
 	.is_in_kernel = true, .needs_each_name = true, .find = find, .is_excluded_by = is_excluded_by,                 \
 	.spelling = spelling, .obstacle = obstacle, .details = details, .may_read_kernel = may_read_kernel,            \
 	.code_label = code_label, .find_ends = find_ends, .place_of = place_of, .describe_site = describe_site,        \
-	.place = place
+	.prototype = prototype, .place = place
 
 const struct probe_kind tracepoint_kind = {
 	SHARED_OPERATIONS,
 	.declare_arguments = declare_fields,
+	.declare_locals = declare_syscall_number,
 	.naming_hint = "It has no fields",
 };
 

@@ -82,7 +82,8 @@ static struct argument argument_of(struct finder *finder, const struct tracepoin
 {
 	struct argument argument = { .name = field->name, .type = field->type };
 
-	link_to_btf(finder, field->type);
+	if (!finder->only_lists)
+		link_to_btf(finder, field->type);
 	if (tracepoint->syscall_number != NOT_A_SYSCALL) {
 		argument.location = location_in_register(tracepoint->is_syscall_exit ? PK_KERNEL_RESULT : index, NULL);
 	} else if (tracepoint_wakes_task(tracepoint)) {
@@ -95,8 +96,27 @@ static struct argument argument_of(struct finder *finder, const struct tracepoin
 	return argument;
 }
 
+struct enumerator_search {
+	struct kernel_catalogue *catalogue;
+	const char *group;
+};
+
+/* A module's group is mostly named after it. */
+static bool find_enumerator(void *context, const char *name, uint64_t *value)
+{
+	const struct enumerator_search *search = context;
+
+	return kernel_enumerator(kernel_catalogue_btf(search->catalogue, NULL), name, value) ||
+	       kernel_enumerator(kernel_catalogue_btf(search->catalogue, search->group), name, value);
+}
+
 bool declare_fields(struct finder *finder, struct point *point)
 {
+	struct enumerator_search search = { finder->catalogue, point->tracepoint->group };
+
+	if (!finder->only_lists && point->tracepoint->format.fields.count)
+		event_format_add_symbols(&point->tracepoint->format, &(struct enumerator_source){ find_enumerator, &search },
+					 finder->arena);
 	vec_each(field, &point->tracepoint->format.fields) {
 		if (text_equals(field->name, SYSCALL_NUMBER_FIELD))
 			continue;
@@ -120,18 +140,18 @@ bool declare_raw_arguments(struct finder *finder, struct point *point)
 	return true;
 }
 
-bool find_hidden_field(struct finder *finder __attribute__((unused)), struct point *point, const char *name,
-		       struct argument *found)
+void declare_syscall_number(struct finder *finder, const struct point *point, argument_list *locals)
 {
 	const struct tracepoint *tracepoint = point->tracepoint;
-	const struct event_field *field = event_format_field(&tracepoint->format, name);
+	const struct event_field *field = event_format_field(&tracepoint->format, SYSCALL_NUMBER_FIELD);
 
 	if (!field)
-		return false;
-	*found = (struct argument){ .name = field->name, .type = field->type, .location = locate_in_record(field) };
+		return;
+	struct argument number = { .name = field->name, .type = field->type, .location = locate_in_record(field) };
+
 	if (tracepoint->syscall_number != NOT_A_SYSCALL) {
-		found->location = location_in_register(NO_REGISTER, NULL);
-		found->location.offset = tracepoint->syscall_number;
+		number.location = location_in_register(NO_REGISTER, NULL);
+		number.location.offset = tracepoint->syscall_number;
 	}
-	return true;
+	vec_push(finder->arena, locals, number);
 }

@@ -9,5 +9,5 @@ bool tracepoint_wakes_task(const struct tracepoint *tracepoint);
 /* These fill in point->arguments, and give true: there are no others. */
 bool declare_fields(struct finder *finder, struct point *point);
 bool declare_raw_arguments(struct finder *finder, struct point *point);
-/* A field that is not shown unless it is asked for. */
-bool find_hidden_field(struct finder *finder, struct point *point, const char *name, struct argument *found);
+/* A system call's __syscall_nr is like a local variable: it has no number, and is not shown unless it is asked for. */
+void declare_syscall_number(struct finder *finder, const struct point *point, argument_list *locals);

@@ -8,6 +8,8 @@
 #include "lang/list.h"
 #include "sys/kernel/event_symbols.h"
 
+#define PRINT_FORMAT "\nprint fmt:"
+
 static const char *without_prefix(const char *text, const char *prefix)
 {
 	return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
@@ -30,6 +32,8 @@ static struct type *pointer_named(const char *name, struct arena *arena)
 {
 	const char *target = copy_trimmed(arena, name, strrchr(name, '*'));
 
+	if (strchr(target, '*'))
+		return c_type_pointer(name, pointer_named(target, arena), arena);
 	return c_type_pointer(name, c_type_named(without_prefix(target, "const "), arena), arena);
 }
 
@@ -57,6 +61,9 @@ static struct type *type_of(const struct tep_format_field *field, bool is_system
 
 	if ((field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)) || !is_number_size((uint64_t)field->size))
 		return array_type(field, name, arena);
+	/* That is mostly a buffer which the call has yet to fill. */
+	if (is_system_call && text_equals(name, "char *"))
+		return c_type_pointer(name, type_integer(1, false), arena);
 	if (strchr(name, '*'))
 		return pointer_named(name, arena);
 	/* A system call's format gives every argument as 8 unsigned bytes, whatever it was declared as. */
@@ -85,28 +92,52 @@ static void add_fields(const struct tep_event *event, struct arena *arena, struc
 		struct event_field added = { arena_strdup(arena, field->name), type_of(field, is_system_call, arena),
 					     (uint32_t)field->offset, (uint32_t)field->size, storage_of(field) };
 
-		event_symbols_apply(event, field->name, added.type, arena);
 		vec_push(arena, &format->fields, added);
 	}
 }
 
-bool event_format_parse(const char *text, const char *group, struct arena *arena, struct event_format *format)
+/* `*parser` is to be freed, and the event with it. NULL if the text is no format. */
+static struct tep_event *parse_event(struct tep_handle **parser, const char *text, const char *group)
 {
-	struct tep_handle *parser = tep_alloc();
 	struct tep_event *event = NULL;
 
-	if (!parser)
-		return false;
+	*parser = tep_alloc();
+	if (!*parser)
+		return NULL;
 	tep_set_loglevel(TEP_LOG_NONE);
-	tep_set_long_size(parser, sizeof(long));
-	bool is_parsed = tep_parse_format(parser, &event, text, strlen(text), group) == 0 && event;
+	tep_set_long_size(*parser, sizeof(long));
+	return tep_parse_format(*parser, &event, text, strlen(text), group) == 0 ? event : NULL;
+}
 
-	if (is_parsed) {
-		*format = (struct event_format){ .id = (uint32_t)event->id };
+/* The print format is most of the work, and neither a listing nor a count needs it. So it is left for later. */
+bool event_format_parse(const char *text, const char *group, struct arena *arena, struct event_format *format)
+{
+	const char *print = strstr(text, PRINT_FORMAT);
+	struct tep_handle *parser;
+
+	if (!print)
+		return false;
+	struct tep_event *event =
+		parse_event(&parser, arena_printf(arena, "%.*s" PRINT_FORMAT " \"\"\n", (int)(print - text), text), group);
+
+	if (event) {
+		*format = (struct event_format){ .text = text, .group = group, .id = (uint32_t)event->id };
 		add_fields(event, arena, format);
 	}
 	tep_free(parser);
-	return is_parsed;
+	return event != NULL;
+}
+
+void event_format_add_symbols(const struct event_format *format, const struct enumerator_source *enumerators,
+			      struct arena *arena)
+{
+	struct tep_handle *parser;
+	struct tep_event *event = parse_event(&parser, resolve_enumerators(format->text, enumerators, arena), format->group);
+
+	vec_each(field, &format->fields)
+		if (event)
+			event_symbols_apply(event, field->name, field->type, arena);
+	tep_free(parser);
 }
 
 struct event_field *event_format_field(const struct event_format *format, const char *name)

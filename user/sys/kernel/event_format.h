@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/type.h"
+#include "sys/kernel/event_enumerators.h"
 
 enum field_storage {
 	FIELD_IN_PLACE,
@@ -18,11 +19,15 @@ struct event_field {
 };
 
 struct event_format {
+	const char *text, *group; /* as they were given */
 	uint32_t id;
 	VEC(struct event_field) fields; /* without the common_ ones */
 };
 
-/* False if the text is no format. A print format that libtraceevent cannot follow only costs the symbolic names. */
+/* False if the text is no format. The text and the group must last as long as the arena. */
 bool event_format_parse(const char *text, const char *group, struct arena *arena, struct event_format *format);
+/* Adds what the print format says to the fields' types. One that libtraceevent cannot follow adds nothing. */
+void event_format_add_symbols(const struct event_format *format, const struct enumerator_source *enumerators,
+			      struct arena *arena);
 /* NULL if it has none of that name. */
 struct event_field *event_format_field(const struct event_format *format, const char *name);

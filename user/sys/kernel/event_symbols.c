@@ -129,8 +129,8 @@ static void find_names(struct search *search, const struct tep_print_arg *node)
 	}
 }
 
-/* Whether the field is the argument of printk's %pI4, %pI6 or %pIS. */
-static bool is_printed_as_address(const struct search *search, const struct tep_print_fmt *print)
+/* The rest of printk's format, from the letter of the first conversion that takes the field itself; or "". */
+static const char *conversion_of(const struct search *search, const struct tep_print_fmt *print)
 {
 	const struct tep_print_arg *argument = print->args;
 
@@ -141,11 +141,25 @@ static bool is_printed_as_address(const struct search *search, const struct tep_
 		}
 		for (; argument && *at && strchr("-+ #.*0123456789", *at); at++)
 			argument = *at == '*' ? argument->next : argument;
-		if (is_field(search, argument) && (text_starts_with(at, "pI") || text_starts_with(at, "pi")))
-			return true;
+		if (is_field(search, argument))
+			return at;
 		argument = argument ? argument->next : NULL;
 	}
-	return false;
+	return "";
+}
+
+/* %pI4, %pI6 and %pIS are IP addresses, and %ps and %pS are code. An unsigned long under %p stands for a pointer. */
+static void apply_conversion(const char *conversion, struct type *type)
+{
+	if (*conversion != 'p')
+		return;
+	if (type->kind == TYPE_ARRAY) {
+		type->is_ip_address = type->size && (conversion[1] == 'I' || conversion[1] == 'i');
+	} else if (type->size == sizeof(void *)) {
+		type->kind = TYPE_POINTER;
+		type->is_signed = false;
+		type->is_kernel_code = conversion[1] == 's' || conversion[1] == 'S';
+	}
 }
 
 void event_symbols_apply(const struct tep_event *event, const char *field, struct type *type, struct arena *arena)
@@ -155,8 +169,7 @@ void event_symbols_apply(const struct tep_event *event, const char *field, struc
 	/* After a failure the tree is half built. */
 	if ((event->flags & TEP_EVENT_FL_FAILED) || !event->print_fmt.format)
 		return;
-	if (type->kind == TYPE_ARRAY && type->size)
-		type->is_ip_address = is_printed_as_address(&search, &event->print_fmt);
+	apply_conversion(conversion_of(&search, &event->print_fmt), type);
 	for (const struct tep_print_arg *node = event->print_fmt.args; node && type->kind == TYPE_INTEGER;
 	     node = node->next)
 		find_names(&search, node);

@@ -1,4 +1,4 @@
-/* What a trace event's print format says about a field: names for its values or its bits, or that it is an address. */
+/* What a trace event's print format says about a field: names for its values or bits, or what it is the address of. */
 #pragma once
 
 #include "base/type.h"

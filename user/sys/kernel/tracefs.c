@@ -42,9 +42,10 @@ int tracefs_open_events(void)
 	if (events >= 0)
 		return events;
 	error_set(STATUS_REFUSED, "cannot read the kernel's tracepoints from tracefs: %s", strerror(-events));
-	if (events == -EPERM || events == -EACCES)
-		return fail_hint("run it with sudo, or use rawtracepoint:NAME, which needs no tracefs");
-	return fail_hint("rawtracepoint:NAME needs no tracefs");
+	error_hint("%srawtracepoint:NAME, which needs no tracefs",
+		  events == -EPERM || events == -EACCES ? "run it with sudo, or use " : "use ");
+	errno = -events;
+	return -1;
 }
 
 static int is_folder(const struct dirent *entry)

@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 
-/* A descriptor of tracefs' folder `events`, which the caller closes; or -1, with an error. */
+/* A descriptor of tracefs' folder `events`, which the caller closes; or -1, with an error and errno. */
 int tracefs_open_events(void);
 /* Appends the names of the folders in `folder`, sorted. That is "." for the groups, or a group for its events. */
 void tracefs_list(int events, const char *folder, struct arena *arena, string_list *names);

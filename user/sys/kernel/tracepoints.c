@@ -37,6 +37,8 @@ static struct tracepoint read_tracepoint(int events, const char *group, const ch
 		tracepoint.obstacle = arena_printf(arena, "its format cannot be read: %s", strerror(errno));
 	else if (text_equals(group, "ftrace"))
 		tracepoint.obstacle = "it is one of ftrace's own records, not a tracepoint";
+	else if (text_equals(group, "synthetic") || text_starts_with(group, "user_events"))
+		tracepoint.obstacle = "it was made at run time, and the kernel runs no BPF program for such events";
 	else if (!event_format_parse(text, group, arena, &tracepoint.format))
 		tracepoint.obstacle = "its format cannot be parsed";
 	else if (event_format_field(&tracepoint.format, "__probe_ip") ||
