@@ -158,7 +158,6 @@ static void apply_conversion(const char *conversion, struct type *type)
 	} else if (type->size == sizeof(void *)) {
 		type->kind = TYPE_POINTER;
 		type->is_signed = false;
-		type->is_kernel_code = conversion[1] == 's' || conversion[1] == 'S';
 	}
 }
 
