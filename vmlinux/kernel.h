@@ -131,7 +131,7 @@ struct task_struct {
 	char comm[16];
 	unsigned int flags;
 	struct mm_struct *mm;
-	int pid, tgid;
+	int pid, tgid, exit_state;
 	__u64 start_time, self_exec_id;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -13,6 +13,7 @@
 #include "loader/features.h"
 #include "loader/obstacles.h"
 #include "output/json_values.h"
+#include "sys/kernel/tracefs.h"
 
 static int feature_syscall_tracepoints(void)
 {
@@ -22,6 +23,13 @@ static int feature_syscall_tracepoints(void)
 static int feature_scheduler_tracepoint(void)
 {
 	return feature_tracepoint("sched_switch");
+}
+
+static int feature_trace_events(void)
+{
+	int events = tracefs_open_events();
+
+	return events < 0 ? -errno : close(events);
 }
 
 static int feature_clock(void)
@@ -53,6 +61,8 @@ static const struct feature {
 	{ "kprobe_multi", "thousands of those", "CONFIG_FPROBE", feature_kprobe_multi, LOADS(KPROBE_MULTI) },
 	{ "syscall tracepoints", "system calls", "CONFIG_FTRACE_SYSCALLS", feature_syscall_tracepoints,
 	  LOADS(SYS_ENTER) | LOADS(SYS_EXIT) },
+	{ "tracefs", "tracepoints, with their fields", "CONFIG_EVENT_TRACING, and root unless it is mounted for this user",
+	  feature_trace_events, 0 },
 	{ "cpu-clock", "stateprof", "CONFIG_PERF_EVENTS", feature_clock, LOADS(SAMPLE) },
 	{ "sched_switch", "stateprof --wall", "CONFIG_TRACEPOINTS", feature_scheduler_tracepoint, LOADS(SWITCH) },
 	{ "hardware counters", "stateprof --event cycles", "a CPU or hypervisor that offers them", feature_cycles,

@@ -14,7 +14,7 @@ int check_point(const struct point *point)
 {
 	const char *obstacle = point->kind->obstacle ? point->kind->obstacle(point) : NULL;
 
-	return obstacle ? fail_input_hint("choose another function", "cannot trace %s: %s", point->name, obstacle) : 0;
+	return obstacle ? fail_input_hint("choose another probe", "cannot trace %s: %s", point->name, obstacle) : 0;
 }
 
 int check_return_of(struct placement *placement, const struct point *point, bool steers)
