@@ -7,6 +7,8 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "text_forms.h"
+
 #define PK_MAX_LOADS 8
 #define PK_MAX_STEPS 60
 
@@ -64,6 +66,7 @@ enum pk_operation {
 	PK_DIFFERS,    /* 1 or 0 */
 	PK_IF_BELOW,   /* the left operand, if it is below the right one */
 	PK_SWAP_BYTES, /* reverses as many low bytes of the left operand as the right one says */
+	PK_SHORTER,    /* the lesser of two lengths, neither of which may be negative */
 };
 
 /*
@@ -84,9 +87,9 @@ struct pk_fetch {
 	__u8 loads, pointer_size, last_load_size;
 	__u8 shift, bits;
 	__u8 operation;
-	__u8 length_from; /* an operand that counts the text's bytes, in place of `length` */
+	__u8 length_from; /* an operand that counts the text's bytes, or PK_NO_OPERAND */
 	__u8 length_is_signed;
-	__u8 form, field, element; /* how text is copied */
+	__u8 form, text_flags, field, element; /* see text_forms.h */
 	__u8 may_be_errno; /* a kernel pointer, which is negative only from -4095 to -1 */
 };
 
@@ -160,6 +163,9 @@ PK_INLINE bool pk_operate(const struct pk_fetch *step, __u64 left, __u64 right, 
 	case PK_SWAP_BYTES:
 		*result = __builtin_bswap64(left) >> (64 - 8 * right) % 64;
 		return true;
+	case PK_SHORTER:
+		*result = left < right ? left : right;
+		return !((left | right) >> 63);
 	default:
 		return false;
 	}

@@ -3,6 +3,7 @@
 
 #include "core/bases.h"
 #include "core/fetch_text.h"
+#include "core/text/fields.h"
 
 /* Adds base + index * scale + offset to scratch->fetch.word. */
 static __always_inline bool add_operands(struct scratch *scratch, const struct pk_fetch *fetch)
@@ -124,10 +125,11 @@ GLOBAL int pk_run_step(struct scratch *scratch, __u32 first, __u32 number)
 }
 
 /*
- * Gives -1 if the value cannot be read. A number gives 0, and is left in scratch->fetch. A text gives its length, and
- * is left just past the end of the event.
+ * Gives -1 if the value cannot be read, and PK_NULL_TEXT for a NULL string. A number gives 0, and is left in
+ * scratch->fetch. A text gives its length, and is left just past the end of the event.
  */
-static __always_inline int fetch_value(struct scratch *scratch, struct pk_event *event, struct pk_fetch *fetch)
+static __always_inline int fetch_value(struct scratch *scratch, struct pk_event *event, struct pk_fetch *fetch,
+				       const bool converts)
 {
 	for (__u32 i = 0; i < settings.max_steps && i < fetch->step_count; i++)
 		if (!pk_run_step(scratch, fetch->first_step, i))
@@ -138,7 +140,7 @@ static __always_inline int fetch_value(struct scratch *scratch, struct pk_event 
 		if (!follow_pointers(scratch, fetch))
 			return -1;
 		if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT))
-			return fetch_text(scratch, fetch);
+			return fetch_text(scratch, fetch, converts);
 		extract_number(scratch, fetch);
 		return 0;
 	}
@@ -153,17 +155,23 @@ GLOBAL int pk_fetch(struct scratch *scratch, struct pk_fetch *fetch)
 		return -1;
 	struct pk_event *event = event_of(scratch);
 
-	return event ? fetch_value(scratch, event, fetch) : -1;
+	return event ? fetch_value(scratch, event, fetch, true) : -1;
 }
 
-static __always_inline void fill_slot(struct scratch *scratch, struct pk_event *event, __u32 index)
+static __always_inline void fill_slot(struct scratch *scratch, struct pk_event *event, __u32 index, const bool converts)
 {
 	struct pk_fetch *fetch = element(&fetches, index);
-	int length = fetch ? fetch_value(scratch, event, fetch) : -1;
 
-	if (length < 0)
+	if (!fetch || (converts && is_field(fetch) && is_absent_element(scratch, fetch)))
 		return;
-	if (fetch->flags & PK_FETCH_TEXT) {
+	int length = fetch_value(scratch, event, fetch, converts);
+
+	if (converts && is_field(fetch)) {
+		pk_append_field(scratch, fetch, length);
+	} else if (length < 0) {
+		if (settings.reads_text && length == PK_NULL_TEXT)
+			event->negative |= 1ULL << fetch->slot % PK_MAX_SLOTS;
+	} else if (fetch->flags & PK_FETCH_TEXT) {
 		set_slot(event, fetch->slot, PK_TEXT(event->size, length, scratch->fetch.is_cut), false, true);
 		event->size += length;
 	} else {
@@ -178,6 +186,6 @@ GLOBAL int pk_fill_slot(struct scratch *scratch, __u32 index)
 	struct pk_event *event = event_of(scratch);
 
 	if (event)
-		fill_slot(scratch, event, index);
+		fill_slot(scratch, event, index, true);
 	return 0;
 }

@@ -1,33 +1,61 @@
 /* The end of a fetch that gives text. */
 #pragma once
 
-#include "core/memory.h"
 #include "core/operands.h"
+#include "core/text/ip_address.h"
+#include "core/text/sql.h"
+#include "core/text/wide.h"
 
-/* BTF seldom says which of a kernel function's pointers point to user memory, but the address's top bit does. */
-static __always_inline bool is_user_address(const struct pk_fetch *fetch, __u64 address)
-{
-	return !(fetch->flags & PK_FETCH_KERNEL) || !(address >> 63);
-}
-
-/* The most bytes that the text can have. False if its length is unknown or negative. */
+/* The most units that the text can have. False if its length is unknown or negative. */
 static __always_inline bool count_text(struct scratch *scratch, const struct pk_fetch *fetch, __u64 *counted)
 {
+	__u64 given;
+
 	*counted = fetch->flags & PK_FETCH_COUNTED ? fetch->length : ~0ULL;
 	if (fetch->length_from == PK_NO_OPERAND)
 		return true;
-	return read_operand(scratch, fetch->length_from, counted) && !(fetch->length_is_signed && *counted >> 63);
+	if (!read_operand(scratch, fetch->length_from, &given) || (fetch->length_is_signed && given >> 63))
+		return false;
+	*counted = given < *counted ? given : *counted;
+	return true;
 }
 
-/* The text's address is in scratch->fetch.word. Leaves it just past the end of the event, and gives its length or -1. */
-static __always_inline int fetch_text(struct scratch *scratch, const struct pk_fetch *fetch)
+static __always_inline int copy_plain_text(struct scratch *scratch, const struct pk_fetch *fetch, __u64 counted)
 {
-	__u64 address = scratch->fetch.word, counted;
-
-	if (!count_text(scratch, fetch, &counted))
-		return -1;
+	__u64 address = scratch->fetch.word;
 	int length = pk_copy_text(scratch, address, counted, fetch->max_length, is_user_address(fetch, address));
 
 	scratch->fetch.is_cut = scratch->memory.text_is_cut;
+	/* A length often counts the terminator, so a zero in the last byte hides nothing. */
+	if ((fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH) && length >= 0 && !scratch->fetch.is_cut &&
+	    (__u64)length + 1 < counted)
+		scratch->fetch.is_cut = cut_at_nul();
 	return length;
+}
+
+/*
+ * The text's address is in scratch->fetch.word. Leaves it just past the end of the event, and gives its length, -1 or
+ * PK_NULL_TEXT. Without `converts`, the converters are not compiled in.
+ */
+static __always_inline int fetch_text(struct scratch *scratch, struct pk_fetch *fetch, const bool converts)
+{
+	__u64 counted;
+
+	if (!count_text(scratch, fetch, &counted))
+		return -1;
+	/* An empty string of Go or C++ often has no address. */
+	if (!scratch->fetch.word && counted && (fetch->text_flags & PK_TEXT_MAY_BE_NULL))
+		return PK_NULL_TEXT;
+	switch (converts && settings.converters ? pk_converter_of(fetch->form) : 0) {
+	case PK_CONVERTS_HEX:
+		return pk_copy_hex(scratch, fetch, counted);
+	case PK_CONVERTS_WIDE:
+		return pk_copy_wide(scratch, fetch, counted);
+	case PK_CONVERTS_ADDRESS:
+		return pk_copy_ip_address(scratch, fetch);
+	case PK_CONVERTS_SQL:
+		return pk_copy_sql(scratch, fetch, counted);
+	default:
+		return copy_plain_text(scratch, fetch, counted);
+	}
 }

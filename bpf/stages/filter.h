@@ -61,7 +61,7 @@ static __always_inline bool text_passes(struct scratch *scratch, struct pk_event
 	struct match match = { scratch, event, test };
 	__u64 text = *slot_in(event, test->left_slot);
 
-	if (test->needs_whole_text && (PK_TEXT_IS_CUT(text) || PK_TEXT_LENGTH(text) != test->token_count))
+	if (test->needs_whole_text && (PK_TEXT_IS_TOO_LONG(text) || PK_TEXT_LENGTH(text) != test->token_count))
 		return false;
 	scratch->filter.glob = (struct glob_scratch){ 0 };
 	bpf_loop(MAX_MATCH_STEPS, match_step, &match, 0);

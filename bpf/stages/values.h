@@ -15,7 +15,7 @@ static __always_inline void fill_values(struct scratch *scratch, struct pk_event
 {
 	if (inlines)
 		for (__u32 i = 0; i < settings.max_fetches && i < list->count; i++)
-			fill_slot(scratch, event, list->first + i);
+			fill_slot(scratch, event, list->first + i, false);
 	else if (settings.max_fetches && list->count)
 		pk_fill_slots(scratch, list->first, list->count);
 }

@@ -53,7 +53,7 @@ void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch
 		fputc(']', out);
 	}
 	if (fetch->source == PK_FROM_OPERATION)
-		dump_choice(out, "+ - * / % & | ^ << >> differs if-below swap-bytes", fetch->operation);
+		dump_choice(out, "+ - * / % & | ^ << >> differs if-below swap-bytes shorter", fetch->operation);
 	else if (fetch->source != PK_FROM_LOCATION)
 		dump_choice(out, "nowhere location pid tid cpu uid comm duration weight operation slot", fetch->source);
 	if (fetch->source == PK_FROM_LOCATION || fetch->source >= PK_FROM_OPERATION)
@@ -81,6 +81,14 @@ void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch
 	}
 	if (fetch->max_length)
 		fprintf(out, ", cut at %u", fetch->max_length);
+	if (fetch->form) {
+		fputs(", as", out);
+		dump_choice(out, "string hex utf-16 utf-32 ipv4-number ipv4 ipv6 sockaddr sql postgresql mysql", fetch->form);
+	}
+	if (fetch->field) {
+		fputs(", a", out);
+		dump_choice(out, "whole field count element", fetch->field);
+	}
 	if (fetch->may_be_errno)
 		fputs(", may be an errno", out);
 }

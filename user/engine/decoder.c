@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "output/fields.h"
 #include "report/cells.h"
 
 static bool has_bit(uint64_t mask, unsigned slot)
@@ -13,9 +14,14 @@ static struct cell cell_in_slot(struct decoder *decoder, const struct pk_event *
 				const struct column *column)
 {
 	if (!has_bit(record->readable, slot))
-		return (struct cell){ .kind = CELL_UNREADABLE };
+		return (struct cell){ .kind = has_bit(record->negative, slot) ? CELL_NULL : CELL_UNREADABLE };
 	uint64_t word = record->slots[slot];
 
+	if (column->style == PROBEKIT_FIELDS && has_bit(record->is_text, slot))
+		return cell_from_fields(column, (const char *)record + PK_TEXT_OFFSET(word), PK_TEXT_LENGTH(word),
+					&decoder->texts);
+	if (column->style == PROBEKIT_FLAGS)
+		return cell_from_flags(column, word, has_bit(record->negative, slot), &decoder->texts);
 	if (has_bit(record->is_text, slot))
 		return cell_from_text((const char *)record + PK_TEXT_OFFSET(word), PK_TEXT_LENGTH(word),
 				      PK_TEXT_IS_CUT(word));
@@ -113,6 +119,7 @@ void decoder_release(struct decoder *decoder, const struct pk_event *record)
 	bool comes_again =
 		(record->flags & PK_EVENT_GOES_ON) || ((record->flags & PK_EVENT_TO_TOTAL) && layout->streams);
 
+	arena_free(&decoder->texts);
 	if (has_bit(record->readable, layout->stack_slot) && !comes_again)
 		stack_cache_release(decoder->maps->stacks, record->slots[layout->stack_slot]);
 }

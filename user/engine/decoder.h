@@ -16,6 +16,7 @@ struct decoder {
 	size_t options_seen_count;
 
 	struct event event;
+	struct arena texts; /* of the cells that are not in the record as they are shown */
 	struct cell cells[PK_MAX_SLOTS];
 	char comm[PK_COMM_SIZE + 1];
 };

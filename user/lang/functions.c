@@ -3,7 +3,13 @@
 #include "base/text.h"
 
 static const struct function_syntax functions[] = {
-	{ "str", 1, 2, .gives_text = true },
+	{ "str", .takes_length = true, .gives_text = true },
+	{ "buf", .takes_length = true, .gives_text = true },
+	{ "sql", .takes_length = true, .gives_text = true },
+	{ "ntop", .takes_length = true, .gives_text = true },
+	{ "ntohs", .gives_text = false },
+	{ "ntohl", .gives_text = false },
+	{ "ntohll", .gives_text = false },
 };
 
 const struct function_syntax *function_syntax_of(const char *name)

@@ -7,7 +7,7 @@
 
 struct function_syntax {
 	const char *name;
-	unsigned min_operands, max_operands; /* a second operand is a length */
+	bool takes_length; /* as an optional second operand */
 	bool gives_text;
 };
 

@@ -104,11 +104,15 @@ static int parse_length(struct scanner *scanner, struct value_spec *call)
 	return 0;
 }
 
-/* str(comm) is just comm. */
+/* str(comm) is just comm, and sql(str(V,N)) is sql(V,N). */
 static struct value_spec *add_call(struct scanner *scanner, const char *start, struct value_spec call)
 {
 	struct value_spec first = *call.operands[0];
 
+	if (text_equals(call.name, "sql") && !call.operands[1] && first.source == VALUE_CALL && text_equals(first.name, "str")) {
+		first.name = call.name;
+		return add_node(scanner, start, start, first);
+	}
 	if (!text_equals(call.name, "str") || call.operands[1] || !value_is_text(&first))
 		return add_node(scanner, start, start, call);
 	return widen_text(scanner, start, arena_copy(scanner->arena, &first, sizeof(first)));
@@ -126,11 +130,8 @@ static struct value_spec *parse_call(struct scanner *scanner, const char *start,
 	call.operands[0] = parse_value(scanner);
 	if (!call.operands[0])
 		return NULL;
-	if (function->max_operands > 1 && scanner_accept(scanner, ",") && parse_length(scanner, &call))
+	if (function->takes_length && scanner_accept(scanner, ",") && parse_length(scanner, &call))
 		return NULL;
-	if (function->min_operands > 1 && !call.operands[1])
-		return null_at(scanner, skip_blanks(scanner->at), "%s() needs a length too, as in %s(arg0,16)", name,
-			       name);
 	return scanner_expect(scanner, ")") ? NULL : add_call(scanner, start, call);
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "output/fields.h"
 #include "output/losses.h"
 #include "output/partial.h"
 
@@ -22,6 +23,8 @@ static void put_cell(struct buffer *buffer, const struct cell *cell)
 {
 	if (cell->kind == CELL_INTEGER && !cell->text) {
 		put_integer(buffer, cell->integer);
+	} else if (cell->kind == CELL_TEXT && cell->style == PROBEKIT_FIELDS) {
+		json_put_fields(buffer, cell);
 	} else if (cell->kind == CELL_INTEGER || cell->kind == CELL_TEXT) {
 		put_char(buffer, '"');
 		put_escaped(buffer, cell->text, cell_text_length(cell), ESCAPE_JSON);
@@ -50,20 +53,36 @@ void json_put_cells(struct buffer *buffer, const char *const *names, const struc
 	put_char(buffer, '}');
 }
 
-void json_put_truncated(struct buffer *buffer, const char *const *names, const struct cell *cells, size_t count)
+static bool is_cut(const struct cell *cell)
+{
+	return cell->kind == CELL_STACK ? cell->stack->is_cut : cell->kind == CELL_TEXT && cell->is_cut;
+}
+
+static bool is_null(const struct cell *cell)
+{
+	return cell->kind == CELL_NULL;
+}
+
+static void put_names_if(struct buffer *buffer, const char *opening, bool (*has_mark)(const struct cell *),
+			 const char *const *names, const struct cell *cells, size_t count)
 {
 	bool has_any = false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (cells[i].kind == CELL_STACK ? cells[i].stack->is_cut
-						: cells[i].kind == CELL_TEXT && cells[i].is_cut) {
-			put(buffer, has_any ? "," : ",\"truncated\":[");
+		if (has_mark(&cells[i])) {
+			put(buffer, has_any ? "," : opening);
 			json_put_string(buffer, names[i]);
 			has_any = true;
 		}
 	}
 	if (has_any)
 		put_char(buffer, ']');
+}
+
+void json_put_truncated(struct buffer *buffer, const char *const *names, const struct cell *cells, size_t count)
+{
+	put_names_if(buffer, ",\"truncated\":[", is_cut, names, cells, count);
+	put_names_if(buffer, ",\"null\":[", is_null, names, cells, count);
 }
 
 static void put_partial_probes(struct buffer *buffer, const struct schema *schema)

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "value/reading.h"
+#include "value/text.h"
 #include "value/variable.h"
 
 #define MAX_WATCHED_STRUCT_SIZE 64
@@ -59,7 +60,7 @@ static int add_fields(struct state_context *context, const struct evaluation *ev
 			continue;
 		if (access_member(&field, member) || access_unwrap(&field, context->finder->arena))
 			return -1;
-		if (field.type->kind == TYPE_STRUCT && depth < MAX_FIELD_DEPTH) {
+		if (field.type->kind == TYPE_STRUCT && !access_is_string(&field) && depth < MAX_FIELD_DEPTH) {
 			if (add_fields(context, evaluation, &field, arena_printf(context->finder->arena, "%s.", name), first_part,
 				       depth + 1))
 				return -1;
@@ -94,7 +95,7 @@ static int watch_object(struct state_context *context, struct evaluation *evalua
 		return fail_input("cannot watch %s: %s", access->text, access->unavailable);
 	if (access_unwrap(access, evaluation->arena))
 		return -1;
-	if (access->type->kind == TYPE_STRUCT && !(access->fetch.flags & PK_FETCH_TEXT))
+	if (access->type->kind == TYPE_STRUCT && !access_is_string(access) && !(access->fetch.flags & PK_FETCH_TEXT))
 		return watch_struct(context, evaluation, access);
 	return add_watched_part(context, *evaluation, access, NULL, true);
 }

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "base/match.h"
 #include "base/text.h"
 
 #define WORD_BITS 64
@@ -40,6 +39,15 @@ int steps_add(struct steps *steps, struct pk_fetch step)
 	return PK_TEMPORARY((int)steps->list.count - 1);
 }
 
+struct steps steps_copy(const struct steps *steps)
+{
+	struct steps copy = { .arena = steps->arena, .unreadable = steps->unreadable };
+
+	vec_each(step, &steps->list)
+		vec_push(steps->arena, &copy.list, *step);
+	return copy;
+}
+
 struct type *untyped_word(unsigned pointer_size)
 {
 	static struct type words[] = { { .kind = TYPE_INTEGER, .name = "u32", .size = sizeof(uint32_t) },
@@ -62,6 +70,7 @@ struct access access_begin(const struct argument *root, unsigned pointer_size, c
 				 .name = root->name,
 				 .root = root,
 				 .unavailable = location->kind == LOCATION_UNAVAILABLE ? location->text : NULL,
+				 .split = location->pieces ? location : NULL,
 				 .type = root->type,
 				 .is_in_memory = location->kind != LOCATION_COMPUTED,
 				 .bit_offset = location->shift };
@@ -274,14 +283,37 @@ int access_dereference(struct steps *steps, struct access *access)
 		return -1;
 	access->type = target ? target : &unknown_type;
 	access->root = NULL;
+	access->split = NULL;
 	access->bit_offset = access->bit_size = 0;
 	access->is_in_memory = true;
 	access->is_dynamic = access->is_untyped_memory = access->is_number = access->is_hex = false;
 	return 0;
 }
 
+/* Goes on from the register or the memory that has this part of a value in pieces, if one has all of it. */
+static void enter_piece(struct access *access, const struct member *member)
+{
+	uint64_t bit = access->split_bit + member->bit_offset;
+	uint64_t size = member->bit_size ? (bit % 8 + member->bit_size + 7) / 8 : member->type->size;
+	struct argument part = { member->name, member->type, location_part(access->split, bit / 8, size) };
+	struct access piece = access_begin(&part, access->fetch.pointer_size, access->text);
+
+	piece.root = NULL;
+	piece.split = piece.fetch.source == PK_FROM_NOWHERE ? access->split : NULL;
+	piece.split_bit = bit;
+	piece.bit_offset += bit % 8;
+	piece.bit_size = member->bit_size;
+	piece.is_kernel_type = access->is_kernel_type;
+	piece.fetch.flags |= access->fetch.flags & PK_FETCH_KERNEL;
+	*access = piece;
+}
+
 int access_member(struct access *access, const struct member *member)
 {
+	if (access->split) {
+		enter_piece(access, member);
+		return 0;
+	}
 	access->type = member->type;
 	access->name = member->name;
 	access->root = NULL;
@@ -323,37 +355,7 @@ int access_unwrap(struct access *access, struct arena *arena)
 	return 0;
 }
 
-int access_field(struct access *access, const char *name, struct arena *arena)
-{
-	struct near_matches near = { .wanted = name };
-	member_list members = { 0 };
-
-	if (access->type->kind != TYPE_STRUCT)
-		return fail_input_hint("without debug information, cast it to a type from --types, or add an offset: *(V+16)",
-				       "%s: %s has no known fields", access->text, access->type->name);
-	access->is_number = access->is_hex = false;
-	type_list_members(access->type, arena, &members);
-	vec_each(member, &members) {
-		if (text_equals(member->name, name))
-			return access_member(access, member);
-		near_matches_offer(&near, member->name);
-	}
-	error_set(STATUS_BAD_INPUT, "%s: %s has no field %s", access->text, access->type->name, name);
-	return near.count ? fail_hint("%s", near_matches_question(&near, arena)) : -1;
-}
-
-bool access_is_string(const struct access *access)
-{
-	/* These hold bytes that need not end, or that the function has yet to write. */
-	static const char *const buffers[] = { "buf", "buffer", "ubuf", "kbuf", "user_buf", "data" };
-
-	for (size_t i = 0; access->name && access->type->kind == TYPE_POINTER && i < COUNT_OF(buffers); i++)
-		if (text_equals(access->name, buffers[i]))
-			return false;
-	return type_is_string(access->type);
-}
-
-int access_as_text(struct access *access, uint32_t max_length, struct column *column)
+int access_as_text(struct access *access, uint32_t max_length)
 {
 	struct pk_fetch *fetch = &access->fetch;
 	enum type_kind kind = access->type->kind;
@@ -363,6 +365,7 @@ int access_as_text(struct access *access, uint32_t max_length, struct column *co
 
 	if (can_be_address(access) && !access->bit_offset) {
 		load(access, fetch->pointer_size);
+		fetch->text_flags |= PK_TEXT_MAY_BE_NULL;
 	} else if (!access->root && access_is_constant(access, &address)) {
 		fetch->offset = (int64_t)address;
 	} else if (!access->is_in_memory || (kind != TYPE_ARRAY && kind != TYPE_OPAQUE && !is_first_byte)) {
@@ -376,7 +379,6 @@ int access_as_text(struct access *access, uint32_t max_length, struct column *co
 	use_as_address(fetch);
 	fetch->flags |= PK_FETCH_TEXT;
 	fetch->max_length = max_length;
-	*column = (struct column){ .is_known = true, .style = PROBEKIT_TEXT };
 	return 0;
 }
 
@@ -389,7 +391,7 @@ static struct column column_of(const struct type *type, struct value_cast cast)
 	} else if (!cast.size && type->kind == TYPE_FLOAT) {
 		column.style = type->size == sizeof(float) ? PROBEKIT_FLOAT : PROBEKIT_DOUBLE;
 	} else if (!cast.size && type->enumerators.count) {
-		column.style = PROBEKIT_LABELLED;
+		column.style = type->is_flags ? PROBEKIT_FLAGS : PROBEKIT_LABELLED;
 		column.labels = type->enumerators;
 	}
 	return column;
@@ -425,25 +427,4 @@ int access_as_number(struct access *access, struct value_cast cast, struct colum
 		fetch->flags |= PK_FETCH_SIGNED;
 	*column = column_of(type, cast);
 	return 0;
-}
-
-int access_set_length(struct steps *steps, struct access *text, struct access *count)
-{
-	struct pk_fetch *fetch = &text->fetch;
-	uint64_t value;
-
-	if (access_unwrap(count, steps->arena))
-		return -1;
-	if (!access_is_scalar(count))
-		return fail_input("the length %s is not a whole number", count->text);
-	if (access_is_constant(count, &value) && value <= INT32_MAX) {
-		fetch->length = (uint32_t)(fetch->flags & PK_FETCH_COUNTED ? MIN(fetch->length, value) : value);
-		fetch->flags |= PK_FETCH_COUNTED;
-		return 0;
-	}
-	int operand = access_to_operand(steps, count);
-
-	fetch->length_from = (uint8_t)operand;
-	fetch->length_is_signed = count->type->is_signed;
-	return operand < 0 ? -1 : 0;
 }

@@ -14,6 +14,8 @@ struct access {
 	const char *name;	     /* of the last argument or field, or NULL */
 	const struct argument *root; /* the argument or variable, while the object is the whole of it; else NULL */
 	const char *unavailable;     /* why, if the fetch is from nowhere */
+	const struct location *split; /* the pieces of the value that this is a part of, if no one of them holds it */
+	uint64_t split_bit;	      /* where in that value it starts */
 	struct pk_fetch fetch;
 	struct type *type;
 	bool is_kernel_type;
@@ -38,6 +40,8 @@ struct pk_fetch fetch_from(enum pk_source source);
 struct pk_fetch fetch_constant(uint64_t value, bool is_signed);
 /* Appends a step, and gives the operand that then has its result, or -1. */
 int steps_add(struct steps *steps, struct pk_fetch step);
+/* For a value that goes on from here in several ways. */
+struct steps steps_copy(const struct steps *steps);
 
 /* An unavailable location gives a fetch from nowhere, whose type can still be followed. */
 struct access access_begin(const struct argument *root, unsigned pointer_size, const char *text);
@@ -51,8 +55,6 @@ bool access_is_scalar(const struct access *access);
 struct type *untyped_word(unsigned pointer_size);
 
 int access_member(struct access *access, const struct member *member);
-/* The object is a struct. */
-int access_field(struct access *access, const char *name, struct arena *arena);
 /* Steps into a struct that is only a wrapper, and does nothing to any other object. */
 int access_unwrap(struct access *access, struct arena *arena);
 /* `*V`. The outcome has TYPE_OPAQUE if nothing says what it is. */
@@ -67,10 +69,6 @@ int access_load(struct steps *steps, struct access *access);
 /* Gives an operand that has a scalar's value extended to 64 bits, or -1. The object is then that operand. */
 int access_to_operand(struct steps *steps, struct access *access);
 
-/* Whether the object reads best as text. */
-bool access_is_string(const struct access *access);
 /* Each ends the fetch. */
-int access_as_text(struct access *access, uint32_t max_length, struct column *column);
+int access_as_text(struct access *access, uint32_t max_length);
 int access_as_number(struct access *access, struct value_cast cast, struct column *column);
-/* After access_as_text(): the text has at most `count` bytes. */
-int access_set_length(struct steps *steps, struct access *text, struct access *count);

@@ -15,6 +15,7 @@ static void become_result(struct access *access, struct type *type)
 	access->type = type;
 	access->name = NULL;
 	access->root = NULL;
+	access->split = NULL;
 	access->is_untyped_memory = false;
 }
 
@@ -245,23 +246,48 @@ int access_operate(struct steps *steps, struct access *left, enum pk_operation o
 	return operate_on_integers(steps, left, operation, right);
 }
 
-/* Makes an index past the end of a dynamic array unreadable. */
-static int check_bounds(struct steps *steps, const struct access *array, struct access *index)
+int access_dynamic_count(struct steps *steps, const struct access *array, struct access *count)
 {
 	struct type *u64 = type_integer(sizeof(uint64_t), false);
-	struct access count = access_constant(array, 0, u64), size = access_constant(array, element_size(array->type), u64);
+	struct access size = access_constant(array, element_size(array->type), u64);
 
-	count.fetch.base = array->size_from;
-	if (apply(steps, &count, PK_DIVIDE, &size) || access_convert(steps, index, u64))
+	*count = access_constant(array, 0, u64);
+	count->fetch.base = array->size_from;
+	return element_size(array->type) == 1 ? 0 : apply(steps, count, PK_DIVIDE, &size);
+}
+
+int access_check_index(struct steps *steps, struct access *index, struct access *count)
+{
+	struct type *u64 = type_integer(sizeof(uint64_t), false);
+
+	if (access_convert(steps, index, u64) || access_convert(steps, count, u64))
 		return -1;
-	return apply(steps, index, PK_IF_BELOW, &count);
+	return apply(steps, index, PK_IF_BELOW, count);
+}
+
+/* An array that was passed in registers has no address, so only a constant can pick its element. */
+static int element_in_registers(struct access *array, const struct access *index)
+{
+	struct member element = { .type = type_target(array->type) };
+	uint64_t number = 0;
+
+	if (index && !access_is_constant(index, &number))
+		return fail_input("%s: the array is in registers, so its index must be a constant", array->text);
+	if (!element.type->size || number >= array->type->size / element.type->size)
+		return fail_input("%s is past the end of %s", array->text, array->type->name);
+	element.bit_offset = 8 * number * element.type->size;
+	return access_member(array, &element);
 }
 
 int access_element(struct steps *steps, struct access *pointer, struct access *index, struct type *assumed)
 {
-	struct access first = access_constant(pointer, 0, assumed);
+	struct access first = access_constant(pointer, 0, assumed), count;
 
-	if (pointer->is_dynamic && check_bounds(steps, pointer, index = index ?: &first))
+	if (pointer->type->kind == TYPE_ARRAY && (pointer->split || !pointer->is_in_memory))
+		return element_in_registers(pointer, index);
+	if (pointer->is_dynamic && !index)
+		index = &first;
+	if (pointer->is_dynamic && (access_dynamic_count(steps, pointer, &count) || access_check_index(steps, index, &count)))
 		return -1;
 	if (access_dereference(steps, pointer))
 		return -1;

@@ -6,7 +6,9 @@
 #include "value/arithmetic.h"
 #include "value/casts.h"
 #include "value/functions.h"
+#include "value/members.h"
 #include "value/names.h"
+#include "value/network.h"
 
 struct evaluation evaluation_begin(const struct value_scope *scope)
 {
@@ -60,13 +62,13 @@ static int evaluate_field(struct evaluation *evaluation, const struct value_spec
 		return -1;
 	complete_type(evaluation, access);
 	access->text = value->text;
-	return access_field(access, value->name, evaluation->arena);
+	return access_field(&evaluation->steps, access, value->name);
 }
 
 /* Without a type, an element is as large as the suffix says, or else a word. */
 static int evaluate_element(struct evaluation *evaluation, const struct value_spec *value, struct access *access)
 {
-	struct access index;
+	struct access index, count;
 
 	if (evaluate_pointer(evaluation, value->operands[0], access) ||
 	    (value->operands[1] && evaluate(evaluation, value->operands[1], &index)))
@@ -75,6 +77,10 @@ static int evaluate_element(struct evaluation *evaluation, const struct value_sp
 						: untyped_word(access->fetch.pointer_size);
 
 	access->text = value->text;
+	if (value->operands[1] && access_sequence(access) &&
+	    (access_open_sequence(&evaluation->steps, access, &count) ||
+	     (count.type && access_check_index(&evaluation->steps, &index, &count))))
+		return -1;
 	return access_element(&evaluation->steps, access, value->operands[1] ? &index : NULL, assumed);
 }
 
@@ -130,6 +136,8 @@ static int evaluate_binary(struct evaluation *evaluation, const struct value_spe
 	if (evaluate(evaluation, value->operands[0], access) ||
 	    evaluate_beside(evaluation, value->operands[1], access, &right))
 		return -1;
+	warn_if_big_endian(access);
+	warn_if_big_endian(&right);
 	if (right.type->kind != TYPE_POINTER)
 		warn_of_scaling(value, access->type);
 	return access_operate(&evaluation->steps, access, value->operation, &right);

@@ -1,6 +1,7 @@
 #include "value/present.h"
 
-#include "value/functions.h"
+#include "value/network.h"
+#include "value/text.h"
 
 int present(struct evaluation *evaluation, struct access *access, struct column *column)
 {
@@ -9,7 +10,12 @@ int present(struct evaluation *evaluation, struct access *access, struct column 
 		return 0;
 	if (!access->is_hex && access_unwrap(access, evaluation->arena))
 		return -1;
-	if (!access->is_number && access_is_string(access))
+	bool is_plain = access->is_hex || (access->is_number && access_is_scalar(access));
+
+	if (!is_plain && access->type->is_ip_address)
+		return read_as_ip_address(evaluation, NULL, access);
+	if (!is_plain && access_is_string(access))
 		return read_as_text(evaluation, NULL, access);
+	warn_if_big_endian(access);
 	return access_as_number(access, (struct value_cast){ .is_hex = access->is_hex }, column);
 }

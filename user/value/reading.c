@@ -28,6 +28,21 @@ int read_object(struct evaluation *evaluation, struct access *access, struct rea
 	return 0;
 }
 
+static int read_any_object(struct evaluation *evaluation, struct access *access, struct reading *reading)
+{
+	if (!access->is_hex && !(access->fetch.flags & PK_FETCH_TEXT) && access_unwrap(access, evaluation->arena))
+		return -1;
+	if (!access_is_whole(access))
+		return read_object(evaluation, access, reading);
+	*reading = (struct reading){ .fetch = fetch_from(PK_FROM_LOCATION) };
+	reading->fetch.max_length = read_whole(evaluation, access, &reading->fields, &reading->column);
+	if (!reading->fields.count) {
+		reading->fetch.source = PK_FROM_NOWHERE;
+		reading->unreadable = evaluation->steps.unreadable ?: access->unavailable ?: "it has no field that can be read";
+	}
+	return 0;
+}
+
 void warn_of_untyped(const char *name)
 {
 	log_warning("%s has no debug information, so it is all 64 bits of its register, where an int of -1 is "
@@ -43,7 +58,7 @@ int read_argument(const struct value_scope *scope, size_t index, struct reading 
 
 	if (access_argument(&evaluation, argument, "an argument", &access))
 		return -1;
-	return read_object(&evaluation, &access, reading);
+	return read_any_object(&evaluation, &access, reading);
 }
 
 /* The address at link time, under the name of the code there: the same in every process. */
@@ -81,7 +96,8 @@ static void read_built_in(enum value_source source, struct reading *reading)
 	reading->column.style = built_ins[source].style;
 }
 
-static int read_expression(const struct value_scope *scope, const struct value_spec *value, struct reading *reading)
+static int read_expression(const struct value_scope *scope, const struct value_spec *value, bool may_be_whole,
+			   struct reading *reading)
 {
 	struct evaluation evaluation = evaluation_begin(scope);
 	/* argN is always the plain number, so that it means the same with and without declarations. */
@@ -93,7 +109,7 @@ static int read_expression(const struct value_scope *scope, const struct value_s
 	if (evaluate_whole(&evaluation, value, &access))
 		return -1;
 	access.is_number |= is_plain || is_kernel_result;
-	if (read_object(&evaluation, &access, reading))
+	if ((may_be_whole ? read_any_object : read_object)(&evaluation, &access, reading))
 		return evaluation_blame(&evaluation, value);
 	if (is_plain && reading->column.style == PROBEKIT_LABELLED)
 		reading->column.style = PROBEKIT_DECIMAL;
@@ -105,14 +121,15 @@ static int read_expression(const struct value_scope *scope, const struct value_s
 	return 0;
 }
 
-int read_value(const struct value_scope *scope, const struct value_spec *value, struct reading *reading)
+static int read_any_value(const struct value_scope *scope, const struct value_spec *value, bool may_be_whole,
+			  struct reading *reading)
 {
 	bool has_suffix = value->cast.size || value->cast.is_hex;
 
 	*reading = (struct reading){ .column.is_known = true };
 	switch (value->source) {
 	case VALUE_IP:
-		return has_suffix ? read_expression(scope, value, reading)
+		return has_suffix ? read_expression(scope, value, may_be_whole, reading)
 				  : read_ip(scope->finder->arena, scope->point, reading);
 	case VALUE_DURATION:
 	case VALUE_PID:
@@ -120,7 +137,7 @@ int read_value(const struct value_scope *scope, const struct value_spec *value, 
 	case VALUE_CPU:
 	case VALUE_UID:
 		if (has_suffix)
-			return read_expression(scope, value, reading);
+			return read_expression(scope, value, may_be_whole, reading);
 		/* fall through */
 	case VALUE_COMM:
 	case VALUE_STATE:
@@ -128,8 +145,18 @@ int read_value(const struct value_scope *scope, const struct value_spec *value, 
 		read_built_in(value->source, reading);
 		return 0;
 	default:
-		return read_expression(scope, value, reading);
+		return read_expression(scope, value, may_be_whole, reading);
 	}
+}
+
+int read_value(const struct value_scope *scope, const struct value_spec *value, struct reading *reading)
+{
+	return read_any_value(scope, value, false, reading);
+}
+
+int read_to_show(const struct value_scope *scope, const struct value_spec *value, struct reading *reading)
+{
+	return read_any_value(scope, value, true, reading);
 }
 
 /* What is not a scalar is carried by its address, and so is read at the end. */

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "value/reading.h"
+#include "value/late.h"
 
 #define MAX_UNREADABLE_WARNINGS 3
 
@@ -47,15 +47,23 @@ static int take_own_slot(struct site_values *values)
 	return (int)values->next_slot++;
 }
 
-static void add_reading(struct site_values *values, uint8_t slot, struct reading *reading)
+static void add_fetch(struct site_values *values, uint8_t slot, const struct reading *reading)
+{
+	struct pk_fetch fetch = store_steps(values->all->sites, values->site, reading);
+
+	fetch.slot = slot;
+	vec_push(values->all->finder->arena, &values->fetches, fetch);
+}
+
+static void add_reading(struct site_values *values, uint8_t slot, const struct reading *reading)
 {
 	if (reading->fetch.source == PK_FROM_NOWHERE)
 		return;
-	reading->fetch.slot = slot;
 	values->text_size += reading->fetch.max_length;
-	struct pk_fetch fetch = store_steps(values->all->sites, values->site, reading);
-
-	vec_push(values->all->finder->arena, &values->fetches, fetch);
+	if (!reading->fields.count)
+		add_fetch(values, slot, reading);
+	vec_each(field, &reading->fields)
+		add_fetch(values, slot, &(struct reading){ .fetch = field->fetch, .steps = field->steps });
 }
 
 static bool comes_at_end(const struct values *all, const struct slot *slot)
@@ -88,6 +96,10 @@ static int read_operand(struct site_values *values, const struct slot *slot, str
 
 	if (error_number) {
 		reading->fetch = fetch_constant(0 - (uint64_t)error_number, true);
+		return 0;
+	}
+	if (text_equals(word, "NULL") && slot->value && left->style != PROBEKIT_TEXT) {
+		reading->fetch = fetch_constant(0, false);
 		return 0;
 	}
 	if (!slot->value || left->style == PROBEKIT_TEXT)
@@ -151,9 +163,30 @@ static int read_slot(struct site_values *values, const struct slot *slot, struct
 	default:
 		break;
 	}
-	if (read_value(&values->scope, slot->value, reading))
+	bool is_only_shown = !(slot->purposes & (FOR_ARITHMETIC | FOR_FILTER));
+
+	if ((is_only_shown ? read_to_show : read_value)(&values->scope, slot->value, reading) ||
+	    late_values_check(all->sites->plan, reading, slot->value->text))
 		return -1;
+	if ((slot->purposes & FOR_ARITHMETIC) && reading->column.style == PROBEKIT_FLAGS)
+		reading->column.style = PROBEKIT_LABELLED;
 	return check_style(slot, reading->column.style, point) ? value_blame(slot->value) : 0;
+}
+
+static bool have_same_nodes(const label_list *one, const label_list *other)
+{
+	for (size_t i = 0; i < one->count && i < other->count; i++)
+		if (one->items[i].value != other->items[i].value || !text_equals(one->items[i].name, other->items[i].name))
+			return false;
+	return one->count == other->count;
+}
+
+static bool are_stored_alike(const struct column *one, const struct column *other)
+{
+	if (one->style == PROBEKIT_FIELDS || other->style == PROBEKIT_FIELDS)
+		return one->style == other->style && have_same_nodes(&one->labels, &other->labels);
+	return one->style == other->style || (!is_float(one->style) && !is_float(other->style) &&
+					      one->style != PROBEKIT_TEXT && other->style != PROBEKIT_TEXT);
 }
 
 /* A probe has one format for decoding each key, so all of its sites must store the key in that format. */
@@ -162,9 +195,7 @@ static int settle_key_column(struct column *settled, const struct column *column
 {
 	if (!settled->is_known) {
 		*settled = (struct column){ .is_known = true, .style = column->style };
-	} else if (settled->style != column->style &&
-		   (is_float(settled->style) || is_float(column->style) || settled->style == PROBEKIT_TEXT ||
-		    column->style == PROBEKIT_TEXT)) {
+	} else if (!are_stored_alike(settled, column)) {
 		return fail_input("%s has different types at the sites of one probe", slot->value->text);
 	} else if (slot->value->source != VALUE_IP) {
 		return 0;
@@ -296,7 +327,7 @@ static int make_view(struct site_values *values, struct point *end, struct view 
 		bool is_at_end = end && !values->columns[printed->slot].is_known;
 		struct value_scope scope = is_at_end ? scope_at_end(all, end) : values->scope;
 		struct reading reading;
-		bool is_readable = read_value(&scope, slot->value, &reading) == 0 && !reading.unreadable;
+		bool is_readable = read_to_show(&scope, slot->value, &reading) == 0 && !reading.unreadable;
 
 		/* A retval that nobody asked for is left out where there is none. */
 		if (is_readable || (slot->purposes & FOR_SHOWING))
@@ -382,7 +413,7 @@ int64_t add_lone_fetch(struct values *all, uint32_t site, struct point *point, c
 				       value->text);
 	if (value->column_name)
 		return fail_input("%s= names a column, which only --print and --by have", value->column_name);
-	if (read_value(&scope, value, &reading))
+	if (read_value(&scope, value, &reading) || late_values_check(all->sites->plan, &reading, value->text))
 		return -1;
 	if (is_float(reading.column.style))
 		return fail_input_hint("use an integer or a string", "%s of %s is a float", value->text, point->name);
