@@ -295,7 +295,7 @@ static void enter_piece(struct access *access, const struct member *member)
 {
 	uint64_t bit = access->split_bit + member->bit_offset;
 	uint64_t size = member->bit_size ? (bit % 8 + member->bit_size + 7) / 8 : member->type->size;
-	struct argument part = { member->name, member->type, location_part(access->split, bit / 8, size) };
+	struct argument part = { member->name, member->type, .location = location_part(access->split, bit / 8, size) };
 	struct access piece = access_begin(&part, access->fetch.pointer_size, access->text);
 
 	piece.root = NULL;
