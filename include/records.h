@@ -28,6 +28,7 @@ enum pk_event_flag {
 #define PK_TEXT_OFFSET(word) ((word)&0xffff)
 #define PK_TEXT_LENGTH(word) ((word) >> 16 & 0xffff)
 #define PK_TEXT_IS_CUT(word) ((word) >> 32 & 1)
+#define PK_TEXT_IS_TOO_LONG(word) ((word) >> 32 == 1) /* cut, and not by a zero byte */
 #define PK_MAX_RECORD_SIZE 0xff00
 #define PK_COMM_SIZE 16
 
@@ -38,7 +39,7 @@ struct pk_event {
 	__u32 probe, view;
 	__u32 pid, tid, cpu, padding;
 	char comm[PK_COMM_SIZE];
-	__u64 readable, negative, is_text; /* a bit for each slot */
+	__u64 readable, negative, is_text; /* a bit for each slot; negative but not readable is a NULL string */
 	__u64 slots[];			   /* the texts follow */
 };
 
@@ -160,6 +161,7 @@ struct pk_control {
 	__u32 unfinished_site; /* whose values stand in for those of an end that never came */
 	__u32 padding[18];
 
+	__u64 met_nul_in_text; /* of a known length */
 	__u64 passed, rows, last_row, last_snapshot;
 	__u64 endless_calls; /* spans of functions that never return */
 	__u64 programs_left; /* exits and execs, with --unfinished */

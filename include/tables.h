@@ -221,6 +221,7 @@ struct pk_settings {
 	__u8 state_slot, stack_slot, sum_slot, hist_slot, stack_key;
 	__u32 max_fetches, max_steps, max_loads, kernel_arguments, sites_per_syscall;
 	__u32 slot_count, record_size, max_text;
+	__u32 converters, max_sql_length; /* see text_forms.h */
 	__u32 part_count, test_count;
 	__u32 max_open_calls, saved_words;
 	__u32 mark_text_size, mark_texts_size; /* room for one text, and for all that follow a thread's record */

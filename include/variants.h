@@ -24,7 +24,7 @@ enum pk_feature {
 	PK_FEATURE_STACKS = 1 << 3,
 	PK_FEATURE_WAITS = 1 << 4,
 	PK_FEATURE_HOLDS = 1 << 5,
-	PK_FEATURE_LONG_LISTS = 1 << 6, /* of fetches or filter rows, which are then run by calls */
+	PK_FEATURE_LONG_LISTS = 1 << 6, /* of fetches or filter rows, or converted text: these are run by calls */
 	PK_FEATURE_UNFINISHED = 1 << 12,
 };
 
@@ -54,7 +54,8 @@ static inline __attribute__((always_inline)) bool pk_needs(const volatile struct
 	case PK_FEATURE_HOLDS:
 		return given->has_holds;
 	case PK_FEATURE_LONG_LISTS:
-		return given->max_fetches > PK_MAX_INLINED_STEPS || given->test_count > PK_MAX_INLINED_STEPS;
+		return given->max_fetches > PK_MAX_INLINED_STEPS || given->test_count > PK_MAX_INLINED_STEPS ||
+		       given->converters;
 	}
 	return false;
 }

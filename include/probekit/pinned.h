@@ -194,13 +194,42 @@ enum probekit_style {
 	PROBEKIT_DOUBLE,
 	PROBEKIT_TEXT,	/* bytes up to a zero byte */
 	PROBEKIT_STACK, /* a key of DIR/stacks */
+	PROBEKIT_FIELDS, /* a struct or an array: see enum probekit_node */
+	PROBEKIT_FLAGS, /* decimal; its labels are masks */
+};
+
+/*
+ * The labels of a PROBEKIT_FIELDS key describe it, outermost first. Each is a node, whose name is its field's. The key's
+ * bytes are those of the nodes that have any, in the same order, with no padding.
+ */
+enum probekit_node {
+	PROBEKIT_NODE_OPAQUE, /* a field that is not read */
+	PROBEKIT_NODE_NUMBER, /* 8 bytes and a status; the next COUNT labels are no nodes, but its enumerators */
+	PROBEKIT_NODE_STRING, /* bytes, a zero byte and a status */
+	PROBEKIT_NODE_STRUCT, /* COUNT fields follow */
+	PROBEKIT_NODE_ARRAY,  /* one element follows, which stands for COUNT */
+	PROBEKIT_NODE_SLICE,  /* its length as a number; then as an array of that many elements, or COUNT if fewer */
+};
+
+#define PROBEKIT_NODE(kind, style, count) ((__u64)(kind) | (__u64)(style) << 8 | (__u64)(count) << 32)
+#define PROBEKIT_NODE_KIND(value) ((__u8)(value))
+#define PROBEKIT_NODE_STYLE(value) ((__u8)((value) >> 8))
+#define PROBEKIT_NODE_COUNT(value) ((__u32)((value) >> 32))
+#define PROBEKIT_NODE_IS_CUT (1ULL << 16) /* there are more fields or elements than COUNT */
+
+enum probekit_field_status {
+	PROBEKIT_FIELD_UNREADABLE,
+	PROBEKIT_FIELD_READ,
+	PROBEKIT_FIELD_NEGATIVE,
+	PROBEKIT_FIELD_CUT,
+	PROBEKIT_FIELD_NULL,
 };
 
 /* The start of a key of DIR/totals; the --by values follow. Bit N of each mask is about the Nth of them. */
 struct probekit_key_head {
 	__u32 probe;
 	__u8 unreadable;
-	__u8 negative; /* the number is an __s64 below zero; otherwise it is an __u64 */
+	__u8 negative; /* the number is an __s64 below zero; otherwise an __u64. With `unreadable`: a NULL string */
 	__u8 cut;
 	__u8 other; /* 1 in the row that takes all that came after the map was full */
 };

@@ -176,6 +176,8 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.state_spaces, scratches);
 	if (settings->state.needs_otel_keys)
 		set_entries(object->maps.otel_keys, MAX_IMAGE_PROCESSES);
+	if (settings->converters)
+		set_entries(object->maps.scratch_texts, scratches);
 	if (settings->has_images)
 		set_entries(object->maps.image_biases, MAX_IMAGE_PROCESSES);
 	if (settings->has_spans || settings->has_off_cpu)

@@ -152,7 +152,7 @@ static void put_text_label(struct buffer *buffer, const struct cell *cell, enum 
 	bool looks_cut = length >= mark_length && is_text(text + length - mark_length, mark_length, CUT_MARK);
 
 	if (is_text(text, length, LABEL_OTHER) || is_text(text, length, LABEL_UNREADABLE) ||
-	    (looks_cut && !cell->is_cut)) {
+	    is_text(text, length, LABEL_NULL) || (looks_cut && !cell->is_cut)) {
 		put_escaped(buffer, text, length - 1, dialect);
 		put_hex_byte(buffer, "\\x", (unsigned char)text[length - 1]);
 	} else {
@@ -179,6 +179,8 @@ void put_label(struct buffer *buffer, const struct cell *cell, enum dialect dial
 		put(buffer, LABEL_OTHER);
 	else if (cell->kind == CELL_UNREADABLE)
 		put(buffer, LABEL_UNREADABLE);
+	else if (cell->kind == CELL_NULL)
+		put(buffer, LABEL_NULL);
 	else if (cell->kind == CELL_STACK)
 		put_stack_label(buffer, cell->stack);
 	else if (cell->kind == CELL_REAL)

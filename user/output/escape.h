@@ -26,6 +26,7 @@ void put_frame_name(struct buffer *buffer, const struct frame *frame, enum diale
 /* What stands for a key that has no value. */
 #define LABEL_OTHER "[other]"
 #define LABEL_UNREADABLE "[unreadable]"
+#define LABEL_NULL "[null]"
 #define LABEL_NO_STACK "[no stack]"
 #define LABEL_CUT_STACK "[truncated]"
 

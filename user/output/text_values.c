@@ -53,6 +53,10 @@ void text_put_cell(struct buffer *buffer, const struct cell *cell)
 		put_escaped(buffer, cell->text, cell_text_length(cell), ESCAPE_BARE);
 	} else if (cell->kind == CELL_INTEGER) {
 		text_put_integer(buffer, cell->integer, cell->style);
+	} else if (cell->kind == CELL_NULL) {
+		put(buffer, "NULL");
+	} else if (cell->kind == CELL_TEXT && cell->style == PROBEKIT_FIELDS) {
+		put_bytes(buffer, cell->text, cell->length);
 	} else if (cell->kind == CELL_TEXT) {
 		put_char(buffer, '"');
 		put_escaped(buffer, cell->text, cell->length, ESCAPE_QUOTED);

@@ -7,6 +7,7 @@
 #include "binary/code/frame.h"
 #include "planner/python.h"
 #include "records.h"
+#include "value/late.h"
 
 #define DEFAULT_MAX_KEYS 16384
 #define DEFAULT_MAX_PROFILE_KEYS 65536
@@ -109,6 +110,7 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 		settings->max_loads = MAX(settings->max_loads, fetch->loads);
 		settings->max_text = MAX(settings->max_text, fetch->max_length);
 		settings->reads_text |= (fetch->flags & PK_FETCH_TEXT) != 0;
+		settings->converters |= pk_converter_of(fetch->form) | (fetch->field ? PK_CONVERTS_FIELDS : 0);
 		settings->uses_bases |= fetch->relative_to != PK_BASE_NONE;
 		settings->max_steps = MAX(settings->max_steps, fetch->step_count);
 		for (uint32_t i = 0; plan_has_kernel_probes(plan) && i < PK_KERNEL_ARGUMENTS; i++)
@@ -119,16 +121,13 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 		settings->slot_count = settings->has_match || settings->has_marks
 					       ? PK_MAX_SLOTS
 					       : MIN(settings->slot_count + 2 * MAX_ARGUMENTS, PK_MAX_SLOTS);
-		settings->max_fetches = settings->slot_count;
+		settings->max_fetches = MAX(settings->max_fetches, settings->slot_count);
 		settings->max_loads = PK_MAX_LOADS;
 		settings->max_steps = PK_MAX_STEPS;
 		settings->reads_text = settings->uses_bases = true;
-		settings->max_text = MAX(settings->max_text, (uint32_t)plan->request->string_length);
-		vec_each(slot, &in->slots->list)
-			if (slot->kind == SLOT_VALUE)
-				settings->max_text =
-					MAX(settings->max_text, MIN(slot->value->length, MAX_STRING_LENGTH));
+		late_values_reserve(in->slots, settings);
 	}
+	settings->max_sql_length = in->request->sampled ? PK_MAX_SAMPLED_SQL_LENGTH : PK_MAX_SQL_LENGTH;
 	settings->reads_memory = settings->max_loads || settings->uses_bases;
 	settings->has_patterns = settings->test_count && (settings->reads_text || settings->part_count);
 	settings->state_slot = slot_or_none(in, VALUE_STATE);
@@ -163,7 +162,7 @@ static uint32_t text_size_of(const struct inputs *in, const struct slot *slot)
 	if (slot->value->source == VALUE_STATE)
 		return MIN(in->state_size, MAX_STATE_KEY_SIZE + in->plan->parts.count * settings->max_text);
 	if (in->plan->watches_for_files && value_may_be_text(slot->value))
-		return settings->max_text;
+		return MAX(settings->max_text, slot->max_text);
 	return slot->max_text;
 }
 

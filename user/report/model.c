@@ -58,6 +58,7 @@ int cell_compare(const struct cell *left, const struct cell *right)
 	case CELL_STACK:
 		return compare_stacks(left->stack, right->stack);
 	case CELL_UNREADABLE:
+	case CELL_NULL:
 		break;
 	}
 	return 0;

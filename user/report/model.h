@@ -57,6 +57,7 @@ enum cell_kind {
 	CELL_REAL,
 	CELL_TEXT,
 	CELL_STACK,
+	CELL_NULL, /* a string whose pointer is NULL */
 };
 
 struct cell {

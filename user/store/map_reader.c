@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "output/fields.h"
 #include "records.h"
 #include "report/cells.h"
 #include "report/totals.h"
@@ -55,7 +56,8 @@ struct cell map_reader_cell(const struct map_reader *reader, const struct column
 	return cell_from_stack(reader->stacks ? find_stack(reader, word) : NULL);
 }
 
-static struct cell key_cell(const struct map_reader *reader, const struct probekit_key_head *key, unsigned column)
+static struct cell key_cell(const struct map_reader *reader, const struct probekit_key_head *key, unsigned column,
+			    struct arena *arena)
 {
 	const struct schema_key *place = &reader->schema->keys[column];
 	const struct column *type = &reader->schema->probes.items[key->probe].keys[column];
@@ -63,15 +65,20 @@ static struct cell key_cell(const struct map_reader *reader, const struct probek
 	uint64_t word;
 
 	if (key->unreadable >> column & 1)
-		return (struct cell){ .kind = CELL_UNREADABLE };
+		return (struct cell){ .kind = key->negative >> column & 1 ? CELL_NULL : CELL_UNREADABLE };
+	if (type->style == PROBEKIT_FIELDS)
+		return cell_from_fields(type, field, place->size, arena);
 	if (type->style == PROBEKIT_TEXT)
 		return cell_from_text(field, strnlen(field, place->size), key->cut >> column & 1);
 	memcpy(&word, field, sizeof(word));
+	if (type->style == PROBEKIT_FLAGS)
+		return cell_from_flags(type, word, key->negative >> column & 1, arena);
 	return map_reader_cell(reader, type, word, key->negative >> column & 1);
 }
 
 /* Fills in what tells the row from others. False for a key that the schema does not explain. */
-static bool identify_row(const struct map_reader *reader, const void *key, struct cell *cells, struct row *row)
+static bool identify_row(const struct map_reader *reader, const void *key, struct cell *cells, struct row *row,
+			 struct arena *arena)
 {
 	const struct probekit_key_head *head = key;
 
@@ -82,7 +89,7 @@ static bool identify_row(const struct map_reader *reader, const void *key, struc
 		return true;
 	row->is_other = head->other;
 	for (uint32_t i = 0; i < reader->schema->key_count && !head->other; i++)
-		cells[i] = key_cell(reader, head, i);
+		cells[i] = key_cell(reader, head, i, arena);
 	row->keys = head->other ? NULL : cells;
 	return true;
 }
@@ -126,7 +133,7 @@ static void take_row(void *context, const void *key, const void *value)
 	struct cell cells[PROBEKIT_MAX_KEYS];
 	struct row row;
 
-	if ((!total->count && !total->sum) || !identify_row(reading->reader, key, cells, &row))
+	if ((!total->count && !total->sum) || !identify_row(reading->reader, key, cells, &row, &reading->arena))
 		return;
 	row.count = total->count;
 	row.sum = widen(total->sum, total->sum_wraps);
@@ -141,10 +148,12 @@ void map_reader_add_hit(const struct map_reader *reader, const void *key, const 
 			const struct cell *hist, struct table *table)
 {
 	struct cell cells[PROBEKIT_MAX_KEYS];
+	struct arena arena = { 0 };
 	struct row row;
 
-	if (identify_row(reader, key, cells, &row))
+	if (identify_row(reader, key, cells, &row, &arena))
 		table_add_hit(table, row.probe, row.keys, sum, hist);
+	arena_free(&arena);
 }
 
 static void end_reading(struct reading *reading)
@@ -207,7 +216,7 @@ static void give_extremes(void *context, const void *key, const void *total)
 	struct histogram range = { 0 };
 	struct row like;
 	struct row *row =
-		extremes && identify_row(reading->reader, key, cells, &like) ? table_find(reading->table, &like) : NULL;
+		extremes && identify_row(reading->reader, key, cells, &like, &reading->arena) ? table_find(reading->table, &like) : NULL;
 
 	if (!row || !row->hist.bucket_count)
 		return;

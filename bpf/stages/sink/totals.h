@@ -12,6 +12,7 @@ static __always_inline void fill_key_column(struct probekit_key_head *key, struc
 
 	if (!has_bit(event->readable, slot)) {
 		key->unreadable |= 1 << column;
+		key->negative |= (event->negative >> slot & 1) << column;
 	} else if (settings.keys[column].size > sizeof(word) && has_bit(event->is_text, slot)) {
 		bpf_probe_read_kernel(field, at_most(PK_TEXT_LENGTH(word), settings.keys[column].size - 1),
 				      text_at(event, PK_TEXT_OFFSET(word)));

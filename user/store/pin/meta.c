@@ -241,7 +241,7 @@ static bool parse_probes(const struct probekit_meta *meta, struct arena *arena, 
 				 (struct schema_probe){ .name = record->name, .is_skipped = record->is_skipped });
 
 		for (uint32_t key = 0; key < schema->key_count; key++) {
-			if (record->key_styles[key] > PROBEKIT_STACK)
+			if (record->key_styles[key] > PROBEKIT_FLAGS)
 				return false;
 			probe->keys[key] = (struct column){ .is_known = true, .style = record->key_styles[key] };
 		}

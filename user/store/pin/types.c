@@ -59,7 +59,7 @@ static int add_enum(const struct builder *builder, const char *name, size_t size
 static void add_basic_types(struct builder *builder)
 {
 	static const char *const styles[] = { "decimal", "hex",	    "nanoseconds", "errno", "labelled",
-					      "float32", "float64", "text",	   "stack" };
+					      "float32", "float64", "text",	   "stack", "fields", "flags" };
 
 	builder->u8 = btf__add_int(builder->btf, "__u8", 1, 0);
 	builder->u16 = btf__add_int(builder->btf, "__u16", 2, 0);
@@ -87,7 +87,7 @@ static int add_probe_numbers(struct builder *builder, const struct schema *schem
 static bool holds_text(const struct schema *schema, uint32_t key)
 {
 	vec_each(probe, &schema->probes)
-		if (probe->keys[key].style == PROBEKIT_TEXT)
+		if (probe->keys[key].style == PROBEKIT_TEXT || probe->keys[key].style == PROBEKIT_FIELDS)
 			return true;
 	return !schema->probes.count && schema->keys[key].size > sizeof(uint64_t);
 }
