@@ -51,7 +51,7 @@ static bool is_word(const struct cell *cell)
 	for (size_t i = 0; i < cell->length; i++)
 		if (!isalnum((unsigned char)cell->text[i]) && (!cell->text[i] || !strchr("_-./:", cell->text[i])))
 			return false;
-	return cell->length && !cell->is_cut;
+	return cell->length && !cell->is_cut && (cell->length != strlen("NULL") || memcmp(cell->text, "NULL", cell->length) != 0);
 }
 
 static void put_frames(struct buffer *buffer, const struct stack *stack, size_t count)
