@@ -37,6 +37,17 @@ static __always_inline void fill_unfinished(struct scratch *scratch, struct pk_e
 		fill_values(scratch, event, &site->end_values, false);
 }
 
+/*
+ * User space keeps the stack of a span's start until the span comes, but has room for only so many. Unless it hears of
+ * those that will not come, they would push out the oldest, which are the stacks of a leak or of a hung call.
+ */
+static __always_inline void release_snapshot(struct pk_event *event)
+{
+	if (settings.stacks == PK_STACKS_SNAPSHOT && has_bit(event->readable, settings.stack_slot) &&
+	    (*slot_in(event, settings.stack_slot) & PK_SNAPSHOT_ID))
+		send_event(event, 0);
+}
+
 static __always_inline void report_span(struct scratch *scratch, const struct pk_span_key *key, __u64 now)
 {
 	struct pk_event *event = restore_unfinished(scratch, bpf_map_lookup_elem(&spans, key), now);
@@ -47,6 +58,7 @@ static __always_inline void report_span(struct scratch *scratch, const struct pk
 	fill_unfinished(scratch, event);
 	if (passes_filter(scratch, event, false))
 		sink(scratch, event, false);
+	release_snapshot(event);
 }
 
 struct abandoned_walk {
@@ -123,7 +135,7 @@ static __always_inline enum pk_sweep_answer sweep_span(const struct pk_sweep *sw
 
 	if (!settings.unfinished || (sweep->kind == PK_SWEEP_DEPARTED && !has_lost_its_program(sweep)))
 		return PK_SWEEP_DONE;
-	if (settings.ring_size && ring_backlog() > settings.ring_size / 2)
+	if (settings.ring_size && sweep->kind != PK_SWEEP_PEEK && ring_backlog() > settings.ring_size / 2)
 		return PK_SWEEP_RING_IS_FULL;
 	struct scratch *scratch = claim_scratch(control.unfinished_site, current_ids());
 

@@ -10,7 +10,7 @@ enum pk_departure_kind {
 	PK_PROCESS_LEFT,
 };
 
-/* A key of the `departures` map, whose value is a time. */
+/* A key of the `departures` map. */
 struct pk_departure {
 	__u32 kind, id;
 };

@@ -178,7 +178,7 @@ static __always_inline enum span_outcome take_nearest(struct scratch *scratch)
 }
 
 /* Moves the event of the span that this hit ends into its scratch. Those nested in it were abandoned. */
-GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site)
+GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site, __u32 is_in_scope)
 {
 	if (!scratch || !site || !settings.has_spans)
 		return SPAN_UNMATCHED;
@@ -199,7 +199,7 @@ GLOBAL int pk_take_span(struct scratch *scratch, struct pk_site *site)
 		return take_event(scratch, kept);
 	}
 	if (settings.has_match)
-		find_matched_process(scratch, site);
+		find_matched_process(scratch, site, is_in_scope);
 	if (is_keyed(site))
 		return take_level(scratch, 0);
 	const struct pk_span *innermost =
@@ -228,14 +228,14 @@ static __always_inline bool end_span(struct scratch *scratch, struct pk_site *si
 {
 	scratch->span.hit_ns = bpf_ktime_get_ns();
 	clear_event(event);
-	int outcome = pk_take_span(scratch, site);
+	int outcome = pk_take_span(scratch, site, is_in_scope);
 
 	if (outcome == SPAN_TAKEN)
 		COUNT(spans_finished);
 	/* Where the start is its own end, the first hit has nothing to end. */
 	else if (outcome == SPAN_UNMATCHED && is_in_scope && !(site->roles & PK_ROLE_SPAN_START))
 		COUNT(unmatched);
-	return outcome == SPAN_TAKEN && settings.unfinished != PK_UNFINISHED_ONLY;
+	return outcome == SPAN_TAKEN;
 }
 
 /*

@@ -6,41 +6,14 @@
 #include "base/match.h"
 #include "base/text.h"
 #include "lang/provider_advice.h"
+#include "planner/key_reach.h"
 #include "planner/unfinished.h"
 #include "probe/entry_arguments.h"
-#include "probe/kernel_function.h"
 #include "probe/kinds.h"
 #include "probe/sample.h"
 
 #define EVENT_ROLES (PK_ROLE_EVENT | PK_ROLE_SPAN_START)
 #define MAX_LISTED_SKIPS 20
-
-/* A system call runs in its caller, and its arguments are the caller's own numbers. */
-static bool is_at_system_call(const struct point *point)
-{
-	return is_system_call(point) || (point->kind->is_in_kernel && (text_starts_with(point->name, "syscalls:") ||
-								       text_starts_with(point->name, "raw_syscalls:")));
-}
-
-static bool matches_by_task(const value_list *keys)
-{
-	vec_each(key, keys)
-		if (key->source == VALUE_PID || key->source == VALUE_TID)
-			return true;
-	return false;
-}
-
-/* How far the key of a span reaches, unless it is one call: see bpf/stages/span/keys.h. */
-static uint32_t reach_of_key(const struct request *request, const struct point *point, const struct column *key,
-			     bool is_end)
-{
-	if ((!request->ends.count && point->kind->is_function) || !point->kind->is_in_kernel)
-		return 0;
-	if (!is_at_system_call(point))
-		return is_end ? PK_SITE_ENDS_ANYWHERE : PK_SITE_GLOBAL_KEY;
-	return is_end && key->style != PROBEKIT_TEXT && !matches_by_task(&request->match) ? PK_SITE_ENDS_OWN_PROCESS
-											  : 0;
-}
 
 static int plan_match(struct traced *traced, uint32_t number, struct point *point, bool is_end)
 {
@@ -57,7 +30,7 @@ static int plan_match(struct traced *traced, uint32_t number, struct point *poin
 			       ? -1
 			       : fail_hint("--match is read at both ends; give each its own with --match START,END");
 	*(is_end ? &site->end_match : &site->start_match) = (uint32_t)fetch;
-	site->flags |= reach_of_key(traced->request, point, &key, is_end);
+	site->flags |= is_end ? reach_of_end(traced->request, point, &key) : reach_of_start(traced->request, point);
 	return 0;
 }
 
@@ -311,6 +284,14 @@ int traced_plan_profile(struct traced *traced)
 		return -1;
 	plan->settings.off_cpu_site = first_site_at(traced->sites, &wait, false);
 	return plan_end_values(traced->values, plan->settings.off_cpu_site, &wait);
+}
+
+bool traced_uses_durations(const struct traced *traced)
+{
+	vec_each(slot, &traced->values->slots->list)
+		if (value_uses(slot->value, VALUE_DURATION))
+			return true;
+	return request_streams(traced->request);
 }
 
 void traced_free(struct traced *traced)

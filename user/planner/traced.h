@@ -21,4 +21,6 @@ struct traced {
 void traced_add_uses(struct traced *traced, const probe_list *probes, use_list *uses);
 /* A profile's samples and waits take the place of probes. */
 int traced_plan_profile(struct traced *traced);
+/* Whether the results depend on how long spans take, as a count of outstanding bytes does not. */
+bool traced_uses_durations(const struct traced *traced);
 void traced_free(struct traced *traced);

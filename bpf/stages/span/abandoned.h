@@ -11,8 +11,13 @@
 #include "unfinished_records.h"
 
 MAP(spans, LRU_HASH, sizeof(struct pk_span_key), sizeof(struct pk_span), 0);
+/* A pid can leave twice in quick succession, by an exec and then an exit, so the time before the last is kept too. */
+struct departure_times {
+	__u64 last_ns, earlier_ns;
+};
+
 /* When each thread and process went. Spans that are stored under a key or a stack pointer cannot be found by those. */
-MAP(departures, LRU_HASH, sizeof(struct pk_departure), sizeof(__u64), 0);
+MAP(departures, LRU_HASH, sizeof(struct pk_departure), sizeof(struct departure_times), 0);
 
 static __always_inline struct pk_span_key abandoned_key(const struct scratch *scratch, __u64 index)
 {
@@ -47,9 +52,10 @@ static __always_inline void abandon_span(struct scratch *scratch)
 static __always_inline void note_departure(enum pk_departure_kind kind, __u32 id)
 {
 	struct pk_departure departure = { kind, id };
-	__u64 now = bpf_ktime_get_ns();
+	const struct departure_times *known = bpf_map_lookup_elem(&departures, &departure);
+	struct departure_times times = { bpf_ktime_get_ns(), known ? known->last_ns : 0 };
 
-	bpf_map_update_elem(&departures, &departure, &now, BPF_ANY);
+	bpf_map_update_elem(&departures, &departure, &times, BPF_ANY);
 }
 
 /* At a thread's exit or exec. The last thread's own departure says nothing that the program's does not. */
@@ -69,9 +75,13 @@ static __always_inline void note_departures(struct ids ids, bool is_exec, bool i
 static __always_inline __u64 departed_before(enum pk_departure_kind kind, __u32 id, __u64 since_ns, __u64 until_ns)
 {
 	struct pk_departure departure = { kind, id };
-	const __u64 *time = bpf_map_lookup_elem(&departures, &departure);
+	const struct departure_times *times = bpf_map_lookup_elem(&departures, &departure);
 
-	return time && *time >= since_ns && *time < until_ns ? *time : until_ns;
+	if (!times)
+		return until_ns;
+	__u64 time = times->earlier_ns >= since_ns ? times->earlier_ns : times->last_ns;
+
+	return time >= since_ns && time < until_ns ? time : until_ns;
 }
 
 /* A span is known to be open only for as long as what it belongs to was there. */

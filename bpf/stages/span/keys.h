@@ -8,6 +8,9 @@
  *     an interrupt, where the running process is a matter of chance.
  *   - The rest are sought in the end's own process first, as forked workers reuse ids, and then in the last process to
  *     start that key.
+ *
+ * An end in the kernel counts even if the running task is out of scope. One in a program that is out of scope can end
+ * only its own process's spans: its starts were not seen, so nothing says whether the key is one of its own.
  */
 #pragma once
 
@@ -117,9 +120,9 @@ static __always_inline enum pk_lifetime publish_key(struct scratch *scratch, con
 }
 
 /* Completes the key of an end with --match. */
-static __always_inline void find_matched_process(struct scratch *scratch, const struct pk_site *site)
+static __always_inline void find_matched_process(struct scratch *scratch, const struct pk_site *site, bool is_in_scope)
 {
-	if (span_at(scratch, 0))
+	if (span_at(scratch, 0) || (settings.has_ends_anywhere && !is_in_scope && !(site->flags & PK_SITE_KERNEL)))
 		return;
 	scratch->span.key.pid = PK_EVERY_PROCESS;
 	if ((site->flags & PK_SITE_ENDS_OWN_PROCESS) || (settings.has_global_keys && span_at(scratch, 0)))

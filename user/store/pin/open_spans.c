@@ -3,7 +3,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "store/open_spans.h"
 
@@ -11,9 +10,10 @@
 static int peek(struct pin_source *pin, struct open_spans *open, int peeked, struct table *totals,
 		struct summary *summary)
 {
+	uint64_t now_ns = pin->pinned.meta->start_ns + pinned_elapsed_ns(&pin->pinned);
 	struct probekit_counters before, after;
 
-	if (result_maps_counters(&pin->maps.maps, &before) || open_spans_list_all(open, monotonic_ns()) ||
+	if (result_maps_counters(&pin->maps.maps, &before) || open_spans_list_all(open, now_ns) ||
 	    result_maps_counters(&pin->maps.maps, &after))
 		return -1;
 	uint64_t known = after.spans_finished + after.spans_given_up + open->list.count;
@@ -26,12 +26,9 @@ int pin_add_open_spans(struct pin_source *pin, struct table *totals, struct summ
 {
 	const struct pinned *pinned = &pin->pinned;
 
-	if (!summary->reports_unfinished || !pinned_is_running(pinned))
+	/* A tracer that stops in good order reports them itself. */
+	if (!summary->reports_unfinished || pinned->state == PINNED_STOPPED)
 		return 0;
-	if (pinned->state == PINNED_ATTACHED) {
-		log_line("Spans that are still open are left out, until its tracer ends.");
-		return 0;
-	}
 	const int objects[] = { pinned_open_first(pinned, PIN_SPANS), pinned_open_first(pinned, PIN_SWEEP),
 				pinned_open_first(pinned, PIN_PEEKED) };
 	struct open_spans open = { .spans = objects[0], .program = objects[1] };

@@ -1,4 +1,4 @@
-/* A running pin's totals have only the unfinished spans that were abandoned. A reader adds those that are open. */
+/* Until a trace is stopped, its pin has only the spans that were abandoned. A reader adds those that are open. */
 #pragma once
 
 #include "store/pin/source.h"
