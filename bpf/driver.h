@@ -147,8 +147,12 @@ static __always_inline void do_bookkeeping(const struct hit *hit, const enum pk_
 	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_RESTART_CLOCK))
 		pk_restart_clock(scratch, site);
 	if (uses(variant, PK_FEATURE_SPANS) && (site->roles & PK_ROLE_SPAN_END) &&
-	    end_span(scratch, site, event, counts(hit)))
-		finish_span(hit, variant, event, scratch->span.hit_ns, ends_root);
+	    end_span(scratch, site, event, counts(hit))) {
+		if (settings.unfinished != PK_UNFINISHED_ONLY)
+			finish_span(hit, variant, event, scratch->span.hit_ns, ends_root);
+		if (uses(variant, PK_FEATURE_UNFINISHED))
+			release_snapshot(event);
+	}
 	if (uses(variant, PK_FEATURE_STATE) && counts(hit))
 		update_state(scratch, site);
 }

@@ -261,7 +261,7 @@ void engine_close(struct engine *engine)
 
 int engine_publish(struct engine *engine, const char *scope)
 {
-	return engine->pin ? pin_publish(engine->pin, scope) : 0;
+	return engine->pin ? pin_publish(engine->pin, &engine->loader, scope) : 0;
 }
 
 bool engine_command_needs_tracer(const struct engine *engine)

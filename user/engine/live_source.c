@@ -11,7 +11,8 @@
 #define RECORDS_AT_ONCE 1024
 /* Unwinding is slow, and Ctrl-C waits for the end of a batch. */
 #define SNAPSHOTS_AT_ONCE 64
-#define LEAST_WAITING_SNAPSHOTS 65536
+/* As many as there can be open spans, unless --max-spans says more. The room is taken as it is needed. */
+#define LEAST_WAITING_SNAPSHOTS 262144
 
 struct live_source {
 	struct trace_source base;
@@ -86,7 +87,7 @@ static void take_record(void *context, const void *record, size_t size)
 	copy_schema_if_grown(live);
 	if (event->flags & PK_EVENT_TO_TOTAL)
 		decoder_add_to_totals(&live->decoder, event, live->unwound);
-	else
+	else if (event->flags & PK_EVENT_TO_SHOW)
 		live->receive(live->receiver_context, decoder_event(&live->decoder, event));
 	decoder_release(&live->decoder, event);
 }

@@ -221,6 +221,7 @@ static int plan_from_request(struct planner *planner)
 		return -1;
 	follow_goroutines(&planner->state);
 	planner->placement.takes_stacks = slot_of_source(&planner->slots, VALUE_STACK) >= 0;
+	planner->placement.shows_durations = traced_uses_durations(&planner->traced);
 	vec_each(file, &planner->finder.targets.in_scope) {
 		(*file)->was_searched = true;
 		if (plan->watches_for_files)

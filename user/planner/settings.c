@@ -79,7 +79,7 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 				      !plan_has_kernel_probes(plan) && !plan->watches_for_files &&
 				      plan->pair_count <= MAX_PAIRS_KEPT;
 	settings->unfinished = (uint8_t)request->unfinished;
-	settings->has_peeks = request->unfinished && request->detaches;
+	settings->has_peeks = request->unfinished && request->pin_folder;
 	in->plan->schema.has_unfinished = request->unfinished;
 	settings->has_graph = request->graphs;
 	settings->has_off_cpu = request->wall;

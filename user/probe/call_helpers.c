@@ -32,6 +32,7 @@ static void note_calls(struct sites *sites, const struct point *point)
 		struct pk_site *site = site_numbered(sites, number);
 
 		site->call = noting;
+		site_numbered(sites, noting)->flags |= site->flags & PK_SITE_ENDS_ANYWHERE;
 		site->flags |= PK_SITE_SHARED_RETURN |
 			       (sites->drafts.items[number].next_here == NO_SITE ? PK_SITE_CLOSES_CALL : 0);
 	}

@@ -42,7 +42,7 @@ static void warn_of_single_steps(struct placement *placement)
 
 	vec_each(name, names)
 		log_verbose("%s: its durations include a single step", *name);
-	if (names->count)
+	if (names->count && placement->shows_durations)
 		log_warning(
 			"durations of %s%s include the kernel's single step of the probed instruction, which can take "
 			"over 10 us",

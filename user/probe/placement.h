@@ -9,7 +9,7 @@ struct placement {
 	struct finder *finder;
 	struct sites *sites;
 	size_t placed_count;
-	bool takes_stacks;
+	bool takes_stacks, shows_durations;
 
 	struct returns returns;
 	struct set marker_addresses;

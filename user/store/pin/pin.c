@@ -150,9 +150,28 @@ static void set_status(struct pin *pin, enum probekit_status status)
 	__atomic_store_n(&pin->meta->status, status, __ATOMIC_RELEASE);
 }
 
-int pin_publish(struct pin *pin, const char *scope)
+/* With --unfinished, readers add the spans that are open. Running the program takes the owner's rights. */
+static int pin_open_spans(const struct pin *pin, const struct loader *loader)
 {
-	if (write_description(pin))
+	return pin_folder_add(&pin->folder, PIN_SPANS, loader->maps.spans, false) ||
+	       pin_folder_add(&pin->folder, PIN_SWEEP, loader->programs.shared[PROGRAM_SWEEP_SPAN], false) ||
+	       pin_folder_add(&pin->folder, PIN_PEEKED, loader->maps.peeked, false);
+}
+
+/* By now they are in the totals. */
+static void unpin_open_spans(struct pin *pin)
+{
+	pin_entry_list entries = { 0 };
+
+	(void)pin_folder_list(&pin->folder, &pin->arena, &entries);
+	vec_each(entry, &entries)
+		if (entry->kind == PIN_SPANS || entry->kind == PIN_SWEEP || entry->kind == PIN_PEEKED)
+			unlinkat(pin->folder.fd, entry->name, 0);
+}
+
+int pin_publish(struct pin *pin, const struct loader *loader, const char *scope)
+{
+	if (write_description(pin) || (pin->plan->settings.has_peeks && pin_open_spans(pin, loader)))
 		return -1;
 	snprintf(pin->meta->scope, sizeof(pin->meta->scope), "%s", scope);
 	pin->meta->start_unix_ns = clock_ns(CLOCK_REALTIME);
@@ -184,6 +203,8 @@ void pin_note_stop(struct pin *pin, struct pin_progress progress)
 {
 	pin_note_progress(pin, progress);
 	set_status(pin, PROBEKIT_STOPPED);
+	if (pin->plan->settings.has_peeks)
+		unpin_open_spans(pin);
 }
 
 static int pin_link(void *folder, struct link link)
@@ -211,11 +232,6 @@ static int pin_for_readers(const struct pin *pin, const struct attacher *attache
 			return -1;
 	if (has_kprobes(&attacher->links) && attacher->misses_program > 0 &&
 	    pin_folder_add(&pin->folder, PIN_MISSES, attacher->misses_program, false))
-		return -1;
-	if (pin->plan->settings.has_peeks &&
-	    (pin_folder_add(&pin->folder, PIN_SPANS, loader->maps.spans, false) ||
-	     pin_folder_add(&pin->folder, PIN_SWEEP, shared[PROGRAM_SWEEP_SPAN], false) ||
-	     pin_folder_add(&pin->folder, PIN_PEEKED, loader->maps.peeked, false)))
 		return -1;
 	if (!pin->plan->request->wall)
 		return 0;

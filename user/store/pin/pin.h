@@ -16,7 +16,7 @@ struct pin *pin_claim(const struct plan *plan, struct live_schema *schema);
 /* Makes the result maps with their BTF and pins them, for an object that has been opened but not loaded. */
 int pin_make_maps(struct pin *pin, const struct loader *loader, struct targets *targets);
 /* Tells readers that the trace has begun. `scope` says in words what it covers. */
-int pin_publish(struct pin *pin, const char *scope);
+int pin_publish(struct pin *pin, const struct loader *loader, const char *scope);
 const pin_file_list *pin_files(const struct pin *pin);
 
 /* Whether it is time for pin_note_progress(). */
