@@ -9,7 +9,6 @@
 #include "binary/elf/demangle.h"
 #include "probe/source_place.h"
 
-#define INEXACT "has an inlined copy whose code was moved or repeated, so its hits may not be one for each call"
 #define UNPLACED "has an inlined copy that cannot be probed, whose calls are not counted"
 
 struct collector {
@@ -72,12 +71,9 @@ static void add_places(struct collector *collector, const char *name, const sour
 {
 	struct copy_search *search = collector->search;
 
-	vec_each(place, places) {
+	vec_each(place, places)
 		if (add_source_point(search->finder, &inlined_copy_kind, name, search->file, place, search->points))
 			set_add(&collector->incomplete, name, strlen(name));
-		else if (place->is_inexact)
-			search->points->items[search->points->count - 1].missed_calls = INEXACT;
-	}
 	if (!places->count)
 		set_add(&collector->incomplete, name, strlen(name));
 }

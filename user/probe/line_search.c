@@ -3,13 +3,11 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "binary/dwarf/lines.h"
 #include "probe/source_place.h"
 
 #define MAX_LISTED_PATHS 4
-#define INEXACT "has code that the compiler has merged, moved or repeated, so its hits may not be one for each run"
 
 struct search {
 	struct finder *finder;
@@ -28,8 +26,6 @@ static void add_line(struct search *search, struct target_file *file, const stru
 	if (add_source_point(finder, &source_line_kind, name, file, place, search->points))
 		*skipped = arena_printf(finder->arena, "lacks a place: %.*s", first_line_length(error_text()),
 					error_text());
-	else if (place->is_inexact)
-		search->points->items[search->points->count - 1].missed_calls = INEXACT;
 }
 
 static int search_file(struct search *search, struct target_file *file)
@@ -37,27 +33,18 @@ static int search_file(struct search *search, struct target_file *file)
 	struct debug_info *info = debug_info_of(file->elf);
 	size_t first_place = search->lines.places.count, first_point = search->points->count;
 	const char *skipped = NULL;
-	bool is_unmarked = false;
 
 	if (!info)
 		return 0;
 	search->has_dwarf = true;
 	debug_info_find_line(info, &search->lines);
-	for (size_t i = first_place; i < search->lines.places.count; i++) {
-		const struct function_map *map = search->lines.places.items[i].map;
-
+	for (size_t i = first_place; i < search->lines.places.count; i++)
 		add_line(search, file, &search->lines.places.items[i], &skipped);
-		is_unmarked |= map->is_optimised && !map->marks_statements && map->compiler != COMPILER_GO;
-	}
 	if (skipped && search->points->count == first_point)
 		return -1;
 	for (size_t i = first_point; skipped && i < search->points->count; i++)
 		search->points->items[i].missed_calls = skipped;
 	number_occurrences(search->points, first_point);
-	if (is_unmarked && !search->finder->only_lists)
-		log_line("%s is optimised code in which statements are not marked, so the probe is on its first "
-			 "instruction, which the compiler may have moved.",
-			 search->probe->name);
 	return 0;
 }
 
@@ -79,7 +66,8 @@ static int fail_no_statement(const struct search *search)
 	if (!probe->line || (!before && !after))
 		return fail_input_hint("it has only declarations, or its code was not used", "%s has no code",
 				       probe->line ? probe->name : probe->source);
-	error_set(STATUS_BAD_INPUT, "no statement starts at %s: the line has none, or it was optimised away", probe->name);
+	error_set(STATUS_BAD_INPUT, "no statement starts at %s: the line has none, or it was optimised away",
+		  probe->name);
 	if (before && after)
 		return fail_hint("The nearest lines with one are %u and %u", before, after);
 	return fail_hint("The %s line with one is %u", before ? "last" : "first", before ?: after);
@@ -114,7 +102,8 @@ static int fail_no_line(struct search *search, const file_list *files, bool were
 int find_source_lines(struct finder *finder, const struct probe_spec *probe, const file_list *files, bool were_named,
 		      point_list *points)
 {
-	struct search search = { finder, probe, points, .lines = { probe->source, probe->line, .arena = finder->arena } };
+	struct search search = { finder, probe, points,
+				 .lines = { probe->source, probe->line, .arena = finder->arena } };
 
 	vec_each(file, files)
 		if ((were_named || !(*file)->is_library) && search_file(&search, *file))

@@ -12,11 +12,15 @@
 #include "probe/semaphores.h"
 
 #define UNKNOWN_SCOPE "the compiler has left no description of this copy of the code"
+#define MOVED_LINE                                                                                                     \
+	"is in optimised code, where its count may be off (a line that starts with a call or a store is surer)"
+#define MOVED_COPY "has an inlined copy that the optimiser may have moved or repeated, so its count may be off"
 
 int add_source_point(struct finder *finder, const struct probe_kind *kind, const char *name, struct target_file *file,
 		     const struct source_place *place, point_list *points)
 {
 	uint64_t entry = place->map->instances.items->entry;
+	const char *doubt = place->position.line ? MOVED_LINE : MOVED_COPY;
 
 	if (code_check_instruction_start(file->elf, place->address))
 		return -1;
@@ -27,6 +31,8 @@ int add_source_point(struct finder *finder, const struct probe_kind *kind, const
 				 .entry = entry,
 				 .address = place->address,
 				 .is_go = go_abi_at(file->elf, entry) != GO_ABI_NONE,
+				 .missed_calls = place->is_inexact ? doubt : NULL,
+				 .may_be_moved = place->is_inexact,
 				 .source = arena_copy(finder->arena, place, sizeof(*place)) });
 	return 0;
 }

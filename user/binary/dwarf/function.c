@@ -216,6 +216,13 @@ static bool is_unused(const struct function *function, Dwarf_Die *parameter, con
 	return !dwarf_hasattr(parameter, DW_AT_location);
 }
 
+/* A parameter that is assigned before it is read has a location later on, but its callers need not pass it. */
+static bool is_overwritten(const struct location *by_dwarf, const struct location *by_convention)
+{
+	return by_convention->kind == LOCATION_COMPUTED && by_dwarf->kind == LOCATION_UNAVAILABLE &&
+	       text_equals(by_dwarf->text, OPTIMISED_OUT);
+}
+
 static void apply_convention(struct function *function, struct argument *arguments, struct arena *arena)
 {
 	struct abi_call call = { .arch = function->info->file->arch, .arena = &function->info->file->arena };
@@ -236,7 +243,8 @@ static void apply_convention(struct function *function, struct argument *argumen
 					   (!optimised && was_spilled(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
 		if (call.is_lost || (function->is_from_clang && optimised &&
-				     (arguments[i].location.pieces || is_unused(function, die, arguments[i].type))))
+				     (arguments[i].location.pieces || is_unused(function, die, arguments[i].type) ||
+				      is_overwritten(&arguments[i].location, &places[i]))))
 			places[i] = arguments[i].location;
 	}
 	for (size_t i = 0; i < function->parameters.count; i++)
@@ -269,7 +277,8 @@ bool function_parameters(struct binary *file, uint64_t entry, uint64_t probe_add
 	if (is_described && function.parameters.count) {
 		bool is_entry = probe_address == entry ||
 				(function.language == DW_LANG_Go && probe_address == code_go_entry(file, entry));
-		struct code_point point = { file, &function.die, is_entry ? entry : probe_address, .is_entry = is_entry };
+		struct code_point point = { file, &function.die, is_entry ? entry : probe_address,
+					    .is_entry = is_entry };
 
 		add_located(&function, &point, arena, parameters);
 		if (is_entry && may_follow_convention(&function))

@@ -1,19 +1,34 @@
 #include "binary/dwarf/function_map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
 #define MAX_NESTING (4 * MAX_DIE_DEPTH)
 
-enum compiler compiler_of_unit(Dwarf_Die *unit)
+static const char *producer_of(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
-	const char *producer = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_producer, &attribute)) ?: "";
 
-	if (text_starts_with(producer, "GNU "))
+	return dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_producer, &attribute)) ?: "";
+}
+
+enum compiler compiler_of_unit(Dwarf_Die *unit)
+{
+	if (text_starts_with(producer_of(unit), "GNU "))
 		return COMPILER_GCC;
 	return dwarf_srclang(unit) == DW_LANG_Go ? COMPILER_GO : COMPILER_OTHER;
+}
+
+/* gcc records its options, of which the last counts. */
+static bool has_optimising_option(Dwarf_Die *unit)
+{
+	bool optimises = false;
+
+	for (const char *option = producer_of(unit); (option = strstr(option, " -O")); option++)
+		optimises = option[strlen(" -O")] != '0';
+	return optimises;
 }
 
 static struct position position_of(Dwarf_Die *die, unsigned file, unsigned line, unsigned column)
@@ -128,13 +143,16 @@ static void add_rows(struct function_map *map, Dwarf_Lines *lines, size_t count,
 		else
 			high = middle;
 	}
-	for (low = find_opening_row(map, lines, low, count); low < count && row_address(lines, low) < range->end; low++) {
+	for (low = find_opening_row(map, lines, low, count); low < count && row_address(lines, low) < range->end;
+	     low++) {
 		const struct line_row *last = map->rows.count ? &map->rows.items[map->rows.count - 1] : NULL;
 
 		if (!line_row_read(lines, low, &row) || (last && row.address < last->address))
 			continue;
 		row.view = last && last->address == row.address ? last->view + 1 : 0;
-		map->marks_statements |= map->compiler == COMPILER_GCC && !row.is_statement;
+		/* Without marks, gcc has one row an address, and each new line is a statement. */
+		map->marks_statements |= map->compiler == COMPILER_GCC && last && !row.is_statement &&
+					 (row.view || row.position.line != last->position.line);
 		vec_push(&map->info->file->arena, &map->rows, row);
 	}
 }
@@ -154,6 +172,7 @@ static struct function_map *make_map(struct debug_info *info, Dwarf_Die *functio
 	map->info = info;
 	if (dwarf_diecu(function, &unit, NULL, NULL)) {
 		map->compiler = compiler_of_unit(&unit);
+		map->is_optimised = has_optimising_option(&unit);
 		if (dwarf_getsrclines(&unit, &lines, &count))
 			count = 0;
 	}
@@ -167,6 +186,7 @@ static struct function_map *make_map(struct debug_info *info, Dwarf_Die *functio
 		qsort(whole->ranges.items, whole->ranges.count, sizeof(*whole->ranges.items), compare_ranges);
 	vec_each(range, &whole->ranges)
 		add_rows(map, lines, count, range);
+	map->is_optimised |= map->marks_statements;
 	return map;
 }
 

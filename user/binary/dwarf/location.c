@@ -14,7 +14,6 @@
 #include "binary/dwarf/views.h"
 #include "binary/go/abi.h"
 
-#define OPTIMISED_OUT "optimised out at this address"
 #define TOO_COMPLEX "its DWARF location is not a register, a constant or an address"
 #define NOT_STORED_YET "the function's prologue has not stored it yet"
 
@@ -245,7 +244,8 @@ static struct location locate_pieces(const struct code_point *point, Dwarf_Attri
 			break;
 		if (ops[i].atom != DW_OP_piece)
 			continue;
-		struct location_piece piece = { offset, ops[i].number, locate(point, attribute, ops + first, i - first) };
+		struct location_piece piece = { offset, ops[i].number,
+						locate(point, attribute, ops + first, i - first) };
 
 		has_any |= piece.location.kind != LOCATION_UNAVAILABLE;
 		vec_push(&point->file->arena, &pieces, piece);
@@ -254,7 +254,8 @@ static struct location locate_pieces(const struct code_point *point, Dwarf_Attri
 	}
 	if (!has_any)
 		return pieces.count ? pieces.items->location : location_unavailable(TOO_COMPLEX);
-	if (offset != type->size && is_go_function(point->function) && !go_align_pieces(type, pieces.items, pieces.count))
+	if (offset != type->size && is_go_function(point->function) &&
+	    !go_align_pieces(type, pieces.items, pieces.count))
 		return location_unavailable("its DWARF location does not match its fields");
 	whole.pieces = pieces.items;
 	whole.piece_count = pieces.count;
@@ -270,6 +271,10 @@ static struct location locate_value(const struct code_point *point, Dwarf_Attrib
 		return locate_pieces(point, attribute, ops, count, type);
 	struct location location = locate(point, attribute, ops, count);
 
+	/* For a sum with a value that it has spilled, clang 14 leaves out the load, and so describes an address. */
+	if (location.kind == LOCATION_COMPUTED && count > 1 && (type->kind != TYPE_POINTER || count > 2) &&
+	    (ops->atom == DW_OP_fbreg || location.base == point->file->arch->registers.sp))
+		return location_unavailable(TOO_COMPLEX);
 	/* gcc goes on naming a register for the whole struct when it holds only the first field. */
 	if (!point->is_entry && type->kind == TYPE_STRUCT && location.kind == LOCATION_COMPUTED)
 		return location_unavailable("a struct in a register is only known at the function's entry");

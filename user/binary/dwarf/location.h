@@ -4,6 +4,8 @@
 #include "base/location.h"
 #include "binary/dwarf/debug_info.h"
 
+#define OPTIMISED_OUT "optimised out at this address"
+
 /* The instruction at which a function's variables are read. */
 struct code_point {
 	struct binary *file;

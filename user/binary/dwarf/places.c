@@ -8,28 +8,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "binary/code/entry.h"
 #include "binary/code/passes.h"
+#include "binary/dwarf/doubts.h"
+#include "binary/dwarf/mark_order.h"
 #include "binary/dwarf/row_owner.h"
 #include "binary/elf/clones.h"
 #include "binary/elf/demangle.h"
-
-/* A line within one instance, or else the whole of the instance. */
-struct piece {
-	struct function_map *map;
-	uint32_t instance;
-	const struct position *line; /* NULL for the whole */
-	struct position start;	     /* of the statement that begins it, where statements are marked */
-	struct arena *arena, scratch;
-	source_place_list *places;
-};
-
-static bool is_on_line(const struct position *position, const struct position *line)
-{
-	return position && position->line == line->line && position->file && line->file &&
-	       (position->file == line->file || text_equals(position->file, line->file));
-}
 
 /* These hold the second half of a call, but start with a row for the function's first line all the same. */
 static bool continues_call(const struct function_map *map, uint32_t index)
@@ -61,7 +46,8 @@ static const struct position *first_position(const struct function_map *map)
 static void add_place(struct piece *piece, const struct line_row *row, uint64_t address, bool is_exact)
 {
 	struct function_map *map = piece->map;
-	struct source_place place = { map, piece->instance, address, row != NULL, row ? row->view : 0, .is_inexact = !is_exact };
+	struct source_place place = { map,	   piece->instance,	address,
+				      row != NULL, row ? row->view : 0, .is_inexact = !is_exact };
 
 	if (piece->line)
 		place.position = *piece->line;
@@ -70,12 +56,15 @@ static void add_place(struct piece *piece, const struct line_row *row, uint64_t 
 	/* Later statements can start at the entry too, and so can a loop. */
 	place.is_entry = piece->line && !piece->instance && address == map->instances.items->entry && !place.view &&
 			 is_on_line(first_position(map), piece->line);
-	bool is_opening = piece->instance ? row && piece->instance != NO_INSTANCE &&
-						    row->position.line == map->instances.items[piece->instance].declared.line
-					  : place.is_entry;
+	bool is_opening = piece->instance
+				  ? row && piece->instance != NO_INSTANCE &&
+					    row->position.line == map->instances.items[piece->instance].declared.line
+				  : place.is_entry;
 
 	if (piece->line && is_opening && continues_call(map, piece->instance))
 		return;
+	function_map_decode(map);
+	place.is_inexact |= !place.is_entry && !start_is_sure(piece, address);
 	if (address == map->instances.items->entry && map->compiler == COMPILER_GO)
 		place.address = code_go_entry(map->info->file, address);
 	vec_push(piece->arena, piece->places, place);
@@ -102,59 +91,13 @@ static bool ends_piece(struct piece *piece, struct line_row *row)
 	return owner != NO_INSTANCE && !instance_is_within(piece->map, owner, piece->instance);
 }
 
-static bool is_in_piece(const struct piece *piece, uint32_t node)
-{
-	const struct function_map *map = piece->map;
-	const struct line_row *row = map->row_of[node];
-
-	if (!piece->line)
-		return instance_is_within(map, map->innermost[node], piece->instance);
-	/* Go chooses the instruction that stands for a statement, and may run others of the line well before. */
-	if (map->compiler == COMPILER_GO &&
-	    (!row || !row->is_statement || row->address != map->graph.nodes.items[node].instruction.address ||
-	     map->innermost[node] != piece->instance))
-		return false;
-	return is_on_line(function_map_position(map, node, piece->instance), piece->line);
-}
-
-static bool has_code(const struct piece *piece)
-{
-	for (uint32_t node = 0; node < piece->map->graph.nodes.count; node++)
-		if (is_in_piece(piece, node))
-			return true;
-	return false;
-}
-
-/*
- * A statement with no code that comes just before a label has the label's address, where other paths arrive too.
- * So has the entry of a copy that starts with a loop.
- */
-static bool may_precede_label(const struct piece *piece, const struct line_row *row)
-{
-	const struct function_map *map = piece->map;
-	uint32_t node = flow_node_at(&map->graph, row->address);
-	bool is_fallen_into = row->address == map->instances.items->entry, is_jumped_to = false, is_own_loop = false;
-
-	if (node == NO_NODE)
-		return false;
-	vec_each(previous, &map->graph.nodes.items[node].previous) {
-		const struct flow_node *from = &map->graph.nodes.items[*previous];
-		bool is_jump = from->instruction.target == row->address && from->instruction.flow != FLOW_CALL;
-
-		is_jumped_to |= is_jump;
-		is_fallen_into |= !is_jump;
-		is_own_loop |= is_jump && from->rank >= map->graph.nodes.items[node].rank && is_in_piece(piece, *previous);
-	}
-	return is_fallen_into && is_jumped_to && (is_own_loop || !has_code(piece));
-}
-
 /* All the statements of a macro have one position, so that alone does not tell them from copies of a statement. */
 static void add_by_marks(struct piece *piece)
 {
 	struct function_map *map = piece->map;
 	VEC(struct line_row *) rows = { 0 };
 	pass_mark_list marks = { 0 };
-	size_t beginnings = 0;
+	size_t beginnings = 0, first = piece->places->count;
 
 	vec_each(row, &map->rows)
 		beginnings += begins_piece(piece, row);
@@ -176,32 +119,47 @@ static void add_by_marks(struct piece *piece)
 
 	for (size_t i = 0; i < marks.count; i++)
 		if (marks.items[i].is_start)
-			add_place(piece, rows.items[i], rows.items[i]->address, is_exact && !may_precede_label(piece, rows.items[i]));
+			add_place(piece, rows.items[i], rows.items[i]->address,
+				  is_exact && !may_precede_label(piece, rows.items[i]));
+	if (piece->line && piece->places->count > first && !marks_are_in_order(map, piece->instance, &piece->start))
+		piece->places->items[first].is_inexact = true;
 }
 
-/* An unrolled loop has the code of every position several times over, and its paths do not show that. */
+static size_t count_position(struct piece *piece, struct hashmap *counts, const struct position *position)
+{
+	void **count = hashmap_slot(counts, position, sizeof(*position));
+
+	*count = *count ?: arena_new(&piece->scratch, size_t);
+	return ++*(size_t *)*count;
+}
+
+/* An unrolled loop has one call, or the code of every position, several times over. Its paths do not show that. */
 static size_t count_repeats(struct piece *piece, const bool *is_inside)
 {
 	const struct function_map *map = piece->map;
-	struct hashmap runs = { 0 };
-	size_t fewest = SIZE_MAX;
+	const struct flow_node *nodes = map->graph.nodes.items;
+	struct hashmap runs = { 0 }, calls = { 0 };
+	size_t fewest_runs = 0, most_calls = 0;
 
 	for (uint32_t node = 0; node < map->graph.nodes.count; node++) {
 		const struct line_row *row = map->row_of[node];
 
-		if (!is_inside[node] || !row || !row->position.line ||
-		    (node && map->row_of[node - 1] == row && map->graph.nodes.items[node - 1].instruction.flow != FLOW_CALL) ||
-		    map->graph.nodes.items[node].instruction.is_padding)
+		if (!is_inside[node] || !row || !row->position.line || nodes[node].instruction.is_padding)
 			continue;
-		void **count = hashmap_slot(&runs, &row->position, sizeof(row->position));
+		if (!node || map->row_of[node - 1] != row || nodes[node - 1].instruction.flow == FLOW_CALL)
+			count_position(piece, &runs, &row->position);
+		if (nodes[node].instruction.flow == FLOW_CALL && nodes[node].is_reached &&
+		    map->innermost[node] == piece->instance) {
+			size_t count = count_position(piece, &calls, &row->position);
 
-		*count = *count ?: arena_new(&piece->scratch, size_t);
-		++*(size_t *)*count;
+			most_calls = MAX(most_calls, count);
+		}
 	}
 	hashmap_each(entry, &runs)
-		fewest = MIN(fewest, *(size_t *)entry->value);
+		fewest_runs = MIN(fewest_runs ?: SIZE_MAX, *(size_t *)entry->value);
 	hashmap_free(&runs);
-	return fewest == SIZE_MAX ? 0 : fewest;
+	hashmap_free(&calls);
+	return MAX(fewest_runs, most_calls);
 }
 
 static void add_by_code(struct piece *piece)
@@ -213,8 +171,8 @@ static void add_by_code(struct piece *piece)
 	bool *is_inside = arena_array(&piece->scratch, map->graph.nodes.count, sizeof(bool));
 
 	for (uint32_t node = 0; node < map->graph.nodes.count; node++)
-		is_inside[node] = is_in_piece(piece, node) &&
-				  (map->graph.nodes.items[node].is_reached || !map->graph.nodes.items[node].instruction.is_padding);
+		is_inside[node] = is_in_piece(piece, node) && (map->graph.nodes.items[node].is_reached ||
+							       !map->graph.nodes.items[node].instruction.is_padding);
 	bool may_be_moved = map->compiler != COMPILER_GO && (map->is_optimised || map->marks_statements);
 	size_t repeats = may_be_moved ? count_repeats(piece, is_inside) : 0;
 

@@ -1,0 +1,9 @@
+/* Whether optimised code can be trusted to pass a piece's start once for each time that the source does. */
+#pragma once
+
+#include "binary/dwarf/piece.h"
+
+/* Whether paths that do not run the piece may reach the address of this mark too. */
+bool may_precede_label(const struct piece *piece, const struct line_row *row);
+/* False if the optimiser was free to move, copy or drop the code at this start. The map must be decoded. */
+bool start_is_sure(const struct piece *piece, uint64_t address);
