@@ -73,6 +73,7 @@ enum probekit_partial {
 	PROBEKIT_PARTIAL_OVERWRITTEN = 1 << 2, /* a probed file was overwritten in place */
 	PROBEKIT_PARTIAL_REPLACED = 1 << 3,    /* its path has come to name another file, or none */
 	PROBEKIT_PARTIAL_SHARED = 1 << 4,      /* too many, not too few: another function has the same code */
+	PROBEKIT_PARTIAL_OPTIMISED = 1 << 5,   /* too many or too few: a line's or a copy's code may have been moved */
 };
 
 /* In place of a probe's number. */

@@ -44,6 +44,7 @@ struct instruction {
 	uint8_t size;
 	bool reads_reference;
 	bool is_padding;
+	bool stores; /* to memory, by way of another register than the stack pointer; a rare form may be missed */
 };
 
 /* What decides whether a probe can be moved past an instruction. */

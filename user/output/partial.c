@@ -4,7 +4,7 @@
 
 #define KNOWN_BITS                                                                                                     \
 	(PROBEKIT_PARTIAL_INLINED | PROBEKIT_PARTIAL_SKIPPED | PROBEKIT_PARTIAL_OVERWRITTEN |                          \
-	 PROBEKIT_PARTIAL_REPLACED | PROBEKIT_PARTIAL_SHARED)
+	 PROBEKIT_PARTIAL_REPLACED | PROBEKIT_PARTIAL_SHARED | PROBEKIT_PARTIAL_OPTIMISED)
 
 const struct partial_reason partial_reasons[PARTIAL_REASON_COUNT] = {
 	{ PROBEKIT_PARTIAL_INLINED, "inlined", "calls that the compiler inlined are not counted" },
@@ -12,6 +12,7 @@ const struct partial_reason partial_reasons[PARTIAL_REASON_COUNT] = {
 	{ PROBEKIT_PARTIAL_OVERWRITTEN, "overwritten", "a probed file was overwritten during the trace" },
 	{ PROBEKIT_PARTIAL_REPLACED, "replaced", "a probed file was replaced or deleted during the trace" },
 	{ PROBEKIT_PARTIAL_SHARED, "shared", "another function has the same code, and its calls are counted too" },
+	{ PROBEKIT_PARTIAL_OPTIMISED, "optimised", "the compiler may have moved, merged or repeated the code" },
 	{ ~KNOWN_BITS, "unknown", "a later Probekit pinned it, and gave a reason that this one does not know" },
 };
 

@@ -10,7 +10,7 @@ struct partial_reason {
 	const char *meaning;
 };
 
-#define PARTIAL_REASON_COUNT 6
+#define PARTIAL_REASON_COUNT 7
 
 extern const struct partial_reason partial_reasons[PARTIAL_REASON_COUNT];
 

@@ -22,7 +22,8 @@ struct point {
 	/* Why a row for this function lacks some of its calls, to follow its name in a message; or NULL. */
 	const char *missed_calls;
 	uint32_t inlined_copies;
-	bool shares_code; /* with another function, so the row has too many calls; `missed_calls` says so */
+	bool shares_code;  /* with another function, so the row has too many calls; `missed_calls` says so */
+	bool may_be_moved; /* by the optimiser, so the row may have too many or too few; likewise */
 	const struct source_place *source; /* of a line or an inlined copy; else NULL */
 	uint32_t occurrence;		   /* tells apart those of one row that start at one instruction */
 

@@ -34,6 +34,9 @@ static void decode_word(uint32_t word, struct instruction *instruction)
 
 	instruction->size = INSTRUCTION_SIZE;
 	instruction->is_padding = word == NOP;
+	/* str and stp of general registers, where the base is not sp */
+	instruction->stores =
+		((word & 0x3ec00000) == 0x38000000 || (word & 0x3e400000) == 0x28000000) && (word >> 5 & 31) != 31;
 	instruction->reads_reference = (word & 0x3b000000) == 0x18000000; /* ldr of a literal */
 	if (instruction->reads_reference || (word & 0x9f000000) == 0x10000000 /* adr */)
 		instruction->reference = relative(instruction->address, word, 5, 19);

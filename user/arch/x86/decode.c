@@ -183,6 +183,24 @@ static enum flow flow_of(const cs_insn *decoded, bool is_direct)
 	}
 }
 
+/* capstone's own record of which operands are written is wrong for several common instructions. */
+static bool stores(const cs_insn *decoded)
+{
+	static const uint16_t known[] = { X86_INS_MOV,	 X86_INS_MOVUPS, X86_INS_MOVAPS, X86_INS_MOVSD,
+					  X86_INS_MOVSS, X86_INS_MOVQ,	 X86_INS_ADD,	 X86_INS_SUB,
+					  X86_INS_INC,	 X86_INS_DEC,	 X86_INS_AND,	 X86_INS_OR,
+					  X86_INS_XOR,	 X86_INS_XADD,	 X86_INS_XCHG,	 X86_INS_CMPXCHG };
+	const cs_x86_op *first = decoded->detail->x86.operands;
+
+	if (!decoded->detail->x86.op_count || first->type != X86_OP_MEM || first->mem.base == X86_REG_RSP ||
+	    first->mem.base == X86_REG_ESP)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (decoded->id == known[i])
+			return true;
+	return false;
+}
+
 static bool decode_with_capstone(const struct code_reader *code, struct instruction *instruction)
 {
 	const cs_insn *decoded = x86_decode(code, instruction->address);
@@ -195,6 +213,7 @@ static bool decode_with_capstone(const struct code_reader *code, struct instruct
 	instruction->size = decoded->size;
 	instruction->flow = flow_of(decoded, is_direct);
 	instruction->is_padding = decoded->id == X86_INS_NOP;
+	instruction->stores = stores(decoded);
 	if (is_direct && instruction->flow >= FLOW_CALL && instruction->flow <= FLOW_JUMP)
 		instruction->target = x86->operands[0].imm;
 	for (unsigned i = 0; i < x86->op_count; i++) {
@@ -213,6 +232,7 @@ static bool decode_with_capstone(const struct code_reader *code, struct instruct
 struct memo {
 	uint8_t bytes[MAX_INSTRUCTION_SIZE];
 	uint8_t size, word_size;
+	bool stores;
 };
 
 static struct memo *memo_for(const uint8_t *bytes)
@@ -232,13 +252,16 @@ static bool decode_with_memo(const struct code_reader *code, const uint8_t *byte
 	if (memo->word_size == code->arch->word_size &&
 	    memcmp(memo->bytes, bytes, MAX(memo->size, MEMO_KEY_SIZE)) == 0) {
 		instruction->size = memo->size;
+		instruction->stores = memo->stores;
 		return true;
 	}
 	if (!decode_with_capstone(code, instruction))
 		return false;
 	if (instruction->flow == FLOW_NEXT && !instruction->is_padding && !instruction->reference &&
 	    !instruction->reads_reference) {
-		*memo = (struct memo){ .size = instruction->size, .word_size = code->arch->word_size };
+		*memo = (struct memo){ .size = instruction->size,
+				       .word_size = code->arch->word_size,
+				       .stores = instruction->stores };
 		memcpy(memo->bytes, bytes, sizeof(memo->bytes));
 	}
 	return true;
