@@ -15,6 +15,7 @@
  */
 #pragma once
 
+#include "core/sched.h"
 #include "find_sleepers.h"
 #include "stack/stack.h"
 #include "stages/entry_arguments.h"
@@ -235,6 +236,7 @@ static __always_inline void start_sleepers_wait(struct scratch *scratch, const s
 	struct probekit_stack_head *stack = element(&scratch_stacks, scratch->number);
 	struct pk_event *event = event_of(scratch);
 
+	note_sched(scratch, sched_off_cpu(task_of(scratch)));
 	if (!hit.site || !event || !build_event(&hit, PK_VARIANT_FULL, event) || lacks_copy(scratch))
 		return;
 	if (settings.stacks != PK_STACKS_NONE && stack) {
@@ -269,4 +271,17 @@ GLOBAL int pk_account_wait(__u32 tid, __u64 now, __u32 goes_on)
 	if (!goes_on)
 		drop_wait(tid);
 	return 0;
+}
+
+/* A wakeup ends a sleep, and what follows is a wait for a CPU. */
+static __always_inline void split_wait(__u32 tid)
+{
+	struct pk_span *wait = find_wait(tid);
+	struct pk_event *stored = wait ? event_in(wait) : NULL;
+
+	if (!stored || *slot_in(stored, settings.sched_slot) == PK_RUNNABLE)
+		return;
+	pk_account_wait(tid, bpf_ktime_get_ns(), true);
+	*slot_in(stored, settings.sched_slot) = PK_RUNNABLE;
+	stored->flags &= ~PK_EVENT_WAS_COUNTED;
 }

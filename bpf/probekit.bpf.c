@@ -8,6 +8,7 @@
 #include "kernel_depth.h"
 #include "kprobe_misses.h"
 #include "lifecycle.h"
+#include "looks.h"
 #include "tracepoint.h"
 #include "watchpoints/trap.h"
 
@@ -239,6 +240,7 @@ ENTRY int pk_sample(__u64 *context)
 	if (is_idle() || !begin_hit(&hit, settings.sample_site))
 		return 0;
 	hit.scratch->weight = context[REGISTER_WORDS];
+	note_sched(hit.scratch, PK_RUNNING);
 	run_stages(&hit, PK_VARIANT_FULL, context, true);
 	return 0;
 }
@@ -259,9 +261,27 @@ ENTRY int pk_switch(__u64 *arguments)
 	if (is_idle() || task_has_flag(current_task(), PF_EXITING) || !begin_hit(&hit, settings.off_cpu_site))
 		return 0;
 	hit.scratch->switch_ns = now;
+	/* A thread that is preempted on its way to sleep stays runnable, whatever its state. */
+	note_sched(hit.scratch, (__u8)arguments[0] ? PK_RUNNABLE : sched_of_state(arguments[3]));
 	/* The innermost kernel frame of every wait is the scheduler's, which tells nothing. */
 	run_stages(&hit, PK_VARIANT_FULL, arguments, settings.stacks != PK_STACKS_LEAF);
 	return 0;
+}
+
+/* At sched_wakeup, if the trace uses `sched`. */
+ENTRY int pk_wakeup(__u64 *arguments)
+{
+	if (control.is_live)
+		split_wait(tid_of((struct task_struct *)arguments[0]));
+	return 0;
+}
+
+/* The context is the kernel's struct bpf_iter__task, whose task is NULL after the last. */
+ENTRY int pk_look(struct task_struct **context)
+{
+	struct task_struct *task = context[1];
+
+	return task ? look_at(task) : NEXT_TASK;
 }
 
 /* Run by user space, with a tid. */

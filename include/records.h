@@ -94,6 +94,7 @@ enum pk_task_list {
 
 /* Of a sleeper's memory: enough for the longest chains of pointers, and a page for each walked frame. */
 #define PK_MAX_COPIES 1024
+#define PK_COPY_WAS_USED 1ULL /* added to a copy's address */
 
 #define PK_MAX_WALKED_FRAMES 180
 
@@ -173,4 +174,5 @@ struct pk_control {
 	__u32 control_events_lost, holds_cut_short, last_ticket;
 	__u32 released_tickets[PK_HOLD_SLOTS];
 	struct pk_watch_control watch;
+	struct pk_look_control looks;
 };

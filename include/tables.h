@@ -3,6 +3,7 @@
 
 #include "fetches.h"
 #include "probekit/pinned.h"
+#include "wall.h"
 #include "watchpoints.h"
 #include "state_tables.h"
 
@@ -230,5 +231,9 @@ struct pk_settings {
 	__u32 cpu_count, spare_scratch, ring_size;
 	__u32 sample_site, off_cpu_site;
 	__u32 cell_count, sites_per_cell;
+
+	/* See wall.h. */
+	__u8 has_looks, reads_syscall, sched_slot;
+	__u8 filters_whole_waits; /* by their durations, so none is counted before it ends */
 	struct pk_cell cells[PK_MAX_CELLS];
 };

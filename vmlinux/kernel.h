@@ -120,8 +120,18 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_WAKING 0x200
+#define TASK_NOLOAD 0x400
+
+struct sched_info {
+	unsigned long long last_arrival, last_queued;
+} RELOCATED;
+
 struct task_struct {
 	struct thread_info thread_info;
+	unsigned int __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+	struct sched_info sched_info;
 	void *stack;
 	int on_cpu;
 	struct list_head tasks, thread_node;

@@ -53,11 +53,16 @@ static __always_inline const void *user_memory(const struct scratch *scratch, __
 		return (const void *)address;
 	__u64 offset = address % PK_PAGE_SIZE;
 	__u64 pages = address - offset + (offset + size + PK_PAGE_SIZE - 1) / PK_PAGE_SIZE;
-	const __u64 *copy = bpf_map_lookup_elem(&copies, &pages);
+	__u64 *copy = bpf_map_lookup_elem(&copies, &pages);
 
-	if (!copy)
+	if (!copy) {
 		control.wanted_copy = pages;
-	return copy && *copy ? (const void *)(*copy + offset) : NULL;
+		return NULL;
+	}
+	__u64 start = *copy & ~PK_COPY_WAS_USED;
+
+	*copy |= PK_COPY_WAS_USED;
+	return start ? (const void *)(start + offset) : NULL;
 }
 
 static __always_inline __u32 cpu_of(const struct scratch *scratch)

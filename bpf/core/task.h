@@ -38,6 +38,11 @@ static __always_inline bool in_32_bit_syscall(void)
 	return bpf_get_current_task_btf()->thread_info.status & TS_COMPAT;
 }
 
+static __always_inline bool is_32_bit_syscall(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread_info.status) & TS_COMPAT;
+}
+
 static __always_inline __u64 thread_pointer(struct task_struct *task, bool is_32_bit)
 {
 	if (!is_32_bit)
@@ -65,6 +70,11 @@ static __always_inline bool runs_32_bit_code(const __u64 *registers __attribute_
 static __always_inline bool in_32_bit_syscall(void)
 {
 	return bpf_get_current_task_btf()->thread_info.flags >> TIF_32BIT & 1;
+}
+
+static __always_inline bool is_32_bit_syscall(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread_info.flags) >> TIF_32BIT & 1;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task, bool is_32_bit)

@@ -44,18 +44,20 @@ int sampling_attach(struct attacher *attacher)
 		return 0;
 	if (attach_samplers(attacher))
 		return -1;
-	if (!attacher->plan->request->wall)
+	if (!plan_times_waits(attacher->plan))
 		return 0;
 	if (programs_get(&attacher->loader->programs, PROGRAM_FLUSH_WAIT) < 0 ||
 	    programs_get(&attacher->loader->programs, PROGRAM_FIND_SLEEPERS) < 0 ||
 	    programs_get(&attacher->loader->programs, PROGRAM_START_WAIT) < 0)
+		return -1;
+	if (attacher->plan->settings.sched_slot != PK_NO_SLOT && attach_tracepoint(attacher, PROGRAM_WAKEUP, "sched_wakeup"))
 		return -1;
 	return attach_tracepoint(attacher, PROGRAM_SWITCH, "sched_switch");
 }
 
 int sampling_start(struct attacher *attacher, const struct cgroup *cgroup)
 {
-	return attacher->plan->request->wall ? sleepers_start_waits(attacher->loader, cgroup, monotonic_ns()) : 0;
+	return plan_times_waits(attacher->plan) ? sleepers_start_waits(attacher->loader, cgroup, monotonic_ns()) : 0;
 }
 
 struct waiters {
@@ -88,7 +90,7 @@ void sampling_flush_waits(int spans, int flush_program)
 
 void sampling_flush(const struct attacher *attacher)
 {
-	if (attacher->plan->request->wall)
+	if (plan_times_waits(attacher->plan))
 		sampling_flush_waits(attacher->loader->maps.spans,
 				     attacher->loader->programs.shared[PROGRAM_FLUSH_WAIT]);
 }

@@ -42,6 +42,7 @@ int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const
 	size_t count = 0;
 	int failed;
 
+	pthread_mutex_lock(&loader->copies_lock);
 	for (;;) {
 		loader->control->wanted_copy = 0;
 		failed = programs_run(&loader->programs, kind, arguments, argument_count);
@@ -54,6 +55,7 @@ int sleepers_run(struct loader *loader, enum program_kind kind, pid_t tid, const
 	}
 	while (count)
 		result_map_remove(loader->maps.copies, &wanted[--count]);
+	pthread_mutex_unlock(&loader->copies_lock);
 	arena_free(&copies);
 	return failed;
 }

@@ -9,6 +9,9 @@
 #include "output/output.h"
 
 #define DEFAULT_FREQUENCY 99
+/* How much of a CPU --wall=sample may take, in thousandths. */
+#define LOOK_PERMILLE 50
+#define LOOK_PERMILLE_WITH_FREQUENCY 250
 
 static const struct value_spec duration_value = { .text = "duration", .source = VALUE_DURATION };
 
@@ -63,7 +66,9 @@ static int settle_sampling(struct invocation *invocation)
 	const struct conflict conflicts[] = {
 		{ request->probes.count || invocation->operands.count,
 		  "stateprof samples, so it takes no probe to trace",
-		  "a command goes after --, and a probe in --mark, --phase, --start or --within" },
+		  request->wall && invocation->operands.count && text_equals(invocation->operands.items[0], "sample")
+			  ? "write --wall=sample, with no space"
+			  : "a command goes after --, and a probe in --mark, --phase, --start or --within" },
 		{ request->spans || request->sum || request->hist || request->printed.count,
 		  "spans, --sum, --hist and --print are for probes, not for samples",
 		  "use sdttrace or functrace, which have the state too: --by state" },
@@ -77,6 +82,8 @@ static int settle_sampling(struct invocation *invocation)
 	if (request->wall && !request->sampled->is_clock)
 		return fail_input_hint("leave one out", "--wall adds time, so it cannot go with --event %s",
 				       request->sampled->name);
+	if (invocation->wall_method == WALL_SAMPLE)
+		request->look_permille = request->frequency ? LOOK_PERMILLE_WITH_FREQUENCY : LOOK_PERMILLE;
 	/* The kernel's own events are rare enough to take every one, which makes their totals exact. */
 	if (!request->frequency && request->sampled->is_software && !request->sampled->is_clock)
 		request->period = 1;
@@ -150,6 +157,8 @@ static int settle_pins(const struct invocation *invocation)
 		{ request->detaches && invocation->launched && !request->command,
 		  "with -a, -t or --cgroup a command only times the trace, so it cannot go with --detach",
 		  "leave out the command, and end the trace with tracepin remove" },
+		{ request->detaches && request->look_permille,
+		  "--wall=sample needs the tracer to stay, so it cannot go with --detach", "use the exact --wall" },
 		{ request->detaches && request->waits, "--wait needs the tracer to stay, so it cannot go with --detach",
 		  "name the library with -x FILE" },
 		{ request->detaches && request->waits_for_children,

@@ -119,6 +119,12 @@ TAKER(take_unfinished)
 	return 0;
 }
 
+TAKER(take_wall)
+{
+	invocation->request.wall = true;
+	return text ? take_choice(invocation, setting, field, text) : 0;
+}
+
 TAKER(take_gate_reach)
 {
 	invocation->has_gate_reach = true;
@@ -357,7 +363,7 @@ static const struct setting settings[] = {
 
 	{ "--frequency", 'F', take_number, ASKS(frequency), .most = MOST_FREQUENCY },
 	{ "--event", 0, take_text, IN(event_name) },
-	{ "--wall", 0, take_flag, ASKS(wall) },
+	{ "--wall", 0, take_wall, IN(wall_method), .choices = "exact|sample" },
 
 	{ "--output", 'o', take_text, IN(output_path), .suits_listing = true },
 	{ "--format", 0, take_text, IN(format), .suits_listing = true },
@@ -389,7 +395,7 @@ int options_parse(struct invocation *invocation, int argc, char **argv)
 	char letters[2 * COUNT_OF(settings) + 3] = "-:", *next_letter = letters + 2;
 
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
-		bool has_value = settings[i].take != take_flag;
+		int has_value = settings[i].take == take_wall ? optional_argument : settings[i].take != take_flag;
 
 		long_options[i] = (struct option){ settings[i].name + 2, has_value, NULL,
 						   settings[i].letter ?: FIRST_LONG_CODE + (int)i };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "attach/kernel_probes.h"
+#include "attach/looks.h"
 #include "attach/sampling.h"
 #include "attach/slow_links.h"
 #include "attach/tracepoints.h"
@@ -41,6 +42,7 @@ struct engine {
 	struct link_cleanup cleanup;
 	struct attacher attacher;
 	struct uprobes uprobes;
+	struct looks looks;
 
 	struct gaps gaps;
 	struct scope scope;
@@ -70,6 +72,7 @@ static void connect_attaching(struct engine *engine)
 	engine->attacher =
 		(struct attacher){ .plan = engine->plan, .loader = &engine->loader, .skips = &engine->skips };
 	engine->uprobes = (struct uprobes){ .attacher = &engine->attacher, .cleanup = &engine->cleanup };
+	engine->looks = (struct looks){ .attacher = &engine->attacher };
 }
 
 static void connect_following(struct engine *engine, struct planner *planner, pid_t launched)
@@ -159,7 +162,7 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 
 	attacher_begin(&engine->attacher, stopping);
 	/* One call for each mechanism that attaches once for the whole trace. */
-	if (kernel_probes_attach(&engine->attacher) || tracepoints_attach(&engine->attacher) || sampling_attach(&engine->attacher))
+	if (kernel_probes_attach(&engine->attacher) || tracepoints_attach(&engine->attacher) || sampling_attach(&engine->attacher) || looks_attach(&engine->looks))
 		return -1;
 	/* Uprobes are attached process by process, so BPF must be following forks before they are. */
 	if (scope_attach(scope, &engine->targets->processes, processes_need_events(engine->plan)) ||
@@ -179,7 +182,7 @@ int engine_start(struct engine *engine)
 {
 	engine->missed_before_start = missed_since_attach(engine);
 	engine->loader.control->is_live = true;
-	if (sampling_start(&engine->attacher, &engine->targets->cgroup) || processes_look_again(&engine->processes))
+	if (sampling_start(&engine->attacher, &engine->targets->cgroup) || looks_start(&engine->looks) || processes_look_again(&engine->processes))
 		return -1;
 	/* If no descriptor was left to read /proc with, a live process may have been taken for gone. */
 	return descriptors_are_left(DESCRIPTORS_FOR_PROC) ? 0 : fail_to_attach("the target", EMFILE);
@@ -202,6 +205,7 @@ void engine_stop(struct engine *engine)
 
 	engine->loader.control->is_live = false;
 	overwrites_stop(&engine->overwrites);
+	looks_stop(&engine->looks);
 	engine->control_events.is_stopped = true;
 	engine->missed = missed_since_attach(engine) - engine->missed_before_start;
 	uint64_t traps = watched_threads_stop(&engine->watched);
@@ -213,7 +217,7 @@ void engine_stop(struct engine *engine)
 	/* The kernel counts a trap even if it then skips our program, as it does while a BPF map is in use on that CPU.
 	 */
 	engine->missed += traps - MIN(traps, engine->loader.control->watch.traps);
-	engine_flush_waits(engine);
+	sampling_flush(&engine->attacher);
 	unfinished_stop(&engine->unfinished, stop_ns);
 	if (engine->pin)
 		pin_note_stop(engine->pin, progress_so_far(engine));
@@ -235,6 +239,7 @@ void engine_close(struct engine *engine)
 	if (!engine)
 		return;
 	pin_close(engine->pin);
+	looks_close(&engine->looks);
 	gather_links(engine);
 	size_t slow_links = MIN(engine->attacher.slow_links, engine->attacher.links.count);
 
@@ -369,7 +374,8 @@ struct result_maps engine_result_maps(const struct engine *engine)
 
 void engine_flush_waits(struct engine *engine)
 {
-	sampling_flush(&engine->attacher);
+	if (!engine->plan->settings.filters_whole_waits)
+		sampling_flush(&engine->attacher);
 }
 
 struct unfinished *engine_unfinished(struct engine *engine)
@@ -431,5 +437,6 @@ const string_list *engine_changed_files(const struct engine *engine)
 
 void engine_warn_of_gaps(const struct engine *engine)
 {
+	looks_warn(&engine->looks);
 	gaps_warn(&engine->gaps, processes_count_waiting_children(&engine->processes), engine->loader.control);
 }

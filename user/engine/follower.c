@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/thread.h"
 
 /* No event says that a waiting child can now be probed, or that a pin is due to be refreshed, so poll for those. */
 #define WAITING_CHILD_DELAY_MS 50
@@ -109,16 +110,8 @@ static void *follow(void *argument)
 
 void follower_start(struct follower *follower)
 {
-	sigset_t blocked, before;
+	int cause = thread_start(&follower->thread, follow, follower);
 
-	/* Ctrl-C must interrupt the main thread's waits. A fault can only be handled by the thread that made it. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	sigdelset(&blocked, SIGSEGV);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	int cause = pthread_create(&follower->thread, NULL, follow, follower);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	follower->has_thread = !cause;
 	if (cause)
 		log_warning("cannot start a thread (%s), so slow output can delay a process that loads a library; "

@@ -167,7 +167,7 @@ static void size_working_space(struct loader *loader)
 			   offsetof(struct pk_saved_arguments, words) + settings->saved_words * sizeof(uint64_t));
 	set_values(object->maps.zeros, 1,
 		   MAX(MAX(sizeof(struct pk_peeked) + settings->key_size, bpf_map__value_size(object->maps.threads)),
-		       sizeof(struct pk_image_biases)));
+		       MAX(sizeof(struct pk_image_biases), sizeof(struct pk_last_look))));
 	if (settings->has_switch || settings->has_within || settings->has_marks || settings->has_phases)
 		set_entries(object->maps.threads, open);
 	if (settings->gate_reach == PK_GATE_PROCESS)
@@ -182,7 +182,10 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.image_biases, MAX_IMAGE_PROCESSES);
 	if (settings->has_spans || settings->has_off_cpu)
 		set_values(object->maps.spans, open_with_slack, sizeof(struct pk_span) + settings->record_size);
-	if (settings->has_off_cpu) {
+	if (settings->has_looks) {
+		set_entries(object->maps.last_looks, open_with_slack);
+		set_entries(object->maps.look_buffer, PK_LOOK_PAGES);
+	} else if (settings->has_off_cpu) {
 		/* Every wait ends, so none need be evicted, and one that finds no room can be counted. */
 		bpf_map__set_type(object->maps.spans, BPF_MAP_TYPE_HASH);
 	}
@@ -254,7 +257,11 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		kinds |= 1U << PROGRAM_SAMPLE;
 	if (plan->classifier)
 		kinds |= 1U << PROGRAM_TRY_CLASSIFIER;
-	if (plan->request->wall)
+	if (plan->settings.has_looks)
+		kinds |= 1U << PROGRAM_LOOK;
+	if (plan_times_waits(plan) && plan->settings.sched_slot != PK_NO_SLOT)
+		kinds |= 1U << PROGRAM_WAKEUP;
+	if (plan_times_waits(plan))
 		kinds |= 1U << PROGRAM_SWITCH | 1U << PROGRAM_FLUSH_WAIT | 1U << PROGRAM_FIND_SLEEPERS |
 			 1U << PROGRAM_START_WAIT;
 	if (plan->settings.cell_count)
@@ -272,7 +279,7 @@ static void note_descriptors(struct loader *loader)
 		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),   DESCRIPTOR(events),	 DESCRIPTOR(control_events),
 		DESCRIPTOR(scratches), DESCRIPTOR(spans),      DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
 		DESCRIPTOR(copies),    DESCRIPTOR(departures), DESCRIPTOR(peeked),	 DESCRIPTOR(stored_values),
-		DESCRIPTOR(otel_keys),
+		DESCRIPTOR(otel_keys), DESCRIPTOR(look_buffer),
 	};
 #undef DESCRIPTOR
 }

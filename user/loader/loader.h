@@ -1,6 +1,8 @@
 /* The BPF object of one trace: opened, sized for the plan, and loaded. */
 #pragma once
 
+#include <pthread.h>
+
 #include "loader/classifier.h"
 #include "loader/programs.h"
 #include "loader/result_maps.h"
@@ -14,7 +16,7 @@ struct maps {
 	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
 	int meta, totals, buckets, extremes, stacks, events, control_events;
 	int scratches, spans, image_biases, sleepers, copies, stored_values, otel_keys;
-	int departures, peeked;
+	int departures, peeked, look_buffer;
 };
 
 /* libbpf's descriptions of the maps that can be pinned. Before the load, each can be given a map that we made. */
@@ -38,6 +40,7 @@ struct loader {
 	struct classifier_maps classifier_maps;
 	volatile struct pk_control *control;
 	struct pk_return_calibration *return_calibration;
+	pthread_mutex_t copies_lock; /* for whoever runs a program that uses `copies` and control->wanted_copy */
 };
 
 /* Opens the object and sizes its maps. The kernel has none of it yet. */

@@ -44,6 +44,8 @@ static const struct kind_facts {
 	[PROGRAM_COUNT_SKIP] = { "pk_count_skip", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_SAMPLE] = { "pk_sample", BPF_PROG_TYPE_PERF_EVENT, 0, 0 },
 	[PROGRAM_SWITCH] = { "pk_switch", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_WAKEUP] = { "pk_wakeup", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_LOOK] = { "pk_look", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, BPF_F_SLEEPABLE },
 	[PROGRAM_FLUSH_WAIT] = { "pk_flush_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FIND_SLEEPERS] = { "pk_find_sleepers", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_START_WAIT] = { "pk_start_wait", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },

@@ -26,6 +26,8 @@ enum program_kind {
 	PROGRAM_COUNT_SKIP,
 	PROGRAM_SAMPLE,
 	PROGRAM_SWITCH,
+	PROGRAM_WAKEUP,
+	PROGRAM_LOOK,
 	PROGRAM_FLUSH_WAIT,
 	PROGRAM_FIND_SLEEPERS,
 	PROGRAM_START_WAIT,
@@ -38,6 +40,8 @@ enum program_kind {
 	PROGRAM_EXIT,
 	PROGRAM_KINDS,
 };
+
+_Static_assert(PROGRAM_KINDS <= 32, "a set of kinds is the bits of an unsigned");
 
 #define PROGRAM_LICENSE "Dual BSD/GPL"
 

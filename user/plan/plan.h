@@ -97,6 +97,12 @@ static inline bool plan_has_kernel_probes(const struct plan *plan)
 	return plan->kernel_targets.count || plan->tracepoints.count;
 }
 
+/* The exact --wall. */
+static inline bool plan_times_waits(const struct plan *plan)
+{
+	return plan->settings.has_off_cpu && !plan->settings.has_looks;
+}
+
 /* NULL if there is nothing to do in it. */
 static inline const struct plan_file *plan_file_of(const struct plan *plan, const struct target_file *target)
 {

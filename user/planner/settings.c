@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "binary/code/frame.h"
 #include "planner/python.h"
+#include "planner/wall.h"
 #include "records.h"
 #include "value/late.h"
 
@@ -82,7 +83,6 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->has_peeks = request->unfinished && request->pin_folder;
 	in->plan->schema.has_unfinished = request->unfinished;
 	settings->has_graph = request->graphs;
-	settings->has_off_cpu = request->wall;
 	settings->has_images = plan->images.count > 0;
 	settings->has_holds = plan->watches_for_files || (roles & PK_ROLE_HOLD) || settings->state.needs_otel_keys;
 	settings->part_count = (uint32_t)plan->parts.count;
@@ -300,7 +300,7 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 	derive_stages(in, settings);
 	derive_fetching(in, settings);
 	derive_marks(in, settings);
-	if (derive_record(in, settings))
+	if (derive_wall(plan, in->slots) || derive_record(in, settings))
 		return -1;
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);

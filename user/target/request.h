@@ -107,6 +107,7 @@ struct request {
 	const struct perf_counter *sampled; /* NULL unless this is a profile */
 	uint64_t frequency, period;	    /* one of them is 0 */
 	bool wall;
+	uint32_t look_permille; /* of a CPU, that --wall=sample may take; 0 with the exact --wall */
 	bool wants_places;		     /* by the format: see `place` in struct frame */
 	bool wants_whole_stacks, wants_leaf; /* by the format of a profile */
 	enum unwind unwind;

@@ -233,7 +233,7 @@ static int pin_for_readers(const struct pin *pin, const struct attacher *attache
 	if (has_kprobes(&attacher->links) && attacher->misses_program > 0 &&
 	    pin_folder_add(&pin->folder, PIN_MISSES, attacher->misses_program, false))
 		return -1;
-	if (!pin->plan->request->wall)
+	if (!plan_times_waits(pin->plan) || pin->plan->settings.filters_whole_waits)
 		return 0;
 	return pin_folder_add(&pin->folder, PIN_WAITS, loader->maps.spans, false)
 		       ?: pin_folder_add(&pin->folder, PIN_FLUSH, shared[PROGRAM_FLUSH_WAIT], false);
