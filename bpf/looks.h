@@ -22,19 +22,36 @@
 MAP(look_buffer, ARRAY, sizeof(__u32), PK_PAGE_SIZE, BPF_F_MMAPABLE);
 MAP(last_looks, LRU_HASH, sizeof(__u32), sizeof(struct pk_last_look), 0);
 
-/*
- * Whether the thread gave up its CPU to this very round. It would be running, and so the samples have its time. Without
- * this, a busy thread would be counted twice. The scheduler stamps both threads of a switch with one time.
- */
-static __always_inline bool is_displaced_by_us(struct task_struct *task)
+enum disturbance {
+	UNDISTURBED,
+	/* It gave up its CPU to this round. It would be running, so the samples have its time. */
+	DISPLACED,
+	/* The kernel lets a timer fire early along with another. It would still be asleep. */
+	WOKEN_WITH_US,
+};
+
+/* The tracer's own stamp moves on at each tick, so it is kept as it was when the tracer got the CPU. */
+static __always_inline void note_own_arrival(void)
 {
 	struct task_struct *self = current_task();
+	__u64 switches = switches_of(self);
 
-	if (!bpf_core_field_exists(task->sched_info)) {
-		control.looks.has_no_clock = true;
-		return false;
-	}
-	return BPF_CORE_READ(task, sched_info.last_queued) == BPF_CORE_READ(self, sched_info.last_arrival);
+	if (control.looks.own_switches == switches)
+		return;
+	control.looks.own_switches = switches;
+	control.looks.own_start = BPF_CORE_READ(self, se.exec_start);
+	if (bpf_core_field_exists(self->sched_info))
+		control.looks.own_arrival = BPF_CORE_READ(self, sched_info.last_arrival);
+}
+
+/* What the round itself has done to a thread. The scheduler stamps all that it does at one switch with one time. */
+static __always_inline enum disturbance disturbance_of(struct task_struct *task)
+{
+	if (BPF_CORE_READ(task, se.exec_start) == control.looks.own_start)
+		return sched_off_cpu(task) == PK_RUNNABLE ? DISPLACED : UNDISTURBED;
+	if (!bpf_core_field_exists(task->sched_info))
+		return UNDISTURBED;
+	return BPF_CORE_READ(task, sched_info.last_queued) == control.looks.own_arrival ? WOKEN_WITH_US : UNDISTURBED;
 }
 
 static __always_inline void want_copy(__u64 pages)
@@ -201,7 +218,7 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 static __always_inline bool is_to_be_looked_at(struct task_struct *task, struct ids ids)
 {
 	return has_scope_bit(ids) && ids.tid && !is_on_cpu(task) && !task_has_flag(task, PF_EXITING) &&
-	       !is_displaced_by_us(task) && (!settings.cgroup_id || pk_task_in_cgroup((__u64)task));
+	       disturbance_of(task) != DISPLACED && (!settings.cgroup_id || pk_task_in_cgroup((__u64)task));
 }
 
 static __always_inline int look_at(struct task_struct *task)
@@ -210,6 +227,7 @@ static __always_inline int look_at(struct task_struct *task)
 	/* Once a look has begun it is finished, whatever the thread does meanwhile. */
 	bool goes_on = hit.ids.tid && control.looks.tid == hit.ids.tid, is_done = false;
 
+	note_own_arrival();
 	if (!goes_on && !(control.is_live && is_to_be_looked_at(task, hit.ids)))
 		return NEXT_TASK;
 	struct remembering remembering = { last_look_at(hit.ids.tid) };
@@ -223,7 +241,7 @@ static __always_inline int look_at(struct task_struct *task)
 		if (control.looks.tid)
 			end_look(last);
 		control.looks.switches = switches_of(task);
-		control.looks.sched = sched_off_cpu(task);
+		control.looks.sched = disturbance_of(task) == WOKEN_WITH_US ? PK_SLEEPING : sched_off_cpu(task);
 		control.looks.was_counted = last->task == (__u64)task && last->switches == control.looks.switches &&
 					    (last->sched == control.looks.sched || settings.sched_slot == PK_NO_SLOT);
 		if (control.looks.was_counted && last->is_stored && !last->passed_filter)

@@ -37,7 +37,9 @@ struct pk_look_control {
 	/* Set by user space. */
 	__u64 weight_ns;    /* the time that this round stands for */
 	__u64 buffer;	    /* where it has mapped `look_buffer` */
-	__u32 has_no_clock; /* BPF sets it if the kernel lacks CONFIG_SCHED_INFO */
+
+	/* The scheduler's counts and stamps of the tracer's thread, when it last got a CPU. */
+	__u64 own_switches, own_start, own_arrival;
 
 	/* The thread that is being looked at. */
 	__u32 tid, sched, was_counted;

@@ -128,10 +128,15 @@ struct sched_info {
 	unsigned long long last_arrival, last_queued;
 } RELOCATED;
 
+struct sched_entity {
+	__u64 exec_start;
+} RELOCATED;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 	struct sched_info sched_info;
+	struct sched_entity se;
 	void *stack;
 	int on_cpu;
 	struct list_head tasks, thread_node;

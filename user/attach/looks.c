@@ -138,9 +138,6 @@ void looks_warn(const struct looks *looks)
 	if (looks->cause)
 		log_warning("time off the CPU is missing from some point on, as the task iterator failed: %s",
 			    strerror(looks->cause));
-	if (looks->attacher->loader->control->looks.has_no_clock)
-		log_warning("this kernel lacks CONFIG_SCHED_INFO, so a thread that the tracer displaces counts as "
-			    "runnable too; use --wall");
 	if (!looks->has_priority && looks->late_rounds * 20 > looks->rounds)
 		log_warning("%" PRIu64 " of %" PRIu64 " looks at the threads came late, which favours sleep; let the "
 			    "tracer have CAP_SYS_NICE, or use --wall",
