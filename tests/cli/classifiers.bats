@@ -26,22 +26,23 @@ line_of() {
 	expect_shares out
 }
 
-@test "it has its own maps, variables, functions and CO-RE, at markers and at kernel functions" {
-	states=(0:1:1:106 1:1:2:106 2:{1:3,2:4}:106 3:{1:5,2:6,3:7,4:8,5:9}:106)
+@test "it has its own maps, variables, functions and CO-RE" {
 	count_hits "$LX/EVERYTHING.o"
-	expect_records row key "${states[@]}"
+	expect_records row key 0:1:1:106 1:1:2:106 2:{1:3,2:4}:106 3:{1:5,2:6,3:7,4:8,5:9}:106
+}
+
+@test "it serves each way to trace a kernel function" {
 	backends=(syscall)
 	! has kprobes || backends+=(kprobe fentry)
 	for backend in "${backends[@]}"; do
 		start_target "$LX/tagged" hits
-		trace_target functrace sys_close --backend "$backend" --classifier "$LX/EVERYTHING.o" --print state
-		expect_records event values "${states[@]}"
+		trace_target functrace sys_close --backend "$backend" --classifier "$LX/SWITCH.o" --by state
+		expect_records row 'key count' 'IDLE 1' 'PARSE 1' 'PLAN 2' 'EXECUTE 5'
 	done
 }
 
 @test "threads that were already asleep are classified by their own memory" {
-	start_sleepers "$LX/tagged" sleep
-	trace_target stateprof --wall --classifier "$LX/NAME.o" -f 'state != "none"'
+	profile_sleepers "$LX/tagged" sleep --classifier "$LX/NAME.o"
 	expect_waits PARSE PLAN EXECUTE
 }
 

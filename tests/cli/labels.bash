@@ -21,7 +21,7 @@ expect_shares() {
 		error=$((1000 * ${measured[$stage]:-0} / all - 1000 * truth[$stage] / all_true))
 		((${error#-} <= 20)) || fail "$stage is off by $error in 1000:" "$(cat "$1" "${TRUTH:-target}")" || return
 	done
-	((all > all_true * 3 / 4)) || fail "only $all of $all_true ns were in a stage"
+	((${measured[none]:-0} < all / 4)) || fail "too much was in no stage:" "$(cat "$1")"
 }
 
 # profile_spin OPTION...: profiles $TARGET to its end, into `out`.
@@ -29,10 +29,12 @@ profile_spin() {
 	trace_target stateprof -F 997 "$@"
 }
 
-# start_sleepers COMMAND...: returns when all its threads sleep.
-start_sleepers() {
-	start_target "$@"
+# profile_sleepers PROGRAM MODE OPTION...: profiles it for a moment, once all its threads sleep.
+profile_sleepers() {
+	start_target "$1" "$2"
 	wait_until all_asleep
+	start_tracer stateprof -p "$TARGET" --wall --format json "${@:3}"
+	stop_tracer
 }
 
 all_asleep() {

@@ -55,8 +55,7 @@ load labels
 	start_target "$LX/tagged-dynamic" hits
 	trace_target functrace sys_close --tag tenant --by state -f 'state != "PLAN"'
 	expect_records row 'key count' 'none 1' 'PARSE 1' 'EXECUTE 5'
-	start_sleepers "$LX/tagged-descriptors" sleep
-	trace_target stateprof --wall --tag tenant -f 'state != "none"'
+	profile_sleepers "$LX/tagged-descriptors" sleep --tag tenant
 	expect_waits PARSE PLAN EXECUTE
 	start_target "$TENANTS/tenants-pie" block
 	start_tracer stateprof -p "$TARGET" --wall --tag tenant --format json

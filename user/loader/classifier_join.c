@@ -15,13 +15,6 @@
 
 #define NOWHERE SIZE_MAX
 
-/* The verifier takes a global function's pointer to be possibly NULL, and the classifier does not test it. */
-static const struct bpf_insn prologue[] = {
-	{ .code = BPF_JMP | BPF_JNE | BPF_K, .dst_reg = BPF_REG_1, .off = 2 },
-	{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0, .imm = PROBEKIT_UNKNOWN },
-	{ .code = BPF_JMP | BPF_EXIT },
-};
-
 /* What is known of each instruction. */
 struct place {
 	uint32_t function_type; /* in our BTF, if a function starts here; else 0 */
@@ -65,10 +58,14 @@ static void redirect_calls(struct joined *joined, const struct program_template 
 {
 	size_t stub = start_of(template, btf, "pk_classify"), read = start_of(template, btf, "pk_read_for_classifier");
 	size_t read_string = start_of(template, btf, "pk_read_string_for_classifier");
-	/* The kernel wants a type for each function, but checks a static one by its calls. So any static one's will do. */
+	/*
+	 * The kernel wants a type for each function, but checks a static one by its calls. So any static one's will do.
+	 * The classifier itself is static too: as a global function's argument, the sample could hold no key for a map
+	 * on Linux 6.1.
+	 */
 	uint32_t static_type = (uint32_t)btf__find_by_name_kind(btf, "pk_call_classifier", BTF_KIND_FUNC);
 
-	joined->places[joined->classifier_start].function_type = joined->places[stub].function_type;
+	joined->places[joined->classifier_start].function_type = static_type;
 	for (size_t i = 0; i < joined->length; i++) {
 		struct bpf_insn *step = &joined->code[i];
 
@@ -162,12 +159,11 @@ size_t classifier_join(struct program_template *template, const struct relocated
 	if (start_of(template, btf, "pk_classify") == NOWHERE)
 		return 0;
 	struct arena scratch = { 0 };
-	size_t body = template->length + COUNT_OF(prologue), length = body + classifier->length;
+	size_t body = template->length, length = body + classifier->length;
 	struct joined joined = { arena_array(&scratch, length, sizeof(*joined.code)),
 				 arena_array(&scratch, length, sizeof(*joined.places)), length, template->length };
 
 	memcpy(joined.code, template->code, template->length * sizeof(*joined.code));
-	memcpy(joined.code + template->length, prologue, sizeof(prologue));
 	memcpy(joined.code + body, classifier->code, classifier->length * sizeof(*joined.code));
 	for (size_t i = 0; i < template->function_count; i++)
 		joined.places[function_info(template, i)->insn_off].function_type = function_info(template, i)->type_id;

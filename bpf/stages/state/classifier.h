@@ -1,7 +1,7 @@
 /*
- * The user's classifier. user/loader/classifier_join.c puts its code in the place of pk_classify(), which keeps its
- * prototype. The verifier checks a global function against its prototype alone, so the classifier can reach the sample
- * and nothing else of ours. Its reads of user memory become calls of the two functions here.
+ * The user's classifier. user/loader/classifier_join.c puts its code in the place of pk_classify(). The sample is
+ * the only pointer that it gets, and its code may name no map but its own, so it can reach nothing else of ours. Its
+ * reads of user memory become calls of the two functions here.
  */
 #pragma once
 
@@ -73,7 +73,9 @@ GLOBAL __weak int pk_classify(struct probekit_sample *sample)
 
 static __noinline __attribute__((used)) int pk_call_classifier(void)
 {
-	return pk_classify(NULL);
+	struct state_space *space = element(&state_spaces, 0);
+
+	return space ? pk_classify(&space->sample) : 0;
 }
 
 /* Never run. It shows what the verifier makes of the classifier, with the least room that any program leaves it. */
@@ -116,7 +118,9 @@ static __always_inline void run_classifier(struct scratch *scratch)
 		return;
 	space->verdict = PROBEKIT_UNKNOWN;
 	if (is_for_sleeper(scratch)) {
-		if (settings.state.classifier_asks_about_task)
+		/* Only the tracer's own thread has copies of another task's memory, as it starts the waits. */
+		if (!settings.has_off_cpu || scratch->site != settings.off_cpu_site ||
+		    settings.state.classifier_asks_about_task)
 			return;
 		acting_for_sleeper.scratch = scratch->number;
 		acting_for_sleeper.task = bpf_get_current_task();

@@ -56,13 +56,14 @@ GLOBAL int pk_find_otel_record(struct scratch *scratch)
 
 static __always_inline struct pk_otel_keys *otel_keys_of(struct scratch *scratch)
 {
-	struct pk_otel_keys *keys = bpf_map_lookup_elem(&otel_keys, &scratch->pid);
+	__u32 pid = scratch->pid; /* Linux 6.1 takes no key from a function's argument */
+	struct pk_otel_keys *keys = bpf_map_lookup_elem(&otel_keys, &pid);
 	void *empty = element(&zeros, 0);
 
 	if (keys || !empty || task_has_flag(task_of(scratch), PF_EXITING))
 		return keys;
-	bpf_map_update_elem(&otel_keys, &scratch->pid, empty, BPF_NOEXIST);
-	return bpf_map_lookup_elem(&otel_keys, &scratch->pid);
+	bpf_map_update_elem(&otel_keys, &pid, empty, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&otel_keys, &pid);
 }
 
 /* 0 if it cannot be read, and while the process context is being written. */

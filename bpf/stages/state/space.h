@@ -23,7 +23,6 @@ struct otel_record {
 };
 
 struct state_space {
-	struct probekit_sample sample;
 	__s64 verdict; /* the classifier's */
 
 	struct otel_record record;
@@ -38,6 +37,12 @@ struct state_space {
 	__u64 next, end;
 	__u64 bucket, hashes; /* in a Go map */
 	__u64 key_number;     /* in OpenTelemetry's records */
+
+	/*
+	 * The verifier keeps a classifier inside this struct. The sample is last, so that it refuses an overrun. All
+	 * that is before it is written only after the classifier has run.
+	 */
+	struct probekit_sample sample;
 };
 
 ARRAY(state_spaces, struct state_space);
