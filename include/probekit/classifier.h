@@ -28,6 +28,7 @@
 #define PROBEKIT_CLASSIFIER_VERSION 1
 
 #define PROBEKIT_MAX_VARIABLES 32
+#define PROBEKIT_MAX_LOOP_ROUNDS 4096 /* a bpf_loop() that goes on beyond this makes the state unknown */
 #define PROBEKIT_MAX_STATE_LENGTH 127 /* a longer text is cut, and ends in "..." */
 
 /* A classifier returns one of these, or a number from 0 up, which --labels can name. */

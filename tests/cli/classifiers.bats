@@ -41,6 +41,11 @@ line_of() {
 	done
 }
 
+@test "a loop that goes on too long is cut short, and the state is then unknown" {
+	count_hits "$LX/LOOP.o"
+	expect_records row 'key count' '11 1' '2011 1' '4011 2' 'unknown 5'
+}
+
 @test "threads that were already asleep are classified by their own memory" {
 	profile_sleepers "$LX/tagged" sleep --classifier "$LX/NAME.o"
 	expect_waits PARSE PLAN EXECUTE
@@ -114,6 +119,9 @@ line_of() {
 	expect_refused KFUNC 'extern bpf_rcu_read_lock'
 	expect_refused WRITE 'bpf_probe_write_user()'
 	expect_refused SIGNAL 'bpf_send_signal()'
+	expect_refused HIDDEN 'bpf_send_signal_thread()'
+	expect_refused FUTURE 'helper 999'
+	expect_refused NESTED 'bpf_loop() from a callback'
 	expect_refused PRINT 'bpf_trace_printk()'
 	exits 2 stateprof --classifier "$LX/tagged" -- true
 	expect_refusal 'is not a BPF object'

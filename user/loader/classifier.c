@@ -109,7 +109,7 @@ static int explain_rejection(const struct trial *trial, char *text, struct arena
 		log_verbose("verifier: %s", log.items[i]);
 	if (is_about_stack)
 		return fail_input_hint("keep large buffers in a map, and inline its functions",
-				       "%s needs more than the 256 bytes of stack, or the 5 nested calls, that it may have",
+				       "%s needs more than the 256 bytes of stack, or the 4 nested calls, that it may have",
 				       trial->path);
 	const struct classifier_line *line = find_failed_line(trial, &log);
 

@@ -3,7 +3,7 @@
  * merge the two objects' names and data. Then a classifier could reach our variables, and one that works today would
  * break in the release that first has a map of the same name as one of its own.
  *
- * The classifier is added after our code. Calls of pk_classify() go to it, and its reads of user memory go to our
+ * The classifier is added after our code. Calls of pk_classify() go to it, and its calls of some helpers go to our
  * functions (bpf/stages/state/classifier.h). Then what nothing calls is dropped, as the verifier refuses such code.
  */
 #include "loader/classifier_join.h"
@@ -54,10 +54,25 @@ static void point_at(struct bpf_insn *step, size_t index, size_t target)
 	step->imm = (int32_t)((int64_t)target - (int64_t)index - 1);
 }
 
+/* The function of ours that takes a helper's place, or NULL. */
+static const char *stand_in_for(int32_t helper)
+{
+	switch (helper) {
+	case BPF_FUNC_probe_read_user:
+	case BPF_FUNC_copy_from_user:
+		return "pk_read_for_classifier";
+	case BPF_FUNC_probe_read_user_str:
+		return "pk_read_string_for_classifier";
+	case BPF_FUNC_loop:
+		return "pk_loop_for_classifier";
+	default:
+		return NULL;
+	}
+}
+
 static void redirect_calls(struct joined *joined, const struct program_template *template, const struct btf *btf)
 {
-	size_t stub = start_of(template, btf, "pk_classify"), read = start_of(template, btf, "pk_read_for_classifier");
-	size_t read_string = start_of(template, btf, "pk_read_string_for_classifier");
+	size_t stub = start_of(template, btf, "pk_classify");
 	/*
 	 * The kernel wants a type for each function, but checks a static one by its calls. So any static one's will do.
 	 * The classifier itself is static too: as a global function's argument, the sample could hold no key for a map
@@ -74,11 +89,9 @@ static void redirect_calls(struct joined *joined, const struct program_template 
 				point_at(step, i, joined->classifier_start);
 		} else if (refers_to_function(step)) {
 			joined->places[target_of(joined, i)].function_type = static_type;
-		} else if (is_helper_call(step) &&
-			   (step->imm == BPF_FUNC_probe_read_user || step->imm == BPF_FUNC_copy_from_user ||
-			    step->imm == BPF_FUNC_probe_read_user_str)) {
+		} else if (is_helper_call(step) && stand_in_for(step->imm)) {
 			step->src_reg = BPF_PSEUDO_CALL;
-			point_at(step, i, step->imm == BPF_FUNC_probe_read_user_str ? read_string : read);
+			point_at(step, i, start_of(template, btf, stand_in_for(step->imm)));
 		}
 	}
 }

@@ -293,6 +293,8 @@ static int take_code(const struct classifier_file *file, struct outcome *outcome
 	if (!is_sound)
 		return fail_input_hint("compile it again", "%s is damaged: its code refers to what it does not have",
 				       file->path);
+	if (classifier_code_check_loops(file->path, outcome->code, outcome->length))
+		return -1;
 	relocated->length = outcome->length;
 	relocated->code = arena_copy(arena, outcome->code, outcome->length * sizeof(*outcome->code));
 	for (size_t i = 0; i < MIN(outcome->line_count, COUNT_OF(outcome->lines)); i++) {

@@ -1,7 +1,7 @@
 /*
  * The user's classifier. user/loader/classifier_join.c puts its code in the place of pk_classify(). The sample is
  * the only pointer that it gets, and its code may name no map but its own, so it can reach nothing else of ours. Its
- * reads of user memory become calls of the two functions here.
+ * reads of user memory, and its calls of bpf_loop(), become calls of the functions here.
  */
 #pragma once
 
@@ -63,12 +63,26 @@ FOR_CLASSIFIER long pk_read_string_for_classifier(void *to, __u64 size, __u64 ad
 	return note_if_failed(copied, from) ?: size != 0;
 }
 
-/* It is weak, so that the compiler assumes nothing of what it does. Its calls keep those two in each program. */
+static volatile __u64 loops_cut_short;
+
+/* The kernel allows millions of rounds, which would stall the target, and at a sample its whole CPU. */
+FOR_CLASSIFIER long pk_loop_for_classifier(__u32 rounds, void *callback, void *context, __u64 flags)
+{
+	long done = bpf_loop(rounds > PROBEKIT_MAX_LOOP_ROUNDS ? PROBEKIT_MAX_LOOP_ROUNDS + 1 : rounds, callback,
+			     context, flags);
+
+	if (done > PROBEKIT_MAX_LOOP_ROUNDS)
+		__sync_fetch_and_add(&loops_cut_short, 1);
+	return done;
+}
+
+/* It is weak, so that the compiler assumes nothing of what it does. Its calls keep those three in each program. */
 GLOBAL __weak int pk_classify(struct probekit_sample *sample)
 {
 	if (!sample || !settings.state.has_classifier)
 		return PROBEKIT_UNKNOWN;
-	return (int)(pk_read_for_classifier(sample->state, 1, 0) + pk_read_string_for_classifier(sample->state, 1, 0));
+	return (int)(pk_read_for_classifier(sample->state, 1, 0) + pk_read_string_for_classifier(sample->state, 1, 0) +
+		     pk_loop_for_classifier(0, NULL, NULL, 0));
 }
 
 static __noinline __attribute__((used)) int pk_call_classifier(void)
@@ -126,7 +140,11 @@ static __always_inline void run_classifier(struct scratch *scratch)
 		acting_for_sleeper.task = bpf_get_current_task();
 	}
 	pk_prepare_sample(scratch);
-	space->verdict = pk_classify(&space->sample);
+	__u64 cut_before = loops_cut_short;
+	int verdict = pk_classify(&space->sample);
+
+	/* Another CPU's loop can make this one unknown too, which errs on the safe side. */
+	space->verdict = loops_cut_short == cut_before ? verdict : PROBEKIT_UNKNOWN;
 	if (is_for_sleeper(scratch))
 		acting_for_sleeper.task = 0;
 	if (last_failed_read.task == bpf_get_current_task()) {

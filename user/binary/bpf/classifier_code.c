@@ -1,5 +1,8 @@
 #include "binary/bpf/classifier_code.h"
 
+#include <stdint.h>
+#include <sys/param.h>
+
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -12,12 +15,14 @@ enum helper_use {
 	HELPER_ASKS_ABOUT_TASK,
 };
 
-/* Each changes nothing but the classifier's own memory, and every kind of program that we load can call it. */
+/*
+ * Each changes nothing but the classifier's own memory, takes a short time, and can be called by every kind of program
+ * that we load. bpf_loop() is short only because the loader limits its rounds.
+ */
 static const unsigned char helper_uses[] = {
 	[BPF_FUNC_map_lookup_elem] = HELPER_ALLOWED,
 	[BPF_FUNC_map_update_elem] = HELPER_ALLOWED,
 	[BPF_FUNC_map_delete_elem] = HELPER_ALLOWED,
-	[BPF_FUNC_for_each_map_elem] = HELPER_ALLOWED,
 	[BPF_FUNC_probe_read_user] = HELPER_ALLOWED,
 	[BPF_FUNC_probe_read_user_str] = HELPER_ALLOWED,
 	[BPF_FUNC_copy_from_user] = HELPER_ALLOWED,
@@ -66,6 +71,10 @@ static int check_instruction(const char *path, const struct bpf_insn *step, bool
 	if ((class == BPF_JMP || class == BPF_JMP32) && BPF_OP(step->code) == BPF_CALL)
 		return fail_input_hint("call only helpers and the object's own functions",
 				       "%s calls a kernel function or a pointer, which a classifier may not", path);
+	if ((class == BPF_JMP || class == BPF_JMP32) && BPF_OP(step->code) > BPF_JSLE)
+		return fail_input_hint("give each loop a small bound, or use bpf_loop()",
+				       "%s has a loop that only the kernel ends (may_goto), which a classifier may not",
+				       path);
 	if (class == BPF_LD && (step->code != LOAD_64_BITS || step->src_reg))
 		return fail_input_hint("use only the object's own variables and maps",
 				       "%s loads a kernel symbol or a packet, which a classifier may not", path);
@@ -83,5 +92,20 @@ int classifier_code_check(const char *path, const struct bpf_insn *code, size_t 
 		if (code[i].code == LOAD_64_BITS && (++i == length || code[i].code))
 			return fail_input_hint("compile it again", "%s is damaged: an instruction is cut short", path);
 	}
+	return 0;
+}
+
+int classifier_code_check_loops(const char *path, const struct bpf_insn *code, size_t length)
+{
+	int64_t other_functions = (int64_t)length;
+
+	for (size_t i = 0; i < length; i++)
+		if (refers_to_function(&code[i]))
+			other_functions = MIN(other_functions, (int64_t)i + code[i].imm + 1);
+	for (size_t i = 0; i < length; i++)
+		if ((int64_t)i >= other_functions && is_helper_call(&code[i]) && code[i].imm == BPF_FUNC_loop)
+			return fail_input_hint("loops within loops could stall the target: use a `for` loop there, or "
+					       "make the function __always_inline",
+					       "%s calls bpf_loop() from a callback or another function", path);
 	return 0;
 }

@@ -10,6 +10,8 @@
 
 /* Gives -1, with an error that starts with `path`. Sets `*asks_about_task` if a helper tells of the running task. */
 int classifier_code_check(const char *path, const struct bpf_insn *code, size_t length, bool *asks_about_task);
+/* For relocated code, which starts with the classifier. Only that function may call bpf_loop(), so none is nested. */
+int classifier_code_check_loops(const char *path, const struct bpf_insn *code, size_t length);
 
 static inline bool is_helper_call(const struct bpf_insn *step)
 {
