@@ -13,6 +13,8 @@
 
 static enum probekit_partial reason_of(const struct point *point)
 {
+	if (point->may_be_moved)
+		return PROBEKIT_PARTIAL_OPTIMISED;
 	if (point->shares_code)
 		return PROBEKIT_PARTIAL_SHARED;
 	return point->inlined_copies ? PROBEKIT_PARTIAL_INLINED : PROBEKIT_PARTIAL_SKIPPED;
@@ -86,9 +88,10 @@ void rows_report(struct rows *rows, const point_list *missing, const struct prob
 	}
 	set_free(&names);
 	if (count > MAX_NAMED)
-		log_warning("%zu functions of %s are not counted exactly, and are marked partial; -v lists them. "
+		log_warning("%zu %s of %s are not counted exactly, and are marked partial; -v lists them. "
 			    "For one, %s %s",
-			    count, probe->text, missing->items[0].name, missing->items[0].missed_calls);
+			    count, probe->source ? "lines" : "functions", probe->text, missing->items[0].name,
+			    missing->items[0].missed_calls);
 	mark_rows_with_skips(rows);
 }
 
