@@ -12,6 +12,7 @@ struct column {
 	bool is_known;
 	enum probekit_style style;
 	label_list labels;
+	bool is_kernel_code; /* its addresses are shown by name; a pin keeps only the numbers */
 };
 
 struct schema_key {
