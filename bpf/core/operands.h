@@ -1,4 +1,4 @@
-/* The operands of a fetch: the hit's registers, and the temporaries that an expression's steps have filled. */
+/* The operands of a fetch: the hit's registers, the words that its entry saved, and an expression's temporaries. */
 #pragma once
 
 #include "core/event.h"
@@ -10,6 +10,10 @@ static __always_inline bool read_operand(struct scratch *scratch, __u64 operand,
 	if (operand < PK_REGISTERS) {
 		*word = scratch->registers[at_most(operand, PK_REGISTERS - 1)];
 		return !settings.cell_count || !has_bit(scratch->missing_registers, operand);
+	}
+	if (settings.saved_words && operand - PK_SAVED_WORD(0) < PK_MAX_SAVED_WORDS) {
+		*word = scratch->arguments.words[at_most(operand - PK_SAVED_WORD(0), PK_MAX_SAVED_WORDS - 1)];
+		return has_bit(scratch->arguments.readable, operand - PK_SAVED_WORD(0));
 	}
 	if (settings.max_steps && operand >= PK_TEMPORARY(0) && operand != PK_NO_OPERAND)
 		*word = scratch->steps.temporaries[at_most(operand - PK_TEMPORARY(0), PK_MAX_STEPS - 1)];

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "plan_dump.h"
+#include "saved_arguments.h"
 
 #define X86_REGISTERS "r15 r14 r13 r12 bp bx r11 r10 r9 r8 ax cx dx si di orig_ax ip cs flags sp"
 #define KERNEL_REGISTERS "arg0 arg1 arg2 arg3 arg4 arg5 arg6 arg7 arg8 arg9 arg10 arg11 result"
@@ -18,6 +19,8 @@ static void dump_operand(FILE *out, const char *registers, uint8_t operand)
 {
 	if (operand >= PK_TEMPORARY(0))
 		fprintf(out, " step %d", operand - PK_TEMPORARY(0));
+	else if (operand >= PK_SAVED_WORD(0))
+		fprintf(out, " saved word %d", operand - PK_SAVED_WORD(0));
 	else
 		dump_choice(out, registers, operand);
 }

@@ -5,6 +5,7 @@
 #include "base/match.h"
 #include "base/text.h"
 #include "probe/arguments.h"
+#include "probe/entry_arguments.h"
 #include "probe/kinds.h"
 #include "value/arithmetic.h"
 #include "value/variable.h"
@@ -164,11 +165,8 @@ static int evaluate_named(struct evaluation *evaluation, const struct value_spec
 	const struct argument *argument =
 		value->is_only_variable ? NULL : argument_named(scope->finder, point, value->name);
 
-	if (argument && point->is_return)
-		return fail_input_hint("use retval, or the function's entry", "%s is gone when %s returns", value->text,
-				       point->name);
 	if (argument)
-		return access_argument(evaluation, argument, value->text, access);
+		return access_argument(evaluation, argument_at(point, argument, evaluation->arena), value->text, access);
 	if (value->is_only_argument)
 		return fail_unknown_name(scope, value);
 	struct argument *local = arena_new(evaluation->arena, struct argument);
@@ -208,13 +206,11 @@ static int evaluate_numbered(struct evaluation *evaluation, const struct value_s
 			return fail_input_hint("trace a function with --span, or use uretprobe: or fexit:",
 					       "%s has no retval", point->name);
 		*argument = point->kind->result(finder, point);
-	} else if (point->is_return) {
-		return fail_input_hint("use retval, or the function's entry", "%s is gone when %s returns", value->text,
-				       point->name);
-	} else if (point_argument(finder, point, value->index, argument)) {
-		return -1;
+		return access_argument(evaluation, argument, value->text, access);
 	}
-	return access_argument(evaluation, argument, value->text, access);
+	if (point_argument(finder, point, value->index, argument))
+		return -1;
+	return access_argument(evaluation, argument_at(point, argument, evaluation->arena), value->text, access);
 }
 
 static void evaluate_address(const struct evaluation *evaluation, const struct value_spec *value, struct access *access)

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/match.h"
 #include "base/text.h"
+#include "probe/entry_arguments.h"
 #include "value/late.h"
 
 #define MAX_UNREADABLE_WARNINGS 3
@@ -75,6 +76,13 @@ static bool comes_at_end(const struct values *all, const struct slot *slot)
 static bool is_compared_at_end(const struct values *all, const struct slot *slot)
 {
 	return slot->kind == SLOT_OPERAND && comes_at_end(all, &all->slots->list.items[slot->related]);
+}
+
+/* A return probe that needs its entry's arguments still reads a global when it fires. */
+static bool waits_for_return(const struct values *all, struct point *point, const struct slot *slot)
+{
+	return !all->finder->request->spans && point->kind->is_function && value_uses(slot->value, VALUE_NAMED) &&
+	       !value_reads_arguments(all->finder, point, slot->value);
 }
 
 static int read_operand(struct site_values *values, const struct slot *slot, struct reading *reading)
@@ -366,6 +374,8 @@ int plan_start_values(struct values *all, uint32_t site, struct point *point, st
 
 		if (is_span ? comes_at_end(all, slot) : slot->kind == SLOT_CARRIED)
 			continue;
+		if (is_span && waits_for_return(all, point, slot) && (slot->kind != SLOT_OPERAND || is_compared_at_end(all, slot)))
+			continue;
 		if (value_uses(slot->value, VALUE_DURATION))
 			return fail_input_hint(all->finder->request->sampled ? "time a function with sdttrace --span"
 									     : "add --span",
@@ -393,7 +403,9 @@ int plan_end_values(struct values *all, uint32_t site, struct point *point)
 		bool may_be_named_here =
 			!point->kind->is_function && point->kind->declare_arguments &&
 			(slot->kind == SLOT_OPERAND || (slot->kind == SLOT_VALUE && value_uses(slot->value, VALUE_NAMED)));
-		bool is_left = !(all->slots_from_start >> number & 1) && (may_be_named_here || is_compared_at_end(all, slot));
+		bool is_left = !(all->slots_from_start >> number & 1) &&
+			       (may_be_named_here || is_compared_at_end(all, slot) ||
+				(slot->kind != SLOT_CARRIED && waits_for_return(all, point, slot)));
 
 		if ((comes_at_end(all, slot) || is_left) && fill_slot(&values, number, true))
 			return -1;
