@@ -39,6 +39,7 @@ enum pk_base {
 	PK_BASE_THREAD,
 	PK_BASE_TLS_GOT_OFFSET,
 	PK_BASE_TLS_GOT_MODULE,
+	PK_BASE_TLS_DESCRIPTOR,
 };
 
 enum pk_fetch_flag {
@@ -86,6 +87,7 @@ struct pk_fetch {
 	__u8 relative_to, image, base, index, scale;
 	__u8 loads, pointer_size, last_load_size;
 	__u8 shift, bits;
+	__u8 uses_musl; /* for its thread-locals */
 	__u8 operation;
 	__u8 length_from; /* an operand that counts the text's bytes, or PK_NO_OPERAND */
 	__u8 length_is_signed;

@@ -54,19 +54,50 @@ static __always_inline void note_image(const struct scratch *scratch, const stru
 
 /*
  * glibc's dynamic thread vector (DTV) has two words for each module's TLS block, and its length two words before them.
+ * musl's has one word for each, and its length in the place of module 0.
  */
-static __always_inline bool find_tls_block(struct scratch *scratch, __u64 thread, __u64 module, __u32 word)
+static __always_inline bool find_tls_block(struct scratch *scratch, const struct pk_fetch *fetch, __u64 thread,
+					   __u64 module)
 {
-	if (!pk_load(scratch, thread + DTV_OFFSET * word / sizeof(__u64), word, true))
+	__u64 word = fetch->pointer_size, entry = fetch->uses_musl ? word : 2 * word;
+	__s64 vector = (fetch->uses_musl ? MUSL_DTV_OFFSET : DTV_OFFSET) / (int)sizeof(__u64);
+
+	if (!pk_load(scratch, thread + vector * word, word, true))
 		return false;
 	__u64 table = scratch->memory.word;
 
-	if (!pk_load(scratch, table - 2ULL * word, word, true) || module > scratch->memory.word ||
-	    !pk_load(scratch, table + module * 2 * word, word, true))
+	if (!pk_load(scratch, fetch->uses_musl ? table : table - entry, word, true) || module > scratch->memory.word ||
+	    !pk_load(scratch, table + module * entry, word, true))
 		return false;
 	scratch->fetch.base = scratch->memory.word;
-	/* A block is made at the thread's first use of it, and until then is -1. */
-	return scratch->fetch.base && !(scratch->fetch.base & 1);
+	/* glibc makes a block at the thread's first use of it, and until then it is -1. */
+	return scratch->fetch.base && (fetch->uses_musl || !(scratch->fetch.base & 1));
+}
+
+/*
+ * A TLS descriptor is a function and its argument. For a block that was placed beside the thread pointer, that is the
+ * variable's offset from it. For any other, it points to the module's number and the offset in its block. The heap
+ * is never in the first or the last 4 MB of the address space, which tells the two apart.
+ */
+#define MAX_STATIC_TLS (4 << 20)
+
+static __always_inline bool follow_tls_descriptor(struct scratch *scratch, const struct pk_fetch *fetch, __u64 thread)
+{
+	__u32 word = fetch->pointer_size;
+
+	if (!pk_load(scratch, scratch->fetch.base + fetch->got_address + word, word, true))
+		return false;
+	__u64 argument = scratch->memory.word;
+	__s64 distance = word == sizeof(__u32) ? (__s32)argument : (__s64)argument;
+
+	scratch->fetch.base = thread + distance;
+	if (distance < MAX_STATIC_TLS && (word == sizeof(__u64) || distance > -MAX_STATIC_TLS))
+		return true;
+	if (!pk_load(scratch, argument, word, true) || !find_tls_block(scratch, fetch, thread, scratch->memory.word) ||
+	    !pk_load(scratch, argument + word, word, true))
+		return false;
+	scratch->fetch.base += scratch->memory.word;
+	return true;
 }
 
 static __always_inline bool find_site_bias(struct scratch *scratch)
@@ -98,7 +129,9 @@ GLOBAL int pk_find_base(struct scratch *scratch, struct pk_fetch *fetch)
 	    !scratch->memory.word)
 		return false;
 	if (fetch->relative_to == PK_BASE_TLS_GOT_MODULE)
-		return find_tls_block(scratch, thread, scratch->memory.word, fetch->pointer_size);
+		return find_tls_block(scratch, fetch, thread, scratch->memory.word);
+	if (fetch->relative_to == PK_BASE_TLS_DESCRIPTOR)
+		return follow_tls_descriptor(scratch, fetch, thread);
 	scratch->fetch.base = thread + scratch->memory.word;
 	return true;
 }

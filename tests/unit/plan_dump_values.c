@@ -32,7 +32,7 @@ static void dump_sum(FILE *out, const struct plan *plan, const struct pk_fetch *
 	bool is_in_file = home && (fetch->relative_to == PK_BASE_SITE || fetch->relative_to == PK_BASE_IMAGE);
 
 	if (fetch->relative_to != PK_BASE_NONE)
-		dump_choice(out, "none site's image's thread-pointer thread-local module's-thread-local",
+		dump_choice(out, "none site's image's thread-pointer thread-local module's-thread-local descriptor's",
 			    fetch->relative_to);
 	if (fetch->got_address)
 		dump_got_slot(out, home, fetch->got_address);

@@ -136,7 +136,7 @@ static void cxx_and_go_names_have_scopes(void **state)
 
 static void a_library_s_thread_locals_are_found_through_its_got(void **state)
 {
-	static const char *const builds[] = { "locals-gcc-so", "locals-gcc-so-ie" };
+	static const char *const builds[] = { "locals-gcc-so", "locals-gcc-so-ie", "locals-gcc-so-desc" };
 	struct binary *library;
 	struct tracee tracee;
 
@@ -151,9 +151,6 @@ static void a_library_s_thread_locals_are_found_through_its_got(void **state)
 		tracee_end(&tracee);
 		binary_close(library);
 	}
-	library = dwarf_fixture("locals-gcc-so-desc");
-	assert_int_equal(found(library, "first", VARIABLE_TYPED).location.kind, LOCATION_UNAVAILABLE);
-	binary_close(library);
 }
 
 int main(void)

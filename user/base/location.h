@@ -17,6 +17,7 @@ enum location_base {
 	BASE_THREAD,	     /* the thread pointer */
 	BASE_TLS_GOT_OFFSET, /* the thread pointer plus the word in the file's GOT slot at `got_address` */
 	BASE_TLS_GOT_MODULE, /* the thread's TLS block of the module whose number is at `got_address` */
+	BASE_TLS_DESCRIPTOR, /* what the TLS descriptor at `got_address` gives */
 };
 
 /* The sum is relative_to + base + index * scale + offset. */
@@ -28,6 +29,7 @@ struct location {
 	uint8_t index_bytes;  /* 4 where only the index's low half counts, else 0 */
 	bool index_is_signed; /* with index_bytes: arm64's sxtw */
 	bool address_is_32_bit;
+	bool uses_musl; /* whose table of TLS blocks is not laid out as glibc's */
 	uint8_t shift; /* the bits to drop from a computed value: 8 for %ah */
 	int64_t offset;
 	uint64_t got_address;

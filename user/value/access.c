@@ -64,6 +64,7 @@ struct access access_begin(const struct argument *root, unsigned pointer_size, c
 		[BASE_THREAD] = PK_BASE_THREAD,
 		[BASE_TLS_GOT_OFFSET] = PK_BASE_TLS_GOT_OFFSET,
 		[BASE_TLS_GOT_MODULE] = PK_BASE_TLS_GOT_MODULE,
+		[BASE_TLS_DESCRIPTOR] = PK_BASE_TLS_DESCRIPTOR,
 	};
 	const struct location *location = &root->location;
 	struct access access = { .text = text,
@@ -83,6 +84,7 @@ struct access access_begin(const struct argument *root, unsigned pointer_size, c
 	fetch->scale = location->scale;
 	fetch->offset = location->offset;
 	fetch->got_address = location->got_address;
+	fetch->uses_musl = location->uses_musl;
 	fetch->pointer_size = (uint8_t)pointer_size;
 	if (location->address_is_32_bit)
 		fetch->flags |= PK_FETCH_32_BIT;

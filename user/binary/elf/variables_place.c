@@ -5,6 +5,7 @@
  */
 #include "binary/elf/variables_place.h"
 
+#include "base/text.h"
 #include "binary/elf/dynamic.h"
 
 struct location variable_in_thread(const struct binary *file, enum location_base relative_to, uint64_t got_address,
@@ -34,13 +35,34 @@ static int usefulness(const struct binary *file, const struct relocation *reloca
 {
 	bool gives_offset = relocation->type == file->arch->relocations.tls_offset;
 
-	if (!gives_offset && relocation->type != file->arch->relocations.tls_module)
+	if (!gives_offset && relocation->type != file->arch->relocations.tls_module &&
+	    relocation->type != file->arch->relocations.tls_descriptor)
 		return 0;
 	if (!relocation->symbol_index)
 		return 3 + gives_offset;
 	if (symbol->st_shndx == SHN_UNDEF)
 		return 0;
 	return (symbol->st_value == offset ? 5 : 1) + gives_offset;
+}
+
+static bool uses_musl(struct binary *file)
+{
+	vec_each(name, binary_needed(file))
+		if (text_equals(*name, "libc.so") || text_starts_with(*name, "libc.musl-"))
+			return true;
+	return false;
+}
+
+static struct location by_slot(struct binary *file, const struct relocation *slot, uint64_t offset)
+{
+	bool is_descriptor = slot->type == file->arch->relocations.tls_descriptor;
+	struct location location = variable_in_thread(file, is_descriptor ? BASE_TLS_DESCRIPTOR : BASE_TLS_GOT_OFFSET,
+						      slot->address, (int64_t)(offset - slot->addend));
+
+	if (slot->type == file->arch->relocations.tls_module)
+		location = variable_in_thread(file, BASE_TLS_GOT_MODULE, slot->address, (int64_t)offset);
+	location.uses_musl = uses_musl(file);
+	return location;
 }
 
 static struct location in_library(struct binary *file, uint64_t offset)
@@ -59,15 +81,15 @@ static struct location in_library(struct binary *file, uint64_t offset)
 		if (score > best_score) {
 			best_score = score;
 			best = relocation;
+			/* i386 keeps a descriptor's addend in its second word. */
+			if (best.type == file->arch->relocations.tls_descriptor && !file->arch->relocations.have_addends)
+				binary_read(file, best.address + sizeof(uint32_t), &best.addend, sizeof(uint32_t));
 			best.addend += symbol.st_value;
 		}
 	}
 	if (!best_score)
-		return location_unavailable("the library has no GOT slot that locates its thread-locals, as with TLS "
-					    "descriptors; build it with -ftls-model=initial-exec");
-	if (best.type == file->arch->relocations.tls_module)
-		return variable_in_thread(file, BASE_TLS_GOT_MODULE, best.address, (int64_t)offset);
-	return variable_in_thread(file, BASE_TLS_GOT_OFFSET, best.address, (int64_t)(offset - best.addend));
+		return location_unavailable("the library has no GOT slot that locates its thread-locals");
+	return by_slot(file, &best, offset);
 }
 
 struct location variable_in_tls_block(struct binary *file, uint64_t offset)
