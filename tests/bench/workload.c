@@ -37,6 +37,25 @@ static void marker(long number)
 	hit(number, text);
 }
 
+/* A key at the end of three pointers, as the command of a Redis client is. */
+struct object {
+	long type;
+	const char *text;
+};
+
+struct client {
+	long id;
+	struct object **argv;
+};
+
+static void chain(long number)
+{
+	static struct object verbs[] = { { 0, "GET" }, { 0, "SET" } }, *words[] = { &verbs[0], &verbs[1] };
+	static struct client clients[] = { { 0, &words[0] }, { 1, &words[1] } };
+
+	hit(number, (const char *)&clients[number % 2]);
+}
+
 /* Three common starts of a function, none of which the kernel emulates. In assembly, as compilers differ. */
 #define FUNCTION(name, code)                                                                                           \
 	__asm__(".pushsection .text\n.p2align 5\n.globl " #name "\n.type " #name ", @function\n" #name ": " code       \
@@ -77,6 +96,7 @@ static const struct work {
 } works[] = {
 	{ "marker", marker },	    { "endbr64", starts_with_endbr64 }, { "mov", starts_with_mov },
 	{ "sub", starts_with_sub }, { "close", close_nothing },		{ "compute", compute },
+	{ "chain", chain },
 };
 
 static double now_ns(void)
@@ -139,6 +159,6 @@ int main(int argc, char **argv)
 			run_timed(&works[i], strtol(argv[2], NULL, 10));
 		return 0;
 	}
-	fputs("usage: workload marker|endbr64|mov|sub|close|compute COUNT\n", stderr);
+	fputs("usage: workload marker|endbr64|mov|sub|close|compute|chain COUNT\n", stderr);
 	return 2;
 }
