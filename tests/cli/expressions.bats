@@ -59,7 +59,7 @@ refuses() {
 @test "one grammar serves keys, sums, histograms, filters, matches and marks" {
 	trace_command sdttrace uprobe:handle --by 'odd=*arg0 % 2' --sum '*arg0 * 10' --hist 'served - 30' \
 		-f '*arg0 + 33 == served' -- "$REQUESTS"
-	expect_records row 'keys.odd sum hist.max' '1 70 10' '0 80 11'
+	expect_records row 'key.odd sum hist.max' '1 70 10' '0 80 11'
 	trace_command sdttrace uprobe:handle --end server:handle --match '*arg0 + 1' --print 'arg1' -- "$REQUESTS"
 	expect_records event values 1 0
 	trace_command sdttrace server:handle --mark 'str(*(arg0+24),2)@uprobe:handle' --print state -- "$REQUESTS"

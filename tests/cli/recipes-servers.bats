@@ -34,9 +34,9 @@ start_server() {
 	await "$SERVER"
 	stop_recipes
 	results_of urls
-	expect_same_lines "$(records row count keys.url)" "$(sort access | uniq -c | sed 's/^ *//')"
+	expect_same_lines "$(records row count key.url)" "$(sort access | uniq -c | sed 's/^ *//')"
 	expect_equal "$(wc -l <access)" 25
-	(($(total_of '.keys.url == "/slow"' hist.min) > 400000000))
+	(($(total_of '.key.url == "/slow"' hist.min) > 400000000))
 }
 
 @test "Redis's latency by command, as in INFO commandstats" {
@@ -47,7 +47,7 @@ start_server() {
 	results_of commands
 	redis-cli -s socket info commandstats | sed -nE 's/^cmdstat_([a-z]+).*:calls=([0-9]+).*/\1 \2/p' >stats
 	expect_text stats 'set 30'
-	expect_same_lines "$(records row keys.command count | tr '[:upper:]' '[:lower:]')" "$(<stats)"
+	expect_same_lines "$(records row key.command count | tr '[:upper:]' '[:lower:]')" "$(<stats)"
 }
 
 @test "MariaDB's slow statements by shape, as in its slow log" {
@@ -70,7 +70,7 @@ start_server() {
 	results_of slow
 	expect_equal "$(grep -c SLEEP slow)" 3
 	# shellcheck disable=SC2016 # it is MySQL's quote
-	expect_same_lines "$(records row count keys.shape | grep SLEEP)" '2 SELECT SLEEP(?) AS `c1`, ? IN (?)'$'\n''1 DO SLEEP(?)'
+	expect_same_lines "$(records row count key.shape | grep SLEEP)" '2 SELECT SLEEP(?) AS `c1`, ? IN (?)'$'\n''1 DO SLEEP(?)'
 	expect_equal "$(total_of '.hist.min <= 100e6' count)" 0
 }
 
@@ -100,5 +100,5 @@ skeleton() {
 	results_of shapes
 	sql "SELECT calls, query FROM pg_stat_statements WHERE query !~ 'pg_stat|pg_catalog'" | tr '|' ' ' | skeleton >groups
 	(($(wc -l <groups) >= 12))
-	expect_same_lines "$(records row count keys | grep -vE 'BEGIN|END|pg_catalog' | skeleton)" "$(<groups)"
+	expect_same_lines "$(records row count key | grep -vE 'BEGIN|END|pg_catalog' | skeleton)" "$(<groups)"
 }

@@ -32,12 +32,12 @@ expect_shapes() {
 # bats test_tags=host
 @test "a million different literals make one row" {
 	trace_command sdttrace any:sql --by 'sql(arg0)' --max-keys 2 -- "$LANGUAGES/statements" many 1000000
-	expect_records row 'count keys' '1000000 UPDATE accounts SET balance = balance + ? WHERE id = ?'
+	expect_records row 'count key' '1000000 UPDATE accounts SET balance = balance + ? WHERE id = ?'
 }
 
 @test "a sample takes the shape of a global" {
 	start_target "$LANGUAGES/requests" spin
 	release_target
 	wait_until eval "exits 0 stateprof -p $TARGET --by 'query=sql(current_statement)' -n 20 --format json && has_text out SELECT"
-	expect_equal "$(records row keys.query | grep -v null | sort -u)" 'SELECT a FROM t WHERE id IN (?)'
+	expect_equal "$(records row key.query | grep -v null | sort -u)" 'SELECT a FROM t WHERE id IN (?)'
 }

@@ -28,7 +28,7 @@ expect_shown() {
 # bats test_tags=host
 @test "wide strings that start alike are different keys, and are cut at a whole character" {
 	trace_command sdttrace uprobe:wide --by 'str(title),str(label,3)' --strlen 9 -- "$SHAPES"
-	expect_records row 'keys truncated' 'report grö absent' 'recipe  😀! str(title)'
+	expect_records row 'key truncated' 'report grö absent' 'recipe  😀! str(title)'
 }
 
 # bats test_tags=host
@@ -48,7 +48,7 @@ expect_shown() {
 	trace_command sdttrace uprobe:greet -- "$SHAPES"
 	expect_records event 'values null' 'ann absent' 'null name' 'null absent'
 	trace_command sdttrace uprobe:greet --by name -- "$SHAPES"
-	expect_records row 'keys count null' 'ann 1 absent' 'null 1 name' 'null 1 absent'
+	expect_records row 'key count null' 'ann 1 absent' 'null 1 name' 'null 1 absent'
 	exits 0 sdttrace uprobe:greet --by name --format prometheus -o metrics -- "$SHAPES"
 	expect_text metrics 'name="[null]"' 'name="[unreadable]"'
 	shows uprobe:greet -f '(void *)name == NULL' -- "$SHAPES"
@@ -92,7 +92,7 @@ expect_shown() {
 		expect_shown "place: it=$ORDER"
 	done
 	trace_command sdttrace uprobe:place --by 'it=*order' -- "$SHAPES"
-	expect_records row 'count keys.it.price keys.it.corners' '2 1.5 1 2 3 4' '1 NaN 1 2 3 4' '1 absent absent'
+	expect_records row 'count key.it.price key.it.corners' '2 1.5 1 2 3 4' '1 NaN 1 2 3 4' '1 absent absent'
 }
 
 # bats test_tags=host
