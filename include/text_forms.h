@@ -5,6 +5,7 @@
 enum pk_form {
 	PK_FORM_STRING,
 	PK_FORM_HEX,
+	PK_FORM_STRINGS,
 	PK_FORM_UTF16, /* the fetch's length counts units, not bytes */
 	PK_FORM_UTF32,
 	PK_FORM_IPV4_NUMBER, /* the fetch gives the four bytes themselves, not their address */
@@ -23,6 +24,7 @@ enum pk_converter {
 	PK_CONVERTS_ADDRESS = 1 << 2,
 	PK_CONVERTS_SQL = 1 << 3,
 	PK_CONVERTS_FIELDS = 1 << 4,
+	PK_CONVERTS_STRINGS = 1 << 5,
 };
 
 static inline __attribute__((always_inline)) unsigned pk_converter_of(unsigned form)
@@ -33,6 +35,8 @@ static inline __attribute__((always_inline)) unsigned pk_converter_of(unsigned f
 		return PK_CONVERTS_ADDRESS;
 	if (form >= PK_FORM_UTF16)
 		return PK_CONVERTS_WIDE;
+	if (form == PK_FORM_STRINGS)
+		return PK_CONVERTS_STRINGS;
 	return form == PK_FORM_HEX ? PK_CONVERTS_HEX : 0;
 }
 

@@ -4,6 +4,7 @@
 #include "core/operands.h"
 #include "core/text/ip_address.h"
 #include "core/text/sql.h"
+#include "core/text/strings.h"
 #include "core/text/wide.h"
 
 /* The most units that the text can have. False if its length is unknown or negative. */
@@ -49,6 +50,8 @@ static __always_inline int fetch_text(struct scratch *scratch, struct pk_fetch *
 	switch (converts && settings.converters ? pk_converter_of(fetch->form) : 0) {
 	case PK_CONVERTS_HEX:
 		return pk_copy_hex(scratch, fetch, counted);
+	case PK_CONVERTS_STRINGS:
+		return pk_copy_strings(scratch, fetch, counted);
 	case PK_CONVERTS_WIDE:
 		return pk_copy_wide(scratch, fetch, counted);
 	case PK_CONVERTS_ADDRESS:

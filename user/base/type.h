@@ -60,6 +60,7 @@ struct type {
 	bool is_reference;  /* a pointer that stands for its target, in C++ or Rust */
 	bool is_ip_address; /* it is shown as ntop() gives it */
 	bool is_flags;	    /* its enumerators are masks */
+	bool is_kernel_code; /* an address that is shown as its function's name */
 	label_list enumerators;
 
 	/* Type graphs are huge and cyclic, so these are filled by `expand` at their first use. */

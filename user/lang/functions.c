@@ -4,6 +4,7 @@
 
 static const struct function_syntax functions[] = {
 	{ "str", .takes_length = true, .gives_text = true },
+	{ "strs", .takes_length = true, .gives_text = true },
 	{ "buf", .takes_length = true, .gives_text = true },
 	{ "sql", .takes_length = true, .gives_text = true },
 	{ "ntop", .takes_length = true, .gives_text = true },

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "report/kernel_code_names.h"
+
 struct cell cell_from_word(const struct column *column, uint64_t word, bool is_negative)
 {
 	struct cell cell = { .kind = CELL_REAL, .style = column->style };
@@ -22,6 +24,8 @@ struct cell cell_from_word(const struct column *column, uint64_t word, bool is_n
 		cell.kind = CELL_INTEGER;
 		cell.integer = is_negative ? (wide_int)(int64_t)word : (wide_int)word;
 		cell.text = column->labels.count ? label_name(&column->labels, word) : NULL;
+		if (column->is_kernel_code)
+			cell.text = kernel_code_name(word);
 		if (column->style == PROBEKIT_TEXT)
 			cell.style = PROBEKIT_DECIMAL;
 	}

@@ -390,6 +390,7 @@ static struct column column_of(const struct type *type, struct value_cast cast)
 
 	if (cast.is_hex || (!cast.size && type->kind == TYPE_POINTER)) {
 		column.style = PROBEKIT_HEX;
+		column.is_kernel_code = type->is_kernel_code && !cast.is_hex;
 	} else if (!cast.size && type->kind == TYPE_FLOAT) {
 		column.style = type->size == sizeof(float) ? PROBEKIT_FLOAT : PROBEKIT_DOUBLE;
 	} else if (!cast.size && type->enumerators.count) {

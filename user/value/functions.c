@@ -12,6 +12,7 @@ static const struct function {
 	unsigned swapped_bytes; /* in place of `read` */
 } functions[] = {
 	{ "str", .read = read_as_text },
+	{ "strs", read_as_strings, .converter = PK_CONVERTS_STRINGS },
 	{ "buf", read_as_hex, .converter = PK_CONVERTS_HEX },
 	{ "sql", read_as_sql, .converter = PK_CONVERTS_SQL },
 	{ "ntop", read_as_ip_address, .converter = PK_CONVERTS_ADDRESS },

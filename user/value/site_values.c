@@ -203,6 +203,7 @@ static int settle_key_column(struct column *settled, const struct column *column
 {
 	if (!settled->is_known) {
 		*settled = (struct column){ .is_known = true, .style = column->style };
+		settled->is_kernel_code = column->is_kernel_code;
 	} else if (!are_stored_alike(settled, column)) {
 		return fail_input("%s has different types at the sites of one probe", slot->value->text);
 	} else if (slot->value->source != VALUE_IP) {
@@ -290,7 +291,8 @@ static int show_own_arguments(struct site_values *values, struct view *view)
 	struct values *all = values->all;
 	const argument_list *arguments = point_arguments(all->finder, values->point);
 
-	for (size_t i = 0; i < arguments->count && i < MAX_ARGUMENTS; i++) {
+	/* A tracepoint can have more fields than argN can number. */
+	for (size_t i = 0; i < arguments->count && (i < MAX_ARGUMENTS || values->point->tracepoint); i++) {
 		const char *name = arguments->items[i].name;
 		struct reading reading;
 

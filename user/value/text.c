@@ -150,7 +150,9 @@ static int count_bytes(struct steps *steps, struct extent *extent)
 	return access_operate(steps, &extent->count, PK_MULTIPLY, &size);
 }
 
-int read_as_hex(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+/* For bytes that no terminator ends. */
+static int read_bytes(struct evaluation *evaluation, const struct value_spec *call, struct access *access,
+		      enum pk_form form, unsigned letters_per_byte)
 {
 	struct type bytes = { .kind = TYPE_OPAQUE, .name = access->type->name, .size = access->type->size };
 	struct extent extent;
@@ -159,13 +161,23 @@ int read_as_hex(struct evaluation *evaluation, const struct value_spec *call, st
 		return -1;
 	if (access->type->kind == TYPE_STRUCT)
 		access->type = arena_copy(evaluation->arena, &bytes, sizeof(bytes));
-	if (access_as_text(access, MIN(2 * (call->length ?: string_length(evaluation)), MAX_STRING_LENGTH)) ||
+	if (access_as_text(access, MIN(letters_per_byte * (call->length ?: string_length(evaluation)), MAX_STRING_LENGTH)) ||
 	    apply_lengths(evaluation, call, access, &extent))
 		return -1;
-	access->fetch.form = PK_FORM_HEX;
+	access->fetch.form = (uint8_t)form;
 	if (!(access->fetch.flags & PK_FETCH_COUNTED) && access->fetch.length_from == PK_NO_OPERAND)
-		return fail_input("buf() needs a length too, as in buf(%s,16)", call->operands[0]->text);
+		return fail_input("%s() needs a length too, as in %s(%s,16)", call->name, call->name, call->operands[0]->text);
 	return 0;
+}
+
+int read_as_hex(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+{
+	return read_bytes(evaluation, call, access, PK_FORM_HEX, 2);
+}
+
+int read_as_strings(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+{
+	return read_bytes(evaluation, call, access, PK_FORM_STRINGS, 1);
 }
 
 static enum pk_form dialect_named_in(const char *name)
