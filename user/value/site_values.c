@@ -376,18 +376,11 @@ int plan_start_values(struct values *all, uint32_t site, struct point *point, st
 
 		if (is_span ? comes_at_end(all, slot) : slot->kind == SLOT_CARRIED)
 			continue;
-<<<<<<< ours
 		if (is_span && waits_for_return(all, point, slot) && (slot->kind != SLOT_OPERAND || is_compared_at_end(all, slot)))
 			continue;
-		if (value_uses(slot->value, VALUE_DURATION))
-			return fail_input_hint(all->finder->request->sampled ? "time a function with sdttrace --span"
-									     : "add --span",
-					       "%s has no duration: it is a single moment", point->name);
-=======
 		/* A profile may filter its waits by it, and a sample's is then 0. See planner/wall.c. */
 		if (value_uses(slot->value, VALUE_DURATION) && !all->finder->request->sampled)
 			return fail_input_hint("add --span", "%s has no duration: it is a single moment", point->name);
->>>>>>> theirs
 		if (fill_slot(&values, number, false))
 			return -1;
 	}
