@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "binary/dwarf/piece.h"
 #include "output/output.h"
 #include "planner/planner.h"
 #include "probe/arguments.h"
@@ -64,7 +65,7 @@ static const char *describe_location(const struct location *location, struct are
 static void add_arguments(struct listing *listing, struct point *point, struct listed_probe *listed)
 {
 	const argument_list *arguments = point_arguments(&listing->finder, point);
-	bool is_inside = point->source || point->address != point->entry;
+	bool is_inside = point->source ? point->source->position.line : point->address != point->entry;
 	argument_list locals = is_inside ? point_locals(&listing->finder, point) : (argument_list){ 0 };
 	size_t numbered = arguments->count - point->local_count, count = numbered + locals.count;
 	struct listed_argument *shown = arena_array(listing->arena, count, sizeof(*shown));

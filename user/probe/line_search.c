@@ -63,6 +63,9 @@ static int fail_no_statement(const struct search *search)
 	const struct probe_spec *probe = search->probe;
 	uint32_t before = search->lines.line_before, after = search->lines.line_after;
 
+	if (search->lines.lacks_split_unit)
+		return fail_input_hint("put its .dwo files back, or build it without -gsplit-dwarf",
+				       "the functions of %s are not described", probe->source);
 	if (!probe->line || (!before && !after))
 		return fail_input_hint("it has only declarations, or its code was not used", "%s has no code",
 				       probe->line ? probe->name : probe->source);
@@ -92,7 +95,7 @@ static int fail_no_line(struct search *search, const file_list *files, bool were
 	if (lacking || !search->has_dwarf)
 		return fail_input_hint("install its debug symbols, name their folder with --debug-dir, set "
 				       "DEBUGINFOD_URLS, or build it with -g",
-				       "%s needs debug information, and %s has none", search->probe->text,
+				       "%s needs debug information, and %s has none that can be used", search->probe->text,
 				       lacking ?: where);
 	error_set(STATUS_BAD_INPUT, "no source file %s in %s", search->probe->source, where);
 	return fail_hint("%sGive its name, or the end of the path that it was compiled under",

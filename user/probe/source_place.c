@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "binary/code/body.h"
 #include "binary/dwarf/locals.h"
@@ -21,8 +22,11 @@ int add_source_point(struct finder *finder, const struct probe_kind *kind, const
 {
 	uint64_t entry = place->map->instances.items->entry;
 	const char *doubt = place->position.line ? MOVED_LINE : MOVED_COPY;
+	const struct flow_graph *graph = &place->map->graph;
 
-	if (code_check_instruction_start(file->elf, place->address))
+	/* The check decodes the whole function, which the graph has done once for all of its places. */
+	if ((graph->is_doubtful || flow_node_at(graph, place->address) == NO_NODE) &&
+	    code_check_instruction_start(file->elf, place->address))
 		return -1;
 	vec_push(finder->arena, points,
 		 (struct point){ .kind = kind,
@@ -82,10 +86,15 @@ static bool is_worth_showing(const struct argument *local)
 
 static bool declare_variables(struct finder *finder, struct point *point)
 {
+	const struct function_map *map = point->source->map;
 	bool is_declared = declare_parameters(finder, point);
 	size_t parameter_count = point->arguments.count;
 	argument_list locals = { 0 };
 
+	if (map->compiler == COMPILER_GO && map->is_optimised && !point->source->is_entry && !finder->only_lists)
+		log_warning("%s is optimised Go, where a variable that has been assigned to can show an earlier value; "
+			    "build it with -gcflags='all=-N -l' to be sure",
+			    point->file->elf->path);
 	declare_locals_by_dwarf(finder, point, &locals);
 	vec_each(local, &locals) {
 		for (size_t i = 0; i < parameter_count; i++)

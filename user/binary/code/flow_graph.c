@@ -1,8 +1,8 @@
 #include "binary/code/flow_graph.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "base/set.h"
 #include "binary/code/body.h"
 
 void flow_graph_add_body(struct flow_graph *graph, struct binary *file, uint64_t address, struct arena *arena)
@@ -14,6 +14,7 @@ void flow_graph_add_body(struct flow_graph *graph, struct binary *file, uint64_t
 			return;
 	if (!body_at(file, address, arena, &body))
 		return;
+	graph->is_doubtful |= !body.is_sound;
 	vec_each(instruction, &body.instructions)
 		vec_push(arena, &graph->nodes, (struct flow_node){ *instruction, .rank = NO_NODE });
 }
@@ -122,20 +123,56 @@ void flow_graph_finish(struct flow_graph *graph, uint64_t entry, struct arena *a
 		graph->nodes.items[graph->order.items[rank]].rank = rank;
 }
 
+static uint8_t *new_bits(const struct flow_graph *graph, struct arena *arena)
+{
+	return arena_array(arena, howmany(graph->nodes.count, NBBY), 1);
+}
+
+/* Appends the nodes that lead to `last` from the loop's head, but for those that it already has. */
+static void grow_loop(const struct flow_graph *graph, struct flow_loop *loop, uint32_t last, struct arena *arena,
+		      node_list *nodes)
+{
+	size_t done = nodes->count;
+
+	setbit(loop->members, loop->head);
+	if (isset(loop->members, last))
+		return;
+	setbit(loop->members, last);
+	vec_push(arena, nodes, last);
+	for (; done < nodes->count; done++) {
+		vec_each(previous, &graph->nodes.items[nodes->items[done]].previous) {
+			if (graph->nodes.items[*previous].rank > graph->nodes.items[loop->head].rank &&
+			    isclr(loop->members, *previous)) {
+				setbit(loop->members, *previous);
+				vec_push(arena, nodes, *previous);
+			}
+		}
+	}
+}
+
 void flow_loop_nodes(const struct flow_graph *graph, uint32_t head, uint32_t last, struct arena *arena,
 		     node_list *nodes)
 {
-	struct set seen = { 0 };
-	size_t done = nodes->count + 1;
-
-	set_add(&seen, &head, sizeof(head));
 	vec_push(arena, nodes, head);
-	if (set_add(&seen, &last, sizeof(last)))
-		vec_push(arena, nodes, last);
-	for (; done < nodes->count; done++)
-		vec_each(previous, &graph->nodes.items[nodes->items[done]].previous)
-			if (graph->nodes.items[*previous].rank > graph->nodes.items[head].rank &&
-			    set_add(&seen, previous, sizeof(*previous)))
-				vec_push(arena, nodes, *previous);
-	set_free(&seen);
+	grow_loop(graph, &(struct flow_loop){ head, new_bits(graph, arena) }, last, arena, nodes);
+}
+
+void flow_graph_list_loops(struct flow_graph *graph, struct arena *arena)
+{
+	struct arena scratch = { 0 };
+	node_list nodes = { 0 };
+
+	for (uint32_t head = 0; !graph->has_loops_listed && head < graph->nodes.count; head++) {
+		struct flow_loop *loop = NULL;
+
+		vec_each(last, &graph->nodes.items[head].previous) {
+			if (graph->nodes.items[*last].rank < graph->nodes.items[head].rank)
+				continue;
+			loop = loop ?: vec_push(arena, &graph->loops, (struct flow_loop){ head, new_bits(graph, arena) });
+			nodes.count = 0;
+			grow_loop(graph, loop, *last, &scratch, &nodes);
+		}
+	}
+	graph->has_loops_listed = true;
+	arena_free(&scratch);
 }

@@ -334,21 +334,23 @@ static void list_units(struct debug_info *info)
 		qsort(info->units.items, info->units.count, sizeof(range), compare_ranges);
 }
 
-void debug_info_check_split(struct debug_info *info, Dwarf_Die *unit)
+bool debug_info_check_split(struct debug_info *info, Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
 	uint8_t type;
 
-	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) || type != DW_UT_skeleton ||
-	    info->has_told_of_split)
-		return;
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) || type != DW_UT_skeleton)
+		return true;
+	if (info->has_told_of_split)
+		return false;
 	const char *name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
 						    ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
 
 	info->has_told_of_split = true;
 	log_warning("%s was built with -gsplit-dwarf, and its variables and types are unknown: %s is missing or from "
-		    "another build, and this libdw cannot read a .dwp package in its place",
+		    "another build, and this libdw cannot read a .dwp package in its place; keep the .dwo files",
 		    info->file->path, name ?: "a .dwo file");
+	return false;
 }
 
 bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit)

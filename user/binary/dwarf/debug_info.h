@@ -56,8 +56,8 @@ bool debug_info_function(struct debug_info *info, uint64_t entry, Dwarf_Die *fun
 bool debug_info_function_at(struct debug_info *info, uint64_t address, Dwarf_Die *function);
 /* The unit whose code holds the address. With -gsplit-dwarf it is the half that has the content, if that is found. */
 bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit);
-/* Warns, once for a file, if the unit is a skeleton whose other half was not found. */
-void debug_info_check_split(struct debug_info *info, Dwarf_Die *unit);
+/* False if the unit is a skeleton whose other half was not found, with one warning for a file. */
+bool debug_info_check_split(struct debug_info *info, Dwarf_Die *unit);
 
 /* Steps through the units from a NULL cursor. With -gsplit-dwarf `unit` is a skeleton, and `content` its other half. */
 bool debug_info_next_unit(Dwarf *dwarf, Dwarf_CU **cursor, Dwarf_Die *unit, Dwarf_Die *content);

@@ -95,15 +95,18 @@ bool start_is_sure(const struct piece *piece, uint64_t address)
 	const struct function_map *map = piece->map;
 	uint32_t node = flow_node_at(&map->graph, address);
 
-	if (!map->is_optimised || map->compiler == COMPILER_GO)
+	if (!map->is_optimised)
 		return true;
 	if (node == NO_NODE)
 		return false;
-	if (!map->marks_statements)
+	if (!map->marks_statements && map->compiler != COMPILER_GO)
 		return has_code_from(piece, node, true) && !has_merged_effect(map);
-	/* gcc marks each entry of a copy, as long as it keeps any of the copy's code. */
+	/* gcc and Go mark each entry of a copy, as long as they keep any of its code. */
 	if (!piece->line || has_code_from(piece, node, true))
 		return true;
+	/* In a copy, Go often leaves no mark for a statement that is only a sum. */
+	if (map->compiler == COMPILER_GO && piece->instance)
+		return false;
 	return map->graph.nodes.items[node].previous.count <= 1 && block_is_anchored(map, node) &&
 	       !has_test_or_switch(piece);
 }

@@ -21,11 +21,13 @@ enum compiler compiler_of_unit(Dwarf_Die *unit)
 	return dwarf_srclang(unit) == DW_LANG_Go ? COMPILER_GO : COMPILER_OTHER;
 }
 
-/* gcc records its options, of which the last counts. */
+/* gcc and Go record their options, of which the last counts. */
 static bool has_optimising_option(Dwarf_Die *unit)
 {
 	bool optimises = false;
 
+	if (compiler_of_unit(unit) == COMPILER_GO)
+		return !strstr(producer_of(unit), " -N");
 	for (const char *option = producer_of(unit); (option = strstr(option, " -O")); option++)
 		optimises = option[strlen(" -O")] != '0';
 	return optimises;
@@ -84,7 +86,7 @@ static void add_copies(struct function_map *map, Dwarf_Die *scope, uint32_t pare
 			add_copies(map, child, add_instance(map, child, parent), depth + 1);
 		else if (tag == DW_TAG_lexical_block)
 			add_copies(map, child, parent, depth + 1);
-		else if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+		else if ((tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) && map->compiler != COMPILER_GO)
 			map->is_optimised |= is_outside_frame(child);
 	}
 }

@@ -153,7 +153,7 @@ static void search_unit(struct unit_search *unit)
 	struct line_search *search = unit->search;
 
 	search->has_source = true;
-	debug_info_check_split(unit->info, unit->unit);
+	search->lacks_split_unit |= !debug_info_check_split(unit->info, unit->unit);
 	find_functions(unit);
 	vec_each(file, &unit->files) {
 		size_t count_before = search->places.count;

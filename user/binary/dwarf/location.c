@@ -79,6 +79,19 @@ static bool names_register(const Dwarf_Op *op, unsigned *dwarf_register)
 	return op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31);
 }
 
+/*
+ * Go writes a single expression in DWARF 3's form, which libdw refuses in a later version. A short one has the same bytes
+ * in both. It stays refused at an entry, where Go names the slots that its register arguments are only going to fill.
+ */
+static bool find_location(const struct code_point *point, Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+	if (!dwarf_attr(die, name, attribute))
+		return false;
+	if (!point->is_entry && attribute->form == DW_FORM_block1 && *attribute->valp < 0x80)
+		attribute->form = DW_FORM_exprloc;
+	return true;
+}
+
 static struct location frame_base(const struct code_point *point)
 {
 	Dwarf_Attribute attribute;
@@ -86,7 +99,7 @@ static struct location frame_base(const struct code_point *point)
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!dwarf_attr(point->function, DW_AT_frame_base, &attribute) ||
+	if (!find_location(point, point->function, DW_AT_frame_base, &attribute) ||
 	    dwarf_getlocation_addr(&attribute, point->address, &ops, &count, 1) != 1 || count != 1)
 		return location_unavailable(TOO_COMPLEX);
 	if (ops->atom == DW_OP_call_frame_cfa)
@@ -189,7 +202,8 @@ static bool is_incoming(const struct code_point *point, const struct location *l
 		return true;
 	if (location->kind == LOCATION_MEMORY && location->base == frame.base)
 		return location->offset >= frame.offset &&
-		       (point->is_entry || !point->file->arch->convention->may_store_in_callers_frame);
+		       (point->is_entry ||
+			(!point->file->arch->convention->may_store_in_callers_frame && !binary_is_go(point->file)));
 	return abi_may_pass_in(point->file->arch, binary_is_go(point->file), location->base);
 }
 
@@ -290,7 +304,7 @@ struct location die_location(const struct code_point *point, Dwarf_Die *paramete
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
+	if (!find_location(point, parameter, DW_AT_location, &attribute))
 		return die_constant(parameter, type, &value) ? constant(value) : location_unavailable(OPTIMISED_OUT);
 	struct view_list views = views_of(point, parameter);
 

@@ -5,61 +5,62 @@
  */
 #include "binary/dwarf/mark_order.h"
 
+#include <sys/param.h>
+
 #include "binary/dwarf/row_owner.h"
+
+struct mark {
+	struct line_row *row;
+	uint32_t node;
+};
 
 struct audit {
 	struct function_map *map;
 	uint32_t instance;
 	const struct position *statement;
 	struct arena scratch;
+	VEC(struct mark) marks; /* those of the instance, in order */
 };
 
-static bool is_own_mark(struct audit *audit, struct line_row *row)
+static void list_marks(struct audit *audit)
 {
-	return row->is_statement && positions_share_file(&row->position, audit->statement) &&
-	       row_owner(audit->map, row) == audit->instance;
+	vec_each(row, &audit->map->rows) {
+		if (!row->is_statement || row_owner(audit->map, row) != audit->instance ||
+		    !positions_share_file(&row->position, audit->statement))
+			continue;
+		struct mark mark = { row, flow_node_at(&audit->map->graph, row->address) };
+
+		if (mark.node != NO_NODE)
+			vec_push(&audit->scratch, &audit->marks, mark);
+	}
 }
 
-static bool is_statement(struct audit *audit, struct line_row *row)
+static int compare_with_statement(const struct audit *audit, const struct mark *mark)
 {
-	return row->position.line == audit->statement->line && row->position.column == audit->statement->column &&
-	       is_own_mark(audit, row);
-}
-
-static struct line_row *rows_end(const struct function_map *map, uint32_t node)
-{
-	return map->rows.items + vec_count_up_to(&map->rows, address, map->graph.nodes.items[node].instruction.address);
-}
-
-/* The last of the instance's marks at the node that comes before `end`; or NULL. */
-static struct line_row *mark_before(struct audit *audit, uint32_t node, struct line_row *end)
-{
-	uint64_t address = audit->map->graph.nodes.items[node].instruction.address;
-
-	while (end > audit->map->rows.items && end[-1].address == address)
-		if (is_own_mark(audit, --end))
-			return end;
-	return NULL;
+	return ORDER_OF(mark->row->position.line, audit->statement->line)
+		       ?: ORDER_OF(mark->row->position.column, audit->statement->column);
 }
 
 /* Only a loop leads from a later line to an earlier one, and only a `for` from its step to its test. */
-static bool follows_later_code(struct audit *audit, struct line_row *mark, uint32_t start)
+static bool follows_later_code(struct audit *audit, const struct mark *start)
 {
 	const struct flow_graph *graph = &audit->map->graph;
 	bool *was_seen = arena_array(&audit->scratch, graph->nodes.count, sizeof(bool));
 	node_list pending = { 0 };
 
-	vec_push(&audit->scratch, &pending, start);
+	vec_push(&audit->scratch, &pending, start->node);
 	for (size_t i = 0; i < pending.count; i++) {
 		const struct flow_node *node = &graph->nodes.items[pending.items[i]];
-		struct line_row *before =
-			mark_before(audit, pending.items[i], i ? rows_end(audit->map, pending.items[i]) : mark);
+		size_t earlier = i ? vec_count_up_to(&audit->marks, node, pending.items[i])
+				   : (size_t)(start - audit->marks.items);
 
-		if (before && (ORDER_OF(before->position.line, mark->position.line)
-				       ?: ORDER_OF(before->position.column, mark->position.column)) > 0)
-			return true;
+		if (earlier && audit->marks.items[earlier - 1].node == pending.items[i]) {
+			if (compare_with_statement(audit, &audit->marks.items[earlier - 1]) > 0)
+				return true;
+			continue;
+		}
 		vec_each(previous, &node->previous) {
-			if (before || was_seen[*previous] || graph->nodes.items[*previous].rank >= node->rank)
+			if (was_seen[*previous] || graph->nodes.items[*previous].rank >= node->rank)
 				continue;
 			was_seen[*previous] = true;
 			vec_push(&audit->scratch, &pending, *previous);
@@ -69,62 +70,49 @@ static bool follows_later_code(struct audit *audit, struct line_row *mark, uint3
 }
 
 /* Whether the loop has marks of lines on both sides of the statement, and none of the statement itself. */
-static bool loop_lacks_statement(struct audit *audit, uint32_t head, uint32_t last)
+static bool loop_lacks_statement(const struct audit *audit, const struct flow_loop *loop)
 {
 	bool has_earlier = false, has_later = false;
-	node_list loop = { 0 };
 
-	flow_loop_nodes(&audit->map->graph, head, last, &audit->scratch, &loop);
-	vec_each(node, &loop) {
-		for (struct line_row *row = rows_end(audit->map, *node); (row = mark_before(audit, *node, row));) {
-			if (is_statement(audit, row))
-				return false;
-			has_earlier |= row->position.line < audit->statement->line;
-			has_later |= row->position.line > audit->statement->line;
-		}
+	vec_each(mark, &audit->marks) {
+		if (isclr(loop->members, mark->node))
+			continue;
+		if (!compare_with_statement(audit, mark))
+			return false;
+		has_earlier |= mark->row->position.line < audit->statement->line;
+		has_later |= mark->row->position.line > audit->statement->line;
 	}
 	return has_earlier && has_later;
 }
 
 /* A statement that is run before a loop, and lies amid its lines, is of a first turn that was peeled off. */
-static bool is_lost_from_loop(struct audit *audit, const bool *follows_mark)
+static bool is_lost_from_loop(struct audit *audit)
 {
-	const struct flow_graph *graph = &audit->map->graph;
+	struct flow_graph *graph = &audit->map->graph;
+	bool *follows_it = arena_array(&audit->scratch, graph->nodes.count, sizeof(bool));
 
-	for (uint32_t head = 0; head < graph->nodes.count; head++) {
-		bool is_loop = false, lacks_it = follows_mark[head];
-
-		vec_each(last, &graph->nodes.items[head].previous) {
-			if (lacks_it && graph->nodes.items[*last].rank >= graph->nodes.items[head].rank) {
-				is_loop = true;
-				lacks_it = loop_lacks_statement(audit, head, *last);
-			}
-		}
-		if (is_loop && lacks_it)
+	vec_each(mark, &audit->marks)
+		follows_it[mark->node] |= !compare_with_statement(audit, mark);
+	vec_each(node, &graph->order)
+		if (follows_it[*node])
+			vec_each(next, &graph->nodes.items[*node].next)
+				follows_it[*next] |= graph->nodes.items[*next].rank > graph->nodes.items[*node].rank;
+	flow_graph_list_loops(graph, &audit->map->info->file->arena);
+	vec_each(loop, &graph->loops)
+		if (follows_it[loop->head] && loop_lacks_statement(audit, loop))
 			return true;
-	}
 	return false;
 }
 
 bool marks_are_in_order(struct function_map *map, uint32_t instance, const struct position *statement)
 {
 	struct audit audit = { map, instance, .statement = statement };
-	const struct flow_graph *graph = &map->graph;
-	bool *follows_mark = arena_array(&audit.scratch, graph->nodes.count, sizeof(bool)), is_in_order = true;
 
-	vec_each(row, &map->rows) {
-		uint32_t node = is_statement(&audit, row) ? flow_node_at(graph, row->address) : NO_NODE;
+	list_marks(&audit);
+	bool is_in_order = !is_lost_from_loop(&audit);
 
-		if (node != NO_NODE) {
-			follows_mark[node] = true;
-			is_in_order &= !follows_later_code(&audit, row, node);
-		}
-	}
-	vec_each(node, &graph->order)
-		vec_each(next, &graph->nodes.items[*node].next)
-			follows_mark[*next] |=
-				follows_mark[*node] && graph->nodes.items[*next].rank > graph->nodes.items[*node].rank;
-	is_in_order = is_in_order && !is_lost_from_loop(&audit, follows_mark);
+	vec_each(mark, &audit.marks)
+		is_in_order = is_in_order && (compare_with_statement(&audit, mark) || !follows_later_code(&audit, mark));
 	arena_free(&audit.scratch);
 	return is_in_order;
 }

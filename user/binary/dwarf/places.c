@@ -121,7 +121,8 @@ static void add_by_marks(struct piece *piece)
 		if (marks.items[i].is_start)
 			add_place(piece, rows.items[i], rows.items[i]->address,
 				  is_exact && !may_precede_label(piece, rows.items[i]));
-	if (piece->line && piece->places->count > first && !marks_are_in_order(map, piece->instance, &piece->start))
+	if (piece->line && piece->places->count > first && !piece->places->items[first].is_inexact &&
+ !marks_are_in_order(map, piece->instance, &piece->start))
 		piece->places->items[first].is_inexact = true;
 }
 
@@ -162,6 +163,20 @@ static size_t count_repeats(struct piece *piece, const bool *is_inside)
 	return MAX(fewest_runs, most_calls);
 }
 
+/* Go chooses the instruction that stands for a statement, and may run others of the line well before. */
+static bool may_start_piece(const struct piece *piece, uint32_t node)
+{
+	const struct function_map *map = piece->map;
+	const struct flow_node *at = &map->graph.nodes.items[node];
+	const struct line_row *row = map->row_of[node];
+
+	if (piece->line && map->compiler == COMPILER_GO &&
+	    (!row || !row->is_statement || row->address != at->instruction.address ||
+	     map->innermost[node] != piece->instance))
+		return false;
+	return is_in_piece(piece, node) && (at->is_reached || !at->instruction.is_padding);
+}
+
 static void add_by_code(struct piece *piece)
 {
 	struct function_map *map = piece->map;
@@ -171,8 +186,7 @@ static void add_by_code(struct piece *piece)
 	bool *is_inside = arena_array(&piece->scratch, map->graph.nodes.count, sizeof(bool));
 
 	for (uint32_t node = 0; node < map->graph.nodes.count; node++)
-		is_inside[node] = is_in_piece(piece, node) && (map->graph.nodes.items[node].is_reached ||
-							       !map->graph.nodes.items[node].instruction.is_padding);
+		is_inside[node] = may_start_piece(piece, node);
 	bool may_be_moved = map->compiler != COMPILER_GO && (map->is_optimised || map->marks_statements);
 	size_t repeats = may_be_moved ? count_repeats(piece, is_inside) : 0;
 
