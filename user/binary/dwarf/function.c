@@ -223,6 +223,16 @@ static bool is_overwritten(const struct location *by_dwarf, const struct locatio
 	       text_equals(by_dwarf->text, OPTIMISED_OUT);
 }
 
+/* The fields of a struct that share a register are passed together, though DWARF may place only the first there. */
+static bool has_own_pieces(const struct location *by_dwarf, const struct location *by_convention)
+{
+	for (size_t i = 0; i < by_dwarf->piece_count && by_convention->kind == LOCATION_COMPUTED; i++)
+		if (by_dwarf->pieces[i].location.kind == LOCATION_COMPUTED &&
+		    by_dwarf->pieces[i].location.base == by_convention->base)
+			return false;
+	return by_dwarf->pieces;
+}
+
 static void apply_convention(struct function *function, struct argument *arguments, struct arena *arena)
 {
 	struct abi_call call = { .arch = function->info->file->arch, .arena = &function->info->file->arena };
@@ -243,7 +253,7 @@ static void apply_convention(struct function *function, struct argument *argumen
 					   (!optimised && was_spilled(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
 		if (call.is_lost || (function->is_from_clang && optimised &&
-				     (arguments[i].location.pieces || is_unused(function, die, arguments[i].type) ||
+				     (has_own_pieces(&arguments[i].location, &places[i]) || is_unused(function, die, arguments[i].type) ||
 				      is_overwritten(&arguments[i].location, &places[i]))))
 			places[i] = arguments[i].location;
 	}
