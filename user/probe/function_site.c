@@ -14,6 +14,23 @@
 #include "probe/call_helpers.h"
 #include "probe/user_site.h"
 
+/*
+ * Before Go 1.21, the instruction after the stack check is single-stepped, and that time is charged to the state that a
+ * mark has just set. Setting a mark twice does no harm, so its probe can go on the check itself.
+ */
+static uint64_t go_entry_for(struct placement *placement, const struct point *point)
+{
+	uint64_t past_check = code_go_entry(point->file->elf, point->entry);
+	uint32_t roles = 0;
+
+	each_site_at(number, placement->sites, point, false)
+		roles |= site_numbered(placement->sites, number)->roles;
+	if (roles != PK_ROLE_MARK || placement->finder->request->stays_at_entry ||
+	    !code_is_single_stepped(point->file->elf, past_check))
+		return past_check;
+	return code_go_check_branch(point->file->elf, point->entry);
+}
+
 /* Every site of a function moves as one, since a kernel return probe traps at the entry too. */
 static struct cheaper_entry entry_for(struct placement *placement, const struct point *point)
 {
@@ -24,7 +41,7 @@ static struct cheaper_entry entry_for(struct placement *placement, const struct 
 	bool needs_entry_stack = false, has_marker = false;
 
 	if (point->is_go)
-		return (struct cheaper_entry){ .address = code_go_entry(point->file->elf, point->entry) };
+		return (struct cheaper_entry){ .address = go_entry_for(placement, point) };
 	for (int is_return = 0; is_return <= 1; is_return++) {
 		each_site_at(number, sites, point, is_return) {
 			registers |= is_return ? 0 : sites->drafts.items[number].registers;

@@ -22,11 +22,12 @@ static bool restarts_function(const struct body *body, uint64_t address)
 	return false;
 }
 
-uint64_t code_go_entry(struct binary *file, uint64_t entry)
+/* Gives the last branch of the check, or the instruction after it. */
+static uint64_t find_go_stack_check(struct binary *file, uint64_t entry, bool wants_branch)
 {
 	struct arena scratch = { 0 };
 	struct body body;
-	uint64_t past_check = entry;
+	uint64_t found = entry;
 
 	if (!body_at(file, entry, &scratch, &body))
 		return entry;
@@ -36,12 +37,22 @@ uint64_t code_go_entry(struct binary *file, uint64_t entry)
 		const struct instruction *at = &body.instructions.items[i];
 
 		if (at->flow == FLOW_BRANCH && restarts_function(&body, at->target))
-			past_check = at->address + at->size;
+			found = wants_branch ? at->address : at->address + at->size;
 		else if (at->flow != FLOW_NEXT)
 			break;
 	}
 	arena_free(&scratch);
-	return past_check;
+	return found;
+}
+
+uint64_t code_go_entry(struct binary *file, uint64_t entry)
+{
+	return find_go_stack_check(file, entry, false);
+}
+
+uint64_t code_go_check_branch(struct binary *file, uint64_t entry)
+{
+	return find_go_stack_check(file, entry, true);
 }
 
 /* A load from the file's own segments cannot fault. */

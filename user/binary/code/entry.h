@@ -8,6 +8,8 @@
  * the stack pointer and the arguments are still as at the entry; or `entry` if there is no check.
  */
 uint64_t code_go_entry(struct binary *file, uint64_t entry);
+/* The branch just before that, which the kernel emulates. A call that grows the stack passes it more than once. */
+uint64_t code_go_check_branch(struct binary *file, uint64_t entry);
 
 struct cheaper_entry {
 	uint64_t address;	    /* the entry itself, if it is cheap already or no move is provably harmless */
