@@ -90,7 +90,7 @@ struct pk_python_function {
 
 enum pk_python_frame_kind {
 	PK_PYTHON_CALL,	  /* `function` is a record's id, and `number` the line, or 0 */
-	PK_PYTHON_UNREAD, /* `function` is the code object's link-time address, and `number` the instruction's index */
+	PK_PYTHON_UNREAD, /* `function` is the code object's link-time address, or 0; `number` the instruction */
 	/*
 	 * Ends the frames that one call of _PyEval_EvalFrameDefault() runs. In the first, `number` is how far above the
 	 * stack pointer that call's variables are, up to PK_PYTHON_FAR.

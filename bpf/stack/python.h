@@ -88,23 +88,40 @@ GLOBAL int pk_add_python_call(struct scratch *scratch, struct python_scratch *py
 	return true;
 }
 
+/* Reads python->frame. `owner` is the last of the fields. */
+static __always_inline bool read_frame(struct scratch *scratch, struct python_scratch *python)
+{
+	return read_python(scratch, python->frame_words, at_most(python->layout.owner + 1, PK_PYTHON_OBJECT_SIZE),
+			   python->frame);
+}
+
+/*
+ * A sample can fall between two of the interpreter's stores, and find the innermost group of frames half linked. 3.11
+ * and 3.12 even publish a new _PyCFrame before they fill it in. But in those two, the next _PyCFrame tells where the
+ * other groups start. In later versions a broken chain is marked as cut.
+ */
 static long take_python_frame(__u32 step __attribute__((unused)), struct python_walk *walk)
 {
 	struct python_scratch *python = walk->python;
 	const struct pk_python_layout *layout = &python->layout;
+	bool can_resume = layout->c_frame && !python->has_seen_entry;
+	bool was_read = !(can_resume && python->frame == python->outer_frame) && read_frame(walk->scratch, python);
+	bool is_mark = was_read && FIELD(__u8, python->frame_words, layout->owner) >= PK_PYTHON_OWNED_BY_INTERPRETER;
+	bool is_broken = !was_read || (!is_mark && !pk_add_python_call(walk->scratch, python));
 
-	/* `owner` is the last of the fields. */
-	if (!read_python(walk->scratch, python->frame_words, at_most(layout->owner + 1, PK_PYTHON_OBJECT_SIZE),
-			 python->frame))
+	if (is_broken && (!can_resume || lacks_copy(walk->scratch)))
 		return 1;
-	bool is_mark = FIELD(__u8, python->frame_words, layout->owner) >= PK_PYTHON_OWNED_BY_INTERPRETER;
+	if (is_broken && python->chunk.count)
+		pk_add_python_frame(python, 0, 0, PK_PYTHON_UNREAD);
+	bool ends_group =
+		is_broken || is_mark || (layout->is_entry && FIELD(__u8, python->frame_words, layout->is_entry));
 
-	if (!is_mark && !pk_add_python_call(walk->scratch, python))
-		return 1;
-	if (is_mark || (layout->is_entry && FIELD(__u8, python->frame_words, layout->is_entry)))
-		add_entry(walk->scratch, python, is_mark ? python->frame : python->entry_mark);
-	python->frame = FIELD(__u64, python->frame_words, layout->previous);
-	return !python->frame || (settings.stacks == PK_STACKS_LEAF && python->chunk.count) ? 1 : 0;
+	if (ends_group)
+		add_entry(walk->scratch, python, layout->c_frame ? python->entry_mark : python->frame);
+	python->frame =
+		ends_group && can_resume ? python->outer_frame : FIELD(__u64, python->frame_words, layout->previous);
+	python->is_whole = ends_group && !python->frame;
+	return python->is_whole || (settings.stacks == PK_STACKS_LEAF && python->chunk.count) ? 1 : 0;
 }
 
 /* Gives the id of the hit's Python stack, or 0 if it has none. */
@@ -128,6 +145,7 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 	python->code = 0;
 	python->path = 0;
 	python->has_seen_entry = false;
+	python->is_whole = false;
 	python->hash = 1;
 	python->chunk.inner = 0;
 	python->chunk.count = 0;
@@ -136,7 +154,7 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 		 0);
 	if (lacks_copy(scratch))
 		return 0;
-	python->chunk.is_cut = python->frame != 0;
+	python->chunk.is_cut = !python->is_whole;
 	send_chunk(python);
 	return python->hash;
 }

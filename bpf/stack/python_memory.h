@@ -17,8 +17,9 @@ struct python_scratch {
 
 	/* stack/python.h */
 	__u64 frame;	  /* the next to be read */
-	__u64 entry_mark; /* the innermost _PyCFrame, in the versions that have one */
-	__u64 has_seen_entry, hash;
+	/* In the versions that have _PyCFrames: the innermost, and the frame that is current in the next. */
+	__u64 entry_mark, outer_frame;
+	__u64 has_seen_entry, is_whole, hash;
 	struct pk_python_chunk chunk;
 
 	/* stack/python_code.h */

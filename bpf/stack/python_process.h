@@ -138,6 +138,11 @@ static __always_inline __u64 *cached_thread(const struct scratch *scratch, __u64
 	return entry ? &entry->words[hash % CACHE_ENTRY_WORDS] : NULL;
 }
 
+static __always_inline bool has_frames(const struct python_scratch *python)
+{
+	return python->frame || python->outer_frame;
+}
+
 /*
  * Leaves the innermost frame in python->frame, if the state is this thread's. Another state can have the same
  * pthread_t, such as that of a thread which this one is starting, but then it has no frame.
@@ -158,10 +163,16 @@ GLOBAL int pk_try_thread_state(struct scratch *scratch, struct python_scratch *p
 	}
 	python->entry_mark = layout->c_frame ? pk_python_word(scratch, state + layout->c_frame) : state;
 	python->frame = pk_python_word(scratch, python->entry_mark + layout->current_frame);
+	if (layout->c_frame) {
+		/* `previous` comes right after `current_frame`. */
+		__u64 outer = pk_python_word(scratch, python->entry_mark + layout->current_frame + sizeof(__u64));
+
+		python->outer_frame = outer ? pk_python_word(scratch, outer + layout->current_frame) : 0;
+	}
 	cached = cached_thread(scratch, python->thread_pointer);
-	if (cached && python->frame)
+	if (cached && has_frames(python))
 		*cached = state;
-	return python->frame != 0;
+	return has_frames(python);
 }
 
 static long try_next_thread(__u32 step __attribute__((unused)), struct python_walk *walk)
@@ -191,6 +202,7 @@ GLOBAL int pk_find_python_frame(struct scratch *scratch, struct python_scratch *
 	struct python_walk walk = { scratch, python };
 
 	python->frame = 0;
+	python->outer_frame = 0;
 	python->thread = 0;
 	python->thread_pointer = thread_pointer(task_of(scratch), false);
 	python->interpreter = pk_python_word(scratch, python->runtime + layout->first_interpreter);
@@ -202,5 +214,5 @@ GLOBAL int pk_find_python_frame(struct scratch *scratch, struct python_scratch *
 	if (pk_python_word(scratch, python->interpreter + layout->next_interpreter) ||
 	    !pk_try_thread_state(scratch, python, *cached))
 		bpf_loop(MAX_SCANNED_THREADS, try_next_thread, &walk, 0);
-	return python->frame != 0;
+	return has_frames(python);
 }

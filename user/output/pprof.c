@@ -55,12 +55,22 @@ static int64_t name_of(struct builder *builder, const struct path *path, const s
 	return intern(builder, path->names.data + step->start, step->length);
 }
 
-/* With a NULL segment, the one for all frames that are in no file. */
+/* pprof leaves alone a mapping whose name is in brackets. */
+static struct code_segment segment_of(const struct frame *frame)
+{
+	if (frame && frame->place && frame->place->segment)
+		return *frame->place->segment;
+	const char *name = !frame			  ? ""
+			   : frame->is_kernel		  ? "[kernel]"
+			   : frame->kind == FRAME_PYTHON ? "[python]"
+							  : "[anon]";
+
+	return (struct code_segment){ .path = name, .build_id = "" };
+}
+
 static Pprof__Mapping *mapping_of(struct builder *builder, const struct code_segment *segment)
 {
-	static const struct code_segment nowhere = { .path = "", .build_id = "" };
-	const struct code_segment *shown = segment ?: &nowhere;
-	int64_t key[] = { index_of(builder, shown->path), index_of(builder, shown->build_id), (int64_t)shown->start };
+	int64_t key[] = { index_of(builder, segment->path), index_of(builder, segment->build_id), (int64_t)segment->start };
 	void **slot = hashmap_slot(&builder->mappings_by_key, key, sizeof(key));
 
 	if (*slot)
@@ -71,13 +81,13 @@ static Pprof__Mapping *mapping_of(struct builder *builder, const struct code_seg
 	mapping->id = builder->mappings.count + 1;
 	mapping->filename = key[0];
 	mapping->build_id = key[1];
-	mapping->memory_start = shown->start;
-	mapping->memory_limit = shown->end;
-	mapping->file_offset = shown->offset;
+	mapping->memory_start = segment->start;
+	mapping->memory_limit = segment->end;
+	mapping->file_offset = segment->offset;
 	mapping->has_functions = true;
 	vec_push(&builder->arena, &builder->mappings, mapping);
 	/* A file that is named on pprof's command line stands for the first. */
-	if (shown->is_program && !builder->has_program) {
+	if (segment->is_program && !builder->has_program) {
 		builder->mappings.items[builder->mappings.count - 1] = builder->mappings.items[0];
 		builder->mappings.items[0] = mapping;
 		builder->has_program = true;
@@ -120,13 +130,15 @@ static uint64_t location_of(struct builder *builder, const struct path *path, co
 			    size_t count)
 {
 	const struct code_place *place = innermost->frame ? innermost->frame->place : NULL;
-	uint64_t key[] = { (uintptr_t)place, place ? count : (uint64_t)name_of(builder, path, innermost) };
+	uint64_t key[] = { (uintptr_t)place, place ? count : (uint64_t)name_of(builder, path, innermost),
+			   innermost->kind };
 	void **slot = hashmap_slot(&builder->locations_by_key, key, sizeof(key));
 
 	if (*slot)
 		return ((Pprof__Location *)*slot)->id;
 	Pprof__Location *location = *slot = new_message(builder, Pprof__Location, PPROF__LOCATION__INIT);
-	Pprof__Mapping *mapping = mapping_of(builder, place ? place->segment : NULL);
+	struct code_segment segment = segment_of(innermost->frame);
+	Pprof__Mapping *mapping = mapping_of(builder, &segment);
 
 	location->id = builder->locations.count + 1;
 	location->mapping_id = mapping->id;

@@ -192,7 +192,8 @@ static const struct frame *read_frame(struct python_stacks *stacks, struct modul
 		return new_frame(stacks, &(struct source_line){ function->function, function->file, sent->number });
 	if (sent->kind == PK_PYTHON_CALL)
 		warn_of_loss(stacks);
-	else if (interpreter && module_frozen_line(stacks->modules, interpreter, sent->function, sent->number, &line))
+	else if (interpreter && sent->function &&
+		 module_frozen_line(stacks->modules, interpreter, sent->function, sent->number, &line))
 		return new_frame(stacks, &line);
 	return NULL;
 }
@@ -280,12 +281,13 @@ static bool interleave(struct merge *merge)
 
 		if (lacks_evaluators && frame->kind == FRAME_EVALUATOR)
 			return true;
-		if (frame->kind == FRAME_EVALUATOR && skips)
-			skips = false;
-		else if (frame->kind == FRAME_EVALUATOR && !add_group(merge) && merge->is_cut)
-			return true;
+		bool is_last = frame->kind == FRAME_EVALUATOR && !skips && !add_group(merge) && merge->is_cut;
+
+		skips &= frame->kind != FRAME_EVALUATOR;
 		if (merge->stacks->merged.count == before)
 			add(merge, *frame);
+		if (is_last)
+			return true;
 	}
 	return native->is_cut || has_steps_left(merge);
 }
