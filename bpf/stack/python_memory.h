@@ -16,7 +16,7 @@ struct python_scratch {
 	__u64 interpreter, thread, thread_pointer;
 
 	/* stack/python.h */
-	__u64 frame;	  /* the next to be read */
+	__u64 frame; /* the next to be read */
 	/* In the versions that have _PyCFrames: the innermost, and the frame that is current in the next. */
 	__u64 entry_mark, outer_frame;
 	__u64 has_seen_entry, is_whole, hash;

@@ -131,10 +131,11 @@ LATE_PYTHON=$BUILD/fixtures/frames/late-python
 
 # bats test_tags=guest
 @test "a trace of the whole machine has the frames of an interpreter that was already running" {
-	start_target "$PYTHON" -S "$TRUTH_PY" wait call
+	start_target "$PYTHON" -S "$TRUTH_PY" wait call wait
 	start_tracer functrace -a -f 'args.pid > 4200000' "${GETPGID[@]}"
 	release_target
-	await "$TARGET"
+	wait_until has_text target $'\nREADY\nTRUTH'
+	wait_until is_asleep "$TARGET"
 	stop_tracer
 	expect_tracebacks folded target
 }

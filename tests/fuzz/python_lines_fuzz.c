@@ -24,7 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(question, data, sizeof(question));
 	data += sizeof(question);
 	size -= sizeof(question);
-	struct pk_python_line_reader whole = read_table(question, data, size), part = read_table(question, data, size / 2);
+	struct pk_python_line_reader whole = read_table(question, data, size),
+				     part = read_table(question, data, size / 2);
 
 	if (pk_python_line(&part) && pk_python_line(&part) != pk_python_line(&whole))
 		abort();

@@ -88,7 +88,8 @@ static void a_table_that_ends_early_gives_the_right_line_or_none(void **state)
 		assert_int_equal(line_at(&table, instruction), lines[instruction]);
 	while (table.size--)
 		for (uint32_t instruction = 0; instruction < count; instruction++)
-			assert_true(line_at(&table, instruction) == lines[instruction] || !line_at(&table, instruction));
+			assert_true(line_at(&table, instruction) == lines[instruction] ||
+				    !line_at(&table, instruction));
 }
 
 static void strings_of_each_width_become_utf8(void **state)
@@ -98,8 +99,10 @@ static void strings_of_each_width_become_utf8(void **state)
 	const uint32_t wide[] = { 0x1f40d, 0xe9 };
 	struct arena arena = { 0 };
 
-	assert_string_equal(python_text(&(struct pk_python_text){ 4, 1, 0 }, (const uint8_t *)"caf\xe9", &arena), "café");
-	assert_string_equal(python_text(&(struct pk_python_text){ 6, 2, 0 }, (const uint8_t *)escaped, &arena), "注\xff?");
+	assert_string_equal(python_text(&(struct pk_python_text){ 4, 1, 0 }, (const uint8_t *)"caf\xe9", &arena),
+			    "café");
+	assert_string_equal(python_text(&(struct pk_python_text){ 6, 2, 0 }, (const uint8_t *)escaped, &arena),
+			    "注\xff?");
 	assert_string_equal(python_text(&(struct pk_python_text){ 8, 4, 1 }, (const uint8_t *)wide, &arena), "...🐍é");
 	arena_free(&arena);
 }

@@ -60,17 +60,18 @@ static struct code_segment segment_of(const struct frame *frame)
 {
 	if (frame && frame->place && frame->place->segment)
 		return *frame->place->segment;
-	const char *name = !frame			  ? ""
-			   : frame->is_kernel		  ? "[kernel]"
+	const char *name = !frame			 ? ""
+			   : frame->is_kernel		 ? "[kernel]"
 			   : frame->kind == FRAME_PYTHON ? "[python]"
-							  : "[anon]";
+							 : "[anon]";
 
 	return (struct code_segment){ .path = name, .build_id = "" };
 }
 
 static Pprof__Mapping *mapping_of(struct builder *builder, const struct code_segment *segment)
 {
-	int64_t key[] = { index_of(builder, segment->path), index_of(builder, segment->build_id), (int64_t)segment->start };
+	int64_t key[] = { index_of(builder, segment->path), index_of(builder, segment->build_id),
+			  (int64_t)segment->start };
 	void **slot = hashmap_slot(&builder->mappings_by_key, key, sizeof(key));
 
 	if (*slot)
