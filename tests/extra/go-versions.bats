@@ -4,6 +4,7 @@
 # bats file_tags=host
 
 load ../cli/helpers
+load ../cli/frames
 load ../cli/go
 
 TOP=${BATS_TEST_DIRNAME%/tests/*}
@@ -23,6 +24,8 @@ check_go() {
 	expect_go_unreadable
 	expect_cgo_arguments
 	expect_go_stacks
+	PATH=$folder/bin:$PATH GOCACHE=$COMPILERS/build-cache "$TOP/tests/fixtures/frames/build-go" "$T"
+	expect_go_inlined_frames "$T"
 	make -s -C "$TOP" "${BUILD#"$TOP"/}/tests/unit/go_table_test"
 	cd "$TOP" && "$BUILD/tests/unit/go_table_test"
 }

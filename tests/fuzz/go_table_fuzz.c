@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "binary/go/lines.h"
 #include "binary/go/table.h"
 
 #define BASE 0x1000
@@ -41,6 +42,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!file)
 		abort();
 	go_table_read(file, BASE + offsetof(struct start, magic), &table);
+	file->is_go = table.function_data_was_sought = true;
+	file->go_table = &table;
+	table.function_data = BASE;
+	vec_each(function, &table.functions)
+		go_lines_at(file, function->address + function->size / 2, &file->arena, &(source_line_list){ 0 });
 	binary_close(file);
 	return 0;
 }
