@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/tables.h"
 #include "cli/uncounted_markers.h"
+#include "report/seconds.h"
 #include "report/silent_markers.h"
 #include "report/slowest.h"
 #include "report/totals.h"
@@ -19,6 +20,8 @@ struct results {
 	bool output_failed;
 
 	struct intervals intervals;
+	struct seconds seconds;	   /* zeroed unless one of the next follows them */
+	struct timeline *timeline; /* for a format that draws one */
 	struct slowest *slowest;
 	struct call_graph *graph;
 	uint64_t events_shown;
@@ -31,6 +34,10 @@ struct results *results_new(const struct invocation *invocation, struct trace_so
 
 	*results = (struct results){ request, invocation->top, source, output,
 				     .intervals = intervals_begin(source, NULL, monotonic_ns()) };
+	if (output_wants_timeline(invocation->format))
+		results->timeline = timeline_new(0);
+	if (results->timeline)
+		results->seconds = seconds_begin(source, !request->interval_ns);
 	if (request->slowest)
 		results->slowest = slowest_new(request->slowest);
 	if (request->graphs)
@@ -43,6 +50,8 @@ void results_free(struct results *results)
 	if (!results)
 		return;
 	intervals_free(&results->intervals);
+	seconds_free(&results->seconds);
+	timeline_free(results->timeline);
 	slowest_free(results->slowest);
 	call_graph_free(results->graph);
 	free(results);
@@ -75,8 +84,40 @@ static bool take_batch(struct results *results)
 	return has_more;
 }
 
+/* Under a flood the events never run out, and those that are left belong to the next interval. */
+static void bring_totals_up_to_date(struct results *results, uint64_t interval_ns)
+{
+	uint64_t deadline = monotonic_ns() + interval_ns / 4;
+
+	source_flush_waits(results->source);
+	while (take_batch(results) && monotonic_ns() < deadline)
+		;
+}
+
+static int end_second(struct results *results)
+{
+	struct table *change = seconds_next(&results->seconds);
+
+	if (!change)
+		return -1;
+	if (results->timeline)
+		timeline_add_table(results->timeline, change, &results->seconds.period);
+	table_free(change);
+	return 0;
+}
+
+uint64_t results_due_ns(const struct results *results)
+{
+	return results->seconds.due_ns ?: UINT64_MAX;
+}
+
 int results_collect(struct results *results)
 {
+	if (results->seconds.due_ns && monotonic_ns() >= results->seconds.due_ns) {
+		bring_totals_up_to_date(results, NS_PER_SECOND);
+		if (end_second(results))
+			return -1;
+	}
 	bool has_more = take_batch(results);
 
 	return !has_more || results->output_failed ? output_flush(results->output) : 1;
@@ -84,12 +125,7 @@ int results_collect(struct results *results)
 
 int results_show_interval(struct results *results)
 {
-	/* Under a flood the events never run out, and those that are left belong to the next interval. */
-	uint64_t deadline = monotonic_ns() + results->request->interval_ns / 4;
-
-	source_flush_waits(results->source);
-	while (take_batch(results) && monotonic_ns() < deadline)
-		;
+	bring_totals_up_to_date(results, results->request->interval_ns);
 	return show_next_interval(results->output, &results->intervals, results->top);
 }
 
@@ -122,6 +158,9 @@ static int show_final_totals(struct results *results, uint64_t *hits)
 	if (source_read_summary(results->source, &summary) == 0)
 		output_set_duration(results->output, summary.elapsed_ns);
 	totals = source_name_late_frames(results->source, totals);
+	if (results->timeline)
+		timeline_name_late_frames(results->timeline, results->source);
+	output_set_timeline(results->output, results->timeline);
 	*hits = totals_count_hits(totals);
 	if (request->totals)
 		failed |= show_totals(results->output, source_schema(results->source), totals, results->top,
@@ -148,8 +187,9 @@ int results_finish(struct results *results)
 	while (take_batch(results))
 		;
 	uint64_t events = results->events_shown;
-	int failed = has_totals(results) ? show_final_totals(results, &events) : 0;
+	int failed = results->seconds.due_ns ? end_second(results) : 0;
 
+	failed |= has_totals(results) ? show_final_totals(results, &events) : 0;
 	if (source_read_summary(results->source, &summary))
 		return -1;
 	/* A span that was counted, but found no room in the ring, may have been one of the slowest. */

@@ -9,6 +9,7 @@ struct period {
 	uint64_t number;  /* from 1 */
 	uint64_t time_ns; /* of its end, on the clock of events */
 	uint64_t length_ns;
+	bool is_unix_time; /* `time_ns` is not on that clock, as in a recording, which outlasts a boot */
 };
 
 struct intervals {
@@ -21,8 +22,17 @@ struct intervals {
 struct intervals intervals_begin(struct trace_source *source, struct table *totals, uint64_t start_ns);
 /* Ends an interval, and gives what was added in it, for table_free(). NULL, with an error. */
 struct table *intervals_next(struct intervals *intervals);
+/* The same without a period or exact extremes, so it does not disturb another reader of intervals. */
+struct table *intervals_subtract(struct intervals *intervals);
 /* Takes a zeroed one too. */
 void intervals_free(struct intervals *intervals);
+
+/*
+ * As source_name_late_frames(), but no rows merge: the new table has one for each of `rows`, in their order, with only
+ * its probe and keys. It has a last key of its own, beyond those of `shape`.
+ */
+struct table *rows_name_late_frames(struct trace_source *source, const struct table_shape *shape,
+				    const struct row *const *rows, size_t count);
 
 /* When the interval that `now_ns` is in ends. A report that was late does not shift the later ones. */
 static inline uint64_t interval_end_ns(uint64_t start_ns, uint64_t length_ns, uint64_t now_ns)
