@@ -175,7 +175,7 @@ static int trace_until_end(struct session *session)
 			report_ns = interval_end_ns(start_ns, interval, now);
 		}
 		if (!has_more)
-			sleep_until_needed(session, MIN(end_ns, report_ns));
+			sleep_until_needed(session, MIN(MIN(end_ns, report_ns), results_due_ns(session->results)));
 	}
 }
 

@@ -8,6 +8,7 @@
 #include "report/intervals.h"
 #include "report/listed_probe.h"
 #include "report/profile.h"
+#include "report/timeline.h"
 
 struct output;
 
@@ -16,6 +17,7 @@ struct format {
 	const char *name;
 	unsigned shows; /* of enum output_content */
 	size_t state_size;
+	bool wants_timeline; /* in the output's `timeline`, by the time of the final totals */
 	void (*begin)(struct output *output);
 	void (*event)(struct output *output, const struct event *event);
 	void (*call_tree)(struct output *output, const struct call_tree *tree);
@@ -35,7 +37,8 @@ struct output {
 	uint64_t start_unix_ns, duration_ns;
 	bool is_quiet;
 	struct layout layout;
-	uint64_t other_hits; /* in the other rows so far */
+	const struct timeline *timeline; /* NULL if the source has none, as with a pin */
+	uint64_t other_hits;		 /* in the other rows so far */
 	struct writer writer;
 };
 

@@ -72,6 +72,18 @@ bool output_wants_places(const char *name)
 	return format_named(name) == &pprof_format;
 }
 
+bool output_wants_timeline(const char *name)
+{
+	const struct format *format = format_named(name);
+
+	return format && format->wants_timeline;
+}
+
+void output_set_timeline(struct output *output, const struct timeline *timeline)
+{
+	output->timeline = timeline;
+}
+
 void output_set_duration(struct output *output, uint64_t duration_ns)
 {
 	output->duration_ns = duration_ns;

@@ -13,6 +13,7 @@
 #include "report/listed_probe.h"
 #include "report/profile.h"
 #include "report/table.h"
+#include "report/timeline.h"
 
 /*
  * Formats are "text" (also NULL), "json", "folded", "flame", "pprof", "perfetto" and "prometheus".
@@ -24,6 +25,9 @@ bool output_wants_stacks(const char *name);
 
 /* Whether it has the address and the line of each frame. */
 bool output_wants_places(const char *name);
+
+/* Whether it draws the totals over time. */
+bool output_wants_timeline(const char *name);
 
 struct output_options {
 	const char *format;
@@ -50,6 +54,9 @@ bool output_is_untouched(const struct output *output);
 
 /* How long the trace ran. Tell it before the final totals. */
 void output_set_duration(struct output *output, uint64_t duration_ns);
+
+/* For a format that wants one, before the final totals. It is not copied. */
+void output_set_timeline(struct output *output, const struct timeline *timeline);
 
 /* The order that --sort asks tables to be put in. */
 enum figure output_order(const struct output *output);

@@ -32,6 +32,11 @@ struct trace_source_ops {
 	 * read_events(). NULL: read_totals() has it all.
 	 */
 	void (*flush_waits)(struct trace_source *source);
+	/*
+	 * What was added since the last call, at a cost that does not grow with the totals. It has one caller: see
+	 * report/seconds.h. NULL: that subtracts two readings.
+	 */
+	struct table *(*take_change)(struct trace_source *source);
 	/* Ends an interval, and gives the time of that on the clock of events. */
 	uint64_t (*end_interval)(struct trace_source *source);
 	/* Gives that interval's rows their exact minimum and maximum. NULL: only what subtraction shows is known. */
