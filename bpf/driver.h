@@ -4,8 +4,8 @@
  *     scope -> [bookkeeping] -> gate -> values -> state -> filter -> stack -> sink
  *
  * The start of a span skips the filter, and its event is stored in place of going to the sink. Bookkeeping is what a
- * hit does for later ones, even behind a closed gate: it moves gates, ends a span, and sets phases and marks. The end
- * of a span takes the stored event back, and that goes through
+ * hit does for later ones, even behind a closed gate: it saves arguments, moves gates, ends a span, and sets phases and
+ * marks. The end of a span takes the stored event back, and that goes through
  *
  *     values (those of the end) -> filter -> sink
  *

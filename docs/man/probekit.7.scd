@@ -100,7 +100,8 @@ or that divides by zero, is ? in text and null in JSON.
 
 *--match* _VALUE_[,_AT-END_]
 	Pair starts and ends by this value, not by thread. _AT-END_ is the same key
-	as the end spells it, as in *--match retval,arg0*.
+	as the end spells it, as in *--match retval,arg0*. At a return, arguments are those of the entry. An end in
+	the kernel counts in any task or interrupt, and the span keeps the process and state of its start.
 
 *--latency*
 	The same as *--span --hist duration*.
