@@ -10,11 +10,13 @@ load labels
 }
 
 @test "gates follow goroutines, through moved stacks and panics" {
-	trace_command sdttrace uprobe:main.hit --within uprobe:main.inside --by arg0 -- "$TENANTS/tenants-cgo" serve
-	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
-	trace_command sdttrace uprobe:main.hit --start uprobe:main.begin --stop uprobe:main.end --by arg0 -- \
-		"$TENANTS/tenants" serve
-	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
+	expect_goroutine_gates
+}
+
+# bats test_tags=host
+@test "a goroutine's CPU time is not blamed on the last one that set a mark on its thread" {
+	trace_command stateprof -F 997 --mark arg0@uprobe:main.handle --by ip -- "$TENANTS/tenants" mixed
+	expect_equal "$(records row key | grep burnInGo | cut -d ' ' -f 1 | sort -u)" 1
 }
 
 # bats test_tags=host

@@ -86,6 +86,14 @@ expect_goroutine_state() {
 	expect_served '0 none/none 24' 'N N/busy 3' '100+N N/none 1'
 }
 
+expect_goroutine_gates() {
+	trace_command sdttrace uprobe:main.hit --within uprobe:main.inside --by arg0 -- "$TENANTS/tenants-cgo" serve
+	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
+	trace_command sdttrace uprobe:main.hit --start uprobe:main.begin --stop uprobe:main.end --by arg0 -- \
+		"$TENANTS/tenants" serve
+	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
+}
+
 # expect_agrees_with_pprof KIND: with the `go` on the PATH.
 expect_agrees_with_pprof() {
 	start_target "$TENANTS/$1" spin own.pprof
