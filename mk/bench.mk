@@ -3,7 +3,7 @@ BENCH := $(BUILD)/bench
 BENCH_CC := gcc -O2 -g -D_GNU_SOURCE -Wall -Wextra
 BENCH_TOOLS := $(BENCH)/floor $(BENCH)/measure
 BENCH_PROGRAMS := $(BENCH_TOOLS) $(addprefix $(BENCH)/,workload many-100 many-10000 many-symbols-100000 \
-	many-symbols-1000000)
+	many-symbols-1000000 workload-otel workload-go classifier.bpf.o)
 
 .PHONY: bench bench-programs
 bench-programs: all $(BENCH_PROGRAMS) $(BUILD)/fixtures/cli/cluster.tar
@@ -16,6 +16,15 @@ $(BENCH_TOOLS): $(BENCH)/%: $(BUILD)/tests/bench/%.o $(LIBRARY) | $(BENCH)/
 
 $(BENCH)/workload: tests/bench/workload.c | $(BENCH)/
 	$(BENCH_CC) -fno-omit-frame-pointer $< -o $@
+
+$(BENCH)/workload-otel: tests/bench/workload.c tests/bench/labelled/otel.c tests/fixtures/labels/writer.c | $(BENCH)/
+	$(BENCH_CC) -fno-omit-frame-pointer $^ -o $@
+
+$(BENCH)/workload-go: tests/bench/labelled/workload.go tests/bench/workload.c | $(BENCH)/
+	CC=gcc GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+
+$(BENCH)/classifier.bpf.o: examples/custom_labels.bpf.c include/probekit/classifier.h | $(BENCH)/
+	$(CLANG) -O2 -g -target bpf -Iinclude -c $< -o $@
 
 $(BENCH)/many-symbols-%: tests/bench/many.c | $(BENCH)/
 	$(BENCH_CC) -DSYMBOLS=$* $< -o $@

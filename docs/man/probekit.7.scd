@@ -147,8 +147,16 @@ These define the value *state*. Several sources are joined with a slash.
 	A variable of the program: _name_, \*_name_, _name_._field_, _name_->_field_ or 0x_ADDR_. Without DWARF, add a type
 	from :u8 to :s64, :hex or :str.
 
+*--tag* _KEY_[,_KEY_...]
+	A label that the program already carries: one of Go's pprof labels, or an attribute, *trace_id* or *span_id* of
+	OpenTelemetry's thread context.
+
+*--classifier* _FILE_.o
+	What a BPF function returns at each sample or hit. It is written against <probekit/classifier.h>, and compiled with
+	clang -O2 -g -target bpf -c.
+
 *--mark* _VALUE_@_PROBE_
-	Each hit of the probe sets its thread's state to the value.
+	Each hit of the probe sets its thread's state to the value. In Go, marks, phases and gates follow goroutines.
 
 *--phase* _NAME_=_START_,_END_
 	A thread is in this phase between the two probes. The state is the innermost open phase.

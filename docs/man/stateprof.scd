@@ -12,14 +12,16 @@ stateprof - profile a program by its own state
 
 ```
 stateprof -p PID --watch conn_state -d 10s
+stateprof -p PID --tag tenant
+stateprof -p PID --classifier pool.bpf.o
 stateprof -p PID --phases postgresql --format flame -o pg.html
 stateprof -p PID --wall --watch '*my_wait_event_info:u32'
 ```
 
 # DESCRIPTION
 
-At each sample, BPF reads the program's state, and totals by state and stack. The state comes from *--watch*, *--mark*,
-*--phase* or *--phases*; without those, from the annotations that the program declares with <probekit/state.h>. It is
+At each sample, BPF reads the program's state, and totals by state and stack. The state comes from *--watch*, *--tag*,
+*--classifier*, *--mark*, *--phase* or *--phases*; without those, from the annotations that the program declares with <probekit/state.h>. It is
 *none* before any is set, and *unknown* where it cannot be read.
 
 # OPTIONS
