@@ -44,7 +44,7 @@ static inline __attribute__((always_inline)) bool pk_needs(const volatile struct
 	case PK_FEATURE_GATES:
 		return given->has_switch || given->has_within;
 	case PK_FEATURE_STATE:
-		return given->part_count;
+		return given->part_count || given->has_marks;
 	case PK_FEATURE_STACKS:
 		return given->stacks != PK_STACKS_NONE;
 	case PK_FEATURE_WAITS:

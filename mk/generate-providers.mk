@@ -1,9 +1,11 @@
-# Each user/lang/providers/NAME.d becomes one { "NAME", "text" } row of a C table.
-PROVIDER_FILES := $(sort $(wildcard user/lang/providers/*.d))
-GENERATED += $(BUILD)/gen/built_in_providers.inc
+# Each built-in provider file, and each built-in application, becomes one { "NAME", "text" } row of a C table.
+GENERATED += $(BUILD)/gen/built_in_providers.inc $(BUILD)/gen/built_in_applications.inc
 
-$(BUILD)/gen/built_in_providers.inc: $(PROVIDER_FILES) mk/generate-providers.mk
+$(BUILD)/gen/built_in_providers.inc: $(sort $(wildcard user/lang/providers/*.d))
+$(BUILD)/gen/built_in_applications.inc: $(sort $(wildcard user/lang/applications/*.app))
+
+$(BUILD)/gen/built_in_providers.inc $(BUILD)/gen/built_in_applications.inc: mk/generate-providers.mk
 	@mkdir -p $(@D)
-	@for file in $(PROVIDER_FILES); do \
-		echo "{ \"$$(basename $$file .d)\","; sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $$file; echo '},'; \
+	@for file in $(filter user/%,$^); do \
+		echo "{ \"$$(basename $${file%.*})\","; sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $$file; echo '},'; \
 	done >$@

@@ -6,11 +6,13 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/application.h"
 #include "output/output.h"
 
 #define DEFAULT_FREQUENCY 99
 /* How much of a CPU --wall=sample may take, in thousandths. */
 #define LOOK_PERMILLE 50
+#define LOOK_PERMILLE_WITH_APPLICATION 8
 #define LOOK_PERMILLE_WITH_FREQUENCY 250
 
 static const struct value_spec duration_value = { .text = "duration", .source = VALUE_DURATION };
@@ -83,7 +85,7 @@ static int settle_sampling(struct invocation *invocation)
 		return fail_input_hint("leave one out", "--wall adds time, so it cannot go with --event %s",
 				       request->sampled->name);
 	if (invocation->wall_method == WALL_SAMPLE)
-		request->look_permille = request->frequency ? LOOK_PERMILLE_WITH_FREQUENCY : LOOK_PERMILLE;
+		request->look_permille = request->frequency ? LOOK_PERMILLE_WITH_FREQUENCY : request->application ? LOOK_PERMILLE_WITH_APPLICATION : LOOK_PERMILLE;
 	/* The kernel's own events are rare enough to take every one, which makes their totals exact. */
 	if (!request->frequency && request->sampled->is_software && !request->sampled->is_clock)
 		request->period = 1;
@@ -209,7 +211,7 @@ int invocation_settle(struct invocation *invocation)
 	request->spans |= invocation->wants_latency || request->slowest || request->ends.count ||
 			  request->match.count || request->graphs || request->unfinished;
 	request->wants_places = output_wants_places(invocation->format);
-	if (settle_scope(invocation) ||
+	if (settle_scope(invocation) || application_settle(invocation) ||
 	    (invocation->command->samples ? settle_sampling(invocation)
 					  : settle_tracing(invocation) || parse_operands(invocation)) ||
 	    settle_pins(invocation) ||

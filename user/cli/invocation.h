@@ -26,7 +26,8 @@ struct invocation {
 	char *const *launched;
 	bool is_for_all, wants_latency, has_gate_reach;
 	enum { WALL_EXACT, WALL_SAMPLE } wall_method;
-	const char *event_name, *format, *output_path;
+	bool keeps_idle;
+	const char *application, *event_name, *format, *output_path;
 	uint64_t duration_ns, top;
 	struct layout layout;
 };

@@ -353,6 +353,8 @@ static const struct setting settings[] = {
 	{ "--interval", 'i', take_duration, ASKS(interval_ns) },
 	{ "--max-keys", 0, take_number, ASKS(max_keys), .most = MOST_ENTRIES },
 
+	{ "--app", 0, take_text, IN(application) },
+	{ "--idle", 0, take_flag, IN(keeps_idle) },
 	{ "--watch", 0, take_watch, ASKS(state_sources) },
 	{ "--mark", 0, take_mark, ASKS(state_sources) },
 	{ "--phase", 0, take_phase, ASKS(phases) },

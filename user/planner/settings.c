@@ -63,10 +63,9 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 		settings->has_global_keys |= (site->flags & PK_SITE_GLOBAL_KEY) != 0;
 		settings->has_ends_anywhere |= (site->flags & PK_SITE_ENDS_ANYWHERE) != 0;
 	}
-	vec_each(part, &plan->parts) {
-		settings->has_marks |= part->kind == PK_PART_MARK;
+	settings->has_marks = in->state->mark_count > 0;
+	vec_each(part, &plan->parts)
 		settings->has_phases |= part->kind == PK_PART_PHASE;
-	}
 	settings->has_switch = request->starts.count || request->stops.count;
 	settings->switch_starts_open = !request->starts.count;
 	settings->has_within = (roles & PK_ROLE_WITHIN_ENTER) != 0;
@@ -137,18 +136,15 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 /* A thread has two copies of each mark, so that a sample never sees one that is half written. */
 static void derive_marks(struct inputs *in, struct pk_settings *settings)
 {
-	uint32_t marks = 0, longest = 0;
+	uint32_t marks = in->state->mark_count, lengths[PK_MAX_MARKS] = { 0 }, longest = 0;
 
-	vec_each(part, &in->plan->parts) {
-		if (part->kind != PK_PART_MARK)
-			continue;
-		uint32_t length =
-			in->plan->watches_for_files ? settings->max_text : in->state->mark_lengths[part->mark];
-
-		in->state_size += length;
-		longest = MAX(longest, length);
-		marks++;
+	for (uint32_t i = 0; i < marks; i++) {
+		lengths[i] = in->plan->watches_for_files ? settings->max_text : in->state->mark_lengths[i];
+		longest = MAX(longest, lengths[i]);
 	}
+	vec_each(part, &in->plan->parts)
+		if (part->kind == PK_PART_MARK)
+			in->state_size += lengths[part->mark];
 	settings->mark_text_size = longest ? (uint32_t)roundup(longest + 1, sizeof(uint64_t)) : 0;
 	settings->mark_texts_size = 2 * marks * settings->mark_text_size;
 }

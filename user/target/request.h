@@ -75,6 +75,7 @@ struct request {
 	/* Values and the filter */
 	value_list printed;
 	string_list type_files;
+	const struct application *application; /* or NULL */
 	bool adds_stack;
 	uint64_t string_length;
 	const char *filter_text;
