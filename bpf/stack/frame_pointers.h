@@ -60,7 +60,8 @@ static __always_inline void add_direct_caller(struct stack_walk *walk, const str
 
 GLOBAL int pk_walk_user_stack(struct scratch *scratch)
 {
-	if (!scratch || settings.stacks == PK_STACKS_NONE || settings.stacks == PK_STACKS_BUILD_ID)
+	if (!scratch || settings.stacks == PK_STACKS_NONE || settings.stacks == PK_STACKS_BUILD_ID ||
+	    settings.has_unwind_tables)
 		return 0;
 	const __u64 *registers = user_registers_of(scratch);
 	struct stack_walk walk = { scratch, element(&scratch_stacks, scratch->number),

@@ -26,6 +26,24 @@ static __always_inline void add_to_hash(struct scratch *scratch, __u64 word)
 	scratch->stack.hash = mix(scratch->stack.hash, word);
 }
 
+/* For a stack whose addresses hold only in one process, between two of its execs. */
+static __always_inline void hash_process(struct scratch *scratch)
+{
+	struct task_struct *task = task_of(scratch);
+
+	add_to_hash(scratch, scratch->pid);
+	add_to_hash(scratch, BPF_CORE_READ(task, group_leader, start_time)); /* tells a reused pid */
+	add_to_hash(scratch, BPF_CORE_READ(task, self_exec_id));
+}
+
+/* False if the table of stacks has no room. */
+static __always_inline bool add_stack(const __u64 *id, const void *stack)
+{
+	long error = bpf_map_update_elem(&stacks, id, stack, BPF_NOEXIST);
+
+	return !error || (int)error == -EEXIST;
+}
+
 static __always_inline bool is_in_range(__u64 address, __u64 start, __u64 end)
 {
 	return address - start < end - start;
@@ -52,30 +70,32 @@ static long hash_user_frame(__u32 index, struct hash_walk *walk)
 	return 0;
 }
 
-/* Hashes the hit's stack, whose user frames are addresses, for stack_id_of(). */
+/* Hashes the hit's stack, whose user frames are addresses, for stack_id_of(). A walk by tables adds its own frames. */
 GLOBAL int pk_hash_stack(struct scratch *scratch)
 {
 	if (!scratch || settings.stacks == PK_STACKS_NONE)
 		return 0;
-	struct task_struct *task = task_of(scratch);
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	struct hash_walk walk = { scratch, element(&scratch_stacks, scratch->number), .mm = (__u64)mm };
+	struct hash_walk walk = { scratch, .stack = element(&scratch_stacks, scratch->number) };
 
 	if (!walk.stack)
 		return 0;
 	scratch->stack.hash = 1;
-	/* A pin stores build IDs, which hold in any process. Addresses hold in one, between two of its execs. */
+	if (settings.has_python)
+		add_to_hash(scratch, scratch->stack.python);
+	bpf_loop(walk.stack->head.kernel_count, hash_kernel_frame, &walk, 0);
+	if (settings.has_unwind_tables)
+		return 0;
+	struct task_struct *task = task_of(scratch);
+	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	walk.mm = (__u64)mm;
+	/* A pin stores build IDs, which hold in any process. */
 	if (settings.stacks != PK_STACKS_BUILD_ID) {
-		add_to_hash(scratch, scratch->pid);
-		add_to_hash(scratch, BPF_CORE_READ(task, group_leader, start_time)); /* tells a reused pid */
-		add_to_hash(scratch, BPF_CORE_READ(task, self_exec_id));
+		hash_process(scratch);
 		/* The program's own code stays for as long, and so needs no look-up. */
 		walk.program_start = BPF_CORE_READ(mm, start_code);
 		walk.program_end = BPF_CORE_READ(mm, end_code);
 	}
-	if (settings.has_python)
-		add_to_hash(scratch, walk.stack->python);
-	bpf_loop(walk.stack->head.kernel_count, hash_kernel_frame, &walk, 0);
 	bpf_loop(walk.stack->head.user_count, hash_user_frame, &walk, 0);
 	return 0;
 }

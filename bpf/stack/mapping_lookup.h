@@ -17,6 +17,8 @@
 #define MAX_TREE_HEIGHT 8
 #define LOOKUP_TRIES 3
 #define MAX_SLOT_SHIFT 2
+/* In place of a VMA: what the tree led to made no sense. */
+#define TREE_WAS_CHANGING 1
 /* A node's pivots are read a few at a time, to save BPF stack. */
 #define PIVOTS_AT_ONCE 5
 
@@ -86,11 +88,26 @@ static __always_inline __u64 change_time(const struct inode *inode)
 	const struct inode___6_1 *plain = (const void *)inode;
 
 	if (bpf_core_field_exists(split->i_ctime_sec))
-		return BPF_CORE_READ(split, i_ctime_sec) << 32 | BPF_CORE_READ(split, i_ctime_nsec);
+		return BPF_CORE_READ(split, i_ctime_sec) << 32 | (BPF_CORE_READ(split, i_ctime_nsec) & ~I_CTIME_QUERIED);
 	if (bpf_core_field_exists(hidden->__i_ctime))
 		return BPF_CORE_READ(hidden, __i_ctime.tv_sec) << 32 | BPF_CORE_READ(hidden, __i_ctime.tv_nsec);
 	if (bpf_core_field_exists(plain->i_ctime))
 		return BPF_CORE_READ(plain, i_ctime.tv_sec) << 32 | BPF_CORE_READ(plain, i_ctime.tv_nsec);
+	return 0;
+}
+
+static __always_inline __u64 modification_time(const struct inode *inode)
+{
+	const struct inode___6_11 *split = (const void *)inode;
+	const struct inode___6_7 *hidden = (const void *)inode;
+	const struct inode___6_1 *plain = (const void *)inode;
+
+	if (bpf_core_field_exists(split->i_mtime_sec))
+		return BPF_CORE_READ(split, i_mtime_sec) << 32 | BPF_CORE_READ(split, i_mtime_nsec);
+	if (bpf_core_field_exists(hidden->__i_mtime))
+		return BPF_CORE_READ(hidden, __i_mtime.tv_sec) << 32 | BPF_CORE_READ(hidden, __i_mtime.tv_nsec);
+	if (bpf_core_field_exists(plain->i_mtime))
+		return BPF_CORE_READ(plain, i_mtime.tv_sec) << 32 | BPF_CORE_READ(plain, i_mtime.tv_nsec);
 	return 0;
 }
 
@@ -115,20 +132,11 @@ static __always_inline void identify_code(const struct vm_area_struct *vma, stru
 	mapping->base = mapping->start;
 }
 
-static __always_inline bool take_if_it_holds(struct code_mapping *mapping, __u64 entry, const struct mm_struct *mm,
-					     __u64 address)
+static __always_inline bool vma_holds(const struct vm_area_struct *vma, const struct mm_struct *mm, __u64 address)
 {
-	const struct vm_area_struct *vma = (const struct vm_area_struct *)entry;
-
-	if (!vma)
+	if (!vma || address < BPF_CORE_READ(vma, vm_start) || address >= BPF_CORE_READ(vma, vm_end) ||
+	    BPF_CORE_READ(vma, vm_mm) != mm)
 		return false;
-	__u64 start = BPF_CORE_READ(vma, vm_start), end = BPF_CORE_READ(vma, vm_end);
-
-	if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm)
-		return false;
-	mapping->start = start;
-	mapping->end = end;
-	identify_code(vma, mapping);
 	if (!mapping_lookup_works)
 		mapping_lookup_works = true;
 	return true;
@@ -142,35 +150,52 @@ static __always_inline bool is_readable(__u64 address)
 	return bpf_probe_read_user(&byte, sizeof(byte), (const void *)address) == 0;
 }
 
-/* False if the tree was being changed, so that what it led to makes no sense. */
-GLOBAL int pk_look_up_mapping(struct code_mapping *mapping, __u64 mm_address, __u64 address)
+/* Gives the address of the vm_area_struct, 0 for a hole, or TREE_WAS_CHANGING. */
+GLOBAL __u64 pk_find_vma(__u64 mm_address, __u64 address)
 {
 	const struct mm_struct *mm = (const struct mm_struct *)mm_address;
 
-	if (!mapping || settings.stacks == PK_STACKS_NONE || !bpf_core_field_exists(mm->mm_mt))
-		return false;
+	if (settings.stacks == PK_STACKS_NONE || !bpf_core_field_exists(mm->mm_mt))
+		return TREE_WAS_CHANGING;
 	struct tree_walk walk = { address, .node = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root) };
 
 	bpf_loop(MAX_TREE_HEIGHT, descend, &walk, 0);
 	if (!walk.is_at_leaf)
-		return false;
+		return TREE_WAS_CHANGING;
 	/* A leaf that is changed in place has its new pivots before its slots have moved, by up to two places. */
 	for (__u64 try = 0; try <= 2 * MAX_SLOT_SHIFT; try++) {
 		__u64 slot = try % 2 ? walk.slot - (try + 1) / 2 : walk.slot + try / 2;
+		__u64 vma = slot <= MAPLE_RANGE64_PIVOTS ? kernel_word((const __u64 *)walk.slots + slot) : 0;
 
-		if (slot <= MAPLE_RANGE64_PIVOTS &&
-		    take_if_it_holds(mapping, kernel_word((const __u64 *)walk.slots + slot), mm, address))
-			return true;
+		if (vma_holds((const void *)vma, mm, address))
+			return vma;
 	}
-	return !walk.node && !is_readable(address);
+	return !walk.node && !is_readable(address) ? 0 : TREE_WAS_CHANGING;
+}
+
+GLOBAL int pk_describe_mapping(struct code_mapping *mapping, __u64 vma_address)
+{
+	const struct vm_area_struct *vma = (const void *)vma_address;
+
+	if (!mapping || !vma || settings.stacks == PK_STACKS_NONE || settings.has_unwind_tables)
+		return 0;
+	mapping->start = BPF_CORE_READ(vma, vm_start);
+	mapping->end = BPF_CORE_READ(vma, vm_end);
+	identify_code(vma, mapping);
+	return 0;
 }
 
 static __always_inline void find_code_mapping(struct code_mapping *mapping, __u64 mm, __u64 address)
 {
 	*mapping = (struct code_mapping){ 0 };
-	for (int try = 0; try < LOOKUP_TRIES; try++)
-		if (pk_look_up_mapping(mapping, mm, address))
+	for (int try = 0; try < LOOKUP_TRIES; try++) {
+		__u64 vma = pk_find_vma(mm, address);
+
+		if (vma != TREE_WAS_CHANGING) {
+			pk_describe_mapping(mapping, vma);
 			return;
+		}
+	}
 	/* This hit then shares its stack with no other, and is named by what was mapped at its own time. */
 	if (mapping_lookup_works)
 		mapping->identity = bpf_ktime_get_ns();

@@ -1,5 +1,5 @@
 /*
- * A pin outlives its tracer, so its user frames are build IDs and offsets, which the kernel looks up. The kernel gives
+ * A pin outlives its tracer, so its user frames are build IDs and offsets. With --unwind fp the kernel finds them. It gives
  * bare addresses instead while another thread holds mmap_lock, or if a file's first page is not in memory. So that
  * those hits make no second row, the stack's number does not depend on the outcome, and a stored stack that has bare
  * frames is replaced when a later hit has fewer.
@@ -8,7 +8,10 @@
 
 #include "stack/id.h"
 
-#define FRAME_HAS_BUILD_ID 1
+static __always_inline bool kernel_walks_user_stack(void)
+{
+	return settings.stacks == PK_STACKS_BUILD_ID && !settings.has_unwind_tables;
+}
 
 struct bare_count {
 	struct scratch *scratch;
@@ -17,7 +20,7 @@ struct bare_count {
 
 static long count_if_bare(__u32 index, struct bare_count *count)
 {
-	if (count->stack->user[at_most(index, PROBEKIT_MAX_FRAMES - 1)].status != FRAME_HAS_BUILD_ID)
+	if (count->stack->user[at_most(index, PROBEKIT_MAX_FRAMES - 1)].status != PROBEKIT_FRAME_BUILD_ID)
 		count->scratch->stack.bare_frames++;
 	return 0;
 }
@@ -25,7 +28,7 @@ static long count_if_bare(__u32 index, struct bare_count *count)
 /* Of the stack that is stored under this hit's number, or else of the hit's own. -1 if there is none. */
 GLOBAL int pk_count_bare_frames(struct scratch *scratch, __u32 of_stored)
 {
-	if (!scratch || settings.stacks != PK_STACKS_BUILD_ID)
+	if (!scratch || !kernel_walks_user_stack())
 		return 0;
 	__u64 id = stack_id_of(scratch);
 	struct bare_count count = { scratch, of_stored ? bpf_map_lookup_elem(&stacks, &id)

@@ -17,7 +17,7 @@ static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp, bool 
 	return sp + at_most(main_reach < thread_reach ? main_reach : thread_reach, MAX_STACK_SIZE);
 }
 
-static __always_inline bool send_pages(const struct scratch *scratch, const struct pk_walked_stack *stack, __u64 id,
+static __always_inline bool send_pages(const struct scratch *scratch, struct pk_walked_stack *stack, __u64 id,
 				       __u64 address, __u64 used, const __u32 pages)
 {
 	const char *source = user_memory(scratch, address, at_most(used, pages) * PK_PAGE_SIZE);
@@ -35,6 +35,11 @@ static __always_inline bool send_pages(const struct scratch *scratch, const stru
 	snapshot->address = address;
 	snapshot->size = at_most(used, pages) * PK_PAGE_SIZE;
 	bpf_probe_read_kernel(&snapshot->head, sizeof(stack->head), &stack->head);
+	snapshot->head.time_ns = bpf_ktime_get_ns();
+	snapshot->head.user_count = 0;
+	/* The hit needs no walked frames now, so the list is gathered in their place. */
+	_Static_assert(sizeof(struct pk_pending_returns) <= sizeof(stack->user), "no room for the pending returns");
+	pk_list_pending_returns((struct pk_pending_returns *)stack->user);
 	bpf_probe_read_kernel(&snapshot->pending, sizeof(snapshot->pending), stack->user);
 	bpf_probe_read_kernel(snapshot->registers, sizeof(__u64[REGISTER_WORDS]), user_registers_of(scratch));
 	if (scratch->shown_ip)
@@ -42,7 +47,9 @@ static __always_inline bool send_pages(const struct scratch *scratch, const stru
 	snapshot->is_32_bit = runs_32_bit_code(snapshot->registers);
 	for (__u64 page = 0; page < pages && page < used; page++)
 		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE, source + page * PK_PAGE_SIZE);
-	bpf_ringbuf_submit(snapshot, wakeup_flag(sizeof(*snapshot) + pages * PK_PAGE_SIZE));
+	/* The reader makes the table that was missing when it sees the copy, so it is woken at once. */
+	bpf_ringbuf_submit(snapshot, wakeup_flag(settings.has_unwind_tables ? settings.ring_size
+									    : sizeof(*snapshot) + pages * PK_PAGE_SIZE));
 	return true;
 }
 
@@ -62,9 +69,6 @@ GLOBAL __u64 pk_send_snapshot(struct scratch *scratch)
 	__u64 used = (stack_top(task_of(scratch), sp, runs_32_bit_code(registers)) - address + PK_PAGE_SIZE - 1) /
 		     PK_PAGE_SIZE;
 
-	/* A snapshot has no walked frames, so the list is gathered in their place. */
-	_Static_assert(sizeof(struct pk_pending_returns) <= sizeof(stack->user), "no room for the pending returns");
-	pk_list_pending_returns((struct pk_pending_returns *)stack->user);
 	__u64 id = PK_SNAPSHOT_ID | __sync_fetch_and_add(&control.last_snapshot, 1);
 	bool was_sent;
 

@@ -7,72 +7,115 @@
 #include "stack/pinned.h"
 #include "stack/python.h"
 #include "stack/snapshots.h"
+#include "stack/table/walk.h"
 
 /* At a kernel function's site, this register has the function's address; or 0, at a system call's tracepoint. */
 #define TRACED_FUNCTION (PK_KERNEL_RESULT + 1)
 
-static __always_inline bool store_stack(struct scratch *scratch, struct pk_walked_stack *stack)
+/* Gives the hit the stack that has been hashed. False if there is no room for it. */
+GLOBAL int pk_store_stack(struct scratch *scratch)
 {
-	bool is_hashed = settings.stacks == PK_STACKS_BUILD_ID && !is_for_sleeper(scratch);
-
-	if (!is_hashed)
-		pk_hash_stack(scratch);
+	if (!scratch || settings.stacks == PK_STACKS_NONE)
+		return false;
+	struct pk_walked_stack *stack = element(&scratch_stacks, scratch->number);
+	struct pk_event *event = event_of(scratch);
 	__u64 id = stack_id_of(scratch);
 	const struct pk_walked_stack *stored = bpf_map_lookup_elem(&stacks, &id);
 
-	if (stored) {
-		if (is_hashed)
-			replace_if_better(scratch, stack, stored);
-		return true;
+	if (!stack || !event)
+		return false;
+	if (!stored) {
+		stack->head.time_ns = bpf_ktime_get_ns();
+		if (!add_stack(&id, stack))
+			return false;
+	} else if (kernel_walks_user_stack() && !is_for_sleeper(scratch)) {
+		replace_if_better(scratch, stack, stored);
 	}
-	long error = bpf_map_update_elem(&stacks, &id, stack, BPF_NOEXIST);
-
-	return !error || (int)error == -EEXIST;
+	if (settings.has_python && settings.stacks == PK_STACKS_BUILD_ID)
+		pk_link_python_stack(id, scratch->stack.python);
+	set_slot(event, settings.stack_slot, id, false, false);
+	return true;
 }
 
 /* An exec maps the new program while the registers are still the old one's. It sets start_code last. */
-static __always_inline bool is_between_programs(struct task_struct *task)
+static __always_inline bool has_user_stack(const struct scratch *scratch)
 {
-	const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	struct task_struct *task = task_of(scratch);
 
-	return mm && !BPF_CORE_READ(mm, start_code);
+	return !task_has_flag(task, PF_KTHREAD) && kernel_word(user_registers_of(scratch) + REG_IP) &&
+	       BPF_CORE_READ(task, mm, start_code);
+}
+
+/* Takes the Python frames, which are a part of the stack's hash. Gives whether there is a user stack. */
+static __always_inline bool begin_user_stack(struct scratch *scratch)
+{
+	bool is_there = has_user_stack(scratch);
+
+	if (settings.has_python)
+		scratch->stack.python = is_there ? pk_take_python_stack(scratch) : 0;
+	return is_there;
+}
+
+/* Gives the hit a copy of its stack. */
+static __always_inline bool copy_stack(struct scratch *scratch)
+{
+	__u64 snapshot = settings.stacks == PK_STACKS_SNAPSHOT ? pk_send_snapshot(scratch) : 0;
+	struct pk_event *event = event_of(scratch);
+
+	if (snapshot && event)
+		set_slot(event, settings.stack_slot, snapshot, false, false);
+	return snapshot != 0;
+}
+
+/* A copy serves where the tables do not, and where the table of stacks is full. */
+static __always_inline bool take_by_tables(struct scratch *scratch, bool has_user_frames)
+{
+	pk_hash_stack(scratch);
+	if (!has_user_frames)
+		return pk_store_stack(scratch);
+	bool needs_copy = pk_unwind_by_tables(scratch) == WALK_NEEDS_COPY;
+
+	if (lacks_copy(scratch) || (!needs_copy && pk_store_stack(scratch)) || copy_stack(scratch))
+		return true;
+	if (!needs_copy)
+		return false;
+	COUNT(stacks_degraded);
+	return pk_store_stack(scratch);
+}
+
+static __always_inline bool take_without_tables(struct scratch *scratch, const struct pk_walked_stack *stack,
+						bool has_user_frames)
+{
+	if (settings.stacks == PK_STACKS_SNAPSHOT && has_user_frames) {
+		if (copy_stack(scratch))
+			return true;
+		COUNT(stacks_degraded);
+	}
+	if (has_user_frames && !(settings.stacks == PK_STACKS_LEAF && stack->head.kernel_count))
+		pk_walk_user_stack(scratch);
+	if (lacks_copy(scratch))
+		return true;
+	if (!kernel_walks_user_stack() || is_for_sleeper(scratch))
+		pk_hash_stack(scratch);
+	return pk_store_stack(scratch);
 }
 
 GLOBAL int pk_fill_stack(struct scratch *scratch)
 {
 	if (!scratch || settings.stacks == PK_STACKS_NONE)
 		return 0;
+	bool has_user_frames = (!kernel_walks_user_stack() || is_for_sleeper(scratch)) && begin_user_stack(scratch);
 	struct pk_walked_stack *stack = element(&scratch_stacks, scratch->number);
-	struct pk_event *event = event_of(scratch);
 
-	if (!stack || !event)
+	if (!stack || lacks_copy(scratch))
 		return 0;
-	bool has_user_stack = !task_has_flag(task_of(scratch), PF_KTHREAD) &&
-			      kernel_word(user_registers_of(scratch) + REG_IP) &&
-			      !is_between_programs(task_of(scratch));
-
-	stack->head.time_ns = bpf_ktime_get_ns();
 	stack->head.pid = scratch->pid;
-	if (settings.has_python)
-		stack->python = has_user_stack ? pk_take_python_stack(scratch) : 0;
-	if (lacks_copy(scratch))
-		return 0;
-	if (settings.stacks == PK_STACKS_SNAPSHOT && has_user_stack) {
-		__u64 snapshot = pk_send_snapshot(scratch);
-
-		if (snapshot) {
-			set_slot(event, settings.stack_slot, snapshot, false, false);
-			return 0;
-		}
-		COUNT(stacks_degraded);
+	if (settings.stacks != PK_STACKS_BUILD_ID) {
+		stack->python = scratch->stack.python;
+		stack->inner_part = 0;
 	}
-	if (has_user_stack && !(settings.stacks == PK_STACKS_LEAF && stack->head.kernel_count))
-		pk_walk_user_stack(scratch);
-	if (lacks_copy(scratch))
-		return 0;
-	if (store_stack(scratch, stack))
-		set_slot(event, settings.stack_slot, stack_id_of(scratch), false, false);
-	else
+	if (!(settings.has_unwind_tables ? take_by_tables(scratch, has_user_frames)
+					 : take_without_tables(scratch, stack, has_user_frames)))
 		COUNT(stacks_lost);
 	return 0;
 }
@@ -107,6 +150,6 @@ static __always_inline void walk_in_kernel(void *context, struct scratch *scratc
 		return;
 	stack->head.kernel_count = take_kernel_frames(context, scratch, stack->head.kernel, wants_kernel_frames);
 	stack->head.user_count = 0;
-	if (settings.stacks == PK_STACKS_BUILD_ID)
-		take_pinned_frames(context, scratch, stack, !is_between_programs(current_task()));
+	if (kernel_walks_user_stack())
+		take_pinned_frames(context, scratch, stack, begin_user_stack(scratch));
 }

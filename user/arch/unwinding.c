@@ -1,0 +1,35 @@
+#include "arch/unwinding.h"
+
+#include "arch/x86/stack_steps.h"
+
+#define X86_DWARF_BX 3
+#define ARM64_DWARF_X19 19
+#define X86_64_SIGNAL_CONTEXT 40 /* uc_mcontext, in struct ucontext */
+
+/* mov $SYS_rt_sigreturn, %rax; syscall. musl and Go have no rules for it. */
+static bool find_x86_64_signal_context(const struct code_reader *code, uint64_t address, int32_t *offset)
+{
+	static const uint8_t wide[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+	static const uint8_t narrow[] = { 0xb8, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+	uint8_t bytes[sizeof(wide)];
+
+	*offset = X86_64_SIGNAL_CONTEXT;
+	for (int done = -1; done < (int)sizeof(wide); done++)
+		if (code_read(code, address - done, bytes, sizeof(bytes)) &&
+		    (memcmp(bytes, wide, sizeof(wide)) == 0 ||
+		     (done < (int)sizeof(narrow) && memcmp(bytes, narrow, sizeof(narrow)) == 0)))
+			return true;
+	return false;
+}
+
+struct arch_unwinding arch_unwinding(const struct arch *arch)
+{
+	/* rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, and rip. */
+	static const int32_t offsets[] = { 104, 96, 112, 88, 72, 64, 80, 120, 0, 8, 16, 24, 32, 40, 48, 56, 128 };
+	static const struct signal_trampolines x86_64 = { find_x86_64_signal_context, offsets };
+
+	if (arch == &arch_arm64)
+		return (struct arch_unwinding){ .spare_register = ARM64_DWARF_X19 };
+	return (struct arch_unwinding){ X86_DWARF_BX, arch == &arch_x86_64 ? &x86_64 : arch->signal_trampolines,
+					x86_open_step_decoder, x86_decode_step, x86_close_step_decoder };
+}

@@ -1,0 +1,172 @@
+#include "binary/unwind/inferred_rows.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "binary/code/ranges.h"
+#include "binary/elf/dynamic.h"
+#include "binary/elf/symbols.h"
+#include "binary/unwind/frame_flow.h"
+#include "binary/unwind/signal_rows.h"
+
+#define MAX_PADDING 64
+/* This much takes about a second. A file with more has no rules on purpose, as V8's built-ins, and keeps frame pointers. */
+#define MAX_INFERRED_BYTES (1U << 20)
+/* Reading symbols costs more than the start-up code that every file has is worth. */
+#define LEAST_GAP_FOR_SYMBOLS 1024
+#define SIGNAL_TRAMPOLINE_REACH 12
+
+struct inference {
+	struct binary *file;
+	struct unwind_rows *rows;
+	struct arch_unwinding unwinding;
+	struct step_decoder *decoder;
+};
+
+static bool is_padding(const struct binary *file, struct address_range gap)
+{
+	uint8_t first = 0;
+
+	binary_read(file, gap.start, &first, sizeof(first));
+	return gap.end - gap.start < MAX_PADDING &&
+	       (!first || first == file->arch->breakpoint_first_byte || file->arch->instructions->is_nop(&file->code, gap.start));
+}
+
+uint64_t inferred_rows_work(const struct binary *file, const range_list *gaps)
+{
+	uint64_t bytes = 0;
+
+	vec_each(gap, gaps)
+		bytes += is_padding(file, *gap) ? 0 : gap->end - gap->start;
+	return bytes;
+}
+
+static struct frame_flow decode_gap(const struct inference *inference, struct address_range gap)
+{
+	struct frame_flow flow = { .word_size = inference->file->arch->word_size };
+	size_t capacity = 0;
+
+	for (uint64_t address = gap.start; address < gap.end; address += flow.steps[flow.count++].step.size) {
+		if (flow.count == capacity) {
+			capacity += (gap.end - address) / 4 + 1;
+			flow.steps = xreallocarray(flow.steps, capacity, sizeof(*flow.steps));
+		}
+		flow.steps[flow.count] = (struct flow_step){ 0 };
+		inference->unwinding.decode(inference->decoder, address, &flow.steps[flow.count].step);
+	}
+	return flow;
+}
+
+/* Each stub starts after a jump. The first may be the one that lazy binding jumps to, having pushed a number. */
+static void mark_stubs(const struct frame_flow *flow)
+{
+	int32_t depth = flow->word_size * (flow->steps->step.growth ? 2 : 1);
+
+	for (struct flow_step *at = flow->steps; at < flow->steps + flow->count; at++) {
+		at->is_entry = true;
+		at->before = (struct frame_state){ depth, .is_reached = true };
+		depth = at->step.flow >= FLOW_JUMP ? flow->word_size : depth + at->step.growth;
+	}
+}
+
+static void mark_entries(struct binary *file, const struct frame_flow *flow, struct address_range gap)
+{
+	struct flow_step *start = frame_flow_at(flow, file->header.e_entry);
+
+	for (const struct flow_step *at = flow->steps; at < flow->steps + flow->count; at++) {
+		struct flow_step *target = at->step.target ? frame_flow_at(flow, at->step.target) : NULL;
+
+		if (target) {
+			target->is_entry |= at->step.flow == FLOW_CALL;
+			target->is_referenced |= at->step.flow == FLOW_NEXT;
+		}
+	}
+	/* A library may name any code as its entry point, though nothing ever starts there. */
+	if (start && (file->header.e_type == ET_EXEC || binary_interpreter(file) || binary_is_loader(file))) {
+		start->is_entry = true;
+		start->before = (struct frame_state){ .is_reached = true, .is_outermost = true };
+	}
+	if (gap.end - gap.start < LEAST_GAP_FOR_SYMBOLS)
+		return;
+	const symbol_list *symbols = binary_symbols(file);
+
+	for (size_t i = vec_count_up_to(symbols, address, gap.start - 1);
+	     i < symbols->count && symbols->items[i].address < gap.end; i++) {
+		const struct symbol *symbol = &symbols->items[i];
+		struct flow_step *named = frame_flow_at(flow, symbol->address);
+
+		if (named && symbol->kind == SYMBOL_FUNCTION && !code_names_a_part(symbol->name))
+			named->is_entry = true;
+	}
+}
+
+static struct pk_unwind_rule rule_of_state(const struct arch *arch, const struct frame_state *state)
+{
+	if (state->is_outermost || (!state->sp_depth && !state->fp_depth))
+		return rule_of_kind(state->is_outermost ? PK_RULE_OUTERMOST : PK_RULE_UNKNOWN);
+	struct pk_unwind_rule rule = state->sp_depth ? rule_after_call(arch, arch->registers.sp, state->sp_depth)
+						     : rule_after_call(arch, arch->registers.fp, state->fp_depth);
+
+	for (int i = 0; i < PK_FOLLOWED_REGISTERS; i++)
+		if (state->saved[i] != SAVED_NOWHERE)
+			rule.saved[i] = state->saved[i] == SAVED_LOST ? saved_at(PK_SAVED_LOST, 0)
+								      : saved_at(PK_SAVED_AT_CFA, -state->saved[i]);
+	return rule;
+}
+
+/* From the last step to the first, so that a signal trampoline is found before its first instructions are met. */
+static void add_steps(const struct inference *inference, const struct frame_flow *flow, uint64_t end)
+{
+	for (const struct flow_step *at = flow->steps + flow->count; at-- > flow->steps;) {
+		uint64_t address = at->step.address;
+
+		if (at->step.is_syscall) {
+			struct address_range near = { address - SIGNAL_TRAMPOLINE_REACH, address + at->step.size + 1 };
+			struct address_range found = signal_rows_add(inference->file, near, inference->rows);
+
+			end = found.end ? found.start : end;
+		}
+		if (at->before.is_reached || !at->step.is_padding)
+			unwind_rows_add(inference->rows, address, MIN(address + at->step.size, end),
+					rule_of_state(inference->file->arch, &at->before));
+	}
+}
+
+static void add_gap(const struct inference *inference, struct address_range gap)
+{
+	struct frame_flow flow = decode_gap(inference, gap);
+
+	if (!flow.count)
+		return;
+	if (code_in_plt(inference->file, gap.start)) {
+		mark_stubs(&flow);
+	} else {
+		mark_entries(inference->file, &flow, gap);
+		frame_flow_solve(&flow);
+	}
+	add_steps(inference, &flow, gap.end);
+	free(flow.steps);
+}
+
+void inferred_rows_add(struct binary *file, const range_list *gaps, struct unwind_rows *rows)
+{
+	struct inference inference = { file, rows, .unwinding = arch_unwinding(file->arch) };
+	uint64_t budget = MAX_INFERRED_BYTES;
+
+	if (inference.unwinding.open_decoder)
+		inference.decoder = inference.unwinding.open_decoder(&file->code);
+	vec_each(gap, gaps) {
+		if (is_padding(file, *gap))
+			continue;
+		if (inference.decoder && gap->end - gap->start <= budget) {
+			budget -= gap->end - gap->start;
+			add_gap(&inference, *gap);
+		} else if (code_in_plt(file, gap->start) && file->arch->has_link_register) {
+			unwind_rows_add(rows, gap->start, gap->end, rule_after_call(file->arch, file->arch->registers.sp, 0));
+		} else {
+			unwind_rows_add(rows, gap->start, gap->end, rule_of_kind(PK_RULE_FRAME_POINTER));
+		}
+	}
+	if (inference.decoder)
+		inference.unwinding.close_decoder(inference.decoder);
+}
