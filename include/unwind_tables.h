@@ -2,7 +2,8 @@
  * The tables by which BPF unwinds user stacks (bpf/stack/table/), as user/symbolize/kernel_tables.c writes them.
  *
  * A file's table gives a rule for each offset in the file. Few rules are distinct, so a row holds only a rule's number.
- * The rows are the leaves of a B-tree, whose pages are values of a hash map, so memory is taken only as tables are added.
+ * The rows are the leaves of a B-tree, whose pages are values of a hash map, so memory is taken only as tables are
+ * added.
  */
 #pragma once
 
@@ -69,7 +70,7 @@ struct pk_unwind_rule {
 
 /* Row N holds from starts[N] up to the next row's start. Its value is a rule in a leaf, and otherwise a page. */
 struct pk_table_page {
-	__u32 count, is_leaf;
+	__u32 is_leaf;
 	__u32 starts[PK_PAGE_ROWS];
 	__u16 values[PK_PAGE_ROWS];
 };

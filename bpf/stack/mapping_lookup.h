@@ -88,7 +88,8 @@ static __always_inline __u64 change_time(const struct inode *inode)
 	const struct inode___6_1 *plain = (const void *)inode;
 
 	if (bpf_core_field_exists(split->i_ctime_sec))
-		return BPF_CORE_READ(split, i_ctime_sec) << 32 | (BPF_CORE_READ(split, i_ctime_nsec) & ~I_CTIME_QUERIED);
+		return BPF_CORE_READ(split, i_ctime_sec) << 32 |
+		       (BPF_CORE_READ(split, i_ctime_nsec) & ~I_CTIME_QUERIED);
 	if (bpf_core_field_exists(hidden->__i_ctime))
 		return BPF_CORE_READ(hidden, __i_ctime.tv_sec) << 32 | BPF_CORE_READ(hidden, __i_ctime.tv_nsec);
 	if (bpf_core_field_exists(plain->i_ctime))

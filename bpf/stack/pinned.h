@@ -1,8 +1,8 @@
 /*
- * A pin outlives its tracer, so its user frames are build IDs and offsets. With --unwind fp the kernel finds them. It gives
- * bare addresses instead while another thread holds mmap_lock, or if a file's first page is not in memory. So that
- * those hits make no second row, the stack's number does not depend on the outcome, and a stored stack that has bare
- * frames is replaced when a later hit has fewer.
+ * A pin outlives its tracer, so its user frames are build IDs and offsets. With --unwind fp the kernel finds them. It
+ * gives bare addresses instead while another thread holds mmap_lock, or if a file's first page is not in memory. So
+ * that those hits make no second row, the stack's number does not depend on the outcome, and a stored stack that has
+ * bare frames is replaced when a later hit has fewer.
  */
 #pragma once
 

@@ -48,8 +48,9 @@ static __always_inline bool send_pages(const struct scratch *scratch, struct pk_
 	for (__u64 page = 0; page < pages && page < used; page++)
 		bpf_probe_read_user(snapshot->data + page * PK_PAGE_SIZE, PK_PAGE_SIZE, source + page * PK_PAGE_SIZE);
 	/* The reader makes the table that was missing when it sees the copy, so it is woken at once. */
-	bpf_ringbuf_submit(snapshot, wakeup_flag(settings.has_unwind_tables ? settings.ring_size
-									    : sizeof(*snapshot) + pages * PK_PAGE_SIZE));
+	bpf_ringbuf_submit(snapshot,
+			   wakeup_flag(settings.has_unwind_tables ? settings.ring_size
+								  : sizeof(*snapshot) + pages * PK_PAGE_SIZE));
 	return true;
 }
 

@@ -23,9 +23,9 @@ struct stack_step {
 	uint64_t address;
 	uint64_t target; /* of a direct call, branch or jump, or an address that it computes; else 0 */
 	int32_t growth, fp_offset;
-	int32_t slot;	      /* from the stack pointer: after a store, and before a load */
+	int32_t slot;	       /* from the stack pointer: after a store, and before a load */
 	int8_t stored, loaded; /* the register that goes to that slot or comes from it, or NOT_FOLLOWED */
-	uint8_t written;      /* a bit for each register */
+	uint8_t written;       /* a bit for each register */
 	uint8_t size;
 	uint8_t flow, sp_change, fp_change;
 	bool is_padding, is_syscall;
@@ -35,7 +35,7 @@ struct stack_step {
 struct step_decoder;
 
 struct arch_unwinding {
-	uint8_t spare_register; /* DWARF's number for PK_FOLLOWED_SPARE */
+	uint8_t spare_register;				     /* DWARF's number for PK_FOLLOWED_SPARE */
 	const struct signal_trampolines *signal_trampolines; /* or NULL */
 
 	/* These are NULL for a machine whose instructions we cannot follow. */

@@ -12,8 +12,6 @@ struct unwind_maps {
 	uint32_t rule_count, page_count;
 };
 
-/* Between loader_open()'s opening of the object and its load. */
-void unwind_maps_size(struct loader *loader);
 /* After the load. The maps stay the loader's. */
 int unwind_maps_open(struct unwind_maps *maps, struct loader *loader);
 void unwind_maps_close(struct unwind_maps *maps);

@@ -113,6 +113,7 @@ static struct region region_of(struct address_spaces *spaces, struct address_spa
 
 	if (mapping->id.inode || text_equals(mapping->path, "[vdso]")) {
 		region.module = module_of_mapping(spaces->modules, space->pid, mapping);
+		kernel_tables_note_mapping(spaces->tables, region.module, space->pid, mapping);
 	} else if (text_starts_with(mapping->path, "[uprobes")) {
 		region.kind = REGION_UPROBES;
 	} else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbolize/jit.h"
+#include "symbolize/kernel_tables.h"
 #include "symbolize/regions.h"
 #include "sys/kernel/sideband.h"
 
@@ -11,9 +12,10 @@ struct address_space;
 /* Set `modules`, and leave the rest zero. */
 struct address_spaces {
 	struct modules *modules;
-	struct hashmap by_pid;	   /* the latest of each pid */
-	struct hashmap unreadable; /* modules that stand for files since rewritten, by path */
-	uint64_t read_ns;	   /* when /proc was last read for any of them */
+	struct kernel_tables *tables; /* or NULL */
+	struct hashmap by_pid;	      /* the latest of each pid */
+	struct hashmap unreadable;    /* modules that stand for files since rewritten, by path */
+	uint64_t read_ns;	      /* when /proc was last read for any of them */
 };
 
 void address_spaces_free(struct address_spaces *spaces);

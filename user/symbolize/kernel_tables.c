@@ -38,9 +38,9 @@ struct kernel_tables {
 	struct unwind_maps maps;
 	struct arena arena;
 	bool is_for_pin;
-	bool can_wait;	      /* for a copy, before it makes a large table */
-	bool waits_for_all;   /* or any */
-	struct set keys;      /* that BPF has, or that were given up on */
+	bool can_wait;	       /* for a copy, before it makes a large table */
+	bool waits_for_all;    /* or any */
+	struct set keys;       /* that BPF has, or that were given up on */
 	struct hashmap shared; /* of struct pk_table_file, by struct contents */
 	struct hashmap sightings;
 };
@@ -125,7 +125,8 @@ static int find_table(struct kernel_tables *tables, struct binary *file, struct 
 	entry->has_build_id = file->build_id_size && file->build_id_size <= sizeof(entry->build_id);
 	memcpy(entry->build_id, file->build_id, entry->has_build_id ? file->build_id_size : 0);
 	if (file->build_id_size)
-		*hashmap_slot(&tables->shared, &contents, sizeof(contents)) = arena_copy(&tables->arena, entry, sizeof(*entry));
+		*hashmap_slot(&tables->shared, &contents, sizeof(contents)) =
+			arena_copy(&tables->arena, entry, sizeof(*entry));
 	return 0;
 }
 
@@ -163,7 +164,8 @@ static void add_file(struct kernel_tables *tables, int fd, const char *path, con
 	binary_close(file);
 }
 
-static void add_open_file(struct kernel_tables *tables, int fd, const char *path, const char *root, enum urgency urgency)
+static void add_open_file(struct kernel_tables *tables, int fd, const char *path, const char *root,
+			  enum urgency urgency)
 {
 	struct pk_file_keys keys;
 
@@ -185,8 +187,12 @@ static void add_vdso(struct kernel_tables *tables, pid_t pid, const struct mappi
 
 static void add_mapping(struct kernel_tables *tables, pid_t pid, const struct mapping *mapping, enum urgency urgency)
 {
-	struct mapped_file file = { pid, mapping->path, .id = mapping->id, .is_deleted = mapping->is_deleted,
-				    .start = mapping->start, .end = mapping->end };
+	struct mapped_file file = { pid,
+				    mapping->path,
+				    .id = mapping->id,
+				    .is_deleted = mapping->is_deleted,
+				    .start = mapping->start,
+				    .end = mapping->end };
 	char root[32];
 
 	if (strcmp(mapping->path, "[vdso]") == 0)
@@ -210,7 +216,8 @@ static void add_processes(struct kernel_tables *tables, const pid_list *pids)
 
 		(void)mappings_read(*pid, &scratch, &mappings);
 		vec_each(mapping, &mappings)
-			if (mapping->is_code && (!mapping->id.inode || set_add(&seen, &mapping->id, sizeof(mapping->id))))
+			if (mapping->is_code &&
+			    (!mapping->id.inode || set_add(&seen, &mapping->id, sizeof(mapping->id))))
 				add_mapping(tables, *pid, mapping, MAY_BE_USED);
 		arena_free(&scratch);
 	}
@@ -284,7 +291,8 @@ void kernel_tables_note_mapping(struct kernel_tables *tables, const void *owner,
 
 void kernel_tables_note_copy(struct kernel_tables *tables, const void *owner)
 {
-	struct sighting *sighting = tables ? hashmap_get(&tables->sightings, (const void *)&owner, sizeof(owner)) : NULL;
+	struct sighting *sighting =
+		tables ? hashmap_get(&tables->sightings, (const void *)&owner, sizeof(owner)) : NULL;
 
 	if (!sighting || monotonic_ns() - sighting->checked_ns < RECHECK_NS)
 		return;

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/unwinding.h"
 #include "binary/elf/debug_file.h"
+#include "binary/unwind/cfi_rows.h"
+#include "binary/unwind/table.h"
 
 /* Compilers write ten at most. */
 #define MAX_EXPRESSION_OPS 64
@@ -71,22 +74,14 @@ static const struct unwind_rule *rule_from(Dwarf_CFI *table, const struct arch *
 	return rule;
 }
 
-static bool has_debug_frame(const struct binary *file)
-{
-	GElf_Shdr header;
-
-	return file && (binary_section_named(file, ".debug_frame", &header) ||
-			binary_section_named(file, ".zdebug_frame", &header));
-}
-
 /* libdw inflates every debug section of a file that it opens, so that waits until .eh_frame has failed. */
 static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables, struct binary *file)
 {
 	if (!tables->dwarf_was_sought) {
 		tables->dwarf_was_sought = true;
-		if (has_debug_frame(file))
+		if (cfi_has_debug_frame(file))
 			tables->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-		else if (has_debug_frame(binary_debug_file(file)))
+		else if (cfi_has_debug_frame(binary_debug_file(file)))
 			tables->dwarf = dwarf_begin_elf(binary_debug_file(file)->elf, DWARF_C_READ, NULL);
 	}
 	return tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
@@ -96,7 +91,7 @@ static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables, struct binary *fi
 static const struct unwind_rule *signal_rule(const struct binary *file, uint64_t address, struct arena *arena)
 {
 	const struct arch *arch = file->arch;
-	const struct signal_trampolines *trampolines = arch->signal_trampolines;
+	const struct signal_trampolines *trampolines = arch_unwinding(arch).signal_trampolines;
 	const Dwarf_Op stack_pointer = { .atom = DW_OP_breg0 + arch->dwarf.sp };
 	unsigned count = arch->dwarf.return_address + 1;
 	int32_t context;
@@ -115,6 +110,53 @@ static const struct unwind_rule *signal_rule(const struct binary *file, uint64_t
 	return rule;
 }
 
+static void add_saved(struct unwind_rule *rule, unsigned number, struct pk_saved saved, struct arena *arena)
+{
+	/* An expression that leaves no value. */
+	static const Dwarf_Op lost = { .atom = DW_OP_nop };
+
+	if (saved.place == PK_SAVED_AT_CFA)
+		rule->saved[rule->saved_count++] = (struct saved_register){ number, .offset = saved.offset };
+	else if (saved.place != PK_SAVED_UNCHANGED && saved.place != PK_SAVED_IN_REGISTER)
+		rule->saved[rule->saved_count++] =
+			(struct saved_register){ number, .expression = copy_expression(&lost, 1, arena) };
+}
+
+/* From the table that BPF would use. A rule with no CFA ends the walk, as where Go has left the stack that was copied.
+ */
+static const struct unwind_rule *rule_from_rows(struct unwind_tables *tables, struct binary *file, uint64_t address,
+						struct arena *arena)
+{
+	const struct arch *arch = file->arch;
+
+	if (!tables->rows_were_read)
+		unwind_table_read(file, &tables->rows);
+	tables->rows_were_read = true;
+	const struct pk_unwind_rule *row = unwind_rows_find(&tables->rows, address);
+
+	if (!row || row->kind == PK_RULE_FRAME_POINTER)
+		return NULL;
+	struct unwind_rule *rule =
+		arena_array(arena, 1, sizeof(*rule) + (PK_FOLLOWED_REGISTERS + 1) * sizeof(*rule->saved));
+	bool is_from_sp = row->base == arch->registers.sp;
+	Dwarf_Op cfa = { DW_OP_bregx, is_from_sp ? arch->dwarf.sp : arch->dwarf.fp,
+			 .number2 = (Dwarf_Word)row->cfa_offset };
+
+	rule->is_outermost = row->kind == PK_RULE_OUTERMOST;
+	if (row->kind != PK_RULE_ORDINARY)
+		return rule;
+	rule->cfa = copy_expression(&cfa, 1, arena);
+	rule->return_register = arch->dwarf.return_address;
+	rule->is_signal_frame = row->flags & PK_RULE_INTERRUPTS;
+	/* Go links each frame that it makes. */
+	rule->is_found_from_sp = is_from_sp && !arch->has_link_register &&
+				 !(binary_is_go(file) && row->saved[PK_FOLLOWED_FP].place == PK_SAVED_AT_CFA);
+	add_saved(rule, arch->dwarf.return_address, row->return_address, arena);
+	add_saved(rule, arch->dwarf.fp, row->saved[PK_FOLLOWED_FP], arena);
+	add_saved(rule, arch_unwinding(arch).spare_register, row->saved[PK_FOLLOWED_SPARE], arena);
+	return rule;
+}
+
 const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct binary *file, uint64_t address,
 					 struct arena *arena)
 {
@@ -125,7 +167,10 @@ const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct bi
 	const struct unwind_rule *rule = rule_from(tables->eh_frame, file->arch, address, arena);
 	if (!rule)
 		rule = signal_rule(file, address, arena);
-	return rule ? rule : rule_from(debug_frame_of(tables, file), file->arch, address, arena);
+	/* Go's .debug_frame does not say where its runtime switches stacks. */
+	if (!rule && !binary_is_go(file))
+		rule = rule_from(debug_frame_of(tables, file), file->arch, address, arena);
+	return rule ?: rule_from_rows(tables, file, address, arena);
 }
 
 bool unwind_rule_lacks_frame_pointer(const struct unwind_rule *rule)
@@ -138,5 +183,6 @@ void unwind_tables_free(struct unwind_tables *tables)
 	if (tables->eh_frame)
 		dwarf_cfi_end(tables->eh_frame);
 	dwarf_end(tables->dwarf);
+	unwind_rows_free(&tables->rows);
 	*tables = (struct unwind_tables){ 0 };
 }

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "binary/elf/binary.h"
+#include "binary/unwind/rows.h"
 
 /* Registers have their DWARF numbers here. arm64 has the most that matter: x0 to x30, and sp. */
 #define UNWIND_REGISTERS 32
@@ -34,10 +34,11 @@ struct unwind_rule {
 struct unwind_tables {
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf;
-	bool eh_frame_was_sought, dwarf_was_sought;
+	struct unwind_rows rows; /* for the code that those leave out */
+	bool eh_frame_was_sought, dwarf_was_sought, rows_were_read;
 };
 
-/* From .eh_frame or .debug_frame, or NULL. The rule is in the arena, and outlives the file. */
+/* NULL where only the frame pointer can tell. The rule is in the arena, and outlives the file. */
 const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct binary *file, uint64_t address,
 					 struct arena *arena);
 /* Whether the frame has a caller, and is found from the stack pointer. With a link register that shows nothing. */

@@ -20,8 +20,10 @@ struct note_search {
 	struct table_walk *walk;
 };
 
-/* The first page is at `base` only if the code's addresses equal its offsets. lld adds a page for each segment. */
-#define MAX_PAGES_BEFORE_BASE 2
+static __always_inline bool is_elf_header(const struct scratch *scratch, const struct table_walk *walk, __u64 address)
+{
+	return (stack_word(scratch, walk, address) & ELF_MAGIC_64_MASK) == ELF_MAGIC_64;
+}
 
 static __always_inline __u64 note_padded(__u32 size)
 {
@@ -65,12 +67,12 @@ GLOBAL int pk_read_build_id(struct scratch *scratch, struct table_walk *walk)
 	struct header_cursor *at = &walk->header;
 	struct note_search search = { scratch, walk };
 
+	/* lld loads the code one page further on than its offset would have it. */
 	at->start = current_code(walk)->base;
-	for (int i = 0; (stack_word(scratch, walk, at->start) & ELF_MAGIC_64_MASK) != ELF_MAGIC_64; i++) {
-		if (i == MAX_PAGES_BEFORE_BASE)
-			return 0;
+	if (!is_elf_header(scratch, walk, at->start))
 		at->start -= settings.page_size;
-	}
+	if (!is_elf_header(scratch, walk, at->start))
+		return 0;
 	at->segment = at->start + stack_word(scratch, walk, at->start + ELF_SEGMENTS_AT);
 	at->segments_end =
 		at->segment + (__u64)(__u16)stack_word(scratch, walk, at->start + ELF_SEGMENT_COUNT_AT) * SEGMENT_SIZE;

@@ -45,11 +45,12 @@ static __always_inline void identify_own_mapping(__u64 address)
 
 static __always_inline void find_table(struct code *code, const struct inode *inode)
 {
-	const struct pk_table_file *file = bpf_map_lookup_elem(&table_files, &code->key);
+	__u64 key = code->key; /* Linux 6.1 takes a key only from the stack or a map */
+	const struct pk_table_file *file = bpf_map_lookup_elem(&table_files, &key);
 
 	if (!file && settings.stacks == PK_STACKS_BUILD_ID && inode && !BPF_CORE_READ(inode, i_nlink)) {
-		code->key = unlinked_file_key(inode);
-		file = bpf_map_lookup_elem(&table_files, &code->key);
+		key = unlinked_file_key(inode);
+		file = bpf_map_lookup_elem(&table_files, &key);
 	}
 	if (file)
 		code->file = *file;

@@ -1,4 +1,5 @@
-/* Adds the frames of a walk to the hit's stack, and to its hash: as addresses, or for a pin as build IDs and offsets. */
+/* Adds the frames of a walk to the hit's stack, and to its hash: as addresses, or for a pin as build IDs and offsets.
+ */
 #pragma once
 
 #include "stack/id.h"

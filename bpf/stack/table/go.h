@@ -55,7 +55,8 @@ GLOBAL int pk_switch_go_stack(struct scratch *scratch, struct table_walk *walk, 
 	}
 	if (kind == PK_RULE_GO_CALLBACK) {
 		walk->goroutine_sp = walk->sp + frame_size;
-		walk->sp = walk->system_sp ?: stack_word(scratch, walk, stack_word(scratch, walk, m + GO_M_G0) + GO_SCHED_SP);
+		walk->sp = walk->system_sp
+				   ?: stack_word(scratch, walk, stack_word(scratch, walk, m + GO_M_G0) + GO_SCHED_SP);
 		walk->system_sp = stack_word(scratch, walk, walk->sp);
 		return true;
 	}

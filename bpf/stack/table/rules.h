@@ -3,9 +3,6 @@
 
 #include "stack/table/walk_state.h"
 
-#define SEARCH_STEPS 10
-_Static_assert(1 << SEARCH_STEPS >= PK_PAGE_ROWS, "a search would not reach every row");
-
 ARRAY(table_rules, struct pk_unwind_rule);
 MAP(table_pages, HASH, sizeof(__u32), sizeof(struct pk_table_page), BPF_F_NO_PREALLOC);
 /* An entry is one word, so CPUs share it with no lock. Tables never change, so it never goes stale. */
@@ -23,18 +20,16 @@ GLOBAL int pk_search_page(__u32 number, __u32 offset)
 
 	if (!page)
 		return IS_LEAF_VALUE | PK_RULE_UNKNOWN;
-	/* Unused rows start at the highest offset. With no branch, the verifier has one path to check, not a thousand. */
+		/* Unused rows start at the highest offset. With no branch, the verifier has one path to check, not a
+		 * thousand. */
 #pragma unroll
-	for (int step = SEARCH_STEPS - 1; step >= 0; step--) {
-		__u64 ahead = row + (1 << step), is_in_page = (ahead - PK_PAGE_ROWS) >> 63;
-
-		barrier_var(is_in_page);
-		__u64 is_reached = ((__u64)page->starts[at_most(ahead, PK_PAGE_ROWS - 1)] - offset - 1) >> 63;
+	for (__u64 left = PK_PAGE_ROWS; left > 1; left -= left / 2) {
+		__u64 is_reached = ((__u64)page->starts[row + left / 2] - offset - 1) >> 63;
 
 		barrier_var(is_reached);
-		row += (is_in_page & is_reached) << step;
+		row += is_reached * (left / 2);
 	}
-	return page->values[at_most(row, PK_PAGE_ROWS - 1)] | (page->is_leaf ? IS_LEAF_VALUE : 0);
+	return page->values[row] | (page->is_leaf ? IS_LEAF_VALUE : 0);
 }
 
 static __always_inline __u32 rule_number_at(const struct code *code, __u64 address)
@@ -52,8 +47,10 @@ static __always_inline __u32 rule_number_at(const struct code *code, __u64 addre
 
 	if (entry >> CACHED_RULE_BITS == tag)
 		return (__u16)entry;
-	for (int level = 0; level < PK_MAX_TABLE_HEIGHT && !(found & IS_LEAF_VALUE); level++)
-		found = pk_search_page(found, offset);
+#pragma unroll
+	for (int level = 0; level < PK_MAX_TABLE_HEIGHT; level++)
+		if (!(found & IS_LEAF_VALUE))
+			found = pk_search_page(found, offset);
 	*cached = tag << CACHED_RULE_BITS | (__u16)found;
 	return (__u16)found;
 }

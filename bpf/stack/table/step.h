@@ -67,7 +67,8 @@ static __always_inline void follow_register(struct followed_register *followed, 
 static __always_inline void step_by_rule(struct scratch *scratch, struct table_walk *walk,
 					 const struct pk_unwind_rule *rule)
 {
-	__u64 base = rule->base == REG_SP && !walk->sp_is_lost ? walk->sp : pk_frame_register(scratch, walk, rule->base);
+	__u64 base =
+		rule->base == REG_SP && !walk->sp_is_lost ? walk->sp : pk_frame_register(scratch, walk, rule->base);
 	__u64 cfa = base + rule->cfa_offset;
 
 	if (rule->flags & PK_RULE_LOADS_CFA)

@@ -72,7 +72,7 @@ ARRAY(scratch_walks, struct table_walk);
 
 static __always_inline struct code *current_code(struct table_walk *walk)
 {
-	return &walk->mappings[at_most(walk->current, REMEMBERED_MAPPINGS - 1)];
+	return &walk->mappings[walk->current % REMEMBERED_MAPPINGS];
 }
 
 /* 0 if it cannot be read. */

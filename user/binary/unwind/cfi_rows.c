@@ -90,9 +90,11 @@ static void add_section(struct reading *reading, const struct binary *file, Elf_
 	Dwarf_CFI_Entry entry;
 
 	for (Dwarf_Off offset = 0, next; data && data->d_buf; offset = next) {
-		if (dwarf_next_cfi(file->header.e_ident, data, eh_frame != NULL, offset, &next, &entry) || next <= offset)
+		if (dwarf_next_cfi(file->header.e_ident, data, eh_frame != NULL, offset, &next, &entry) ||
+		    next <= offset)
 			return;
-		if (!dwarf_cfi_cie_p(&entry) && read_bounds(&entry.fde, data, eh_frame, binary_word_size(file), &bounds) &&
+		if (!dwarf_cfi_cie_p(&entry) &&
+		    read_bounds(&entry.fde, data, eh_frame, binary_word_size(file), &bounds) &&
 		    (eh_frame || is_in_gap(gaps, bounds.start)))
 			add_record(reading, bounds.start, bounds.end);
 	}
@@ -120,7 +122,8 @@ static Elf_Scn *debug_frame_section(const struct binary *file)
 {
 	GElf_Shdr header;
 
-	return binary_section_named(file, ".debug_frame", &header) ?: binary_section_named(file, ".zdebug_frame", &header);
+	return binary_section_named(file, ".debug_frame", &header)
+		       ?: binary_section_named(file, ".zdebug_frame", &header);
 }
 
 bool cfi_has_debug_frame(const struct binary *file)

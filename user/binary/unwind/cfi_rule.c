@@ -113,7 +113,8 @@ static struct pk_saved place_of(struct machine *machine, const Dwarf_Op *ops, si
 
 	if (!count)
 		return saved_at(PK_SAVED_UNCHANGED, 0);
-	if (!evaluate(machine, ops, count, &term) || term.is_loaded || (term.base != BASE_IS_CFA && term.base != cfa_base))
+	if (!evaluate(machine, ops, count, &term) || term.is_loaded ||
+	    (term.base != BASE_IS_CFA && term.base != cfa_base))
 		return saved_at(PK_SAVED_LOST, 0);
 	return saved_at(term.base == BASE_IS_CFA ? PK_SAVED_AT_CFA : PK_SAVED_AT_BASE, (int64_t)term.offset);
 }

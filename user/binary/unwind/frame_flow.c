@@ -1,8 +1,8 @@
 /*
  * In stripped code we know neither where functions start, nor which calls never return, nor where jump tables lead. So
- * the depth of the stack is found twice: backwards from each return, and forwards from each known entry. The first tells
- * where a call is followed by another function's code, and reaches what no direct jump does. Where the two disagree,
- * the depth is left unknown.
+ * the depth of the stack is found twice: backwards from each return, and forwards from each known entry. The first
+ * tells where a call is followed by another function's code, and reaches what no direct jump does. Where the two
+ * disagree, the depth is left unknown.
  */
 #include "binary/unwind/frame_flow.h"
 
@@ -136,7 +136,7 @@ static void reach(struct solver *solver, struct flow_step *at, struct frame_stat
 	}
 }
 
-/* `push %rbp; mov %rsp, %rbp`, or `xor %ebp, %ebp` at a depth that nothing else explains. */
+/* `push %rbp; mov %rsp, %rbp` */
 static bool links_frame(const struct frame_flow *flow, struct flow_step *at)
 {
 	const struct flow_step *next = next_of(flow, at);
@@ -169,7 +169,6 @@ static void spread(struct solver *solver, struct flow_step *start, struct frame_
 		at->is_pending = false;
 		if (next && !next->is_entry && (at->step.flow != FLOW_CALL || call_seems_to_return(flow, next, state)))
 			reach(solver, next, state);
-		/* A thread that is done with its first function may still exit through one that others call. */
 		if (target && !target->is_entry)
 			reach(solver, target, state);
 	}
@@ -186,7 +185,8 @@ static struct frame_state guess_state(const struct frame_flow *flow, struct flow
 	if (has_frame && (at->needed_depth ? at->needed_depth == in_switch.sp_depth : !at->is_referenced))
 		return in_switch;
 	if (at->needed_depth)
-		return (struct frame_state){ at->needed_depth, .saved = { SAVED_LOST, SAVED_LOST }, .is_reached = true };
+		return (struct frame_state){ at->needed_depth, .saved = { SAVED_LOST, SAVED_LOST },
+					     .is_reached = true };
 	return at->is_referenced ? entry : (struct frame_state){ 0 };
 }
 
@@ -204,7 +204,8 @@ void frame_flow_solve(struct frame_flow *flow)
 		struct frame_state given = at->before;
 
 		at->before.is_reached = false;
-		spread(&solver, at, given.is_reached ? given : (struct frame_state){ flow->word_size, .is_reached = true });
+		spread(&solver, at,
+		       given.is_reached ? given : (struct frame_state){ flow->word_size, .is_reached = true });
 	}
 	for (struct flow_step *at = flow->steps; at < end; at++) {
 		struct frame_state guess = { 0 };
@@ -215,11 +216,13 @@ void frame_flow_solve(struct frame_flow *flow)
 			guess = guess_state(flow, at, in_switch);
 		if (guess.is_reached)
 			spread(&solver, at, guess);
-		if (at->step.flow == FLOW_INDIRECT_JUMP && (at->before.sp_depth > flow->word_size || at->before.fp_depth))
+		if (at->step.flow == FLOW_INDIRECT_JUMP &&
+		    (at->before.sp_depth > flow->word_size || at->before.fp_depth))
 			in_switch = at->before;
 	}
 	for (struct flow_step *at = flow->steps; at < end; at++)
 		if (!at->is_entry && at->needed_depth && at->before.sp_depth && at->needed_depth != at->before.sp_depth)
-			at->before = (struct frame_state){ .is_reached = true, .is_outermost = at->before.is_outermost };
+			at->before =
+				(struct frame_state){ .is_reached = true, .is_outermost = at->before.is_outermost };
 	free(solver.pending);
 }

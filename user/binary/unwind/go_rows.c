@@ -63,7 +63,8 @@ static struct pk_unwind_rule rule_for_frame(const struct arch *arch, int32_t fra
 	if (frame_size && arch->has_link_register)
 		rule.return_address = saved_at(PK_SAVED_AT_CFA, -frame_size);
 	if (frame_size)
-		rule.saved[PK_FOLLOWED_FP] = saved_at(PK_SAVED_AT_CFA, arch->has_link_register ? -frame_size - word : -2 * word);
+		rule.saved[PK_FOLLOWED_FP] =
+			saved_at(PK_SAVED_AT_CFA, arch->has_link_register ? -frame_size - word : -2 * word);
 	if (word == sizeof(uint32_t))
 		rule.saved[PK_FOLLOWED_FP] = saved_at(PK_SAVED_LOST, 0);
 	return rule;
@@ -128,9 +129,11 @@ static void add_switcher(struct reading *reading, const struct go_function *func
 		return;
 	}
 	while (go_pc_next(&sizes)) {
-		for (uint64_t at = sizes.start; at < MIN(sizes.end, function->address + function->size); at += step.size) {
+		for (uint64_t at = sizes.start; at < MIN(sizes.end, function->address + function->size);
+		     at += step.size) {
 			reading->unwinding.decode(reading->decoder, at, &step);
-			unwind_rows_add(reading->rows, at, at + step.size, rule_in_switcher(reading, &state, sizes.value));
+			unwind_rows_add(reading->rows, at, at + step.size,
+					rule_in_switcher(reading, &state, sizes.value));
 			follow_step(&state, &step, sizes.value);
 		}
 	}

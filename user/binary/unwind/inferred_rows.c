@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "binary/code/frame.h"
 #include "binary/code/ranges.h"
 #include "binary/elf/dynamic.h"
 #include "binary/elf/symbols.h"
@@ -10,7 +11,8 @@
 #include "binary/unwind/signal_rows.h"
 
 #define MAX_PADDING 64
-/* This much takes about a second. A file with more has no rules on purpose, as V8's built-ins, and keeps frame pointers. */
+/* This much takes about a second. A file with more has no rules on purpose, as V8's built-ins, and keeps frame
+ * pointers. */
 #define MAX_INFERRED_BYTES (1U << 20)
 /* Reading symbols costs more than the start-up code that every file has is worth. */
 #define LEAST_GAP_FOR_SYMBOLS 1024
@@ -28,8 +30,8 @@ static bool is_padding(const struct binary *file, struct address_range gap)
 	uint8_t first = 0;
 
 	binary_read(file, gap.start, &first, sizeof(first));
-	return gap.end - gap.start < MAX_PADDING &&
-	       (!first || first == file->arch->breakpoint_first_byte || file->arch->instructions->is_nop(&file->code, gap.start));
+	return gap.end - gap.start < MAX_PADDING && (!first || first == file->arch->breakpoint_first_byte ||
+						     file->arch->instructions->is_nop(&file->code, gap.start));
 }
 
 uint64_t inferred_rows_work(const struct binary *file, const range_list *gaps)
@@ -114,20 +116,33 @@ static struct pk_unwind_rule rule_of_state(const struct arch *arch, const struct
 	return rule;
 }
 
-/* From the last step to the first, so that a signal trampoline is found before its first instructions are met. */
-static void add_steps(const struct inference *inference, const struct frame_flow *flow, uint64_t end)
+/* Adds the rows of the next signal trampoline from that step on, and gives its range. It is empty if there is none. */
+static struct address_range add_next_trampoline(const struct inference *inference, const struct frame_flow *flow,
+						const struct flow_step *at)
 {
-	for (const struct flow_step *at = flow->steps + flow->count; at-- > flow->steps;) {
-		uint64_t address = at->step.address;
+	struct address_range found = { 0 };
 
-		if (at->step.is_syscall) {
-			struct address_range near = { address - SIGNAL_TRAMPOLINE_REACH, address + at->step.size + 1 };
-			struct address_range found = signal_rows_add(inference->file, near, inference->rows);
+	for (; at < flow->steps + flow->count && !found.end; at++) {
+		struct address_range near = { at->step.address - SIGNAL_TRAMPOLINE_REACH,
+					      at->step.address + at->step.size + 1 };
 
-			end = found.end ? found.start : end;
-		}
+		if (at->step.is_syscall)
+			found = signal_rows_add(inference->file, near, inference->rows);
+	}
+	return found;
+}
+
+static void add_steps(const struct inference *inference, const struct frame_flow *flow)
+{
+	struct address_range trampoline = add_next_trampoline(inference, flow, flow->steps);
+
+	for (const struct flow_step *at = flow->steps; at < flow->steps + flow->count; at++) {
+		uint64_t start = at->step.address, end = start + at->step.size;
+
+		if (trampoline.end && start >= trampoline.end)
+			trampoline = add_next_trampoline(inference, flow, at);
 		if (at->before.is_reached || !at->step.is_padding)
-			unwind_rows_add(inference->rows, address, MIN(address + at->step.size, end),
+			unwind_rows_add(inference->rows, start, trampoline.end ? MIN(end, trampoline.start) : end,
 					rule_of_state(inference->file->arch, &at->before));
 	}
 }
@@ -144,7 +159,7 @@ static void add_gap(const struct inference *inference, struct address_range gap)
 		mark_entries(inference->file, &flow, gap);
 		frame_flow_solve(&flow);
 	}
-	add_steps(inference, &flow, gap.end);
+	add_steps(inference, &flow);
 	free(flow.steps);
 }
 
@@ -162,7 +177,8 @@ void inferred_rows_add(struct binary *file, const range_list *gaps, struct unwin
 			budget -= gap->end - gap->start;
 			add_gap(&inference, *gap);
 		} else if (code_in_plt(file, gap->start) && file->arch->has_link_register) {
-			unwind_rows_add(rows, gap->start, gap->end, rule_after_call(file->arch, file->arch->registers.sp, 0));
+			unwind_rows_add(rows, gap->start, gap->end,
+					rule_after_call(file->arch, file->arch->registers.sp, 0));
 		} else {
 			unwind_rows_add(rows, gap->start, gap->end, rule_of_kind(PK_RULE_FRAME_POINTER));
 		}

@@ -91,13 +91,14 @@ range_list unwind_rows_gaps(struct unwind_rows *rows, const struct binary *file)
 		/* Sections that overlap could otherwise multiply the work. */
 		covered += MIN(header->sh_size, (uint64_t)file->version.size);
 		if (covered <= (uint64_t)file->version.size)
-			add_gaps(rows, file, (struct address_range){ header->sh_addr, header->sh_addr + header->sh_size },
-				 &gaps);
+			add_gaps(rows, file,
+				 (struct address_range){ header->sh_addr, header->sh_addr + header->sh_size }, &gaps);
 	}
 	vec_each(segment, &file->segments)
 		if (!covered && segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
 			add_gaps(rows, file,
-				 (struct address_range){ segment->p_vaddr, segment->p_vaddr + segment->p_filesz }, &gaps);
+				 (struct address_range){ segment->p_vaddr, segment->p_vaddr + segment->p_filesz },
+				 &gaps);
 	return gaps;
 }
 
