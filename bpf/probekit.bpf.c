@@ -350,6 +350,13 @@ ENTRY int pk_sweep_span(const struct pk_sweep *context)
 	return sweep_span(&sweep);
 }
 
+/* Run by user space, with an address of its own. */
+ENTRY int pk_identify_file(const __u64 *arguments)
+{
+	identify_own_mapping(arguments[0]);
+	return 0;
+}
+
 ENTRY int pk_fork(const __u64 *arguments)
 {
 	follow_fork((struct task_struct *)arguments[1]);

@@ -3,6 +3,7 @@
 
 #include "snapshot.h"
 #include "tables.h"
+#include "unwind_tables.h"
 
 enum pk_record_kind {
 	PK_RECORD_EVENT,
@@ -102,6 +103,7 @@ struct pk_walked_stack {
 	struct probekit_stack_head head;
 	__u64 user[PK_MAX_WALKED_FRAMES];
 	__u64 python; /* the id of its Python frames, or 0: see python_stack.h */
+	__u64 inner_part; /* of a stack with more frames than fit here: the number of those before them; else 0 */
 };
 
 struct pk_extremes_key {

@@ -215,6 +215,7 @@ struct pk_settings {
 	__u8 has_marks, has_phases, has_images, has_holds, has_return_probes;
 	__u8 reads_memory, reads_text, uses_bases, has_patterns;
 	__u8 stacks, has_python;
+	__u8 has_unwind_tables; /* they come first, with PK_STACKS_SNAPSHOT or PK_STACKS_BUILD_ID */
 	__u8 streams, streams_slowest;
 	__u8 totals, totals_by_probe_only, has_interval_extremes;
 	__u8 drops_stack_when_full; /* a profile would rather lose a sample's stack than its state */
@@ -228,7 +229,7 @@ struct pk_settings {
 	__u32 mark_text_size, mark_texts_size; /* room for one text, and for all that follow a thread's record */
 	__u32 key_count, key_size, max_rows;
 	struct pk_key_column keys[PROBEKIT_MAX_KEYS];
-	__u32 cpu_count, spare_scratch, ring_size;
+	__u32 cpu_count, spare_scratch, ring_size, page_size;
 	__u32 sample_site, off_cpu_site;
 	__u32 cell_count, sites_per_cell;
 

@@ -50,7 +50,7 @@ struct inode {
 	unsigned long i_ino;
 	long long i_size;
 	void *i_sb;
-	__u32 i_generation;
+	__u32 i_generation, i_nlink;
 } RELOCATED;
 
 struct file {
@@ -88,7 +88,12 @@ struct maple_tree {
 	void *ma_root;
 } RELOCATED;
 
+typedef struct {
+	void *vdso;
+} RELOCATED mm_context_t;
+
 struct mm_struct {
+	mm_context_t context;
 	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, end_data, start_stack, exec_vm;
 	unsigned long start_brk, brk, mmap_base;

@@ -5,6 +5,8 @@
 
 #define VM_EXEC 0x4
 #define VM_SHARED 0x8
+/* From Linux 6.13, stat() sets this bit of i_ctime_nsec. */
+#define I_CTIME_QUERIED (1U << 31)
 
 /* The low byte of a pointer to a node holds the node's type. */
 #define MAPLE_NODE_MASK 0xffULL
@@ -34,6 +36,20 @@ struct vm_area_struct {
 	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
 	struct mm_struct *vm_mm;
 	struct file *vm_file;
+	const void *vm_ops;
+} RELOCATED;
+
+/* mm_lock_seq counts the times that mmap_lock was taken for writing. */
+struct mm_struct___6_4 {
+	int mm_lock_seq;
+} RELOCATED;
+
+struct seqcount {
+	unsigned int sequence;
+} RELOCATED;
+
+struct mm_struct___6_14 {
+	struct seqcount mm_lock_seq;
 } RELOCATED;
 
 struct timespec64 {
@@ -42,14 +58,18 @@ struct timespec64 {
 } RELOCATED;
 
 struct inode___6_1 {
-	struct timespec64 i_ctime;
+	struct timespec64 i_ctime, i_mtime;
 } RELOCATED;
 
 struct inode___6_6 {
 	struct timespec64 __i_ctime;
 } RELOCATED;
 
+struct inode___6_7 {
+	struct timespec64 __i_mtime;
+} RELOCATED;
+
 struct inode___6_11 {
-	long long i_ctime_sec;
-	__u32 i_ctime_nsec;
+	long long i_ctime_sec, i_mtime_sec;
+	__u32 i_ctime_nsec, i_mtime_nsec;
 } RELOCATED;

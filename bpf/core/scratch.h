@@ -81,7 +81,7 @@ struct filter_scratch {
 
 struct stack_scratch {
 	__u64 frame_pointer, trampoline;
-	__u64 hash;
+	__u64 hash, python;
 	__u64 bare_frames, stored_bare_frames; /* those with no build ID: see stack/pinned.h */
 };
 

@@ -272,9 +272,18 @@ static inline __u64 probekit_bucket_high(__u32 bucket)
 	return bucket + 1 < PROBEKIT_BUCKETS ? probekit_bucket_low(bucket + 1) - 1 : ~0ULL;
 }
 
+/* A reader must pass over the entries whose status it does not know. */
+enum probekit_frame_status {
+	PROBEKIT_FRAME_BUILD_ID = 1, /* `offset` is into the file with that build ID */
+	PROBEKIT_FRAME_ADDRESS = 2,  /* it is a bare address */
+	/* These are notes, and not frames. */
+	PROBEKIT_FRAME_CUT = 3,	     /* the callers from here on were not found */
+	PROBEKIT_FRAME_NO_TABLE = 4, /* the run of frames in the next file was left by frame pointer, unchecked */
+};
+
 /* The kernel's struct bpf_stack_build_id. */
 struct probekit_frame {
-	__s32 status; /* 1: `offset` is into the file with that build ID; 2: it is a bare address */
+	__s32 status; /* enum probekit_frame_status */
 	__u8 build_id[PROBEKIT_BUILD_ID_SIZE];
 	__u64 offset;
 };

@@ -325,7 +325,7 @@ static const struct setting settings[] = {
 	{ "--print", 0, take_values, ASKS(printed) },
 	{ "--strlen", 0, take_number, ASKS(string_length), .most = MAX_STRING_LENGTH },
 	{ "--stack", 'g', take_flag, ASKS(adds_stack) },
-	{ "--unwind", 0, take_choice, ASKS(unwind), .choices = "auto|fp|dwarf" },
+	{ "--unwind", 0, take_choice, ASKS(unwind), .choices = "auto|fp|dwarf|table" },
 	{ "--python", 0, take_choice, ASKS(python), .choices = "auto|on|off" },
 	{ "--filter", 'f', take_filter, ASKS(filter) },
 

@@ -12,7 +12,7 @@ static const char help[] =
 	"A watched variable costs nothing when it changes; a mark or a phase costs a probe's hit.\n"
 	"\n"
 	"Samples  -F HZ (99)  --event NAME (cpu-clock)  --wall (adds time off the CPU)\n"
-	"         --unwind auto|fp|dwarf  --by VALUE,...  --top N  --sort count  --brief  -i 1s  -x FILE\n";
+	"         --unwind auto|table|fp|dwarf  --by VALUE,...  --top N  --sort count  --brief  -i 1s  -x FILE\n";
 
 int main(int argc, char **argv)
 {

@@ -55,6 +55,7 @@ struct engine {
 	struct control_events control_events;
 
 	struct unfinished unfinished;
+	struct kernel_tables *unwind_tables; /* NULL unless stacks are unwound by tables */
 	struct pin *pin; /* NULL without --pin */
 
 	struct arena arena;
@@ -139,6 +140,11 @@ static int load(struct engine *engine)
 	    (engine->pin && pin_make_maps(engine->pin, &engine->loader, engine->targets)) ||
 	    loader_load(&engine->loader) || unfinished_open(&engine->unfinished, &engine->loader))
 		return -1;
+	if (engine->plan->settings.has_unwind_tables) {
+		engine->unwind_tables = kernel_tables_new(&engine->loader, engine->targets);
+		if (!engine->unwind_tables)
+			return -1;
+	}
 	return table_maps_store(&engine->tables) || live_schema_publish(&engine->schema) || open_rings(engine) ? -1 : 0;
 }
 
@@ -256,6 +262,7 @@ void engine_close(struct engine *engine)
 	/* Only now is it safe to overwrite a probed file. */
 	file_guards_close(&engine->guards);
 	unfinished_close(&engine->unfinished);
+	kernel_tables_free(engine->unwind_tables);
 	processes_free(&engine->processes);
 	uprobes_free(&engine->uprobes);
 	skips_free(&engine->skips);
@@ -370,6 +377,11 @@ struct programs *engine_programs(struct engine *engine)
 struct result_maps engine_result_maps(const struct engine *engine)
 {
 	return loader_result_maps(&engine->loader);
+}
+
+struct kernel_tables *engine_unwind_tables(struct engine *engine)
+{
+	return engine->unwind_tables;
 }
 
 void engine_flush_waits(struct engine *engine)

@@ -12,6 +12,7 @@
 #include "loader/ring.h"
 #include "planner/planner.h"
 #include "store/pin/meta.h"
+#include "symbolize/kernel_tables.h"
 
 struct engine;
 
@@ -74,6 +75,8 @@ void engine_set_reader_asleep(struct engine *engine, bool is_asleep);
 void engine_set_slowest_floor(struct engine *engine, uint64_t duration_ns);
 
 struct result_maps engine_result_maps(const struct engine *engine);
+/* NULL if the trace has none. They need no lock. */
+struct kernel_tables *engine_unwind_tables(struct engine *engine);
 /* Gives the number of the interval that this ends. */
 uint64_t engine_next_interval(struct engine *engine);
 /* Adds the time so far of each thread that is off the CPU. */

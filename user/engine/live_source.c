@@ -216,15 +216,18 @@ static void prepare_stacks(struct live_source *live, pid_t launched)
 	if (request->wants_places)
 		symbolizer_keep_places(symbolizer);
 	symbolizer_follow_python(symbolizer, &live->maps.maps.python, request->python == PYTHON_OFF);
-	vec_each(pid, engine_first_processes(live->engine))
-		symbolizer_add_process(symbolizer, *pid);
+	/* Until its exec it has the tracer's own files, which need no tables. */
 	if (launched)
 		symbolizer_add_process(symbolizer, launched);
+	symbolizer_keep_tables(symbolizer, engine_unwind_tables(live->engine));
+	vec_each(pid, engine_first_processes(live->engine))
+		symbolizer_add_process(symbolizer, *pid);
 	vec_each(file, engine_pinned_files(live->engine))
 		symbolizer_add_hint(symbolizer, file->build_id, file->path);
 	live->maps.symbolizer = symbolizer;
 	live->maps.stacks =
 		stack_cache_new(MAX(4 * MAX(request->max_spans, request->max_keys), LEAST_WAITING_SNAPSHOTS));
+	live->maps.stacks_are_unwound = live->plan->settings.has_unwind_tables;
 	live->maps.stacks_have_build_ids = live->plan->settings.stacks == PK_STACKS_BUILD_ID;
 }
 

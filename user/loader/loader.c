@@ -217,6 +217,19 @@ static uint32_t most_sites_per_syscall(const struct plan *plan)
 	return MIN(most, PK_MAX_SITES_PER_SYSCALL);
 }
 
+static void size_unwind_tables(struct loader *loader)
+{
+	struct probekit_bpf *object = loader->skeleton;
+
+	if (!loader->settings.has_unwind_tables)
+		return;
+	set_entries(object->maps.table_files, PK_MAX_TABLE_FILES);
+	set_entries(object->maps.table_pages, PK_MAX_TABLE_PAGES);
+	set_entries(object->maps.table_rules, PK_MAX_RULES);
+	set_entries(object->maps.rule_cache, 1U << PK_RULE_CACHE_BITS);
+	set_entries(object->maps.scratch_walks, bpf_map__max_entries(object->maps.scratches));
+}
+
 static int complete_settings(struct loader *loader)
 {
 	const struct plan *plan = loader->plan;
@@ -225,6 +238,7 @@ static int complete_settings(struct loader *loader)
 	if (pid_namespace_find(&namespace))
 		return -1;
 	loader->settings.pid_namespace = namespace.is_initial ? 0 : (uint32_t) namespace.inode;
+	loader->settings.page_size = (uint32_t)getpagesize();
 	loader->settings.cpu_count = (uint32_t)perf_cpu_limit();
 	loader->settings.spare_scratch = only_samples_a_clock(plan) ? loader->settings.cpu_count : SPARE_SCRATCHES;
 	loader->settings.sites_per_syscall = most_sites_per_syscall(plan);
@@ -255,6 +269,8 @@ static unsigned programs_that_may_be_needed(const struct plan *plan)
 		kinds |= 1U << PROGRAM_SWEEP_SPAN;
 	if (plan->request->sampled)
 		kinds |= 1U << PROGRAM_SAMPLE;
+	if (plan->settings.has_unwind_tables)
+		kinds |= 1U << PROGRAM_IDENTIFY_FILE;
 	if (plan->classifier)
 		kinds |= 1U << PROGRAM_TRY_CLASSIFIER;
 	if (plan->settings.has_looks)
@@ -342,6 +358,7 @@ int loader_open(struct loader *loader)
 	size_working_space(loader);
 	python_maps_prepare(loader->skeleton, plan, loader->settings.cpu_count);
 	size_unfinished(loader);
+	size_unwind_tables(loader);
 	return 0;
 }
 

@@ -53,6 +53,7 @@ static const struct kind_facts {
 	[PROGRAM_CHECK_CELLS] = { "pk_check_cells", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_SWEEP_SPAN] = { "pk_sweep_span", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_TRY_CLASSIFIER] = { "pk_try_classifier", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
+	[PROGRAM_IDENTIFY_FILE] = { "pk_identify_file", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_FORK] = { "pk_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXEC] = { "pk_exec", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },
 	[PROGRAM_EXIT] = { "pk_exit", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, 0 },

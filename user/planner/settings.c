@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "binary/code/frame.h"
 #include "planner/python.h"
 #include "planner/wall.h"
 #include "records.h"
@@ -224,26 +223,6 @@ static void derive_totals(const struct inputs *in, struct pk_settings *settings)
 		settings->max_rows = (uint32_t)schema->probes.count + (in->plan->watches_for_files ? LATE_PROBES : 0);
 }
 
-/* Walking frame pointers is done in the kernel and keeps up with any rate, so it is used wherever it is enough. */
-static bool frame_pointers_suffice(const struct inputs *in)
-{
-	const struct plan *plan = in->plan;
-
-	if (plan->request->sampled || plan_has_kernel_probes(plan) || plan->watches_for_files ||
-	    plan->settings.cell_count)
-		return false;
-	/* Events that are each shown come slowly enough to be unwound, also through a library's callbacks. */
-	if (!plan->settings.totals && !plan->settings.has_spans)
-		return false;
-	vec_each(file, &plan->files)
-		if (!code_keeps_frame_pointers((*file)->target->elf))
-			return false;
-	vec_each(file, &in->targets->in_scope)
-		if (!(*file)->is_library && !code_keeps_frame_pointers((*file)->elf))
-			return false;
-	return true;
-}
-
 static bool needs_only_leaf(const struct request *request)
 {
 	vec_each(key, &request->keys)
@@ -262,16 +241,16 @@ static enum pk_stacks choose_stacks(const struct inputs *in)
 		return PK_STACKS_BUILD_ID;
 	if (needs_only_leaf(request))
 		return PK_STACKS_LEAF;
-	if (request->unwind == UNWIND_FRAME_POINTER || (request->unwind == UNWIND_AUTO && frame_pointers_suffice(in)))
-		return PK_STACKS_FRAME_POINTER;
-	return PK_STACKS_SNAPSHOT;
+	return request->unwind == UNWIND_FRAME_POINTER ? PK_STACKS_FRAME_POINTER : PK_STACKS_SNAPSHOT;
 }
 
 /* Room for the stacks of about half a second, as the reader stops to load each new file's symbols. */
-static uint32_t ring_size_for_samples(uint64_t per_second)
+static uint32_t ring_size_for_samples(uint64_t per_second, bool has_tables)
 {
-	uint32_t size = 2 * MIB;
+	uint32_t size = has_tables ? MIB / 2 : 2 * MIB;
 
+	/* Only the stacks that meet a file before its table is made are then copied. */
+	per_second /= has_tables ? 8 : 1;
 	while (size < 64 * MIB && size < per_second * (16 << 10))
 		size *= 2;
 	return size;
@@ -285,7 +264,7 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 		return (uint32_t)request->buffer_size;
 	/* A clock's samples come at a known, low rate; hits and context switches come in bursts. */
 	if (request->sampled && request->sampled->is_clock && !request->wall)
-		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit());
+		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit(), settings->has_unwind_tables);
 	/* A flood takes a quarter of a second to fill this, and a write to a file can stall for a tenth. */
 	return 32 * MIB;
 }
@@ -304,6 +283,8 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 		return -1;
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);
+	settings->has_unwind_tables = (settings->stacks == PK_STACKS_SNAPSHOT || settings->stacks == PK_STACKS_BUILD_ID) &&
+				      (in->request->unwind == UNWIND_AUTO || in->request->unwind == UNWIND_TABLE);
 	plan_python(plan, &values->finder->targets);
 	settings->ring_size = choose_ring_size(in->request, settings);
 	return 0;

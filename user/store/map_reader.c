@@ -6,6 +6,7 @@
 #include "records.h"
 #include "report/cells.h"
 #include "report/totals.h"
+#include "store/unwound_stack.h"
 
 typedef VEC(struct bucket) bucket_list;
 
@@ -34,7 +35,10 @@ static const struct stack *find_stack(const struct map_reader *reader, uint64_t 
 		symbolizer_name_pinned(reader->symbolizer, &stored.pinned);
 		return stack_cache_add(reader->stacks, id, symbolizer_add_pinned_python(reader->symbolizer, id));
 	}
-	symbolizer_name(reader->symbolizer, &stored.walked.head, stored.walked.user);
+	if (!reader->stacks_are_unwound)
+		symbolizer_name(reader->symbolizer, &stored.walked.head, stored.walked.user);
+	else if (!unwound_stack_name(reader->symbolizer, reader->maps.stacks, &stored.walked))
+		return NULL;
 	return stack_cache_add(reader->stacks, id, symbolizer_add_python(reader->symbolizer, stored.walked.python));
 }
 

@@ -18,6 +18,7 @@ struct map_reader {
 	struct symbolizer *symbolizer;
 	struct stack_cache *stacks;
 	bool stacks_have_build_ids; /* else they have addresses */
+	bool stacks_are_unwound;    /* by tables, so those have flags */
 };
 
 /* All that has been counted so far, with a row of 0 for each probe that has no hits. NULL, with an error. */

@@ -1,6 +1,7 @@
 #include "symbolize/symbolizer.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -14,15 +15,8 @@
 #include "symbolize/python_stacks.h"
 #include "symbolize/unwind.h"
 
-#define MAX_UNWOUND_FRAMES 1024
 /* Without the kernel's reports, how long what /proc said is believed. */
 #define REREAD_NS NS_PER_SECOND
-
-/* The values of probekit_frame.status. */
-enum {
-	FRAME_HAS_BUILD_ID = 1,
-	FRAME_HAS_ADDRESS = 2
-};
 
 struct symbolizer {
 	enum symbolizer_scope scope;
@@ -93,6 +87,11 @@ void symbolizer_serve_profile(struct symbolizer *symbolizer)
 void symbolizer_keep_places(struct symbolizer *symbolizer)
 {
 	symbolizer->modules.names.wants_places = true;
+}
+
+void symbolizer_keep_tables(struct symbolizer *symbolizer, struct kernel_tables *tables)
+{
+	symbolizer->spaces.tables = tables;
 }
 
 void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, bool declined)
@@ -360,6 +359,24 @@ const struct stack *symbolizer_name(struct symbolizer *symbolizer, const struct 
 	return &symbolizer->stack;
 }
 
+const struct stack *symbolizer_name_unwound(struct symbolizer *symbolizer, const struct probekit_stack_head *head,
+					    const __u64 *frames, size_t count)
+{
+	begin_stack(symbolizer, head, SIZE_MAX);
+	if (!count)
+		return &symbolizer->stack;
+	struct walk walk = begin_walk(symbolizer, head, false);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t address = PK_FRAME_ADDRESS(frames[i]);
+		bool is_return = !(frames[i] & PK_FRAME_IS_EXACT);
+
+		add_user_frame(&walk, region_at(&walk, address, is_return), address, is_return);
+	}
+	symbolizer->stack.is_cut |= !(frames[count - 1] & PK_FRAME_IS_OUTERMOST);
+	return &symbolizer->stack;
+}
+
 static enum unwind_result step(struct unwinder *unwinder, const struct code_site *site, bool is_return)
 {
 	if (!site)
@@ -376,11 +393,13 @@ static bool add_unwound_frames(struct walk *walk, struct unwinder *unwinder, boo
 {
 	bool is_return = has_returned;
 
-	for (size_t depth = 0; depth < MAX_UNWOUND_FRAMES; depth++) {
+	for (size_t depth = 0; depth < PK_MAX_UNWOUND_FRAMES; depth++) {
 		const struct region *region = region_at(walk, unwinder->pc, is_return);
 		/* A trampoline that is still here is one whose true return address was not found. */
 		if (depth > 0 && (!region || region->kind == REGION_UPROBES))
 			return false;
+		if (region && region->kind == REGION_FILE)
+			kernel_tables_note_copy(walk->symbolizer->spaces.tables, region->module);
 		const struct code_site *site = add_user_frame(walk, region, unwinder->pc, is_return);
 		/* The call has ended, and an i386 callee may have popped its arguments. */
 		if (depth == 0 && has_returned && site && site->rule)
@@ -399,7 +418,7 @@ const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struc
 	uint64_t callee = snapshot->returned_from;
 	struct unwinder unwinder;
 
-	begin_stack(symbolizer, &snapshot->head, MAX_UNWOUND_FRAMES);
+	begin_stack(symbolizer, &snapshot->head, PK_MAX_UNWOUND_FRAMES);
 	unwinder_start(&unwinder, snapshot);
 	if (!unwinder.pc)
 		return &symbolizer->stack;
@@ -413,23 +432,38 @@ const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struc
 
 const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const struct probekit_stack *stack)
 {
+	const struct probekit_frame *end = stack->user + MIN(stack->head.user_count, PROBEKIT_MAX_FRAMES);
+	const __u8 *unchecked = NULL; /* the build ID of a file whose frames were left by frame pointer */
+	bool is_return = false;
+
 	begin_stack(symbolizer, &stack->head, PROBEKIT_MAX_FRAMES);
-	for (size_t i = 0; i < stack->head.user_count && i < PROBEKIT_MAX_FRAMES; i++) {
-		const struct probekit_frame *frame = &stack->user[i];
+	for (const struct probekit_frame *frame = stack->user; frame < end; frame++) {
+		symbolizer->stack.is_cut |= frame->status == PROBEKIT_FRAME_CUT;
+		if (frame->status == PROBEKIT_FRAME_NO_TABLE && frame + 1 < end)
+			unchecked = frame[1].build_id;
+		if (frame->status == PROBEKIT_FRAME_ADDRESS) {
+			add_frame(symbolizer, NULL, frame->offset);
+			is_return = true;
+		}
+		if (frame->status != PROBEKIT_FRAME_BUILD_ID)
+			continue;
 		/*
 		 * The kernel's stack_map_get_build_id_offset() uses find_vma(), which for an unmapped address gives the
 		 * next mapping above it. So a negative offset shows that this was no return address.
 		 */
-		if (i > 0 && frame->status == FRAME_HAS_BUILD_ID && (int64_t)frame->offset < 0) {
+		if (is_return && (int64_t)frame->offset < 0) {
 			symbolizer->stack.is_cut = true;
 			break;
 		}
-		if (frame->status == FRAME_HAS_BUILD_ID)
-			add_file_frame(symbolizer,
-				       build_ids_find(&symbolizer->build_ids, frame->build_id, (pid_t)stack->head.pid),
-				       frame->offset, i > 0, false);
-		else if (frame->status == FRAME_HAS_ADDRESS)
-			add_frame(symbolizer, NULL, frame->offset);
+		struct module *module = build_ids_find(&symbolizer->build_ids, frame->build_id, (pid_t)stack->head.pid);
+		const struct unwind_rule *rule = add_file_frame(symbolizer, module, frame->offset, is_return, true)->rule;
+
+		if (rule && unchecked && memcmp(unchecked, frame->build_id, PROBEKIT_BUILD_ID_SIZE) == 0 &&
+		    (rule->is_outermost || unwind_rule_lacks_frame_pointer(rule))) {
+			symbolizer->stack.is_cut |= !rule->is_outermost;
+			break;
+		}
+		is_return = !(rule && rule->is_signal_frame);
 	}
 	return &symbolizer->stack;
 }

@@ -10,6 +10,7 @@
 #include "report/table.h"
 #include "snapshot.h"
 
+struct kernel_tables;
 struct symbolizer;
 
 enum symbolizer_scope {
@@ -24,6 +25,8 @@ struct symbolizer *symbolizer_new(enum symbolizer_scope scope);
 void symbolizer_serve_profile(struct symbolizer *symbolizer);
 /* Gives frames their `place`. Call it before any stack is named. */
 void symbolizer_keep_places(struct symbolizer *symbolizer);
+/* From now on, tells them of the files that turn up. They may be NULL. */
+void symbolizer_keep_tables(struct symbolizer *symbolizer, struct kernel_tables *tables);
 /* Call it before any process is added. Python frames that BPF does not take are warned of, unless `declined`. */
 void symbolizer_follow_python(struct symbolizer *symbolizer, const struct python_maps *maps, bool declined);
 /* For a profile's final table, which it replaces: see late_names.h. */
@@ -42,13 +45,16 @@ void symbolizer_poll(struct symbolizer *symbolizer);
 void symbolizer_forget_before(struct symbolizer *symbolizer, uint64_t time_ns);
 
 /*
- * Each of the three below polls first if it must. Its result lasts until the next of them is called; the strings in the
+ * Each of the four below polls first if it must. Its result lasts until the next of them is called; the strings in the
  * frames last as long as the symbolizer.
  */
 
 /* `user` has head->user_count addresses, innermost first. */
 const struct stack *symbolizer_name(struct symbolizer *symbolizer, const struct probekit_stack_head *head,
 				    const __u64 *user);
+/* The same for frames that were unwound by tables, and so have the flags of unwind_tables.h. */
+const struct stack *symbolizer_name_unwound(struct symbolizer *symbolizer, const struct probekit_stack_head *head,
+					    const __u64 *frames, size_t count);
 /* The caller has checked that snapshot->size bytes of data follow it. */
 const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, const struct pk_snapshot *snapshot);
 const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const struct probekit_stack *stack);

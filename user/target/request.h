@@ -30,6 +30,7 @@ enum unwind {
 	UNWIND_AUTO,
 	UNWIND_FRAME_POINTER,
 	UNWIND_DWARF,
+	UNWIND_TABLE,
 };
 
 enum python_frames {

@@ -4,6 +4,7 @@
 #define REGISTER_WORDS 34
 #define REG_RESULT 0
 #define REG_SYSCALL_NUMBER 35
+#define REG_SPARE 19 /* see enum pk_followed_register */
 #define REG_GOROUTINE 28
 #define REG_FP 29
 #define REG_LR 30
@@ -13,6 +14,7 @@
 #define SYSCALL_RT_SIGRETURN 139
 #define SYSCALL_ARGUMENT_REGISTERS 0, 1, 2, 3, 4, 5
 #define RETURN_ADDRESS_SIZE 0 /* what a call pushes */
+#define RETURN_ADDRESS_MASK ((1ULL << 48) - 1) /* the rest may be a signature */
 
 #define TIF_32BIT 22
 #define DTV_OFFSET 0 /* from the thread pointer, in glibc */

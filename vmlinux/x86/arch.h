@@ -3,6 +3,7 @@
 /* struct pt_regs is part of the kernel's ABI, so it is read as an array of words. */
 #define REGISTER_WORDS 21
 #define REG_FP 4
+#define REG_SPARE 5 /* see enum pk_followed_register */
 #define REG_RESULT 10
 #define REG_SYSCALL_NUMBER 15
 #define REG_IP 16
@@ -13,6 +14,7 @@
 #define SYSCALL_RT_SIGRETURN 15
 #define SYSCALL_ARGUMENT_REGISTERS 14, 13, 12, 7, 9, 8
 #define RETURN_ADDRESS_SIZE 8 /* what a call pushes */
+#define RETURN_ADDRESS_MASK (~0ULL)
 
 #define USER32_CS 0x23
 #define TS_COMPAT 0x0002

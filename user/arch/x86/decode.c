@@ -155,7 +155,7 @@ bool x86_is_jump(const cs_insn *decoded)
 	return memchr(decoded->detail->groups, X86_GRP_JUMP, decoded->detail->groups_count) != NULL;
 }
 
-static enum flow flow_of(const cs_insn *decoded, bool is_direct)
+enum flow x86_flow_of(const cs_insn *decoded, bool is_direct)
 {
 	switch (decoded->id) {
 	case X86_INS_RET:
@@ -211,7 +211,7 @@ static bool decode_with_capstone(const struct code_reader *code, struct instruct
 	bool is_direct = x86->op_count == 1 && x86->operands[0].type == X86_OP_IMM;
 
 	instruction->size = decoded->size;
-	instruction->flow = flow_of(decoded, is_direct);
+	instruction->flow = x86_flow_of(decoded, is_direct);
 	instruction->is_padding = decoded->id == X86_INS_NOP;
 	instruction->stores = stores(decoded);
 	if (is_direct && instruction->flow >= FLOW_CALL && instruction->flow <= FLOW_JUMP)
@@ -267,17 +267,35 @@ static bool decode_with_memo(const struct code_reader *code, const uint8_t *byte
 	return true;
 }
 
-bool x86_decode_flow(const struct code_reader *code, uint64_t address, struct instruction *instruction)
+/* Pads them with zeros, and gives how many there are. */
+static size_t copy_bytes(const struct code_reader *code, uint64_t address, uint8_t padded[MAX_INSTRUCTION_SIZE])
 {
-	uint8_t padded[MAX_INSTRUCTION_SIZE] = { 0 };
 	size_t available;
 	const uint8_t *bytes = code->bytes_at(code->file, address, &available);
 
+	memset(padded, 0, MAX_INSTRUCTION_SIZE);
+	if (bytes)
+		memcpy(padded, bytes, MIN(available, MAX_INSTRUCTION_SIZE));
+	return bytes ? available : 0;
+}
+
+bool x86_decode_rare(const struct code_reader *code, uint64_t address, struct instruction *instruction)
+{
+	uint8_t padded[MAX_INSTRUCTION_SIZE];
+	size_t available = copy_bytes(code, address, padded);
+
 	*instruction = (struct instruction){ .address = address };
-	if (!bytes)
-		return false;
-	memcpy(padded, bytes, available < sizeof(padded) ? available : sizeof(padded));
-	return (decode_beyond_capstone(padded, code->arch, instruction) ||
+	return decode_beyond_capstone(padded, code->arch, instruction) && instruction->size <= available;
+}
+
+bool x86_decode_flow(const struct code_reader *code, uint64_t address, struct instruction *instruction)
+{
+	uint8_t padded[MAX_INSTRUCTION_SIZE];
+	size_t available = copy_bytes(code, address, padded);
+
+	*instruction = (struct instruction){ .address = address };
+	return available &&
+	       (decode_beyond_capstone(padded, code->arch, instruction) ||
 		decode_with_memo(code, padded, instruction)) &&
 	       instruction->size <= available;
 }
