@@ -17,7 +17,9 @@ FROM_RETURN=(--end usdt:results:done --match 'retval,999' --unfinished only)
 }
 
 @test "each level of a recursion has its own, after a longjmp, with either kind of return probe" {
-	for returns in kernel instructions; do
+	local kinds=(kernel)
+	in_guest || kinds+=(instructions)
+	for returns in "${kinds[@]}"; do
 		trace_command sdttrace uretprobe:descend "${FROM_RETURN[@]}" --print level,sink,retval --returns "$returns" \
 			-- "$RESULTS"
 		expect_truth 'probe values' descend

@@ -49,6 +49,7 @@ leaks_by_caller() {
 	expect_no_text err warning
 }
 
+# bats test_tags=host
 @test "so are calls" {
 	trace_until_hung uprobe:job --print name --unfinished include
 	expect_jobs

@@ -34,43 +34,81 @@ static void put_title(struct grid *grid, const char *title)
 	grid_right(grid);
 }
 
+static bool is_by_state(const struct report *report)
+{
+	return report->shape.key_count && text_equals(report->shape.key_names[0], "state");
+}
+
+/* A server's rows say what it waits for, so their time on and off the CPU is one figure to compare. */
+static bool shows_whole_time(const struct report *report)
+{
+	return report->profile->has_off_cpu && !is_by_state(report);
+}
+
 static void put_heading(struct grid *grid, const struct report *report)
 {
 	grid_begin_line(grid);
 	text_put_key_names(grid, &report->shape);
 	put_title(grid, "share");
 	grid_left(grid);
-	put_title(grid, "samples");
+	put_title(grid, shows_whole_time(report) ? "time" : "samples");
 	put_title(grid, report->profile->is_clock ? "CPU time" : report->profile->event);
-	if (report->profile->has_off_cpu) {
+	if (report->profile->has_off_cpu)
 		put_title(grid, "off-CPU");
+	if (report->profile->has_off_cpu && !shows_whole_time(report)) {
 		put_title(grid, "share");
 		put_title(grid, "waits");
 	}
 	grid_end_line(grid);
 }
 
+static void put_share_and_bar(struct grid *grid, wide_int part, wide_int whole)
+{
+	put_share(grid, part, whole);
+	put_bar(grid->buffer, part, whole, BAR_WIDTH);
+	grid_left(grid);
+}
+
+static void put_time(struct grid *grid, wide_int time_ns)
+{
+	put_duration(grid->buffer, time_ns);
+	grid_right(grid);
+}
+
+static void put_whole_time(struct grid *grid, const struct profile_weight *weight, const struct profile_weight *total)
+{
+	put_share_and_bar(grid, weight->amount + weight->off_cpu_ns, total->amount + total->off_cpu_ns);
+	put_time(grid, weight->amount + weight->off_cpu_ns);
+	put_time(grid, weight->amount);
+	put_time(grid, weight->off_cpu_ns);
+}
+
+static void put_samples_and_waits(struct grid *grid, const struct profile *profile, const struct profile_weight *weight,
+				  const struct profile_weight *total)
+{
+	put_share_and_bar(grid, weight->amount, total->amount);
+	put_integer(grid->buffer, weight->samples);
+	grid_right(grid);
+	text_put_integer(grid->buffer, weight->amount, profile->is_clock ? PROBEKIT_NANOSECONDS : PROBEKIT_DECIMAL);
+	grid_right(grid);
+	if (!profile->has_off_cpu)
+		return;
+	put_time(grid, weight->off_cpu_ns);
+	put_share(grid, weight->off_cpu_ns, total->off_cpu_ns);
+	put_integer(grid->buffer, weight->off_cpu_count);
+	grid_right(grid);
+}
+
 static void put_group(struct grid *grid, const struct report *report, const struct profile_group *group)
 {
-	const struct profile_weight *weight = &group->weight, *total = &report->result.total;
 	struct buffer *buffer = grid->buffer;
 
 	grid_begin_line(grid);
 	text_put_keys(grid, &report->shape, group->keys, LABEL_OTHER, report->is_brief);
-	put_share(grid, weight->amount, total->amount);
-	put_bar(buffer, weight->amount, total->amount, BAR_WIDTH);
-	grid_left(grid);
-	put_integer(buffer, weight->samples);
-	grid_right(grid);
-	text_put_integer(buffer, weight->amount, report->profile->is_clock ? PROBEKIT_NANOSECONDS : PROBEKIT_DECIMAL);
-	grid_right(grid);
-	if (report->profile->has_off_cpu) {
-		put_duration(buffer, weight->off_cpu_ns);
-		grid_right(grid);
-		put_share(grid, weight->off_cpu_ns, total->off_cpu_ns);
-		put_integer(buffer, weight->off_cpu_count);
-		grid_right(grid);
-	}
+	if (shows_whole_time(report))
+		put_whole_time(grid, &group->weight, &report->result.total);
+	else
+		put_samples_and_waits(grid, report->profile, &group->weight, &report->result.total);
 	grid_end_line(grid);
 	if (grid->is_printing && !report->is_brief && group->keys &&
 	    text_put_stacks(buffer, group->keys, report->shape.key_count, false))
@@ -129,7 +167,7 @@ static void put_top_functions(const struct report *report, bool of_waits)
 	if (count > limit)
 		put_format(grid.buffer, "\nTop functions of the first %zu rows, by share of their %s:\n", limit, whole);
 	else
-		put_format(grid.buffer, "\nTop functions, by share of each state's %s:\n", whole);
+		put_format(grid.buffer, "\nTop functions, by share of each %s's %s:\n", is_by_state(report) ? "state" : "row", whole);
 	while (grid_pass(&grid)) {
 		count = 0;
 		vec_each(group, &report->result.groups)
