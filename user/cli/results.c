@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/same_file.h"
+#include "cli/start_line.h"
 #include "cli/tables.h"
 #include "cli/uncounted_markers.h"
 #include "report/seconds.h"
@@ -22,21 +24,38 @@ struct results {
 	struct intervals intervals;
 	struct seconds seconds;	   /* zeroed unless one of the next follows them */
 	struct timeline *timeline; /* for a format that draws one */
+	struct recorder *recorder; /* NULL once it has failed */
 	struct slowest *slowest;
 	struct call_graph *graph;
 	uint64_t events_shown;
 };
 
-struct results *results_new(const struct invocation *invocation, struct trace_source *source, struct output *output)
+int results_open_recorder(struct invocation *invocation, const struct schema *schema, struct recorder **recorder)
+{
+	const struct request *request = &invocation->request;
+
+	if (!request->record_path)
+		return 0;
+	*recorder = recorder_open(&(struct recorder_options){ request->record_path,
+							      describe_scope(request, &invocation->arena),
+							      request->keep_ns },
+				  schema);
+	return *recorder ? check_output_spares(invocation->output_path, request->record_path) : -1;
+}
+
+struct results *results_new(const struct invocation *invocation, struct trace_source *source, struct output *output,
+			    struct recorder *recorder)
 {
 	struct results *results = xcalloc(1, sizeof(*results));
 	const struct request *request = &invocation->request;
 
-	*results = (struct results){ request, invocation->top, source, output,
-				     .intervals = intervals_begin(source, NULL, monotonic_ns()) };
+	*results = (struct results){
+		request, invocation->top,      source,
+		output,	 .recorder = recorder, .intervals = intervals_begin(source, NULL, monotonic_ns())
+	};
 	if (output_wants_timeline(invocation->format))
 		results->timeline = timeline_new(0);
-	if (results->timeline)
+	if (results->timeline || recorder)
 		results->seconds = seconds_begin(source, !request->interval_ns);
 	if (request->slowest)
 		results->slowest = slowest_new(request->slowest);
@@ -102,8 +121,13 @@ static int end_second(struct results *results)
 		return -1;
 	if (results->timeline)
 		timeline_add_table(results->timeline, change, &results->seconds.period);
+	int failed = results->recorder &&
+		     recorder_add(results->recorder, change, &results->seconds.period, &results->seconds.summary);
+
+	if (failed)
+		results->recorder = NULL;
 	table_free(change);
-	return 0;
+	return failed ? -1 : 0;
 }
 
 uint64_t results_due_ns(const struct results *results)
@@ -189,6 +213,7 @@ int results_finish(struct results *results)
 	uint64_t events = results->events_shown;
 	int failed = results->seconds.due_ns ? end_second(results) : 0;
 
+	failed |= results->recorder ? recorder_finish(results->recorder, results->source) : 0;
 	failed |= has_totals(results) ? show_final_totals(results, &events) : 0;
 	if (source_read_summary(results->source, &summary))
 		return -1;

@@ -4,11 +4,15 @@
 #include "cli/invocation.h"
 #include "output/output.h"
 #include "report/source.h"
+#include "store/recording/recorder.h"
 
 struct results;
 
-/* The first interval begins now. */
-struct results *results_new(const struct invocation *invocation, struct trace_source *source, struct output *output);
+/* Opens the file of --record, if there is one. It can be refused, so call this before the trace starts. */
+int results_open_recorder(struct invocation *invocation, const struct schema *schema, struct recorder **recorder);
+/* The first interval begins now. `recorder` may be NULL. */
+struct results *results_new(const struct invocation *invocation, struct trace_source *source, struct output *output,
+			    struct recorder *recorder);
 /* Takes NULL too. */
 void results_free(struct results *results);
 

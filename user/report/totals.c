@@ -34,3 +34,18 @@ struct profile totals_as_profile(const struct schema *schema, const struct table
 				 .sample_ns = facts->sample_ns,
 				 .top = top };
 }
+
+struct stack stack_of_telling_frames(const struct stack *stack, bool is_wait, struct frame frames[TELLING_FRAMES])
+{
+	bool wants_user_frame = is_wait;
+	size_t count = 0;
+
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+		if (!count || frame->kind == FRAME_PYTHON || (wants_user_frame && !frame->is_kernel))
+			frames[count++] = *frame;
+		wants_user_frame &= frame->is_kernel;
+		if (frame->kind == FRAME_PYTHON)
+			break;
+	}
+	return (struct stack){ frames, .count = count };
+}
