@@ -128,7 +128,7 @@ enum pk_control_event_kind {
 	PK_CONTROL_WATCH_EXEC,
 	PK_CONTROL_WATCH_EXIT,
 	PK_CONTROL_WATCH_MOVE, /* a pointer on the way to a watched variable has changed */
-	PK_CONTROL_OTEL_KEYS, /* the process has attributes whose names BPF lacks */
+	PK_CONTROL_OTEL_KEYS,  /* the process has attributes whose names BPF lacks */
 };
 
 struct pk_control_event {
@@ -148,6 +148,10 @@ struct pk_gate {
 	__u32 threads_within;
 };
 
+#define PK_ONE_HIT 2
+/* With drains_totals, this bit of a key's `other` byte is its generation. */
+#define PK_ODD_GENERATION 2
+
 /* Memory that both sides change. What is read at every hit comes first, apart from what hits write. */
 struct pk_control {
 	__u32 is_live;
@@ -166,6 +170,8 @@ struct pk_control {
 
 	__u64 met_nul_in_text; /* of a known length */
 	__u64 passed, rows, last_row, last_snapshot;
+	/* With drains_totals. Each hit adds PK_ONE_HIT to both, and bit 0 of the first is the current generation. */
+	__u64 hits_begun, hits_ended[2];
 	__u64 endless_calls; /* spans of functions that never return */
 	__u64 programs_left; /* exits and execs, with --unfinished */
 	__u64 next_cold_page_ns;

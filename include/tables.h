@@ -3,9 +3,9 @@
 
 #include "fetches.h"
 #include "probekit/pinned.h"
+#include "state_tables.h"
 #include "wall.h"
 #include "watchpoints.h"
-#include "state_tables.h"
 
 #define PK_MAX_SLOTS 64
 #define PK_NO_SLOT 0xff
@@ -33,10 +33,10 @@ enum pk_role {
 	PK_ROLE_MARK = 1 << 7,
 	PK_ROLE_PHASE_START = 1 << 8,
 	PK_ROLE_PHASE_END = 1 << 9,
-	PK_ROLE_IMAGE_LOADED = 1 << 10,	 /* note where this file is in the process */
-	PK_ROLE_HOLD = 1 << 11,		 /* wait until user space has looked at the process */
-	PK_ROLE_NOTE_CALL = 1 << 12,	 /* so that the function's shared returns know which calls are its own */
-	PK_ROLE_RESTART_CLOCK = 1 << 13, /* of the span that has just begun, once the kernel's single step is over */
+	PK_ROLE_IMAGE_LOADED = 1 << 10,	  /* note where this file is in the process */
+	PK_ROLE_HOLD = 1 << 11,		  /* wait until user space has looked at the process */
+	PK_ROLE_NOTE_CALL = 1 << 12,	  /* so that the function's shared returns know which calls are its own */
+	PK_ROLE_RESTART_CLOCK = 1 << 13,  /* of the span that has just begun, once the kernel's single step is over */
 	PK_ROLE_SAVE_ARGUMENTS = 1 << 14, /* for a site at the function's return */
 };
 
@@ -83,7 +83,7 @@ struct pk_site {
 	__u32 started_pair, ended_pair;
 	__u32 start_match, end_match, mark_value; /* fetches */
 	__u32 started_phase, ended_phase;
-	__u32 call; /* at a shared return, and at the entry that notes its calls: the number of the latter */
+	__u32 call;	   /* at a shared return, and at the entry that notes its calls: the number of the latter */
 	__u32 saving_site; /* at a return that restores arguments, and at the entry that saves them: the latter */
 	struct pk_fetches saved;
 	__u8 mark, image;
@@ -218,6 +218,7 @@ struct pk_settings {
 	__u8 has_unwind_tables; /* they come first, with PK_STACKS_SNAPSHOT or PK_STACKS_BUILD_ID */
 	__u8 streams, streams_slowest;
 	__u8 totals, totals_by_probe_only, has_interval_extremes;
+	__u8 drains_totals;	    /* user space takes the rows away as it reads them: see user/store/drain.h */
 	__u8 drops_stack_when_full; /* a profile would rather lose a sample's stack than its state */
 
 	__u8 state_slot, stack_slot, sum_slot, hist_slot, stack_key;

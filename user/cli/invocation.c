@@ -117,7 +117,7 @@ static int settle_tracing(struct invocation *invocation)
 
 	imply_histogram(invocation);
 	request->totals |= request->keys.count || request->sum || request->hist || invocation->top ||
-			   request->interval_ns ||
+			   request->interval_ns || request->record_path ||
 			   (request->adds_stack && !request->slowest && output_wants_stacks(invocation->format));
 	const struct conflict conflicts[] = {
 		{ request->frequency || invocation->event_name || request->wall,
@@ -161,6 +161,11 @@ static int settle_pins(const struct invocation *invocation)
 		  "leave out the command, and end the trace with tracepin remove" },
 		{ request->detaches && request->look_permille,
 		  "--wall=sample needs the tracer to stay, so it cannot go with --detach", "use the exact --wall" },
+		{ request->detaches && request->record_path,
+		  "--record needs the tracer to stay, so it cannot go with --detach",
+		  "run it as a service: see probekit-record.service among the examples" },
+		{ request->keep_ns && !request->record_path, "--keep bounds a recording, but none was asked for",
+		  "add --record FILE" },
 		{ request->detaches && request->waits, "--wait needs the tracer to stay, so it cannot go with --detach",
 		  "name the library with -x FILE" },
 		{ request->detaches && request->waits_for_children,

@@ -9,6 +9,7 @@
 #include "cli/abbreviations.h"
 #include "cli/option_errors.h"
 #include "lang/list.h"
+#include "lang/times.h"
 
 #define FIRST_LONG_CODE 256
 #define OPERAND_CODE 1
@@ -76,6 +77,11 @@ TAKER(take_number)
 TAKER(take_duration)
 {
 	return duration_parse(spelling_of(invocation, setting), text, field);
+}
+
+TAKER(take_long_duration)
+{
+	return long_duration_parse(setting->name, text, field);
 }
 
 TAKER(take_buffer_size)
@@ -371,6 +377,8 @@ static const struct setting settings[] = {
 	{ "--format", 0, take_text, IN(format), .suits_listing = true },
 	{ "--time", 0, take_choice, IN(layout.clock), .choices = "mono|wall" },
 	{ "--buffer", 0, take_buffer_size, ASKS(buffer_size) },
+	{ "--record", 0, take_text, ASKS(record_path) },
+	{ "--keep", 0, take_long_duration, ASKS(keep_ns) },
 	{ "--pin", 0, take_text, ASKS(pin_folder) },
 	{ "--detach", 0, take_flag, ASKS(detaches) },
 	{ "--share", 0, take_flag, ASKS(shares_pins) },

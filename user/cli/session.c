@@ -32,6 +32,7 @@ struct session {
 	struct engine *engine;
 	struct follower *follower; /* NULL with --detach */
 	struct output *output;
+	struct recorder *recorder; /* NULL without --record */
 	struct live_source *source;
 	struct results *results;
 	int status; /* of the first failure */
@@ -93,7 +94,9 @@ static int prepare(struct session *session)
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 		.layout = invocation->layout,
 	});
-	session->follower = session->output ? follower_new(session->engine, &stop_requests) : NULL;
+	if (!session->output || results_open_recorder(invocation, engine_schema(session->engine), &session->recorder))
+		return -1;
+	session->follower = follower_new(session->engine, &stop_requests);
 	if (!session->follower || attach(session))
 		return -1;
 	if (invocation->request.has_timing_command)
@@ -260,7 +263,8 @@ static int check_all_found(struct session *session)
 static void trace(struct session *session)
 {
 	session->source = live_source_new(session->plan, session->engine, session->follower, session->launch.pid);
-	session->results = results_new(session->invocation, live_source_base(session->source), session->output);
+	session->results =
+		results_new(session->invocation, live_source_base(session->source), session->output, session->recorder);
 	if (begin(session, false))
 		return;
 	follower_lock(session->follower);
@@ -320,6 +324,7 @@ int session_run(struct invocation *invocation)
 	if (output_close(session.output) && !reader_left && !session.status)
 		session.status = error_report();
 	results_free(session.results);
+	recorder_close(session.recorder);
 	live_source_free(session.source);
 	follower_free(session.follower);
 	descendants_close(&session.descendants);

@@ -168,7 +168,8 @@ int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping)
 
 	attacher_begin(&engine->attacher, stopping);
 	/* One call for each mechanism that attaches once for the whole trace. */
-	if (kernel_probes_attach(&engine->attacher) || tracepoints_attach(&engine->attacher) || sampling_attach(&engine->attacher) || looks_attach(&engine->looks))
+	if (kernel_probes_attach(&engine->attacher) || tracepoints_attach(&engine->attacher) ||
+	    sampling_attach(&engine->attacher) || looks_attach(&engine->looks))
 		return -1;
 	/* Uprobes are attached process by process, so BPF must be following forks before they are. */
 	if (scope_attach(scope, &engine->targets->processes, processes_need_events(engine->plan)) ||
@@ -188,7 +189,8 @@ int engine_start(struct engine *engine)
 {
 	engine->missed_before_start = missed_since_attach(engine);
 	engine->loader.control->is_live = true;
-	if (sampling_start(&engine->attacher, &engine->targets->cgroup) || looks_start(&engine->looks) || processes_look_again(&engine->processes))
+	if (sampling_start(&engine->attacher, &engine->targets->cgroup) || looks_start(&engine->looks) ||
+	    processes_look_again(&engine->processes))
 		return -1;
 	/* If no descriptor was left to read /proc with, a live process may have been taken for gone. */
 	return descriptors_are_left(DESCRIPTORS_FOR_PROC) ? 0 : fail_to_attach("the target", EMFILE);
@@ -417,6 +419,11 @@ void engine_set_slowest_floor(struct engine *engine, uint64_t duration_ns)
 		engine->loader.control->slowest_floor_ns = duration_ns;
 }
 
+struct pk_control *engine_control(struct engine *engine)
+{
+	return (struct pk_control *)engine->loader.control;
+}
+
 uint64_t engine_next_interval(struct engine *engine)
 {
 	return engine->loader.control->interval++;
@@ -424,7 +431,8 @@ uint64_t engine_next_interval(struct engine *engine)
 
 uint64_t engine_missed(const struct engine *engine)
 {
-	return engine->missed;
+	return engine->control_events.is_stopped ? engine->missed
+						 : missed_since_attach(engine) - engine->missed_before_start;
 }
 
 uint64_t engine_endless_calls(const struct engine *engine)

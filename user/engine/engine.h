@@ -77,11 +77,13 @@ void engine_set_slowest_floor(struct engine *engine, uint64_t duration_ns);
 struct result_maps engine_result_maps(const struct engine *engine);
 /* NULL if the trace has none. They need no lock. */
 struct kernel_tables *engine_unwind_tables(struct engine *engine);
+/* The memory that BPF and user space both change. */
+struct pk_control *engine_control(struct engine *engine);
 /* Gives the number of the interval that this ends. */
 uint64_t engine_next_interval(struct engine *engine);
 /* Adds the time so far of each thread that is off the CPU. */
 void engine_flush_waits(struct engine *engine);
-/* The hits that the kernel did not run our programs for, between the start and the stop. */
+/* The hits that the kernel did not run our programs for, between the start and the stop, or now. */
 uint64_t engine_missed(const struct engine *engine);
 /* The spans that began in a function that never returns. */
 uint64_t engine_endless_calls(const struct engine *engine);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "engine/decoder.h"
+#include "engine/drained_totals.h"
 #include "report/totals.h"
 
 #define RECORDS_AT_ONCE 1024
@@ -16,6 +17,7 @@
 
 struct live_source {
 	struct trace_source base;
+	struct trace_source_ops ops;
 	const struct plan *plan; /* without the follower's lock, only its request and settings may be used */
 	struct engine *engine;
 	struct follower *follower;
@@ -25,7 +27,8 @@ struct live_source {
 
 	struct map_reader maps;
 	struct decoder decoder;
-	struct table *unwound; /* the hits that were totalled here, as BPF could not walk their stacks */
+	struct table *unwound;	       /* the hits that were totalled here, as BPF could not walk their stacks */
+	struct drained_totals drained; /* zeroed unless the settings say drains_totals */
 	event_receiver *receive;
 	void *receiver_context;
 
@@ -82,6 +85,7 @@ static void take_record(void *context, const void *record, size_t size)
 
 	if (event->kind == PK_RECORD_SNAPSHOT) {
 		decoder_take_snapshot(&live->decoder, record, size);
+		drain_note_snapshot(&live->drained.drain);
 		return;
 	}
 	copy_schema_if_grown(live);
@@ -102,7 +106,10 @@ static void tidy_symbols(struct live_source *live)
 
 	if (now - live->last_tidied_ns < NS_PER_SECOND)
 		return;
-	map_reader_name_new_stacks(&live->maps);
+	if (live->plan->settings.drains_totals)
+		drain_stacks(&live->drained.drain);
+	else
+		map_reader_name_new_stacks(&live->maps);
 	symbolizer_forget_before(live->maps.symbolizer, live->last_tidied_ns);
 	live->last_tidied_ns = now;
 }
@@ -136,11 +143,21 @@ static struct table *read_totals(struct trace_source *source)
 
 	/* A row can be marked as partial though the plan has not grown. */
 	copy_schema(live);
+	if (live->plan->settings.drains_totals)
+		return drained_totals_read(&live->drained, &live->unwound);
 	struct table *table = map_reader_totals(&live->maps);
 
 	if (table)
 		table_merge(table, live->unwound);
 	return table;
+}
+
+static struct table *take_change(struct trace_source *source)
+{
+	struct live_source *live = live_of(source);
+
+	copy_schema(live);
+	return drained_totals_take_change(&live->drained, &live->unwound);
 }
 
 static void flush_waits(struct trace_source *source)
@@ -165,7 +182,10 @@ static void add_extremes(struct trace_source *source, struct table *change)
 {
 	struct live_source *live = live_of(source);
 
-	map_reader_take_extremes(&live->maps, live->ended_interval, change);
+	if (live->plan->settings.drains_totals)
+		drained_totals_give_extremes(&live->drained, change);
+	else
+		map_reader_take_extremes(&live->maps, live->ended_interval, change);
 }
 
 static struct table *name_late_frames(struct trace_source *source, struct table *totals)
@@ -181,13 +201,13 @@ static int read_summary(struct trace_source *source, struct summary *summary)
 
 	if (map_reader_counters(&live->maps, summary))
 		return -1;
-	summary->missed += engine_missed(live->engine);
 	summary->unheld = engine_holds_cut_short(live->engine);
 	summary->endless = MIN(engine_endless_calls(live->engine), summary->unfinished);
-	summary->stacks_lost += live->decoder.stacks_lost;
+	summary->stacks_lost += live->decoder.stacks_lost + live->drained.drain.stacks_lost;
 	summary->options_seen = (string_list){ live->decoder.options_seen, .count = live->decoder.options_seen_count };
 	summary->elapsed_ns = (live->stop_ns ?: monotonic_ns()) - live->start_ns;
 	follower_lock(live->follower);
+	summary->missed += engine_missed(live->engine);
 	summary->changed_files = *engine_changed_files(live->engine);
 	follower_unlock(live->follower);
 	return 0;
@@ -237,7 +257,8 @@ struct live_source *live_source_new(const struct plan *plan, struct engine *engi
 	struct live_source *live = xcalloc(1, sizeof(*live));
 
 	*live = (struct live_source){
-		.base = { &live_ops },
+		.base = { &live->ops },
+		.ops = live_ops,
 		.plan = plan,
 		.engine = engine,
 		.follower = follower,
@@ -248,6 +269,10 @@ struct live_source *live_source_new(const struct plan *plan, struct engine *engi
 	if (plan->settings.stacks != PK_STACKS_NONE)
 		prepare_stacks(live, launched);
 	live->unwound = totals_new_table(&live->schema);
+	if (plan->settings.drains_totals) {
+		drained_totals_begin(&live->drained, plan, &live->maps, engine_control(engine));
+		live->ops.take_change = take_change;
+	}
 	live->start_ns = monotonic_ns();
 	live->last_tidied_ns = live->start_ns;
 	return live;
@@ -258,6 +283,8 @@ void live_source_free(struct live_source *live)
 	if (!live)
 		return;
 	table_free(live->unwound);
+	drained_totals_free(&live->drained);
+	stack_cache_free(live->maps.older_stacks);
 	stack_cache_free(live->maps.stacks);
 	if (live->maps.symbolizer)
 		symbolizer_free(live->maps.symbolizer);

@@ -88,9 +88,11 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->streams = request_streams(request);
 	settings->streams_slowest = request->slowest > 0;
 	settings->totals = request->totals || request->slowest;
-	settings->has_interval_extremes = request->hist && request->interval_ns;
 	settings->totals_by_probe_only =
 		settings->totals && !plan->schema.key_count && !request->hist && !request->pin_folder;
+	settings->drains_totals = request->record_path && !request->pin_folder && !settings->totals_by_probe_only;
+	settings->has_interval_extremes =
+		request->hist && (request->interval_ns || request->record_path) && !settings->drains_totals;
 	settings->only_counts = settings->totals_by_probe_only && !in->slots->list.count && !settings->streams &&
 				!request->event_limit && !plan->watches_for_files && !settings->cell_count &&
 				roles == PK_ROLE_EVENT;
@@ -224,7 +226,7 @@ static bool needs_only_leaf(const struct request *request)
 	vec_each(key, &request->keys)
 		if (key->source == VALUE_STACK)
 			return false;
-	return request->sampled && !request->adds_stack && !request->wants_whole_stacks;
+	return request->sampled && !request->adds_stack && !request->wants_whole_stacks && !request->record_path;
 }
 
 static enum pk_stacks choose_stacks(const struct inputs *in)

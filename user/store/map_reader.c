@@ -8,8 +8,6 @@
 #include "report/totals.h"
 #include "store/unwound_stack.h"
 
-typedef VEC(struct bucket) bucket_list;
-
 struct reading {
 	const struct map_reader *reader;
 	struct table *table;
@@ -29,6 +27,8 @@ static const struct stack *find_stack(const struct map_reader *reader, uint64_t 
 		struct probekit_stack pinned;
 	} stored;
 
+	if (!stack && reader->older_stacks && (stack = stack_cache_find(reader->older_stacks, id)))
+		return stack_cache_add(reader->stacks, id, stack);
 	if (stack || (id & PK_SNAPSHOT_ID) || !result_map_find(reader->maps.stacks, &id, &stored))
 		return stack;
 	if (reader->stacks_have_build_ids) {
@@ -116,34 +116,38 @@ static void take_bucket(void *context, const void *key, const void *count)
 		vec_push(&reading->arena, (bucket_list *)*list, bucket);
 }
 
-static void add_histogram(const struct reading *reading, const struct probekit_total *total, struct row *row)
+bool map_reader_row(const struct map_reader *reader, const void *key, const struct probekit_total *total,
+		    const bucket_list *buckets, struct cell *cells, struct row *row, struct arena *arena)
 {
-	const bucket_list *buckets = hashmap_get(&reading->by_row, &total->row, sizeof(total->row));
-
+	if (!identify_row(reader, key, cells, row, arena))
+		return false;
+	row->count = total->count;
+	row->sum = widen(total->sum, total->sum_wraps);
+	row->sum_unreadable = total->sum_unreadable;
+	if (reader->maps.buckets < 0)
+		return true;
 	row->hist.sum = widen(total->hist_sum, total->hist_sum_wraps);
 	row->hist.unreadable = total->hist_unreadable;
 	row->hist.buckets = buckets ? buckets->items : NULL;
 	row->hist.bucket_count = buckets ? buckets->count : 0;
 	histogram_set_range(&row->hist, &total->from_zero, &total->below_zero);
-	/* Hits go on while we read. Those that came after the buckets were read are left for the next reading. */
-	if (reading->buckets_hold_all)
-		row->count = histogram_bucketed(&row->hist) + row->hist.unreadable;
+	return true;
 }
 
 static void take_row(void *context, const void *key, const void *value)
 {
 	struct reading *reading = context;
 	const struct probekit_total *total = value;
+	const bucket_list *buckets = hashmap_get(&reading->by_row, &total->row, sizeof(total->row));
 	struct cell cells[PROBEKIT_MAX_KEYS];
 	struct row row;
 
-	if ((!total->count && !total->sum) || !identify_row(reading->reader, key, cells, &row, &reading->arena))
+	if ((!total->count && !total->sum) ||
+	    !map_reader_row(reading->reader, key, total, buckets, cells, &row, &reading->arena))
 		return;
-	row.count = total->count;
-	row.sum = widen(total->sum, total->sum_wraps);
-	row.sum_unreadable = total->sum_unreadable;
-	if (reading->reader->maps.buckets >= 0)
-		add_histogram(reading, total, &row);
+	/* Hits go on while we read. Those that came after the buckets were read are left for the next reading. */
+	if (reading->buckets_hold_all)
+		row.count = histogram_bucketed(&row.hist) + row.hist.unreadable;
 	if (row.count || row_is_off_cpu(&row))
 		table_add(reading->table, &row);
 }
@@ -219,8 +223,9 @@ static void give_extremes(void *context, const void *key, const void *total)
 	struct cell cells[PROBEKIT_MAX_KEYS];
 	struct histogram range = { 0 };
 	struct row like;
-	struct row *row =
-		extremes && identify_row(reading->reader, key, cells, &like, &reading->arena) ? table_find(reading->table, &like) : NULL;
+	struct row *row = extremes && identify_row(reading->reader, key, cells, &like, &reading->arena)
+				  ? table_find(reading->table, &like)
+				  : NULL;
 
 	if (!row || !row->hist.bucket_count)
 		return;

@@ -9,6 +9,8 @@
 #include "symbolize/stack_cache.h"
 #include "symbolize/symbolizer.h"
 
+typedef VEC(struct bucket) bucket_list;
+
 /* It owns none of these. */
 struct map_reader {
 	const struct schema *schema;
@@ -17,12 +19,19 @@ struct map_reader {
 	/* Without these, each stack is unreadable. */
 	struct symbolizer *symbolizer;
 	struct stack_cache *stacks;
-	bool stacks_have_build_ids; /* else they have addresses */
-	bool stacks_are_unwound;    /* by tables, so those have flags */
+	bool stacks_have_build_ids;	  /* else they have addresses */
+	bool stacks_are_unwound;	  /* by tables, so those have flags */
+	struct stack_cache *older_stacks; /* NULL unless stacks are dropped as they age */
 };
 
 /* All that has been counted so far, with a row of 0 for each probe that has no hits. NULL, with an error. */
 struct table *map_reader_totals(const struct map_reader *reader);
+/*
+ * The row of one entry of the map of totals. `buckets` are its histogram's, in any order. It points into `key`, `cells`
+ * and `arena`. False for a key that the schema does not explain.
+ */
+bool map_reader_row(const struct map_reader *reader, const void *key, const struct probekit_total *total,
+		    const bucket_list *buckets, struct cell *cells, struct row *row, struct arena *arena);
 /* Adds one hit to the table, under a key as the map of totals has them. */
 void map_reader_add_hit(const struct map_reader *reader, const void *key, const struct cell *sum,
 			const struct cell *hist, struct table *table);

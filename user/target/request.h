@@ -109,7 +109,7 @@ struct request {
 	const struct perf_counter *sampled; /* NULL unless this is a profile */
 	uint64_t frequency, period;	    /* one of them is 0 */
 	bool wall;
-	uint32_t look_permille; /* of a CPU, that --wall=sample may take; 0 with the exact --wall */
+	uint32_t look_permille;		     /* of a CPU, that --wall=sample may take; 0 with the exact --wall */
 	bool wants_places;		     /* by the format: see `place` in struct frame */
 	bool wants_whole_stacks, wants_leaf; /* by the format of a profile */
 	enum unwind unwind;
@@ -118,6 +118,8 @@ struct request {
 	uint64_t event_limit, buffer_size;
 	const char *pin_folder;
 	bool detaches, shares_pins;
+	const char *record_path;
+	uint64_t keep_ns;
 };
 
 static inline bool request_names_processes(const struct request *request)

@@ -1,4 +1,7 @@
-/* Totals: one row for each probe and key. Rows only grow, so any number of readers can look at any time. */
+/*
+ * Totals: one row for each probe and key. Rows only grow, so any number of readers can look at any time. A trace that
+ * records has one reader, which takes them away: see user/store/drain.h.
+ */
 #pragma once
 
 #include "core/event.h"
@@ -23,8 +26,11 @@ static __always_inline void fill_key_column(struct probekit_key_head *key, struc
 	}
 }
 
-/* Builds the event's key in scratch_keys. The key of the "other" row, which takes the overflow, has no values. */
-GLOBAL int pk_make_key(struct scratch *scratch, __u32 is_other)
+/*
+ * Builds the event's key in scratch_keys. The key of the "other" row, which takes the overflow, has no values. `other`
+ * is 1 for that row, plus any PK_ODD_GENERATION.
+ */
+GLOBAL int pk_make_key(struct scratch *scratch, __u32 other)
 {
 	if (!scratch || !settings.totals || settings.totals_by_probe_only)
 		return 0;
@@ -36,10 +42,10 @@ GLOBAL int pk_make_key(struct scratch *scratch, __u32 is_other)
 		return 0;
 	if (settings.key_count)
 		bpf_probe_read_kernel(key, settings.key_size, empty);
-	*key = (struct probekit_key_head){ .probe = event->probe, .other = is_other };
+	*key = (struct probekit_key_head){ .probe = event->probe, .other = other };
 #pragma unroll
 	for (int column = 0; column < PROBEKIT_MAX_KEYS; column++)
-		if ((__u32)column < settings.key_count && !is_other)
+		if ((__u32)column < settings.key_count && !(other & 1))
 			fill_key_column(key, event, column);
 	return 0;
 }
@@ -72,7 +78,8 @@ static __always_inline struct probekit_total *find_or_add_row(struct scratch *sc
 	return bpf_map_lookup_elem(&totals, key);
 }
 
-static __always_inline struct probekit_total *choose_row(struct scratch *scratch, struct pk_event *event)
+static __always_inline struct probekit_total *choose_row(struct scratch *scratch, struct pk_event *event,
+							 __u32 generation)
 {
 	if (settings.totals_by_probe_only)
 		return element(&totals, event->probe);
@@ -80,19 +87,19 @@ static __always_inline struct probekit_total *choose_row(struct scratch *scratch
 
 	if (!key)
 		return NULL;
-	pk_make_key(scratch, false);
+	pk_make_key(scratch, generation);
 	struct probekit_total *total = find_or_add_row(scratch, key, settings.max_rows);
 
 	if (!total && settings.drops_stack_when_full) {
 		if (has_bit(event->readable, settings.stack_slot))
 			COUNT(stacks_lost);
 		event->readable &= ~(1ULL << settings.stack_slot % PK_MAX_SLOTS);
-		pk_make_key(scratch, false);
+		pk_make_key(scratch, generation);
 		total = find_or_add_row(scratch, key, settings.max_rows + settings.max_rows / 4);
 	}
 	if (total)
 		return total;
-	pk_make_key(scratch, true);
+	pk_make_key(scratch, generation | 1);
 	return find_or_add_row(scratch, key, ~0ULL);
 }
 
@@ -141,20 +148,33 @@ static __always_inline void count_by_probe(__u32 probe)
 		__sync_fetch_and_add(&total->count, 1);
 }
 
-GLOBAL int pk_add_to_totals(struct scratch *scratch)
+static __always_inline void add_to_row(struct scratch *scratch, __u32 generation)
 {
-	if (!scratch || !settings.totals || settings.only_counts)
-		return 0;
 	struct pk_event *event = event_of(scratch);
-	struct probekit_total *total = event ? choose_row(scratch, event) : NULL;
+	struct probekit_total *total = event ? choose_row(scratch, event, generation) : NULL;
 
 	if (!total) {
 		COUNT(lost);
-		return 0;
+		return;
 	}
 	if (settings.sum_slot != PK_NO_SLOT || settings.hist_slot != PK_NO_SLOT)
 		pk_add_measures(scratch, total);
 	if (!settings.has_off_cpu || !(event->flags & PK_EVENT_WAS_COUNTED))
 		__sync_fetch_and_add(&total->count, 1);
+}
+
+GLOBAL int pk_add_to_totals(struct scratch *scratch)
+{
+	if (!scratch || !settings.totals || settings.only_counts)
+		return 0;
+	__u64 is_odd = settings.drains_totals ? __sync_fetch_and_add(&control.hits_begun, PK_ONE_HIT) & 1 : 0;
+
+	add_to_row(scratch, is_odd * PK_ODD_GENERATION);
+	if (settings.drains_totals) {
+		/* On arm64, only an atomic whose result is used keeps the row's additions before it. */
+		__u64 ended = __sync_fetch_and_add(&control.hits_ended[is_odd], PK_ONE_HIT);
+
+		barrier_var(ended);
+	}
 	return 0;
 }
