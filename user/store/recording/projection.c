@@ -45,7 +45,7 @@ int projection_prepare(struct projection *projection, const struct recording_sha
 	projection->filter.shape = (struct table_shape){ recorded->key_count, .key_names = recorded->keys };
 	int named = add_named_keys(projection, recorded, plain_count);
 
-	if (named < 0 || row_filter_check(&projection->filter))
+	if (named < 0 || key_filter_check(&projection->filter))
 		return -1;
 	for (uint32_t i = 0; i < plain_count && !projection->by->count; i++)
 		add_key(projection, recorded, i);

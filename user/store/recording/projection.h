@@ -1,7 +1,7 @@
 /* From a recorded row to a report's: the rows that -f lets through, with the keys of --by. */
 #pragma once
 
-#include "report/row_filter.h"
+#include "report/key_filter.h"
 #include "report/totals.h"
 #include "store/recording/layout.h"
 
@@ -16,7 +16,7 @@ enum stack_detail {
 struct projection {
 	const string_list *by; /* empty for all the keys */
 	enum stack_detail detail;
-	struct row_filter filter;
+	struct key_filter filter;
 
 	struct recording_shape shape; /* of the report */
 	uint32_t sources[PROBEKIT_MAX_KEYS];

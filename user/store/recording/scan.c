@@ -25,7 +25,7 @@ static struct scan_group *find_group(struct scan *scan, size_t index)
 		database_fail_damaged(scan->database, "a row has no keys");
 		return NULL;
 	}
-	enum verdict verdict = row_filter_test(&scan->projection->filter, &row);
+	enum verdict verdict = key_filter_test(&scan->projection->filter, &row);
 
 	if (verdict == VERDICT_UNKNOWN)
 		return &undecided;
