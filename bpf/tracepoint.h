@@ -43,8 +43,8 @@ GLOBAL int pk_is_amid_own_hit(__u32 tid)
 }
 
 /*
- * A dead thread still signals its parent, and is switched out once more. perf does not count those hits for it, and they
- * would race with the end of the trace. So they are out of its scope, though they can still end another's span.
+ * A dead thread still signals its parent, and is switched out once more. perf does not count those hits for it, and
+ * they would race with the end of the trace. So they are out of its scope, though they can still end another's span.
  */
 static __always_inline bool begin_running_tasks_hit(struct hit *hit, __u32 site)
 {

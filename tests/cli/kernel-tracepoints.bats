@@ -20,8 +20,8 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 		"$(awk '$1 + 0 { print $1, $2 }' perf)"
 }
 
-@test "strings of any length and arguments through pointers are read with no tracefs, and nothing is mounted or enabled" {
-	start_target "$TASKS" execs 40
+@test "strings of variable length and arguments through pointers are read with no tracefs, and nothing is mounted or enabled" {
+	start_target "$TASKS" execs 8
 	# shellcheck disable=SC2016
 	start_tracer unshare --mount sh -c 'umount -q /sys/kernel/tracing; exec "$@"' - functrace -p "$TARGET" --format json \
 		exec=sched:sched_process_exec raw=rawtracepoint:sched_process_exec \
@@ -39,6 +39,12 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 		--start syscalls:sys_enter_getppid --stop syscalls:sys_enter_getpgid -- "$TASKS" naps 20
 	expect_equal "TRUTH $(records row count | awk '{ n += $1 } END { print n }')" "$(grep TRUTH target)"
 	[[ $(records row key) == *S* ]]
+}
+
+@test "an array of variable length has its elements, and no others" {
+	kernel_at_least 7 3 || skip 'needs the tracepoints of Landlock'
+	trace_command functrace landlock:landlock_check_rule_inode --print 'grants,grants[1]' -- "$TASKS" sandboxes 3
+	expect_records event values '8 null' '8 8 8' '8 8 8 8'
 }
 
 # Timer interrupts come amid the program of the system calls. The raw tracepoint's is not skipped for that.

@@ -31,6 +31,26 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 	expect_equal "$(jq -r '.args[]? | "\(.name) \(.type)"' out | head -n 2)" $'sig int\nerrno int'
 }
 
+@test "completion offers groups and names" {
+	# shellcheck source=/dev/null
+	source "$TOP/packaging/bash-completion"
+	for word in tracepoint:signal:signal_gen t:signa rawtracepoint:signal_gen; do
+		COMP_LINE="functrace $word" COMP_POINT=99 COMP_WORDBREAKS=' :=' _probekit
+		[[ ${COMPREPLY[-1]} == ?(signal:)signal_generate ]] || fail "$word gives ${COMPREPLY[*]}"
+	done
+}
+
+@test "the examples of its page run" {
+	local example examples
+	start_postgres
+	mapfile -t examples < <(sed -n 's/ *# .*//; /^functrace -p PID/p' "$TOP/docs/tracepoints.md")
+	((${#examples[@]} >= 5))
+	for example in "${examples[@]}"; do
+		eval "exits 0 ${example/PID/$POSTMASTER} -d 1ms"
+		expect_text err 'Tracing ' ' lost, '
+	done
+}
+
 @test "every format of this kernel is understood" {
 	exits 0 functrace -l 't:*:*'
 	(($(wc -l <out) > 500))
@@ -70,6 +90,34 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 @test "a system call has its arguments, its number and its result" {
 	trace_command functrace syscalls:sys_enter_close --span --print 'fd:s32,__syscall_nr,ret' -- "$TASKS" calls 2
 	expect_records event values '-7 3 -9' '-7 3 -9'
+}
+
+@test "an array, flags and a function's address are shown as what they are" {
+	trace_command functrace raw_syscalls:sys_enter --print 'args[0]:s32,args' -f 'id == 3' -- "$TASKS" calls
+	expect_equal "$(jq -c 'select(.type == "event") | [.values[]] | [.[0], (.[1] | length)]' out)" '[-7,6]'
+	trace_command functrace timer:hrtimer_start --by function,mode -- "$TASKS" naps 2
+	records row key >keys
+	expect_text keys 'hrtimer_wakeup REL'
+	trace_command functrace kmem:kmalloc --by call_site,gfp_flags -- "$TASKS" calls
+	records row key >keys
+	expect_match keys '[a-z_]+\+0x[0-9a-f]+ GFP_KERNEL(_ACCOUNT)?\|__GFP_ZERO'
+}
+
+@test "every field is shown, also past the twelfth" {
+	exits 0 functrace -l tcp:tcp_probe --format json
+	fields=$(jq -c 'select(.args) | [.args[].name]' out)
+	(($(jq length <<<"$fields") > 12))
+	trace_command functrace tcp:tcp_probe -n 1 -- "$BUILD/fixtures/tracepoints/devices" tcp
+	expect_equal "$(jq -c 'select(.type == "event") | .values | keys_unsorted' out)" "$fields"
+	expect_records event 'values.saddr values.family' '127.0.0.1 AF_INET'
+}
+
+@test "strs() joins a command line, and says when it is cut" {
+	local line='strs(p->mm->arg_start,p->mm->arg_end-p->mm->arg_start)'
+	trace_command functrace rawtracepoint:sched_process_exec --print "$line" -- "$TASKS" none '' last
+	expect_records event values "$TASKS none  last"
+	exits 0 functrace rawtracepoint:sched_process_exec --print "a=$line" --strlen 8 -- "$TASKS" none
+	expect_text out "a=\"${TASKS:0:8}\"..."
 }
 
 @test "a marker's text keys a tracepoint's totals" {

@@ -47,9 +47,10 @@ static int link_raw(struct attacher *attacher, const char *name, int program)
 /* The program runs on every CPU, and for every task, though the event is one CPU's and is never enabled. */
 static int link_perf_event(struct attacher *attacher, const struct tracepoint_site *placed)
 {
-	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_TRACEPOINT, .size = sizeof(attributes), .config = placed->tracepoint->format.id, .disabled = 1
-	};
+	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
+					      .size = sizeof(attributes),
+					      .config = placed->tracepoint->format.id,
+					      .disabled = 1 };
 	int program = programs_load_copy(&attacher->loader->programs, PROGRAM_TRACE_EVENT, blank_for(placed, true));
 
 	if (program < 0)
@@ -73,8 +74,8 @@ static int attach_site(struct attacher *attacher, const struct tracepoint_site *
 
 	attacher->backends |= USES_TRACEPOINTS;
 	if (placed->route == ROUTE_SYSCALL_TABLE)
-		return syscall_sites_add(attacher, tracepoint->syscall_number, tracepoint->is_syscall_exit, placed->site,
-					 tracepoint->name);
+		return syscall_sites_add(attacher, tracepoint->syscall_number, tracepoint->is_syscall_exit,
+					 placed->site, tracepoint->name);
 	int cause = -link_site(attacher, placed);
 
 	if (!cause)
@@ -157,9 +158,11 @@ static void warn_of_foreign_pids(const struct attacher *attacher)
 
 	vec_each(key, keys)
 		ids += key->source == VALUE_PID || key->source == VALUE_TID;
-	if (attacher->plan->tracepoints.count && attacher->loader->settings.pid_namespace && keys->count == 2 && ids == 1)
-		log_warning("in a pid namespace, pid and tid differ from the numbers in a tracepoint's fields, so --match "
-			    "may pair the wrong ends; use a field at both, such as args.pid,next_pid");
+	if (attacher->plan->tracepoints.count && attacher->loader->settings.pid_namespace && keys->count == 2 &&
+	    ids == 1)
+		log_warning(
+			"in a pid namespace, pid and tid differ from the numbers in a tracepoint's fields, so --match "
+			"may pair the wrong ends; use a field at both, such as args.pid,next_pid");
 }
 
 int tracepoints_attach(struct attacher *attacher)

@@ -17,7 +17,8 @@ static void add_points(struct finder *finder, const tracepoint_list *found, poin
 		const char *group = tracepoint->group;
 		struct point point = {
 			.kind = group ? &tracepoint_kind : &raw_tracepoint_kind,
-			.name = group ? arena_printf(finder->arena, "%s:%s", group, tracepoint->name) : tracepoint->name,
+			.name = group ? arena_printf(finder->arena, "%s:%s", group, tracepoint->name)
+				      : tracepoint->name,
 			.tracepoint = tracepoint,
 		};
 
@@ -28,15 +29,17 @@ static void add_points(struct finder *finder, const tracepoint_list *found, poin
 /* A bare t:NAME is parsed as a marker of the provider t, which it was before it could be a tracepoint. */
 static const char *group_of(const struct probe_spec *probe)
 {
-	return !probe->provider || (probe->kind == PROBE_MARKER && text_equals(probe->provider, "t")) ? "*" : probe->provider;
+	return !probe->provider || (probe->kind == PROBE_MARKER && text_equals(probe->provider, "t")) ? "*"
+												      : probe->provider;
 }
 
 static int find(struct finder *finder, const struct probe_spec *probe, point_list *points)
 {
 	tracepoint_list found = { 0 };
-	int failed = probe->kind == PROBE_RAW_TRACEPOINT
-			     ? raw_tracepoints_find(finder->catalogue, probe->module, probe->name, finder->arena, &found)
-			     : tracepoints_find(group_of(probe), probe->name, finder->arena, &found);
+	int failed =
+		probe->kind == PROBE_RAW_TRACEPOINT
+			? raw_tracepoints_find(finder->catalogue, probe->module, probe->name, finder->arena, &found)
+			: tracepoints_find(group_of(probe), probe->name, finder->arena, &found);
 
 	add_points(finder, &found, points);
 	return failed;
@@ -103,7 +106,8 @@ static const char *prototype(struct finder *finder, const struct point *point, s
 		const char *type = argument->type->name, *bounds = strchrnul(type, '[');
 
 		text = arena_printf(arena, "%s%s%.*s%s%s%s", text, *text ? ", " : "", (int)(bounds - type), type,
-				    !argument->name || text_ends_with(type, "*") ? "" : " ", argument->name ?: "", bounds);
+				    !argument->name || text_ends_with(type, "*") ? "" : " ", argument->name ?: "",
+				    bounds);
 	}
 	return arena_printf(arena, "(%s)", text);
 }
@@ -122,7 +126,8 @@ static bool may_read_kernel(const struct point *point)
 /* A trace event has an id of its own. BTF gives one prototype to many raw ones, so their names tell them apart. */
 static struct place place_of(const struct point *point)
 {
-	uint64_t number = point->tracepoint->group ? point->tracepoint->format.id : hash_bytes(point->name, strlen(point->name));
+	uint64_t number =
+		point->tracepoint->group ? point->tracepoint->format.id : hash_bytes(point->name, strlen(point->name));
 
 	return (struct place){ point->kind, number, point->is_return };
 }
@@ -173,14 +178,19 @@ static bool is_about_own_task(const struct tracepoint_site *placed, const char *
 }
 
 /* `pid` is the hit's own task's at every probe, but perf's users expect the field. */
-static void warn_of_namesake(const struct tracepoint_site *placed, const struct point *point, const struct pk_fetch *fetch)
+static void warn_of_namesake(const struct tracepoint_site *placed, const struct point *point,
+			     const struct pk_fetch *fetch)
 {
-	static const char *const built_ins[] = { [PK_FROM_PID] = "pid", [PK_FROM_TID] = "tid", [PK_FROM_CPU] = "cpu",
-						 [PK_FROM_UID] = "uid", [PK_FROM_COMM] = "comm" };
+	static const char *const built_ins[] = { [PK_FROM_PID] = "pid",
+						 [PK_FROM_TID] = "tid",
+						 [PK_FROM_CPU] = "cpu",
+						 [PK_FROM_UID] = "uid",
+						 [PK_FROM_COMM] = "comm" };
 	const char *name = fetch->source < COUNT_OF(built_ins) ? built_ins[fetch->source] : NULL;
 
 	if (name && event_format_field(&placed->tracepoint->format, name) && !is_about_own_task(placed, name))
-		log_warning("%s is the built-in value here; for the field of %s, write args.%s", name, point->name, name);
+		log_warning("%s is the built-in value here; for the field of %s, write args.%s", name, point->name,
+			    name);
 }
 
 static void warn_of_namesakes(const struct sites *sites, const struct tracepoint_site *placed)
@@ -221,8 +231,8 @@ static int place(struct placement *placement, uint32_t number)
 		.tracepoint = point->tracepoint,
 		.site = number,
 		.route = route_of(sites, point),
-		.is_for_woken_task =
-			tracepoint_wakes_task(point->tracepoint) && only_starts_spans && sites->plan->request->match.count,
+		.is_for_woken_task = tracepoint_wakes_task(point->tracepoint) && only_starts_spans &&
+				     sites->plan->request->match.count,
 	};
 
 	warn_of_namesakes(sites, &placed);

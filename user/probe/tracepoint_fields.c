@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lang/c_types.h"
 #include "lang/list.h"
 #include "sys/kernel/syscalls.h"
 #include "tables.h"
@@ -40,6 +41,17 @@ static void link_to_btf(struct finder *finder, struct type *type)
 		btf_file_set_target(btf, type, copy_trimmed(finder->arena, tag, star), finder->arena);
 }
 
+/* A format does not give the size of a variable-length array's elements, whose type may be the kernel's own. */
+static void size_elements_by_btf(struct finder *finder, struct type *array)
+{
+	const char *name = copy_trimmed(finder->arena, array->name, strchrnul(array->name, '['));
+	struct btf_file *btf = c_type_named(name, finder->arena) ? NULL : kernel_catalogue_btf(finder->catalogue, NULL);
+	struct type *element = btf ? btf_file_type_named(btf, name, finder->arena) : NULL;
+
+	if (element && (element->kind == TYPE_INTEGER || element->kind == TYPE_ENUM))
+		array->target = element;
+}
+
 bool tracepoint_wakes_task(const struct tracepoint *tracepoint)
 {
 	return text_equals(tracepoint->name, "sched_waking") || text_equals(tracepoint->name, "sched_wakeup") ||
@@ -69,7 +81,8 @@ static struct location locate_in_woken_task(struct finder *finder, const struct 
 	link_to_btf(finder, pointer);
 	struct type *task = type_target(pointer);
 	bool is_cpu = text_equals(field->name, "target_cpu");
-	const struct member *member = task ? member_named(task, is_cpu ? "thread_info" : field->name, finder->arena) : NULL;
+	const struct member *member =
+		task ? member_named(task, is_cpu ? "thread_info" : field->name, finder->arena) : NULL;
 	const struct member *cpu = member && is_cpu ? member_named(member->type, "cpu", finder->arena) : NULL;
 
 	if (!member || (is_cpu && !cpu) || field->storage != FIELD_IN_PLACE)
@@ -84,6 +97,8 @@ static struct argument argument_of(struct finder *finder, const struct tracepoin
 
 	if (!finder->only_lists)
 		link_to_btf(finder, field->type);
+	if (!finder->only_lists && field->storage != FIELD_IN_PLACE)
+		size_elements_by_btf(finder, field->type);
 	if (tracepoint->syscall_number != NOT_A_SYSCALL) {
 		argument.location = location_in_register(tracepoint->is_syscall_exit ? PK_KERNEL_RESULT : index, NULL);
 	} else if (tracepoint_wakes_task(tracepoint)) {
@@ -115,8 +130,8 @@ bool declare_fields(struct finder *finder, struct point *point)
 	struct enumerator_search search = { finder->catalogue, point->tracepoint->group };
 
 	if (!finder->only_lists && point->tracepoint->format.fields.count)
-		event_format_add_symbols(&point->tracepoint->format, &(struct enumerator_source){ find_enumerator, &search },
-					 finder->arena);
+		event_format_add_symbols(&point->tracepoint->format,
+					 &(struct enumerator_source){ find_enumerator, &search }, finder->arena);
 	vec_each(field, &point->tracepoint->format.fields) {
 		if (text_equals(field->name, SYSCALL_NUMBER_FIELD))
 			continue;

@@ -37,6 +37,18 @@ static size_t token_length(const char *at)
 	return length ?: 1;
 }
 
+size_t call_length(const char *call)
+{
+	const char *at = call;
+
+	for (int depth = 0; *at; at += token_length(at)) {
+		depth += (*at == '(') - (*at == ')');
+		if (*at == ')' && depth <= 0)
+			return (size_t)(at + 1 - call);
+	}
+	return (size_t)(at - call);
+}
+
 /* The words in lower case are the types of casts. */
 static bool is_enumerator(const char *token, size_t length)
 {
@@ -96,7 +108,8 @@ bool kernel_enumerator(const struct btf_file *file, const char *name, uint64_t *
 		const struct btf_type *type = btf__type_by_id(btf, id);
 
 		for (unsigned i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++) {
-			uint32_t offset = btf_is_enum64(type) ? btf_enum64(type)[i].name_off : btf_enum(type)[i].name_off;
+			uint32_t offset =
+				btf_is_enum64(type) ? btf_enum64(type)[i].name_off : btf_enum(type)[i].name_off;
 
 			if (!text_equals(btf__name_by_offset(btf, offset) ?: "", name))
 				continue;

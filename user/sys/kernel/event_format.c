@@ -47,7 +47,8 @@ static struct type *array_type(const struct tep_format_field *field, const char 
 	if (!element || !is_number_size(element->size)) {
 		bool is_sized = !is_dynamic && is_number_size(field->elementsize);
 
-		element = type_integer(is_sized ? field->elementsize : 1, is_sized && field->flags & TEP_FIELD_IS_SIGNED);
+		element =
+			type_integer(is_sized ? field->elementsize : 1, is_sized && field->flags & TEP_FIELD_IS_SIGNED);
 	}
 	*array = (struct type){
 		.kind = TYPE_ARRAY, .name = name, .size = is_dynamic ? 0 : (uint64_t)field->size, .target = element
@@ -57,7 +58,8 @@ static struct type *array_type(const struct tep_format_field *field, const char 
 
 static struct type *type_of(const struct tep_format_field *field, bool is_system_call, struct arena *arena)
 {
-	const char *name = arena_strdup(arena, without_prefix(without_prefix(field->type, "__data_loc "), "__rel_loc "));
+	const char *name =
+		arena_strdup(arena, without_prefix(without_prefix(field->type, "__data_loc "), "__rel_loc "));
 
 	if ((field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)) || !is_number_size((uint64_t)field->size))
 		return array_type(field, name, arena);
@@ -117,8 +119,8 @@ bool event_format_parse(const char *text, const char *group, struct arena *arena
 
 	if (!print)
 		return false;
-	struct tep_event *event =
-		parse_event(&parser, arena_printf(arena, "%.*s" PRINT_FORMAT " \"\"\n", (int)(print - text), text), group);
+	struct tep_event *event = parse_event(
+		&parser, arena_printf(arena, "%.*s" PRINT_FORMAT " \"\"\n", (int)(print - text), text), group);
 
 	if (event) {
 		*format = (struct event_format){ .text = text, .group = group, .id = (uint32_t)event->id };
@@ -128,16 +130,34 @@ bool event_format_parse(const char *text, const char *group, struct arena *arena
 	return event != NULL;
 }
 
+/* False if libtraceevent cannot follow the print format. */
+static bool apply_print_format(const struct event_format *format, const char *text, struct arena *arena)
+{
+	struct tep_handle *parser;
+	struct tep_event *event = parse_event(&parser, text, format->group);
+	bool is_whole = event && !(event->flags & TEP_EVENT_FL_FAILED) && event->print_fmt.format;
+
+	vec_each(field, &format->fields)
+		if (is_whole)
+			event_symbols_apply(event, field->name, field->type, arena);
+	tep_free(parser);
+	return is_whole;
+}
+
+/* One argument that libtraceevent cannot follow fails them all. The tables of names are then given to it one by one. */
 void event_format_add_symbols(const struct event_format *format, const struct enumerator_source *enumerators,
 			      struct arena *arena)
 {
-	struct tep_handle *parser;
-	struct tep_event *event = parse_event(&parser, resolve_enumerators(format->text, enumerators, arena), format->group);
+	const char *text = resolve_enumerators(format->text, enumerators, arena), *print = strstr(text, PRINT_FORMAT);
 
-	vec_each(field, &format->fields)
-		if (event)
-			event_symbols_apply(event, field->name, field->type, arena);
-	tep_free(parser);
+	if (!print || apply_print_format(format, text, arena))
+		return;
+	for (const char *call = print; (call = strstr(call + 1, "__print_"));)
+		if (text_starts_with(call, "__print_symbolic(") || text_starts_with(call, "__print_flags("))
+			apply_print_format(format,
+					   arena_printf(arena, "%.*s" PRINT_FORMAT " \"%%s\", %.*s\n",
+							(int)(print - text), text, (int)call_length(call), call),
+					   arena);
 }
 
 struct event_field *event_format_field(const struct event_format *format, const char *name)

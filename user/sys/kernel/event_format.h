@@ -26,7 +26,7 @@ struct event_format {
 
 /* False if the text is no format. The text and the group must last as long as the arena. */
 bool event_format_parse(const char *text, const char *group, struct arena *arena, struct event_format *format);
-/* Adds what the print format says to the fields' types. One that libtraceevent cannot follow adds nothing. */
+/* Adds what the print format says to the fields' types. */
 void event_format_add_symbols(const struct event_format *format, const struct enumerator_source *enumerators,
 			      struct arena *arena);
 /* NULL if it has none of that name. */

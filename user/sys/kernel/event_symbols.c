@@ -10,6 +10,9 @@
 
 #include "base/text.h"
 
+/* What libtraceevent makes of the null pointer that ends some tables. */
+#define NULL_NAME "0"
+
 struct search {
 	const char *field;
 	struct type *type;
@@ -85,7 +88,8 @@ static void add_label(const struct search *search, uint64_t value, const char *n
 static void add_labels(const struct search *search, const struct tep_print_flag_sym *symbols)
 {
 	for (uint64_t value; symbols; symbols = symbols->next)
-		if (symbols->value && symbols->str && parse_number(symbols->value, &value))
+		if (symbols->value && symbols->str && !text_equals(symbols->str, NULL_NAME) &&
+		    parse_number(symbols->value, &value))
 			add_label(search, value, symbols->str);
 }
 
@@ -158,6 +162,7 @@ static void apply_conversion(const char *conversion, struct type *type)
 	} else if (type->size == sizeof(void *)) {
 		type->kind = TYPE_POINTER;
 		type->is_signed = false;
+		type->is_kernel_code = conversion[1] == 's' || conversion[1] == 'S';
 	}
 }
 
@@ -165,9 +170,6 @@ void event_symbols_apply(const struct tep_event *event, const char *field, struc
 {
 	struct search search = { field, type, arena, NULL };
 
-	/* After a failure the tree is half built. */
-	if ((event->flags & TEP_EVENT_FL_FAILED) || !event->print_fmt.format)
-		return;
 	apply_conversion(conversion_of(&search, &event->print_fmt), type);
 	for (const struct tep_print_arg *node = event->print_fmt.args; node && type->kind == TYPE_INTEGER;
 	     node = node->next)

@@ -5,5 +5,5 @@
 
 struct tep_event;
 
-/* Adds that to `type`, which must be the field's own copy. */
+/* Adds that to `type`, which must be the field's own copy. The event must have been parsed whole. */
 void event_symbols_apply(const struct tep_event *event, const char *field, struct type *type, struct arena *arena);

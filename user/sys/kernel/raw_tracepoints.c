@@ -76,8 +76,10 @@ int raw_tracepoints_find(struct kernel_catalogue *catalogue, const char *module,
 		search_modules(&search, module ?: "*");
 	if (found->count > count_before)
 		return 0;
-	error_set(STATUS_BAD_INPUT, "this kernel has no raw tracepoint %s%s%s", name, module ? " in " : "", module ?: "");
-	return fail_hint("%sList them with: functrace -l 'rawtracepoint:*'", near_matches_question(&search.near, arena));
+	error_set(STATUS_BAD_INPUT, "this kernel has no raw tracepoint %s%s%s", name, module ? " in " : "",
+		  module ?: "");
+	return fail_hint("%sList them with: functrace -l 'rawtracepoint:*'",
+			 near_matches_question(&search.near, arena));
 }
 
 /* A typedef's parameters have no names. Those of the functions that the kernel makes for each tracepoint do. */
@@ -110,7 +112,8 @@ void raw_tracepoint_signature(struct kernel_catalogue *catalogue, const struct t
 	for (unsigned i = 1; i < count; i++) {
 		const char *name = named ? btf__name_by_offset(btf, named[i].name_off) : NULL;
 		struct kernel_parameter parameter = { name && *name ? arena_strdup(arena, name) : NULL,
-						      btf_file_type(file, btf_params(prototype)[i].type, arena), i - 1 };
+						      btf_file_type(file, btf_params(prototype)[i].type, arena),
+						      i - 1 };
 
 		vec_push(arena, &signature->parameters, parameter);
 	}

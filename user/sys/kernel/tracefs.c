@@ -43,7 +43,7 @@ int tracefs_open_events(void)
 		return events;
 	error_set(STATUS_REFUSED, "cannot read the kernel's tracepoints from tracefs: %s", strerror(-events));
 	error_hint("%srawtracepoint:NAME, which needs no tracefs",
-		  events == -EPERM || events == -EACCES ? "run it with sudo, or use " : "use ");
+		   events == -EPERM || events == -EACCES ? "run it with sudo, or use " : "use ");
 	errno = -events;
 	return -1;
 }

@@ -92,7 +92,8 @@ int tracepoints_find(const char *group_glob, const char *name_glob, struct arena
 			if (glob_matches(name_glob, *name))
 				vec_push(arena, found, read_tracepoint(events, *group, *name, arena));
 	}
-	int failed = found->count > count_before ? 0 : fail_no_tracepoint(events, &groups, group_glob, name_glob, arena);
+	int failed =
+		found->count > count_before ? 0 : fail_no_tracepoint(events, &groups, group_glob, name_glob, arena);
 
 	close(events);
 	return failed;
@@ -140,8 +141,8 @@ bool tracepoint_group_exists(const char *glob)
 bool tracepoint_may_fire_under_lock(const struct tracepoint *tracepoint)
 {
 	static const char *const names[] = {
-		"contention_*", "lock_*",     "irq_disable", "irq_enable", "preempt_*",	   "nmi_*",	"*_msr",
-		"rdpmc",	"ipi_*",      "rcu_*",	     "mce_*",	   "page_fault_k*", "console",	"error_report_*",
+		"contention_*", "lock_*",     "irq_disable", "irq_enable", "preempt_*",	    "nmi_*",   "*_msr",
+		"rdpmc",	"ipi_*",      "rcu_*",	     "mce_*",	   "page_fault_k*", "console", "error_report_*",
 		"tlb_flush",	"irq_work_*", "xen_*",	     "hyperv_*",   "csd_*",
 	};
 
