@@ -36,6 +36,9 @@ Names take \* and ?. _NAME_=_PROBE_ renames a probe in the output. A hit costs t
 	The start of a source line, with its local variables. It needs DWARF. _SOURCE_ is the end of a path, and a _LINE_ of
 	\* stands for every line.
 
+*tracepoint:*_GROUP_:_NAME_, *rawtracepoint:*_NAME_
+	A kernel tracepoint: see *functrace*(1).
+
 *watchpoint:*_VARIABLE_
 	Each store to a variable, which is spelt as for *--watch*, with the values *value* and *previous*. It takes one of the
 	four debug registers of each thread, and needs x86. With *--span*, a span lasts until the next store.

@@ -16,7 +16,7 @@ const struct loss losses[LOSS_COUNT] = {
 	     "normal for failed or still open ones, which --unfinished shows; else raise --max-spans N"),
 	LOSS(missed,
 	     "hits skipped before the filter: one probe fired inside another, or kprobes ran out of return slots",
-	     "trace fewer functions at once, or use --backend fentry"),
+	     "trace fewer probes at once, or use --backend fentry or rawtracepoint:"),
 	LOSS(undecided, "hits that the filter rejected because a value was unreadable",
 	     "use --print in place of -f to see which"),
 	LOSS(untracked, "waits, or changes of a gate, mark or phase, that found no room",
