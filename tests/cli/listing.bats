@@ -46,3 +46,60 @@ sites_by_readelf() {
 	exits 2 sdttrace -l -x "$FX/app" -c
 	expect_refusal
 }
+
+@test "-v shows each overload's signature from its mangled name, with no debug information" {
+	strip -g -o program "$BUILD/fixtures/places/copies-gcc-O2"
+	exits 0 sdttrace -l -v uprobe:./program:shop::pay
+	expect_text out 'shop::pay(long)' 'shop::pay(char const*, int)'
+}
+
+@test "-v says in plain words where a function's parameter is" {
+	exits 0 sdttrace -l -v "uprobe:$BUILD/fixtures/places/lines-gcc-O2:loop"
+	expect_text out 'count: long int, in '
+	expect_no_text out ' at in '
+}
+
+@test "a pattern that matches nothing draws a warning, and is an error only if all are like that" {
+	exits 0 sdttrace -l -x "$FX/mysql" uprobe:absent mysql:query__start 'usdt:absent:*' --format json
+	expect_records probe probe mysql:query__start
+	expect_text err 'warning: no function absent' 'warning: no marker absent:*'
+	exits 2 sdttrace -l -x "$FX/mysql" uprobe:absent 'usdt:absent:*'
+	expect_refusal 'no function absent' 'no marker absent:*'
+}
+
+@test "a function's bare name suggests uprobe:" {
+	exits 2 sdttrace -l -x "$POSTGRES_BIN/postgres" PortalRun
+	expect_refusal 'write uprobe:PortalRun'
+	start_target "$BUILD/fixtures/places/lines-gcc-O2" wait
+	exits 2 sdttrace -p "$TARGET" pieces
+	expect_refusal 'write uprobe:pieces'
+	exits 2 sdttrace pieces -- "$BUILD/fixtures/places/lines-gcc-O2"
+	expect_text err 'write uprobe:pieces'
+}
+
+@test "an output file whose name suggests a format draws a hint, unless a format is given" {
+	local trace=(-c uprobe:pieces -- "$BUILD/fixtures/places/lines-gcc-O2")
+	exits 0 sdttrace -o x.html "${trace[@]}"
+	expect_text err 'x.html will hold plain text' 'add --format '
+	expect_text x.html pieces
+	exits 0 sdttrace -o x.html --format text "${trace[@]}"
+	expect_no_text err warning
+	exits 0 sdttrace -o x.txt "${trace[@]}"
+	expect_no_text err warning
+}
+
+@test "a file's path may be a glob, which passes over what is not a program" {
+	mkdir -p v{1,2,3}/bin
+	cp "$BUILD/fixtures/places/lines-gcc-O0" v1/bin/server
+	cp "$BUILD/fixtures/places/lines-gcc-O2" v2/bin/server
+	echo text >v3/bin/server
+	exits 0 sdttrace -l --format json 'uprobe:./v*/bin/serv?r:pieces'
+	expect_records probe file "$(realpath v1/bin/server)" "$(realpath v2/bin/server)"
+	trace_command sdttrace -c "uprobe:$T/v*/bin/server:pieces" "uprobe:$T/v*/bin/server@lines.c:35" -- \
+		sh -c 'v1/bin/server; v2/bin/server'
+	expect_counts 'pieces 20' 'lines.c:35 20'
+	exits 0 sdttrace -l --format json "usdt:$FX/mys?l:mysql:query__start"
+	expect_records probe probe mysql:query__start
+	exits 2 sdttrace -l 'uprobe:./w*/server:pieces'
+	expect_refusal 'no program or library matches ./w*/server'
+}

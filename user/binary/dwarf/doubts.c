@@ -97,9 +97,10 @@ bool start_is_sure(const struct piece *piece, uint64_t address)
 
 	if (!map->is_optimised)
 		return true;
-	if (node == NO_NODE)
+	/* Without marks, gcc leaves no sign of the code that it has merged. */
+	if (node == NO_NODE || (map->compiler == COMPILER_GCC && !map->marks_statements))
 		return false;
-	if (!map->marks_statements && map->compiler != COMPILER_GO)
+	if (map->compiler == COMPILER_OTHER)
 		return has_code_from(piece, node, true) && !has_merged_effect(map);
 	/* gcc and Go mark each entry of a copy, as long as they keep any of its code. */
 	if (!piece->line || has_code_from(piece, node, true))
@@ -109,4 +110,37 @@ bool start_is_sure(const struct piece *piece, uint64_t address)
 		return false;
 	return map->graph.nodes.items[node].previous.count <= 1 && block_is_anchored(map, node) &&
 	       !has_test_or_switch(piece);
+}
+
+bool has_call_without_start(const struct piece *piece, size_t first)
+{
+	const struct flow_graph *graph = &piece->map->graph;
+	struct arena scratch = { 0 };
+	bool *has_begun = arena_array(&scratch, graph->nodes.count, sizeof(bool)), has_call = false;
+
+	for (size_t i = first; i < piece->places->count; i++) {
+		const struct source_place *place = &piece->places->items[i];
+		uint32_t node =
+			flow_node_at(graph, place->is_entry ? piece->map->instances.items->entry : place->address);
+
+		if (node != NO_NODE)
+			has_begun[node] = true;
+	}
+	vec_each(index, &graph->order) {
+		const struct flow_node *node = &graph->nodes.items[*index];
+		bool has_way_in = false, is_after_start = true;
+
+		vec_each(previous, &node->previous) {
+			if (graph->nodes.items[*previous].is_reached &&
+			    graph->nodes.items[*previous].rank < node->rank) {
+				has_way_in = true;
+				is_after_start &= has_begun[*previous];
+			}
+		}
+		has_begun[*index] |= has_way_in && is_after_start;
+		has_call |= node->is_reached && !has_begun[*index] && node->instruction.flow == FLOW_CALL &&
+			    is_in_piece(piece, *index);
+	}
+	arena_free(&scratch);
+	return has_call;
 }

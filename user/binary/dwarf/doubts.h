@@ -7,3 +7,5 @@
 bool may_precede_label(const struct piece *piece, const struct line_row *row);
 /* False if the optimiser was free to move, copy or drop the code at this start. The map must be decoded. */
 bool start_is_sure(const struct piece *piece, uint64_t address);
+/* Whether some path comes to one of the piece's calls past none of its places, which are those from `first` on. */
+bool has_call_without_start(const struct piece *piece, size_t first);

@@ -152,9 +152,13 @@ static void add_rows(struct function_map *map, Dwarf_Lines *lines, size_t count,
 		if (!line_row_read(lines, low, &row) || (last && row.address < last->address))
 			continue;
 		row.view = last && last->address == row.address ? last->view + 1 : 0;
-		/* Without marks, gcc has one row an address, and each new line is a statement. */
-		map->marks_statements |= map->compiler == COMPILER_GCC && last && !row.is_statement &&
-					 (row.view || row.position.line != last->position.line);
+		/*
+		 * Without marks, each new line is a statement, and only the entry has several rows. With -flto that is
+		 * so of some functions of a unit and not of others.
+		 */
+		map->marks_statements |=
+			map->compiler == COMPILER_GCC && last && !row.is_statement &&
+			((row.view && row.address != range->start) || row.position.line != last->position.line);
 		vec_push(&map->info->file->arena, &map->rows, row);
 	}
 }

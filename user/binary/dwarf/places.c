@@ -122,7 +122,7 @@ static void add_by_marks(struct piece *piece)
 			add_place(piece, rows.items[i], rows.items[i]->address,
 				  is_exact && !may_precede_label(piece, rows.items[i]));
 	if (piece->line && piece->places->count > first && !piece->places->items[first].is_inexact &&
- !marks_are_in_order(map, piece->instance, &piece->start))
+	    !marks_are_in_order(map, piece->instance, &piece->start))
 		piece->places->items[first].is_inexact = true;
 }
 
@@ -134,13 +134,14 @@ static size_t count_position(struct piece *piece, struct hashmap *counts, const 
 	return ++*(size_t *)*count;
 }
 
-/* An unrolled loop has one call, or the code of every position, several times over. Its paths do not show that. */
+/* An unrolled loop has one call or store, or the code of every position, several times over. Its paths do not show
+ * that. */
 static size_t count_repeats(struct piece *piece, const bool *is_inside)
 {
 	const struct function_map *map = piece->map;
 	const struct flow_node *nodes = map->graph.nodes.items;
-	struct hashmap runs = { 0 }, calls = { 0 };
-	size_t fewest_runs = 0, most_calls = 0;
+	struct hashmap runs = { 0 }, effects = { 0 };
+	size_t fewest_runs = 0, most_effects = 0;
 
 	for (uint32_t node = 0; node < map->graph.nodes.count; node++) {
 		const struct line_row *row = map->row_of[node];
@@ -149,28 +150,29 @@ static size_t count_repeats(struct piece *piece, const bool *is_inside)
 			continue;
 		if (!node || map->row_of[node - 1] != row || nodes[node - 1].instruction.flow == FLOW_CALL)
 			count_position(piece, &runs, &row->position);
-		if (nodes[node].instruction.flow == FLOW_CALL && nodes[node].is_reached &&
-		    map->innermost[node] == piece->instance) {
-			size_t count = count_position(piece, &calls, &row->position);
+		if ((nodes[node].instruction.flow == FLOW_CALL || nodes[node].instruction.stores) &&
+		    nodes[node].is_reached && map->innermost[node] == piece->instance) {
+			size_t count = count_position(piece, &effects, &row->position);
 
-			most_calls = MAX(most_calls, count);
+			most_effects = MAX(most_effects, count);
 		}
 	}
 	hashmap_each(entry, &runs)
 		fewest_runs = MIN(fewest_runs ?: SIZE_MAX, *(size_t *)entry->value);
 	hashmap_free(&runs);
-	hashmap_free(&calls);
-	return MAX(fewest_runs, most_calls);
+	hashmap_free(&effects);
+	return MAX(fewest_runs, most_effects);
 }
 
-/* Go chooses the instruction that stands for a statement, and may run others of the line well before. */
+/* Where it optimises, Go chooses the instruction that stands for a statement, and may run others of the line well
+ * before. */
 static bool may_start_piece(const struct piece *piece, uint32_t node)
 {
 	const struct function_map *map = piece->map;
 	const struct flow_node *at = &map->graph.nodes.items[node];
 	const struct line_row *row = map->row_of[node];
 
-	if (piece->line && map->compiler == COMPILER_GO &&
+	if (piece->line && map->compiler == COMPILER_GO && map->is_optimised &&
 	    (!row || !row->is_statement || row->address != at->instruction.address ||
 	     map->innermost[node] != piece->instance))
 		return false;
@@ -253,6 +255,8 @@ void places_of_line(struct function_map *map, const struct position *line, struc
 
 	find_users(map, line, &piece.scratch, &users);
 	vec_each(user, &users) {
+		size_t first = places->count;
+
 		piece.instance = user->instance;
 		piece.start.column = user->column;
 		if (!user->instance && is_deleting_destructor(map))
@@ -261,6 +265,8 @@ void places_of_line(struct function_map *map, const struct position *line, struc
 			add_by_marks(&piece);
 		else
 			add_by_code(&piece);
+		if (places->count > first && !places->items[first].is_inexact && map->is_optimised)
+			places->items[first].is_inexact = has_call_without_start(&piece, first);
 	}
 	arena_free(&piece.scratch);
 }
