@@ -205,12 +205,14 @@ void text_write_profile(struct output *output, const struct profile *profile, co
 	struct buffer *buffer = &output->writer.buffer;
 	bool is_interval = period && !period->is_total;
 	struct report report = { .profile = profile, .writer = &output->writer, .is_brief = output->layout.is_brief };
+	/* A recording's intervals come all at once, and would wipe each other out. */
+	bool redraws = period && !period->is_unix_time && output->writer.is_terminal;
 
-	report.is_live = is_interval && output->writer.is_terminal;
+	report.is_live = is_interval && redraws;
 	profile_group(profile, &report.result);
 	report.shape = (struct table_shape){ .key_count = report.result.key_count,
 					     .key_names = profile->table->shape.key_names };
-	if (period && output->writer.is_terminal)
+	if (redraws)
 		put(buffer, CLEAR_SCREEN);
 	text_put_period(output, period);
 	if (report.result.groups.count) {

@@ -25,7 +25,10 @@ void text_put_period(struct output *output, const struct period *period)
 		put_format(buffer, "Interval %" PRIu64 " (", period->number);
 		put_duration(buffer, period->length_ns);
 		put(buffer, ", to ");
-		text_put_time(buffer, period->time_ns, output->layout.clock);
+		if (period->is_unix_time)
+			text_put_unix_second(buffer, period->time_ns);
+		else
+			text_put_time(buffer, period->time_ns, output->layout.clock);
 		put(buffer, "):\n");
 	}
 }
@@ -51,7 +54,8 @@ static bool is_word(const struct cell *cell)
 	for (size_t i = 0; i < cell->length; i++)
 		if (!isalnum((unsigned char)cell->text[i]) && (!cell->text[i] || !strchr("_-./:", cell->text[i])))
 			return false;
-	return cell->length && !cell->is_cut && (cell->length != strlen("NULL") || memcmp(cell->text, "NULL", cell->length) != 0);
+	return cell->length && !cell->is_cut &&
+	       (cell->length != strlen("NULL") || memcmp(cell->text, "NULL", cell->length) != 0);
 }
 
 static void put_frames(struct buffer *buffer, const struct stack *stack, size_t count)

@@ -52,3 +52,8 @@ void text_put_time(struct buffer *buffer, uint64_t time_ns, enum event_clock clo
 	put_char(buffer, '.');
 	put_padded(buffer, microseconds % US_PER_SECOND, 6);
 }
+
+void text_put_unix_second(struct buffer *buffer, uint64_t unix_ns)
+{
+	put(buffer, second_as_text((time_t)(unix_ns / NS_PER_SECOND)));
+}
