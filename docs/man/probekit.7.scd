@@ -103,6 +103,9 @@ or that divides by zero, is ? in text and null in JSON.
 	as the end spells it, as in *--match retval,arg0*. At a return, arguments are those of the entry. An end in
 	the kernel counts in any task or interrupt, and the span keeps the process and state of its start.
 
+*after(*_V_*)*
+	In a value: _V_ as it is at the span's end or the function's return, such as an argument that the call fills in.
+
 *--latency*
 	The same as *--span --hist duration*.
 

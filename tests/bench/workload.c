@@ -67,6 +67,30 @@ FUNCTION(starts_with_mov, "mov %rdi, %rax; push %rbx; pop %rbx");
 FUNCTION(starts_with_sub, "sub $8, %rsp; call do_nothing; add $8, %rsp");
 FUNCTION(do_nothing, "");
 
+/* Stand-ins for malloc() and free(), so that nothing is probed in the machine's libc. */
+SEPARATE void *allocate(size_t size)
+{
+	void *volatile block = malloc(size);
+
+	return block;
+}
+
+SEPARATE void release(void *block)
+{
+	free(block);
+	__asm__ volatile("");
+}
+
+/* One block in a hundred leaks. */
+static void churn(long number)
+{
+	volatile size_t size = 100;
+	void *block = allocate(size);
+
+	if (number % 100)
+		release(block);
+}
+
 /* The cheapest close there is, so that the tracer's share is at its largest. */
 static void close_nothing(long number __attribute__((unused)))
 {
@@ -96,6 +120,7 @@ static const struct work {
 } works[] = {
 	{ "marker", marker },	    { "endbr64", starts_with_endbr64 }, { "mov", starts_with_mov },
 	{ "sub", starts_with_sub }, { "close", close_nothing },		{ "compute", compute },
+	{ "churn", churn },
 	{ "chain", chain },
 };
 
@@ -159,6 +184,6 @@ int main(int argc, char **argv)
 			run_timed(&works[i], strtol(argv[2], NULL, 10));
 		return 0;
 	}
-	fputs("usage: workload marker|endbr64|mov|sub|close|compute|chain COUNT\n", stderr);
+	fputs("usage: workload marker|endbr64|mov|sub|close|compute|churn|chain COUNT\n", stderr);
 	return 2;
 }
