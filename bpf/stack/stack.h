@@ -79,7 +79,8 @@ static __always_inline bool take_by_tables(struct scratch *scratch, bool has_use
 		return true;
 	if (!needs_copy)
 		return false;
-	COUNT(stacks_degraded);
+	if (settings.stacks == PK_STACKS_SNAPSHOT)
+		COUNT(stacks_degraded);
 	return pk_store_stack(scratch);
 }
 

@@ -32,7 +32,7 @@ expect_no_wrong_name() {
 
 @test "totals tell apart two libraries that were loaded at one address" {
 	local unwind
-	for unwind in fp dwarf auto; do
+	for unwind in fp dwarf table; do
 		trace_command sdttrace usdt:host:tick --by stack --unwind "$unwind" -- "$RX/host" -r 2 "${BOTH[@]}"
 		expect_one_address
 		expect_true_calls
@@ -43,7 +43,7 @@ expect_no_wrong_name() {
 # bats test_tags=host
 @test "so do events and spans, even if the tracer reads nothing until the end" {
 	local unwind
-	for unwind in fp dwarf; do
+	for unwind in fp dwarf table; do
 		start_target "$RX/host" -p "${BOTH[@]}"
 		start_tracer sdttrace -p "$TARGET" --format json usdt:host:tick -g --unwind "$unwind"
 		finish_unread
@@ -57,7 +57,7 @@ expect_no_wrong_name() {
 # bats test_tags=host
 @test "so does a profile, within 10 points of the program's own clock" {
 	local unwind name share true_share
-	for unwind in fp dwarf; do
+	for unwind in fp dwarf table; do
 		exits 0 stateprof -F 1999 --unwind "$unwind" -o profile --format folded -- "$RX/host" -s 20000000 "${BOTH[@]}"
 		share=$(awk '{ all += $NF } /hot_b [0-9]+$/ { b += $NF } END { print int(100 * b / all) }' profile)
 		true_share=$(awk '$1 == "TRUTH" { all += $4; us[$2] = $4 } END { print int(100 * us["hot_b"] / all) }' out)
@@ -91,7 +91,7 @@ expect_no_wrong_name() {
 
 @test "a file that is rewritten between two loads never lends its new names to the old code" {
 	local unwind
-	for unwind in fp dwarf; do
+	for unwind in fp dwarf table; do
 		start_target "$RX/host" -o "$T/plugin.so" "${BOTH[@]}"
 		start_tracer sdttrace -p "$TARGET" --format json usdt:host:tick --by arg0,stack --unwind "$unwind"
 		finish_unread
@@ -137,7 +137,7 @@ expect_no_wrong_name() {
 # An mm's address is what the next exec but one is likely to get.
 @test "a program does not get the names of one that ran before an exec" {
 	local unwind
-	for unwind in fp dwarf; do
+	for unwind in fp dwarf table; do
 		trace_command functrace --ip sys_getppid --by stack --unwind "$unwind" -- \
 			"$RX/program-a" 1 "$RX/program-a" 2 "$RX/program-b" 4 "$RX/program-b" 8 "$RX/program-a" 16 "$RX/program-b" 32
 		expect_true_calls

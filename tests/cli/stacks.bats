@@ -48,10 +48,10 @@ expect_paths() {
 }
 
 # bats test_tags=host
-@test "frame pointers are walked in the kernel where the program keeps them, so no ring can overflow" {
-	for program in "$CALLERS-fp" "$CALLERS"; do
-		start_target "$program"
-		start_tracer sdttrace -p "$TARGET" --format json usdt:stack:hit --by stack --buffer 16K
+@test "only copies of the stack can overflow the ring, and those that do are counted" {
+	for unwind in auto dwarf; do
+		start_target "$CALLERS"
+		start_tracer sdttrace -p "$TARGET" --format json usdt:stack:hit --by stack --buffer 16K --unwind "$unwind"
 		finish_unread
 		expect_records summary events 5
 		degraded+=("$(records summary stacks_degraded)")
@@ -61,7 +61,7 @@ expect_paths() {
 
 # bats test_tags=host
 @test "deep stacks are whole through 64 pending returns, and marked where they are cut" {
-	for unwind in fp dwarf; do
+	for unwind in fp dwarf table; do
 		folds usdt:stack:hit -g --unwind "$unwind" --within uprobe:sink --returns kernel -- "$CALLERS-fp" 170
 		expect_equal "$(<folded)" "main;$(printf 'sink;%.0s' {1..170})leaf 1"
 		folds usdt:stack:hit -g --unwind "$unwind" -- "$CALLERS-fp" 2000

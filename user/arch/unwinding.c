@@ -4,6 +4,9 @@
 
 #define X86_DWARF_BX 3
 #define ARM64_DWARF_X19 19
+#define ARM64_NOP "\x1f\x20\x03\xd5"
+/* int3, and the nops of each length. */
+#define X86_PADDING_BYTES "\xcc\x90\x66\x2e\x0f\x1f\x40\x44\x80\x84"
 #define X86_64_SIGNAL_CONTEXT 40 /* uc_mcontext, in struct ucontext */
 
 /* mov $SYS_rt_sigreturn, %rax; syscall. musl and Go have no rules for it. */
@@ -29,7 +32,7 @@ struct arch_unwinding arch_unwinding(const struct arch *arch)
 	static const struct signal_trampolines x86_64 = { find_x86_64_signal_context, offsets };
 
 	if (arch == &arch_arm64)
-		return (struct arch_unwinding){ .spare_register = ARM64_DWARF_X19 };
+		return (struct arch_unwinding){ .spare_register = ARM64_DWARF_X19, .padding_bytes = ARM64_NOP };
 	return (struct arch_unwinding){ X86_DWARF_BX, arch == &arch_x86_64 ? &x86_64 : arch->signal_trampolines,
-					x86_open_step_decoder, x86_decode_step, x86_close_step_decoder };
+					X86_PADDING_BYTES, x86_open_step_decoder, x86_decode_step, x86_close_step_decoder };
 }

@@ -38,6 +38,9 @@ struct arch_unwinding {
 	uint8_t spare_register;				     /* DWARF's number for PK_FOLLOWED_SPARE */
 	const struct signal_trampolines *signal_trampolines; /* or NULL */
 
+	/* Code that has no bytes but these, and zeros, is the padding between functions. */
+	const char *padding_bytes;
+
 	/* These are NULL for a machine whose instructions we cannot follow. */
 	struct step_decoder *(*open_decoder)(const struct code_reader *code);
 	/* A byte that starts no instruction is given as a trap. */

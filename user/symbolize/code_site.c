@@ -1,5 +1,8 @@
 #include "symbolize/code_site.h"
 
+#include <sys/param.h>
+
+#include "arch/unwinding.h"
 #include "base/text.h"
 #include "binary/code/decode.h"
 #include "binary/code/ranges.h"
@@ -7,6 +10,7 @@
 #include "binary/elf/dynamic.h"
 #include "binary/elf/symbols.h"
 
+#define MAX_UNSIZED_FUNCTION 4096
 #define LOADER_ENTRY_SIZE 64 /* _start and _dl_start_user in ld.so */
 
 /*
@@ -55,15 +59,53 @@ static bool has_no_caller(const char *function)
 	return false;
 }
 
+/* Assembly with no .size ends at the first jump or return that no branch leads past, or at padding after a call. */
+static bool runs_on_to(struct binary *file, uint64_t start, uint64_t address)
+{
+	struct arch_unwinding unwinding = arch_unwinding(file->arch);
+	struct stack_step step = { .address = start };
+	uint64_t furthest = start;
+	bool has_ended = false;
+
+	if (!unwinding.open_decoder || address - start > MAX_UNSIZED_FUNCTION)
+		return false;
+	struct step_decoder *decoder = unwinding.open_decoder(&file->code);
+
+	while (!has_ended && step.address + step.size <= address) {
+		uint8_t last_flow = step.flow;
+
+		unwinding.decode(decoder, step.address + step.size, &step);
+		has_ended = step.address > furthest && (last_flow >= FLOW_JUMP || (last_flow == FLOW_CALL && step.is_padding));
+		if (step.flow == FLOW_BRANCH)
+			furthest = MAX(furthest, step.target);
+	}
+	unwinding.close_decoder(decoder);
+	return !has_ended;
+}
+
+/* Such a symbol often has no type either, as with musl's _start. */
+static const struct symbol *unsized_function_at(struct binary *file, uint64_t address)
+{
+	const symbol_list *symbols = binary_symbols(file);
+	size_t count = vec_count_up_to(symbols, address, address);
+	const struct symbol *last = count ? &symbols->items[count - 1] : NULL;
+	struct code_range range;
+
+	if (!last || last->size || last->kind == SYMBOL_THREAD_LOCAL || !binary_is_code(file, last->address) ||
+	    (code_range_at(file, address, &range) && range.start > last->address))
+		return NULL;
+	return runs_on_to(file, last->address, address) ? last : NULL;
+}
+
 void code_site_find_function(struct binary *file, uint64_t address, struct arena *arena, struct code_site *site)
 {
-	const struct symbol *symbol = binary_function_at(file, address);
+	const struct symbol *symbol = binary_function_at(file, address) ?: unsized_function_at(file, address);
 
 	if (!symbol)
 		return;
 	site->function = demangle(symbol->name, DEMANGLE_NAME, arena);
 	site->function_offset = address - symbol->address;
-	site->is_entry = address == symbol->address;
+	site->is_entry = address == symbol->address && symbol->kind != SYMBOL_OBJECT;
 	site->is_outermost = has_no_caller(symbol->name);
 }
 

@@ -69,6 +69,7 @@ GLOBAL int pk_switch_go_stack(struct scratch *scratch, struct table_walk *walk, 
 	if (kind == PK_RULE_GO_SYSTEM_CALLER)
 		return walk->sp != 0;
 	walk->pc = stack_word(scratch, walk, g + GO_SCHED_PC);
+	walk->interrupted_at = 0;
 	walk->is_return = true;
 	return false;
 }

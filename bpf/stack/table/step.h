@@ -13,6 +13,24 @@ static __always_inline __u64 own_register(const struct scratch *scratch, __u64 w
 	return kernel_word(user_registers_of(scratch) + word);
 }
 
+#ifdef __TARGET_ARCH_x86
+/* The place of each register in struct sigcontext: a hex digit for each word of struct pt_regs, from the right. */
+#define SIGCONTEXT_WORDS 0x89ced0123ba4567ULL
+#define SIGCONTEXT_PC 16
+#define SIGCONTEXT_32_WORDS 0x459ab0000860000ULL
+#define SIGCONTEXT_32_PC 14
+
+static __always_inline __u64 interrupted_register(const struct scratch *scratch, const struct table_walk *walk,
+						  __u32 word)
+{
+	bool is_32_bit = walk->word_size == sizeof(__u32);
+	__u64 place = (is_32_bit ? SIGCONTEXT_32_WORDS : SIGCONTEXT_WORDS) >> word % 16 * 4 & 0xf;
+
+	return stack_word(scratch, walk,
+			  walk->interrupted_at - ((is_32_bit ? SIGCONTEXT_32_PC : SIGCONTEXT_PC) - place) * walk->word_size);
+}
+#endif
+
 /* Gives 0, and ends the walk, if the register's value in this frame is not known. */
 GLOBAL __u64 pk_frame_register(struct scratch *scratch, struct table_walk *walk, __u32 word)
 {
@@ -22,6 +40,10 @@ GLOBAL __u64 pk_frame_register(struct scratch *scratch, struct table_walk *walk,
 
 	if (walk->is_innermost)
 		return own_register(scratch, word);
+#ifdef __TARGET_ARCH_x86
+	if (walk->interrupted_at)
+		return interrupted_register(scratch, walk, word);
+#endif
 	if (word == REG_SPARE)
 		followed = &walk->followed[PK_FOLLOWED_SPARE];
 	if ((word != REG_FP && word != REG_SPARE) || followed->state == REGISTER_LOST) {
@@ -86,6 +108,7 @@ static __always_inline void step_by_rule(struct scratch *scratch, struct table_w
 	if (cfa < walk->sp && rule->base == REG_SP && !(rule->flags & PK_RULE_LOADS_CFA))
 		walk->outcome = WALK_CUT;
 	walk->sp = cfa;
+	walk->interrupted_at = rule->flags & PK_RULE_IS_SIGNAL_FRAME ? saved_address(rule->return_address, cfa, base) : 0;
 	walk->sp_is_lost = false;
 	walk->is_on_chain = false;
 	walk->is_return = !(rule->flags & PK_RULE_INTERRUPTS);
@@ -126,6 +149,7 @@ GLOBAL int pk_step_by_frame_pointer(struct scratch *scratch, struct table_walk *
 		walk->is_on_chain = true;
 	}
 	walk->pc = stack_word(scratch, walk, walk->sp - walk->word_size);
+	walk->interrupted_at = 0;
 	walk->is_return = true;
 	return 0;
 }

@@ -87,6 +87,7 @@ GLOBAL int pk_begin_walk(struct scratch *scratch, struct table_walk *walk)
 	walk->has_returned = scratch->returned_from != 0;
 	walk->is_return = walk->has_returned;
 	walk->is_innermost = true;
+	walk->interrupted_at = 0;
 	walk->is_on_chain = false;
 	walk->sp_is_lost = false;
 	walk->outcome = WALK_GOES_ON;

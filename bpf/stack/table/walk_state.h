@@ -43,6 +43,7 @@ struct table_walk {
 	/* The frame that has been reached. */
 	__u64 pc, sp;
 	struct followed_register followed[PK_FOLLOWED_REGISTERS];
+	__u64 interrupted_at; /* if a signal interrupted it: where its pc is, among its saved registers; else 0 */
 	__u8 is_return;	   /* pc is the address after a call */
 	__u8 has_returned; /* and that call is over */
 	__u8 is_innermost; /* so all of the thread's registers are its own */

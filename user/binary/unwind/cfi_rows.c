@@ -17,16 +17,24 @@
 
 struct reading {
 	Dwarf_CFI *cfi;
-	const struct arch *arch;
+	const struct code_reader *code;
 	struct unwind_rows *rows;
 	uint64_t stepped_bytes;
 };
 
+/* A handler returns to its trampoline's first byte, and so looks up the byte before. glibc's record has that already. */
+static bool lacks_byte_before(const struct code_reader *code, uint64_t start)
+{
+	return code->arch->instructions->is_nop(code, start - 1) && !code->arch->instructions->is_nop(code, start);
+}
+
 static void add_frame(struct reading *reading, Dwarf_Frame *frame, uint64_t start, uint64_t end)
 {
 	bool uses_address;
-	struct pk_unwind_rule rule = cfi_rule_of(frame, reading->arch, start, &uses_address);
+	struct pk_unwind_rule rule = cfi_rule_of(frame, reading->code->arch, start, &uses_address);
 
+	if ((rule.flags & PK_RULE_IS_SIGNAL_FRAME) && lacks_byte_before(reading->code, start))
+		start--;
 	if (!uses_address || end - start > MAX_STEPPED_BYTES - reading->stepped_bytes) {
 		unwind_rows_add(reading->rows, start, end, uses_address ? rule_of_kind(PK_RULE_NEEDS_COPY) : rule);
 		return;
@@ -34,7 +42,7 @@ static void add_frame(struct reading *reading, Dwarf_Frame *frame, uint64_t star
 	reading->stepped_bytes += end - start;
 	for (uint64_t address = start; address < end; address++)
 		unwind_rows_add(reading->rows, address, address + 1,
-				cfi_rule_of(frame, reading->arch, address, &uses_address));
+				cfi_rule_of(frame, reading->code->arch, address, &uses_address));
 }
 
 static void add_record(struct reading *reading, uint64_t start, uint64_t end)
@@ -102,7 +110,7 @@ static void add_section(struct reading *reading, const struct binary *file, Elf_
 
 void cfi_rows_from_eh_frame(struct binary *file, struct unwind_rows *rows)
 {
-	struct reading reading = { dwarf_getcfi_elf(file->elf), file->arch, .rows = rows };
+	struct reading reading = { dwarf_getcfi_elf(file->elf), &file->code, .rows = rows };
 	size_t count = MIN(code_range_count(file), (size_t)file->version.size / sizeof(uint64_t));
 	struct code_range range;
 	GElf_Shdr header;
@@ -135,7 +143,7 @@ void cfi_rows_from_debug_frame(const struct binary *holder, const range_list *ga
 {
 	/* This also inflates the section. */
 	Dwarf *dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
-	struct reading reading = { dwarf ? dwarf_getcfi(dwarf) : NULL, holder->arch, .rows = rows };
+	struct reading reading = { dwarf ? dwarf_getcfi(dwarf) : NULL, &holder->code, .rows = rows };
 
 	if (reading.cfi)
 		add_section(&reading, holder, debug_frame_section(holder), NULL, gaps);

@@ -145,6 +145,25 @@ static bool sp_is_cfa(Dwarf_Frame *frame, const struct arch *arch)
 	       (!count || (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value));
 }
 
+static void rebase(struct pk_saved *saved, int64_t cfa_offset)
+{
+	if (saved->place == PK_SAVED_AT_CFA)
+		*saved = saved_at(PK_SAVED_AT_BASE, cfa_offset + saved->offset);
+}
+
+/* The kernel's signal trampolines have the saved registers for their CFA, and the stack pointer as one of those. */
+static void load_cfa_from(struct pk_unwind_rule *rule, struct pk_saved sp)
+{
+	rebase(&sp, rule->cfa_offset);
+	rebase(&rule->return_address, rule->cfa_offset);
+	for (int i = 0; i < PK_FOLLOWED_REGISTERS; i++)
+		rebase(&rule->saved[i], rule->cfa_offset);
+	rule->flags |= PK_RULE_LOADS_CFA;
+	rule->cfa_offset = sp.offset;
+	if (sp.place != PK_SAVED_AT_BASE)
+		rule->return_address = saved_at(PK_SAVED_LOST, 0);
+}
+
 struct pk_unwind_rule cfi_rule_of(Dwarf_Frame *frame, const struct arch *arch, uint64_t address, bool *uses_address)
 {
 	struct machine machine = { arch, address, .uses_address = uses_address };
@@ -162,7 +181,7 @@ struct pk_unwind_rule cfi_rule_of(Dwarf_Frame *frame, const struct arch *arch, u
 		return rule_of_kind(PK_RULE_OUTERMOST);
 	if (dwarf_frame_cfa(frame, &cfa_ops, &cfa_count) || !evaluate(&machine, cfa_ops, cfa_count, &cfa) ||
 	    cfa.base < 0 || (int64_t)cfa.offset != (int32_t)cfa.offset || (int64_t)cfa.addend != (int32_t)cfa.addend ||
-	    !(is_signal_frame ? cfa.is_loaded : sp_is_cfa(frame, arch)))
+	    (!is_signal_frame && !sp_is_cfa(frame, arch)))
 		return rule_of_kind(PK_RULE_NEEDS_COPY);
 	struct pk_unwind_rule rule = {
 		.kind = PK_RULE_ORDINARY,
@@ -181,6 +200,8 @@ struct pk_unwind_rule cfi_rule_of(Dwarf_Frame *frame, const struct arch *arch, u
 		rule.return_address = in_register(arch, (uint64_t)return_register);
 	else
 		rule.return_address = place_of(&machine, ops, count, cfa.base);
+	if (is_signal_frame && !cfa.is_loaded)
+		load_cfa_from(&rule, place_of_register(&machine, frame, arch->dwarf.sp, cfa.base));
 	if (rule.base == NO_REGISTER || rule.return_address.place <= PK_SAVED_LOST)
 		return rule_of_kind(PK_RULE_NEEDS_COPY);
 	return rule;

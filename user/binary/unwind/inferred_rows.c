@@ -10,7 +10,6 @@
 #include "binary/unwind/frame_flow.h"
 #include "binary/unwind/signal_rows.h"
 
-#define MAX_PADDING 64
 /* This much takes about a second. A file with more has no rules on purpose, as V8's built-ins, and keeps frame
  * pointers. */
 #define MAX_INFERRED_BYTES (1U << 20)
@@ -27,11 +26,15 @@ struct inference {
 
 static bool is_padding(const struct binary *file, struct address_range gap)
 {
-	uint8_t first = 0;
+	const char *padding = arch_unwinding(file->arch).padding_bytes;
+	size_t size;
+	const uint8_t *bytes = binary_bytes_at(file, gap.start, &size);
 
-	binary_read(file, gap.start, &first, sizeof(first));
-	return gap.end - gap.start < MAX_PADDING && (!first || first == file->arch->breakpoint_first_byte ||
-						     file->arch->instructions->is_nop(&file->code, gap.start));
+	/* strchr() finds the zero at the end too. */
+	for (size_t i = 0; bytes && i < MIN(size, gap.end - gap.start); i++)
+		if (!strchr(padding, bytes[i]))
+			return false;
+	return true;
 }
 
 uint64_t inferred_rows_work(const struct binary *file, const range_list *gaps)
