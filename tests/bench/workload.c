@@ -90,13 +90,42 @@ static void compute(long number)
 	result = scramble(scramble(result));
 }
 
+/* 32 frames with no frame pointers, through the C library. */
+#define FRAMELESS __attribute__((noipa, optimize("omit-frame-pointer")))
+#define NESTED_CALLS 22
+
+FRAMELESS static void descend(int depth, long count)
+{
+	volatile char locals[600];
+
+	locals[0] = 0;
+	if (depth > 1)
+		descend(depth - 1, count);
+	for (long number = 0; depth == 1 && number < count; number++)
+		hit(number, query);
+	locals[0]++;
+}
+
+FRAMELESS static int compare_deeply(const void *count, const void *same)
+{
+	descend(NESTED_CALLS, *(const long *)count);
+	return count == same;
+}
+
+static void deep(long count)
+{
+	long counts[] = { count, count };
+
+	qsort(counts, 2, sizeof(*counts), compare_deeply);
+}
+
 static const struct work {
 	const char *name;
 	void (*run)(long number);
 } works[] = {
 	{ "marker", marker },	    { "endbr64", starts_with_endbr64 }, { "mov", starts_with_mov },
 	{ "sub", starts_with_sub }, { "close", close_nothing },		{ "compute", compute },
-	{ "chain", chain },
+	{ "chain", chain }, { "deep", deep },
 };
 
 static double now_ns(void)
@@ -140,6 +169,8 @@ static void run_timed(const struct work *work, long count)
 
 	if (work->run == compute)
 		undisturbed = compute_in_blocks(count);
+	else if (work->run == deep)
+		deep(count);
 	else
 		for (long number = 0; number < count; number++)
 			work->run(number);
@@ -159,6 +190,6 @@ int main(int argc, char **argv)
 			run_timed(&works[i], strtol(argv[2], NULL, 10));
 		return 0;
 	}
-	fputs("usage: workload marker|endbr64|mov|sub|close|compute|chain COUNT\n", stderr);
+	fputs("usage: workload marker|endbr64|mov|sub|close|compute|chain|deep COUNT\n", stderr);
 	return 2;
 }
