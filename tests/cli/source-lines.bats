@@ -113,12 +113,14 @@ count_lines() {
 }
 
 # bats test_tags=host
-@test "a line starts and ends spans, and has its callers' stack" {
+@test "a line starts and ends spans, sets a mark, and has its callers' stack" {
 	local first last
 	first=uprobe:@lines.c:$(line_of lines.c macro) last=uprobe:@lines.c:$(line_of lines.c either)
 	trace_command sdttrace "$first" --end "$last" -c -- "$PLACES/lines-gcc-O2"
 	expect_records row count 10
 	expect_records summary unfinished 0
+	trace_command sdttrace "$last" --mark "n@$first" --by state,n -f 'n == 4' -- "$PLACES/lines-gcc-O2"
+	expect_records row 'key count' '4 4 1'
 	trace_command sdttrace "$first" --by stack -- "$PLACES/lines-gcc-O2"
 	expect_match out '"stack":\["pieces","main",.*"count":10'
 }
