@@ -34,7 +34,7 @@ Names take \* and ?. _NAME_=_PROBE_ renames a probe in the output. A hit costs t
 
 *uprobe:*[_FILE_]@_SOURCE_:_LINE_
 	The start of a source line, with its local variables. It needs DWARF. _SOURCE_ is the end of a path, and a _LINE_ of
-	\* stands for every line.
+	\* stands for every line. In optimised code, a line whose count may be off draws a warning.
 
 *tracepoint:*_GROUP_:_NAME_, *rawtracepoint:*_NAME_
 	A kernel tracepoint: see *functrace*(1).
