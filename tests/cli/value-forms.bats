@@ -56,6 +56,12 @@ expect_shown() {
 }
 
 # bats test_tags=host
+@test "a NULL string is the state none" {
+	trace_command sdttrace uprobe:greet --mark name@uprobe:greet --print state -- "$SHAPES"
+	expect_records event values ann none unknown
+}
+
+# bats test_tags=host
 @test "ntop() writes addresses as inet_ntop() does" {
 	for program in "$SHAPES"{,-32}; do
 		trace_command sdttrace uprobe:address --print 'ntop(four),ntop(six)' -- "$program"
@@ -143,4 +149,25 @@ expect_shown() {
 	shows uprobe:texts uretprobe:texts uprobe:lists -- "$LANGUAGES/slices-rust"
 	expect_shown 'texts: borrowed="alice" reference="größe" owned="owned"' 'texts%return: retval="lice"' \
 		'lists: slice=[7, -8] vector=[1, 2, 3]'
+}
+
+# bats test_tags=host
+@test "the strings and vectors of libc++" {
+	local long='too long to be kept inside the object'
+	trace_command sdttrace uprobe:route uprobe:strings uprobe:rank --print 'path,reference,copy,str(pointer),*user' -- \
+		"$LANGUAGES/objects-libcxx"
+	expect_equal "$(records event values | sed 's/null//g' | xargs)" "/cart short $long $long ann 1 -2"
+}
+
+# bats test_tags=host
+@test "a watched std::string is a state" {
+	trace_command sdttrace uprobe:rank --watch activity --print state -- "$LANGUAGES/objects"
+	expect_records event values starting 'ranking, with a text that is on the heap'
+}
+
+# bats test_tags=host
+@test "a marker in a library that is loaded later has every form" {
+	trace_command sdttrace late:statement --print 'sql(arg0),buf(arg0,2),*(u8(*)[2])arg0,ntop(arg0,4)' -- \
+		"$FX/loader" "$LANGUAGES/liblate.so"
+	expect_truth values
 }

@@ -45,6 +45,7 @@ struct sequence {
 	struct type *element;
 	bool has_end; /* `length` is no count, but points just past the last element */
 	bool is_text;
+	bool has_short_form; /* libc++'s string: unless bit 0 is set, byte 0 has the length, and the text follows it */
 };
 
 typedef VEC(struct virtual_base) virtual_base_list;

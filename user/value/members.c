@@ -84,6 +84,31 @@ const struct sequence *access_sequence(const struct access *access)
 	return type_sequence(access->type->is_reference ? type_target(access->type) : access->type);
 }
 
+/* `value` becomes `otherwise` where the bit is 0. A value has no branches, so this is otherwise + difference * bit. */
+static int choose(struct steps *steps, struct access *value, struct access otherwise, struct access bit)
+{
+	value->type = otherwise.type;
+	if (access_operate(steps, value, PK_SUBTRACT, &otherwise) || access_operate(steps, value, PK_MULTIPLY, &bit))
+		return -1;
+	return access_operate(steps, value, PK_ADD, &otherwise);
+}
+
+static int allow_for_short_form(struct steps *steps, struct access object, struct access *data, struct access *count)
+{
+	struct type *word = type_integer(object.fetch.pointer_size, false);
+	struct access one = access_constant(&object, 1, word), is_long = object;
+
+	is_long.type = type_integer(1, false);
+	if (access_convert(steps, &is_long, word) || access_to_operand(steps, &is_long) < 0)
+		return -1;
+	struct access short_length = is_long;
+
+	if (access_operate(steps, &is_long, PK_AND, &one) || access_operate(steps, &short_length, PK_SHIFT_RIGHT, &one) ||
+	    access_add_offset(steps, &object, 1) || access_address(steps, &object) || access_convert(steps, &object, word))
+		return -1;
+	return choose(steps, count, short_length, is_long) ? -1 : choose(steps, data, object, is_long);
+}
+
 int access_open_sequence(struct steps *steps, struct access *access, struct access *count)
 {
 	if (access->type->kind == TYPE_POINTER && access_dereference(steps, access))
@@ -91,11 +116,14 @@ int access_open_sequence(struct steps *steps, struct access *access, struct acce
 	const struct sequence *sequence = type_sequence(access->type);
 	const char *name = arena_printf(steps->arena, "%s *", sequence->element->name);
 	struct type *pointer = c_type_pointer(name, sequence->element, steps->arena);
+	struct access object = *access;
 
 	pointer->size = access->fetch.pointer_size;
 	*count = *access;
 	count->type = NULL;
 	if (access_member(access, &sequence->data) || (sequence->length.type && access_member(count, &sequence->length)))
+		return -1;
+	if (sequence->has_short_form && allow_for_short_form(steps, object, access, count))
 		return -1;
 	access->type = pointer;
 	access->name = NULL;

@@ -16,6 +16,7 @@
 #define GO_KIND_STRING 24
 
 #define STD_STRING_INLINE_BYTES 16
+#define LIBCXX_STRING "basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char>"
 
 struct layout {
 	const char *prefix;	   /* of the struct's name */
@@ -106,6 +107,21 @@ static const struct sequence *match(struct debug_info *info, Dwarf_Die *die, str
 	return found.element && found.element->size ? arena_copy(&info->file->arena, &found, sizeof(found)) : NULL;
 }
 
+/* Its fields are renamed from release to release, but ABI version 1 fixes them: a capacity, a length, a pointer. */
+static const struct sequence *libcxx_string(struct debug_info *info)
+{
+	unsigned word = binary_word_size(info->file);
+	struct sequence sequence = {
+		.data = { "__data_", type_string(), word * 16ULL },
+		.length = { "__size_", type_integer(word, false), word * 8ULL },
+		.element = type_target(type_string()),
+		.is_text = true,
+		.has_short_form = true,
+	};
+
+	return arena_copy(&info->file->arena, &sequence, sizeof(sequence));
+}
+
 const struct sequence *die_sequence(struct debug_info *info, Dwarf_Die *die, struct type *type)
 {
 	uint64_t go_kind = die_number(die, DW_AT_GO_KIND, 0);
@@ -114,6 +130,8 @@ const struct sequence *die_sequence(struct debug_info *info, Dwarf_Die *die, str
 
 	if (go_kind == GO_KIND_STRING || go_kind == GO_KIND_SLICE)
 		return match(info, die, type, go_kind == GO_KIND_STRING ? &go_string : &go_slice);
+	if (text_starts_with(name, LIBCXX_STRING))
+		return libcxx_string(info);
 	/* A vector of bool has a bit for each element. */
 	if (text_starts_with(name, "vector<bool,"))
 		return NULL;
@@ -139,6 +157,12 @@ void die_complete_std_string(struct debug_info *info, Dwarf_Die *declaration, st
 	unsigned word = binary_word_size(info->file);
 	struct arena *arena = &info->file->arena;
 
+	if (text_starts_with(name, LIBCXX_STRING)) {
+		type->kind = TYPE_STRUCT;
+		type->size = 3ULL * word;
+		type->sequence = libcxx_string(info);
+		return;
+	}
 	if (!text_starts_with(name, "basic_string<char, std::char_traits<char>, std::allocator<char>") ||
 	    !is_in_namespace(declaration, "__cxx11"))
 		return;
