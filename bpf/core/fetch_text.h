@@ -28,9 +28,12 @@ static __always_inline int copy_plain_text(struct scratch *scratch, const struct
 
 	scratch->fetch.is_cut = scratch->memory.text_is_cut;
 	/* A length often counts the terminator, so a zero in the last byte hides nothing. */
-	if ((fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH) && length >= 0 && !scratch->fetch.is_cut &&
-	    (__u64)length + 1 < counted)
-		scratch->fetch.is_cut = cut_at_nul();
+	if (!(fetch->text_flags & (PK_TEXT_HAS_EXACT_LENGTH | PK_TEXT_MAY_BE_BINARY)) || length < 0 ||
+	    scratch->fetch.is_cut || (__u64)length + 1 >= counted)
+		return length;
+	note_early_nul();
+	if (fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH)
+		scratch->fetch.is_cut = PK_CUT_AT_NUL;
 	return length;
 }
 

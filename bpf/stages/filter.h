@@ -113,6 +113,12 @@ static __always_inline int run_test(struct scratch *scratch, struct pk_event *ev
 
 	if (!test)
 		return PK_REJECT;
+	if (may_be_text && settings.has_patterns && test->is_for_null) {
+		if (has_bit(event->is_text, test->left_slot))
+			return test->if_false;
+		if (has_bit(event->negative & ~event->readable, test->left_slot))
+			return test->if_true;
+	}
 	if (may_be_text && settings.has_patterns && has_bit(event->is_text, test->left_slot))
 		return run_text_test(scratch, event, test, row);
 	if (!has_bit(event->readable, test->left_slot) ||

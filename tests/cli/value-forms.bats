@@ -36,6 +36,9 @@ expect_shown() {
 	shows uprobe:frame --print 'text=str(bytes,length)' -- "$SHAPES"
 	expect_shown 'frame: text="\x01"...' 'frame: text="text"' 'frame: text=""'
 	expect_text err 'stopped at a NUL' 'buf('
+	shows uprobe:frame --print 'text=str(bytes,5)' -n 1 -- "$SHAPES"
+	expect_shown 'frame: text="\x01"'
+	expect_text err 'stopped at a NUL'
 	shows uprobe:greet --print 'text=str(name,64)' -n 1 -- "$SHAPES"
 	expect_shown 'greet: text="ann"'
 	expect_no_text err warning
@@ -51,8 +54,11 @@ expect_shown() {
 	expect_records row 'key count null' 'ann 1 absent' 'null 1 name' 'null 1 absent'
 	exits 0 sdttrace uprobe:greet --by name --format prometheus -o metrics -- "$SHAPES"
 	expect_text metrics 'name="[null]"' 'name="[unreadable]"'
-	shows uprobe:greet -f '(void *)name == NULL' -- "$SHAPES"
+	shows uprobe:greet -f 'name == NULL && (void *)name == NULL' -- "$SHAPES"
 	expect_shown 'greet: name=NULL'
+	shows uprobe:greet -f 'name != NULL' -- "$SHAPES"
+	expect_shown 'greet: name="ann"'
+	expect_text err 'undecided: 1 '
 }
 
 # bats test_tags=host

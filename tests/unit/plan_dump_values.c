@@ -138,6 +138,8 @@ void dump_filter(FILE *out, const struct plan *plan)
 				dump_token(out, &plan->tokens.items[test->first_token + i]);
 			fputc('"', out);
 		}
+		if (test->is_for_null)
+			fputs(", or NULL", out);
 		dump_outcome(out, "; true:", test->if_true);
 		dump_outcome(out, ", false:", test->if_false);
 		dump_outcome(out, ", unreadable:", test->if_unreadable);

@@ -115,6 +115,12 @@ static bool names_a_function(const struct filter *node)
 	       (is_glob(node) || is_equality(node));
 }
 
+static bool compares_with_null(const struct filter *node)
+{
+	return is_equality(node) && node->operand.kind == OPERAND_WORD && text_equals(node->operand.text, "NULL") &&
+	       node->value.source != VALUE_STATE && node->value.source != VALUE_COMM;
+}
+
 /* A value can be text at one probe and a number at another, so a row is ready for both. */
 static int fill_operands(struct filter_table *table, const struct filter *node, struct pk_test *test)
 {
@@ -128,6 +134,8 @@ static int fill_operands(struct filter_table *table, const struct filter *node, 
 		return -1;
 	if (names_a_function(node)) {
 		test->operand = true;
+	} else if (compares_with_null(node)) {
+		test->is_for_null = true;
 	} else if (operand->kind == OPERAND_INTEGER) {
 		test->operand = integer_bits(operand->integer);
 		test->operand_is_negative = operand->integer.is_negative;
@@ -234,7 +242,7 @@ static int check_text_comparison(struct filter_table *table, const struct filter
 				      "%s is text: put quotes round what it should be", node->value.text);
 	if (node->operand.kind == OPERAND_WORD && node->operand.value && node->operand.value->is_string)
 		return filter_fail_at(expression, node->operand.column, "text can only be compared with a literal");
-	if (is_equality(node) && left->max_text && test->token_count > left->max_text)
+	if (is_equality(node) && !test->is_for_null && left->max_text && test->token_count > left->max_text)
 		return filter_fail_at(expression, node->operand.column,
 				      "this is longer than the %u bytes that are read of %s%s", left->max_text,
 				      node->value.text, node->value.source == VALUE_COMM ? "" : ": raise --strlen");

@@ -106,10 +106,6 @@ static int read_operand(struct site_values *values, const struct slot *slot, str
 		reading->fetch = fetch_constant(0 - (uint64_t)error_number, true);
 		return 0;
 	}
-	if (text_equals(word, "NULL") && slot->value && left->style != PROBEKIT_TEXT) {
-		reading->fetch = fetch_constant(0, false);
-		return 0;
-	}
 	if (!slot->value || left->style == PROBEKIT_TEXT)
 		return fail_input("%s is not a number", word);
 	if (read_value(&values->scope, slot->value, reading))

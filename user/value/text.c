@@ -132,6 +132,9 @@ int read_as_text(struct evaluation *evaluation, const struct value_spec *call, s
 	if (extent.is_sequence && !wide && extent.element->size != 1)
 		return fail_input_hint("print it as it is, or pick an element", "%s holds %s, not characters", access->text,
 				       extent.element->name);
+	/* A number above --strlen is there to raise that limit, and a char pointer is meant to end at a NUL. */
+	if (call && call->length && call->length <= string_length(evaluation) && !access_is_string(access))
+		access->fetch.text_flags |= PK_TEXT_MAY_BE_BINARY;
 	if (access_as_text(access, (uint32_t)MIN(length, MAX_STRING_LENGTH)))
 		return -1;
 	if (wide) {

@@ -46,11 +46,10 @@ static __always_inline bool is_user_address(const struct pk_fetch *fetch, __u64 
 }
 
 /* Has the tracer warn. Only the first time writes, so the CPUs do not fight over the cache line. */
-static __always_inline __u8 cut_at_nul(void)
+static __always_inline void note_early_nul(void)
 {
 	if (!control.met_nul_in_text)
 		control.met_nul_in_text = true;
-	return PK_CUT_AT_NUL;
 }
 
 /* For the text at scratch->fetch.word, of at most `counted` units. */

@@ -50,8 +50,10 @@ static long convert_character(__u32 index __attribute__((unused)), struct conver
 
 	skip_unit(work, size);
 	if (!code) {
-		if ((conversion->fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH) && work->remaining)
-			work->is_cut = cut_at_nul();
+		if ((conversion->fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH) && work->remaining) {
+			note_early_nul();
+			work->is_cut = PK_CUT_AT_NUL;
+		}
 		return 1;
 	}
 	if (size == sizeof(__u16) && code - FIRST_HIGH_SURROGATE < SURROGATES && peek_unit(conversion, size) &&
