@@ -118,6 +118,7 @@ struct pk_test {
 	__u8 right_slot; /* PK_NO_SLOT: use `operand` */
 	__u8 operand_is_negative;
 	__u8 needs_whole_text; /* equality: a text that was cut is longer than the pattern */
+	__u8 is_for_null;      /* equality with NULL, which is 0 for a number */
 	__u8 if_true, if_false, if_unreadable;
 };
 

@@ -9,7 +9,7 @@ BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) -Ibpf -Iincl
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 
 $(BPF_OBJECT): $(BPF_SOURCE) mk/generate-bpf.mk
-	@mkdir -p $(@D)
+	@mkdir -p $(@D) && rm -f $@ # a clang that fails takes the list of headers with it, and an old object would look new
 	$(CLANG) $(BPF_FLAGS) $(BPF_CODE_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full
 

@@ -52,9 +52,28 @@ can take its probes off.
 
 A _VALUE_ is an expression as in C, made of numbers, *arg0* to *arg11*, the names of arguments and variables, *retval*,
 *duration*, *pid*, *tid*, *cpu* and *uid*. It can use + - \* / % & | ^ << >> ~, ->_field_, ._field_, [_index_], casts, and a
-suffix such as :u32 or :hex. What has no type is a u64, so \*(arg0+8) is the word 8 bytes on. *str(*_V_*)* and
-*str(*_V_,_LENGTH_*)* are the text at an address. *comm*, *ip*, *state* and *stack* are values too. One that cannot be read,
-or that divides by zero, is ? in text and null in JSON.
+suffix such as :u32 or :hex. What has no type is a u64, so \*(arg0+8) is the word 8 bytes on. *comm*, *ip*, *state* and
+*stack* are values too. One that cannot be read, or that divides by zero, is ? in text and null in JSON. A NULL string is
+NULL. With debug information, the strings of C, C++, Go and Rust are shown as text, and a struct or an array by its
+fields or elements.
+
+*str(*_V_*)*, *str(*_V_,_LENGTH_*)*
+	The text at an address.
+
+*buf(*_V_,_LENGTH_*)*
+	Bytes, in hexadecimal.
+
+*strs(*_V_,_LENGTH_*)*
+	Strings that lie end to end, as those of a command line do, joined by spaces.
+
+*sql(*_V_*)*, *sql(*_V_,_LENGTH_*)*
+	A statement with each literal as ?, lists of them as one, and no comments or extra spaces.
+
+*ntohs(*_V_*)*, *ntohl(*_V_*)*, *ntohll(*_V_*)*
+	A number of 2, 4 or 8 bytes in network order.
+
+*ntop(*_V_*)*, *ntop(*_V_,_LENGTH_*)*
+	An IPv4 or IPv6 address as text, from a number, a struct, a socket address, or a pointer to 4 or 16 bytes.
 
 *--print* [_NAME_=]_VALUE_,...
 	Show these with each event, in place of the probe's arguments. _NAME_ names the column, as it does in *--by*.

@@ -49,6 +49,8 @@ static const struct setting numbers[] = {
 	{ "slot count", IN(slot_count) },
 	{ "record size", IN(record_size) },
 	{ "max text", IN(max_text) },
+	{ "converters", IN(converters) },
+	{ "max sql length", IN(max_sql_length) },
 	{ "part count", IN(part_count) },
 	{ "test count", IN(test_count) },
 	{ "max open calls", IN(max_open_calls) },

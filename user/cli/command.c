@@ -20,7 +20,7 @@ static const char scope_help[] =
 	"         --phase NAME=START,END  --phases PROVIDER\n";
 
 static const char probe_help[] =
-	"Values   arg0..arg11 NAME str(V) retval duration pid tid cpu uid comm ip state stack\n"
+	"Values   C with arg0 NAME retval duration pid tid cpu comm ip state stack; str() buf() sql() ntop()\n"
 	"Events   --print VALUE,...  --strlen N  --types FILE  -g (adds the stack)  --time wall\n"
 	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s  --brief  --sort p99\n"
 	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n"

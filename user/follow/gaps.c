@@ -56,8 +56,8 @@ void gaps_warn(const struct gaps *gaps, uint64_t waiting_children, const volatil
 			    gaps->processes_untraced);
 	warn_of_watchpoints(gaps, control);
 	if (control->met_nul_in_text)
-		log_warning("a string stopped at a NUL byte before its length, and is marked as cut; for binary data, "
-			    "use buf(V,N)");
+		log_warning("a string stopped at a NUL byte before its length, so any bytes after that are "
+			    "missing; for binary data, use buf(V,N)");
 	if (control->met_return_limit)
 		log_warning("a thread reached the kernel's limit of 64 nested return probes, so the returns of any "
 			    "deeper calls are missing; --returns instructions has no limit");

@@ -127,7 +127,8 @@ static void derive_fetching(const struct inputs *in, struct pk_settings *setting
 		settings->reads_text = settings->uses_bases = true;
 		late_values_reserve(in->slots, settings);
 	}
-	settings->max_sql_length = in->request->sampled ? PK_MAX_SAMPLED_SQL_LENGTH : PK_MAX_SQL_LENGTH;
+	if (settings->converters & PK_CONVERTS_SQL)
+		settings->max_sql_length = in->request->sampled ? PK_MAX_SAMPLED_SQL_LENGTH : PK_MAX_SQL_LENGTH;
 	settings->reads_memory = settings->max_loads || settings->uses_bases;
 	settings->has_patterns = settings->test_count && (settings->reads_text || settings->part_count);
 	settings->state_slot = slot_or_none(in, VALUE_STATE);
