@@ -36,6 +36,9 @@ expect_shown() {
 	shows uprobe:frame --print 'text=str(bytes,length)' -- "$SHAPES"
 	expect_shown 'frame: text="\x01"...' 'frame: text="text"' 'frame: text=""'
 	expect_text err 'stopped at a NUL' 'buf('
+	shows uprobe:frame --print 'text=str(bytes,5)' -n 1 -- "$SHAPES"
+	expect_shown 'frame: text="\x01"'
+	expect_text err 'stopped at a NUL'
 	shows uprobe:greet --print 'text=str(name,64)' -n 1 -- "$SHAPES"
 	expect_shown 'greet: text="ann"'
 	expect_no_text err warning
@@ -51,8 +54,17 @@ expect_shown() {
 	expect_records row 'key count null' 'ann 1 absent' 'null 1 name' 'null 1 absent'
 	exits 0 sdttrace uprobe:greet --by name --format prometheus -o metrics -- "$SHAPES"
 	expect_text metrics 'name="[null]"' 'name="[unreadable]"'
-	shows uprobe:greet -f '(void *)name == NULL' -- "$SHAPES"
+	shows uprobe:greet -f 'name == NULL && (void *)name == NULL' -- "$SHAPES"
 	expect_shown 'greet: name=NULL'
+	shows uprobe:greet -f 'name != NULL' -- "$SHAPES"
+	expect_shown 'greet: name="ann"'
+	expect_text err 'undecided: 1 '
+}
+
+# bats test_tags=host
+@test "a NULL string is the state none" {
+	trace_command sdttrace uprobe:greet --mark name@uprobe:greet --print state -- "$SHAPES"
+	expect_records event values ann none unknown
 }
 
 # bats test_tags=host
@@ -143,4 +155,25 @@ expect_shown() {
 	shows uprobe:texts uretprobe:texts uprobe:lists -- "$LANGUAGES/slices-rust"
 	expect_shown 'texts: borrowed="alice" reference="größe" owned="owned"' 'texts%return: retval="lice"' \
 		'lists: slice=[7, -8] vector=[1, 2, 3]'
+}
+
+# bats test_tags=host
+@test "the strings and vectors of libc++" {
+	local long='too long to be kept inside the object'
+	trace_command sdttrace uprobe:route uprobe:strings uprobe:rank --print 'path,reference,copy,str(pointer),*user' -- \
+		"$LANGUAGES/objects-libcxx"
+	expect_equal "$(records event values | sed 's/null//g' | xargs)" "/cart short $long $long ann 1 -2"
+}
+
+# bats test_tags=host
+@test "a watched std::string is a state" {
+	trace_command sdttrace uprobe:rank --watch activity --print state -- "$LANGUAGES/objects"
+	expect_records event values starting 'ranking, with a text that is on the heap'
+}
+
+# bats test_tags=host
+@test "a marker in a library that is loaded later has every form" {
+	trace_command sdttrace late:statement --print 'sql(arg0),buf(arg0,2),*(u8(*)[2])arg0,ntop(arg0,4)' -- \
+		"$FX/loader" "$LANGUAGES/liblate.so"
+	expect_truth values
 }
