@@ -190,6 +190,26 @@ These define the value *state*. Several sources are joined with a slash.
 *--labels* _FILE_
 	Names for values, a pair to a line.
 
+# APPLICATIONS
+
+*--app* postgresql|mysql|_FILE_
+	Define the server's own values, such as *query* and *wait*, and name its markers' numbers. In *stateprof* it implies
+	*--wall=sample --by wait,query*, and leaves out idle sessions. Without *-p*, the one running server is found.
+
+A _FILE_ begins with the line *probekit-application 1*, and has these statements. A later one replaces an earlier.
+
+```
+program GLOB,...                 the executable's name
+value NAME = VALUE               read when it is needed
+mark NAME = VALUE@PROBE          kept by the thread from a probe
+names NAME[@PROBE] FIRST [PREFIX] = A, B, ...
+numbers NAME FIRST PREFIX = COUNT
+by VALUE,...                     stateprof's keys
+idle FILTER                      what it leaves out
+warn TEXT, refuse TEXT
+when text TEXT, when marker PROVIDER:NAME
+```
+
 # OUTPUT
 
 *-o*, *--output* _FILE_

@@ -11,11 +11,12 @@ stateprof - profile a program by its own state
 # EXAMPLES
 
 ```
+stateprof -p PID --app postgresql
 stateprof -p PID --watch conn_state -d 10s
 stateprof -p PID --tag tenant
 stateprof -p PID --classifier pool.bpf.o
 stateprof -p PID --phases postgresql --format flame -o pg.html
-stateprof -p PID --wall --watch '*my_wait_event_info:u32'
+stateprof -p PID --wall=sample --by sched,syscall
 ```
 
 # DESCRIPTION
@@ -36,8 +37,13 @@ variable or a marker.
 	Sample by this event, as perf names it: page-faults, context-switches, cycles, instructions, cache-misses. Without
 	*-F*, every one of the kernel's own events is taken.
 
-*--wall*
-	Add time off the CPU, shown apart from time on it. Rows, and so *--top*, go by the sum of the two.
+*--wall*, *--wall=sample*
+	Add time off the CPU, shown apart from time on it. Rows, and so *--top*, go by the sum of the two. The first form times
+	each wait, and takes a filter on *duration*. The second looks at every thread at *-F*, and adds nothing to a context
+	switch. The value *sched* is running, runnable, sleeping or io, and *syscall* is the thread's system call.
+
+*--idle*
+	With *--app*, keep the idle sessions.
 
 # SEE ALSO
 

@@ -17,7 +17,7 @@ static const char scope_help[] =
 	"Filter   -f 'arg0 > 5 && comm ~ \"my*\"'   == != < <= > >= & ~ && || ! ( )\n"
 	"Gates    --start PROBE  --stop PROBE  --within FUNCTION  --gate thread|process|global\n"
 	"State    --watch VARIABLE  --mark VALUE@PROBE  --tag KEY  --classifier FILE.o  --labels FILE\n"
-	"         --phase NAME=START,END  --phases PROVIDER\n";
+	"         --phase NAME=START,END  --phases PROVIDER  --app postgresql|mysql|FILE\n";
 
 static const char probe_help[] =
 	"Values   C with arg0 NAME retval duration pid tid cpu comm ip state stack; str() buf() sql() ntop()\n"

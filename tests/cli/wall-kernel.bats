@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# Both forms of --wall, against the time that the target measures itself.
+
+load helpers
+load wall
+
+SHIFTS=$BUILD/fixtures/wall/shifts
+
+@test "--wall=sample favours neither CPU nor sleep, even on the tracer's own CPU" {
+	start_target taskset -c 0 "$SHIFTS" mix 4 50000
+	start_tracer taskset -c 0 stateprof -p "$TARGET" --wall=sample -F 997 --watch shift --format json
+	finish
+	expect_shares key.state "$(in_guest && echo 6 || echo 2)"
+}
+
+# bats test_tags=host
+@test "nor where the thread changes its state between any two looks" {
+	start_target "$SHIFTS" mix 4 100
+	trace_target stateprof --wall=sample -F 1999 --watch shift
+	expect_shares key.state 4
+}
+
+@test "a look gives the wait's whole stack and its system call, also if it began before the trace" {
+	start_target "$SHIFTS" stall
+	start_tracer stateprof -p "$TARGET" --wall=sample --watch shift --by sched,syscall --format folded -i 100ms
+	wait_for_text out 'START;[off-cpu];sleeping;read;' "$TRACER"
+	finish
+	expect_match out 'START;.off-cpu.;sleeping;read;_start;[^ ]*;main;[^ ]*read[^ ]*;do_syscall_64;'
+	expect_match out 'READ;.off-cpu.;sleeping;clock_nanosleep;_start;[^ ]*;main;stall;usleep;[^ ]*;hrtimer_nanosleep'
+}
+
+@test "sched tells waiting for a CPU from running, in both forms" {
+	for wall in exact sample; do
+		start_target "$SHIFTS" crowd 2
+		trace_target stateprof --wall=$wall -F 499 --watch shift --by sched -f 'state == WORK'
+		expect_shares key.sched "$(in_guest && echo 10 || echo 4)"
+	done
+}
+
+@test "and an uninterruptible wait from a sleep" {
+	for wall in exact sample; do
+		start_target "$SHIFTS" vfork
+		trace_target stateprof --wall=$wall --no-follow --watch shift --by sched,syscall -f 'sched != runnable && state == READ'
+		expect_equal "$(records row key.sched key.syscall off_cpu_ns | awk '$3 > 1e8 { print $1, $2 }')" 'io clone'
+	done
+}
+
+@test "a filter on duration keeps whole waits, even across intervals" {
+	start_target "$SHIFTS" stall
+	trace_target stateprof --wall --watch shift -f 'duration > 600ms && state != START' -i 100ms
+	read -r state took count < <(jq -r 'select(.type == "row") | "\(.key.state) \(.off_cpu_ns) \(.off_cpu_count)"' out | uniq)
+	expect_equal "$state $count" 'READ 1'
+	((took >= 699000000 && took <= $(sed -n 's/^TRUTH //p' target))) || fail "it took $took ns"
+	expect_no_text err warning
+}
+
+# bats test_tags=host
+@test "--wall=sample runs nothing at a context switch" {
+	start_target "$SHIFTS" stall
+	start_tracer stateprof -p "$TARGET" --wall=sample --watch shift --by sched
+	cat "/proc/$TRACER/fdinfo/"* >links 2>/dev/null || true
+	finish
+	expect_text links $'target_name:\ttask'
+	expect_no_text links sched_switch
+	expect_no_text links sched_wakeup
+}
+
+# bats test_tags=host
+@test "what a form cannot do is refused" {
+	exits 2 stateprof --wall=sample -f 'duration > 1ms' -- true
+	expect_text err 'has no duration' 'the exact --wall'
+	exits 2 stateprof --wall --by duration -- true
+	expect_text err 'cannot be grouped by duration'
+	exits 2 stateprof --wall --by sched+1 -- true
+	expect_text err 'sched cannot be part of another value'
+	exits 2 stateprof --wall sample -- true
+	expect_refusal 'write --wall=sample'
+	exits 2 stateprof --wall=often -- true
+	expect_refusal 'exact|sample'
+	exits 2 stateprof --wall=sample --pin /sys/fs/bpf/x --detach -- true
+	expect_refusal 'needs the tracer to stay'
+}
