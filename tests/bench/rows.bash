@@ -8,6 +8,7 @@ COMPUTATIONS=50000
 TRANSACTIONS=2000
 FEWER_EVENTS=100000
 POSTGRES_BIN=/usr/lib/postgresql/15/bin
+POSTGRES_OPTIONS=()
 
 # perf does not find a function by name if it is written in assembly, in a file with DWARF.
 address_of() {
@@ -303,7 +304,7 @@ start_postgres() {
 	tar -xf "$BUILD/fixtures/cli/cluster.tar"
 	: >log
 	"${ON_ONE_CPU[@]}" setpriv --reuid=nobody --regid=nogroup --clear-groups \
-		"$PWD/postgres" -D "$PWD/data" -k "$PWD" -p 5432 -c shared_buffers=64MB >log 2>&1 &
+		"$PWD/postgres" -D "$PWD/data" -k "$PWD" -p 5432 -c shared_buffers=64MB "${POSTGRES_OPTIONS[@]}" >log 2>&1 &
 	postmaster=$!
 	POSTMASTERS[$1]=$postmaster
 	wait_for_text log 'ready to accept connections' "$postmaster"

@@ -143,13 +143,29 @@ static void deep(long count)
 	qsort(counts, 2, sizeof(*counts), compare_deeply);
 }
 
+/* The other process is born at the first call, and ends when its pipe is closed. */
+static void pass_byte(long number __attribute__((unused)))
+{
+	static int there[2], back[2];
+	char byte = 0;
+
+	if (!there[1] && !pipe(there) && !pipe(back) && fork() == 0) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+		exit(1);
+}
+
 static const struct work {
 	const char *name;
 	void (*run)(long number);
 } works[] = {
 	{ "marker", marker },	    { "endbr64", starts_with_endbr64 }, { "mov", starts_with_mov },
 	{ "sub", starts_with_sub }, { "close", close_nothing },		{ "compute", compute },
-	{ "churn", churn }, { "chain", chain }, { "deep", deep },
+	{ "churn", churn }, { "chain", chain }, { "deep", deep }, { "pass", pass_byte },
 };
 
 static double now_ns(void)

@@ -129,13 +129,12 @@ waits_for_wal() {
 @test "the profiles have the executor's CPU time, and the time of a wait under its event" {
 	start_postgres -c log_executor_stats=on
 	start_recipe phases "$POSTMASTER" 'phases postgresql'
-	start_recipe waits "$POSTMASTER" my_wait_event_info
-	sql 'SELECT count(*) FROM (SELECT generate_series(1, 20000000)) AS numbers' 'SELECT pg_sleep(0.3)' >/dev/null
+	start_recipe waits "$POSTMASTER" "app postgresql"
+	sql 'SELECT count(*) FROM (SELECT generate_series(1, 20000000)) AS numbers' 'SELECT pg_sleep(1)' >/dev/null
 	stop_recipes
 	results_of phases
 	expect_about "$(total_of '.key.state | test("execute")' time_ns)" \
 		"$(awk '/ s user, .* elapsed/ { sum += $2 + $5 } END { printf "%.0f", sum * 1e9 }' target)"
 	results_of waits
-	# The class of timeouts is 0x09000000, and pg_sleep() is their third.
-	(($(total_of ".key.state | tostring == \"$((0x09000002))\"" off_cpu_ns) >= 290000000))
+	(($(total_of '.key.wait == "Timeout:PgSleep" and .key.query == "SELECT pg_sleep(?)"' off_cpu_ns) >= 600000000))
 }
