@@ -17,6 +17,7 @@
 
 #include "core/sched.h"
 #include "find_sleepers.h"
+#include "repeated_waits.h"
 #include "stack/stack.h"
 #include "stages/entry_arguments.h"
 #include "stages/filter.h"
@@ -196,7 +197,8 @@ static __always_inline void deliver_event(const struct hit *hit, const enum pk_v
 	if (settings.streams && is_about_another(hit->scratch))
 		bpf_core_read(event->comm, PK_COMM_SIZE, &task->comm);
 	if (uses(variant, PK_FEATURE_WAITS) && (hit->site->flags & PK_SITE_OFF_CPU)) {
-		start_wait(hit->scratch, hit->scratch->switch_ns, BPF_ANY);
+		if (start_wait(hit->scratch, hit->scratch->switch_ns, BPF_ANY) && settings.repeats_waits)
+			make_wait_memo(hit->scratch);
 	} else if (uses(variant, PK_FEATURE_SPANS) && (hit->site->roles & PK_ROLE_SPAN_START)) {
 		pk_start_span(hit->scratch, hit->site, false);
 	} else {
@@ -224,64 +226,4 @@ static __always_inline void run_stages(const struct hit *hit, const enum pk_vari
 	if (settings.has_subjects)
 		hit->scratch->sleeper = 0;
 	release_scratch(hit->scratch);
-}
-
-/*
- * Starts the wait of a thread that has been off the CPU since before the trace. This runs in the tracer's context, so
- * the thread's kernel stack is out of reach. If it lacks some of the thread's memory it gives up, and is run again.
- */
-static __always_inline void start_sleepers_wait(struct scratch *scratch, const struct pk_sleeper *sleeper, __u64 since)
-{
-	struct hit hit = { .site = element(&sites, settings.off_cpu_site), .scratch = scratch };
-	struct probekit_stack_head *stack = element(&scratch_stacks, scratch->number);
-	struct pk_event *event = event_of(scratch);
-
-	note_sched(scratch, sched_off_cpu(task_of(scratch)));
-	if (!hit.site || !event || !build_event(&hit, PK_VARIANT_FULL, event) || lacks_copy(scratch))
-		return;
-	if (settings.stacks != PK_STACKS_NONE && stack) {
-		stack->kernel_count = 0;
-		stack->user_count = 0;
-		pk_fill_stack(scratch);
-	}
-	if (lacks_copy(scratch) || !is_still_off_cpu(sleeper))
-		return;
-	/* A thread that has run meanwhile has started a wait of its own, or is running. */
-	if (start_wait(scratch, since, BPF_NOEXIST) && is_on_cpu(task_of(scratch)))
-		drop_wait(sleeper->tid);
-}
-
-/* Accounts for a thread's wait up to now. User space asks for that too, for the waits that are not over. */
-GLOBAL int pk_account_wait(__u32 tid, __u64 now, __u32 goes_on)
-{
-	struct pk_span *wait = settings.has_off_cpu ? find_wait(tid) : NULL;
-
-	if (!wait)
-		return 0;
-	struct hit hit = { .site = element(&sites, settings.off_cpu_site),
-			   .scratch = claim_scratch(settings.off_cpu_site, (struct ids){ 0, tid }) };
-
-	if (hit.scratch) {
-		struct pk_event *event = event_of(hit.scratch);
-
-		if (hit.site && event && take_wait(hit.scratch, event, wait, now, goes_on))
-			finish_span(&hit, PK_VARIANT_FULL, event, now, false);
-		release_scratch(hit.scratch);
-	}
-	if (!goes_on)
-		drop_wait(tid);
-	return 0;
-}
-
-/* A wakeup ends a sleep, and what follows is a wait for a CPU. */
-static __always_inline void split_wait(__u32 tid)
-{
-	struct pk_span *wait = find_wait(tid);
-	struct pk_event *stored = wait ? event_in(wait) : NULL;
-
-	if (!stored || *slot_in(stored, settings.sched_slot) == PK_RUNNABLE)
-		return;
-	pk_account_wait(tid, bpf_ktime_get_ns(), true);
-	*slot_in(stored, settings.sched_slot) = PK_RUNNABLE;
-	stored->flags &= ~PK_EVENT_WAS_COUNTED;
 }

@@ -9,6 +9,7 @@
 #include "kprobe_misses.h"
 #include "lifecycle.h"
 #include "looks.h"
+#include "timed_waits.h"
 #include "tracepoint.h"
 #include "watchpoints/trap.h"
 
@@ -245,26 +246,9 @@ ENTRY int pk_sample(__u64 *context)
 	return 0;
 }
 
-/*
- * At sched_switch. Interrupts are off, so a sample that falls due in here is charged to the next thread. One timestamp,
- * taken first, both ends that thread's wait and starts this one's; with a later one, the time that we take here would
- * be missing from this thread's total.
- */
 ENTRY int pk_switch(__u64 *arguments)
 {
-	__u64 now = bpf_ktime_get_ns();
-	__u32 next = tid_of((struct task_struct *)arguments[2]);
-	struct hit hit;
-
-	if (next && control.is_live)
-		pk_account_wait(next, now, false);
-	if (is_idle() || task_has_flag(current_task(), PF_EXITING) || !begin_hit(&hit, settings.off_cpu_site))
-		return 0;
-	hit.scratch->switch_ns = now;
-	/* A thread that is preempted on its way to sleep stays runnable, whatever its state. */
-	note_sched(hit.scratch, (__u8)arguments[0] ? PK_RUNNABLE : sched_of_state(arguments[3]));
-	/* The innermost kernel frame of every wait is the scheduler's, which tells nothing. */
-	run_stages(&hit, PK_VARIANT_FULL, arguments, settings.stacks != PK_STACKS_LEAF);
+	switch_threads(arguments);
 	return 0;
 }
 
@@ -287,7 +271,7 @@ ENTRY int pk_look(struct task_struct **context)
 /* Run by user space, with a tid. */
 ENTRY int pk_flush_wait(const __u64 *arguments)
 {
-	pk_account_wait(arguments[0], bpf_ktime_get_ns(), true);
+	flush_wait(arguments[0], bpf_ktime_get_ns());
 	return 0;
 }
 

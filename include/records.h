@@ -19,6 +19,7 @@ enum pk_event_flag {
 	PK_EVENT_GOES_ON = 1 << 5,     /* a piece of a wait that is not over */
 	PK_EVENT_WAS_COUNTED = 1 << 6, /* a later piece, which adds only its time */
 	PK_EVENT_UNFINISHED = 1 << 10,
+	PK_EVENT_REPEATED = 1 << 15,
 };
 
 /* A stack's number has this bit if it is a snapshot's; otherwise it is a key of the stack table. */
@@ -38,7 +39,8 @@ struct pk_event {
 	__u16 flags, size;
 	__u64 time_ns, duration_ns;
 	__u32 probe, view;
-	__u32 pid, tid, cpu, padding;
+	__u32 pid, tid, cpu;
+	__u32 repeats; /* with PK_EVENT_REPEATED: how many waits it stands for */
 	char comm[PK_COMM_SIZE];
 	__u64 readable, negative, is_text; /* a bit for each slot; negative but not readable is a NULL string */
 	__u64 slots[];			   /* the texts follow */

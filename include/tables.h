@@ -236,7 +236,7 @@ struct pk_settings {
 	__u32 cell_count, sites_per_cell;
 
 	/* See wall.h. */
-	__u8 has_looks, reads_syscall, sched_slot;
+	__u8 has_looks, reads_syscall, sched_slot, repeats_waits;
 	__u8 filters_whole_waits; /* by their durations, so none is counted before it ends */
 	struct pk_cell cells[PK_MAX_CELLS];
 };

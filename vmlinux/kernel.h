@@ -145,7 +145,7 @@ struct task_struct {
 	void *stack;
 	int on_cpu;
 	struct list_head tasks, thread_node;
-	unsigned long nvcsw, nivcsw;
+	unsigned long nvcsw, nivcsw, min_flt, maj_flt;
 	const struct cred *cred;
 	struct css_set *cgroups;
 	char comm[16];

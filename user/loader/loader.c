@@ -182,6 +182,8 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.image_biases, MAX_IMAGE_PROCESSES);
 	if (settings->has_spans || settings->has_off_cpu)
 		set_values(object->maps.spans, open_with_slack, sizeof(struct pk_span) + settings->record_size);
+	if (settings->repeats_waits)
+		set_entries(object->maps.wait_memos, open_with_slack);
 	if (settings->has_looks) {
 		set_entries(object->maps.last_looks, open_with_slack);
 		set_entries(object->maps.look_buffer, PK_LOOK_PAGES);

@@ -80,6 +80,7 @@ static void derive_stages(const struct inputs *in, struct pk_settings *settings)
 	settings->unfinished = (uint8_t)request->unfinished;
 	settings->has_peeks = request->unfinished && request->pin_folder;
 	in->plan->schema.has_unfinished = request->unfinished;
+	settings->has_off_cpu = request->wall;
 	settings->has_graph = request->graphs;
 	settings->has_images = plan->images.count > 0;
 	settings->has_holds = plan->watches_for_files || (roles & PK_ROLE_HOLD) || settings->state.needs_otel_keys;
@@ -278,7 +279,7 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 	derive_stages(in, settings);
 	derive_fetching(in, settings);
 	derive_marks(in, settings);
-	if (derive_wall(plan, in->slots) || derive_record(in, settings))
+	if (derive_record(in, settings))
 		return -1;
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);
@@ -286,5 +287,5 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 				      (in->request->unwind == UNWIND_AUTO || in->request->unwind == UNWIND_TABLE);
 	plan_python(plan, &values->finder->targets);
 	settings->ring_size = choose_ring_size(in->request, settings);
-	return 0;
+	return derive_wall(plan, in->slots);
 }

@@ -30,13 +30,31 @@ static int find_thread_values(struct plan *plan, const struct pk_fetches *list)
 	return 0;
 }
 
+/* See bpf/repeated_waits.h. A pin's other readers could not ask for what the memos hold. */
+static bool wait_depends_only_on_memory(const struct plan *plan)
+{
+	const struct pk_settings *settings = &plan->settings;
+
+	vec_each(site, &plan->sites)
+		if (site->roles & ~(uint32_t)(PK_ROLE_EVENT | PK_ROLE_SPAN_START | PK_ROLE_IMAGE_LOADED | PK_ROLE_HOLD))
+			return false;
+	vec_each(part, &plan->parts)
+		if (part->kind != PK_PART_WATCH && part->kind != PK_PART_PHASE)
+			return false;
+	vec_each(fetch, &plan->fetches)
+		if (fetch->source == PK_FROM_CPU || fetch->source == PK_FROM_UID || fetch->source == PK_FROM_COMM)
+			return false;
+	return (settings->stacks == PK_STACKS_NONE || settings->stacks == PK_STACKS_LEAF) && !settings->has_python &&
+	       !settings->test_count && settings->sched_slot == PK_NO_SLOT && !settings->reads_syscall &&
+	       !plan->watches_for_files && !plan->request->pin_folder;
+}
+
 int derive_wall(struct plan *plan, const struct slots *slots)
 {
 	const struct request *request = plan->request;
 	struct pk_settings *settings = &plan->settings;
 
 	settings->sched_slot = PK_NO_SLOT;
-	settings->has_off_cpu = request->wall;
 	settings->has_looks = request->look_permille > 0;
 	if (!request->sampled)
 		return 0;
@@ -51,5 +69,8 @@ int derive_wall(struct plan *plan, const struct slots *slots)
 					       "a profile cannot be grouped by duration");
 		settings->filters_whole_waits = true;
 	}
-	return find_thread_values(plan, &plan->sites.items[settings->sample_site].values);
+	if (find_thread_values(plan, &plan->sites.items[settings->sample_site].values))
+		return -1;
+	settings->repeats_waits = plan_times_waits(plan) && wait_depends_only_on_memory(plan);
+	return 0;
 }

@@ -159,7 +159,9 @@ static __always_inline void add_to_row(struct scratch *scratch, __u32 generation
 	}
 	if (settings.sum_slot != PK_NO_SLOT || settings.hist_slot != PK_NO_SLOT)
 		pk_add_measures(scratch, total);
-	if (!settings.has_off_cpu || !(event->flags & PK_EVENT_WAS_COUNTED))
+	if (settings.repeats_waits && (event->flags & PK_EVENT_REPEATED))
+		__sync_fetch_and_add(&total->count, event->repeats);
+	else if (!settings.has_off_cpu || !(event->flags & PK_EVENT_WAS_COUNTED))
 		__sync_fetch_and_add(&total->count, 1);
 }
 
