@@ -17,7 +17,6 @@
 
 #include "core/sched.h"
 #include "find_sleepers.h"
-#include "repeated_waits.h"
 #include "stack/stack.h"
 #include "stages/entry_arguments.h"
 #include "stages/filter.h"
@@ -197,8 +196,7 @@ static __always_inline void deliver_event(const struct hit *hit, const enum pk_v
 	if (settings.streams && is_about_another(hit->scratch))
 		bpf_core_read(event->comm, PK_COMM_SIZE, &task->comm);
 	if (uses(variant, PK_FEATURE_WAITS) && (hit->site->flags & PK_SITE_OFF_CPU)) {
-		if (start_wait(hit->scratch, hit->scratch->switch_ns, BPF_ANY) && settings.repeats_waits)
-			make_wait_memo(hit->scratch);
+		start_wait(hit->scratch, hit->scratch->switch_ns, BPF_ANY);
 	} else if (uses(variant, PK_FEATURE_SPANS) && (hit->site->roles & PK_ROLE_SPAN_START)) {
 		pk_start_span(hit->scratch, hit->site, false);
 	} else {
@@ -208,8 +206,7 @@ static __always_inline void deliver_event(const struct hit *hit, const enum pk_v
 	}
 }
 
-/* Takes a hit from begin_hit() to its end. `context` is the entry point's argument. */
-static __always_inline void run_stages(const struct hit *hit, const enum pk_variant variant, void *context,
+static __always_inline void run_stages_keeping_scratch(const struct hit *hit, const enum pk_variant variant, void *context,
 				       bool wants_kernel_frames)
 {
 	struct pk_event *event = event_of(hit->scratch);
@@ -225,5 +222,12 @@ static __always_inline void run_stages(const struct hit *hit, const enum pk_vari
 		report_abandoned(hit->scratch);
 	if (settings.has_subjects)
 		hit->scratch->sleeper = 0;
+}
+
+/* Takes a hit from begin_hit() to its end. `context` is the entry point's argument. */
+static __always_inline void run_stages(const struct hit *hit, const enum pk_variant variant, void *context,
+				       bool wants_kernel_frames)
+{
+	run_stages_keeping_scratch(hit, variant, context, wants_kernel_frames);
 	release_scratch(hit->scratch);
 }

@@ -1,7 +1,7 @@
 /* The exact --wall: each stay off the CPU is a span, from one context switch to another. */
 #pragma once
 
-#include "driver.h"
+#include "repeated_waits.h"
 
 /*
  * Starts the wait of a thread that has been off the CPU since before the trace. This runs in the tracer's context, so
@@ -45,8 +45,7 @@ GLOBAL int pk_account_wait(__u32 tid, __u64 now, __u32 goes_on)
 			finish_span(&hit, PK_VARIANT_FULL, event, now, false);
 		release_scratch(hit.scratch);
 	}
-	/* A memo keeps the event for the waits that repeat it. */
-	if (!goes_on && !find_wait_memo(tid))
+	if (!goes_on)
 		drop_wait(tid);
 	return 0;
 }
@@ -64,66 +63,36 @@ static __always_inline void split_wait(__u32 tid)
 	stored->flags &= ~PK_EVENT_WAS_COUNTED;
 }
 
-/* Moves what a thread's memo has gathered to the totals. */
-GLOBAL int pk_account_repeats(__u32 tid)
-{
-	struct pk_wait_memo *memo = find_wait_memo(tid);
-	struct pk_span *wait = memo && (memo->count || memo->total_ns) ? find_wait(tid) : NULL;
-	struct pk_site *site = element(&sites, settings.off_cpu_site);
-	struct scratch *scratch = wait && site ? claim_scratch(settings.off_cpu_site, (struct ids){ 0, tid }) : NULL;
-
-	if (!scratch)
-		return 0;
-	struct pk_event *event = event_of(scratch);
-
-	if (event && restore_event(scratch, wait)) {
-		event->flags = PK_EVENT_SPAN | PK_EVENT_REPEATED;
-		event->repeats = __sync_lock_test_and_set(&memo->count, 0);
-		event->duration_ns = __sync_lock_test_and_set(&memo->total_ns, 0);
-		fill_values(scratch, event, &site->end_values, false);
-		pk_sink(scratch);
-	}
-	release_scratch(scratch);
-	return 0;
-}
-
 static __always_inline void end_wait(__u32 tid, __u64 now)
 {
-	struct pk_wait_memo *memo = find_wait_memo(tid);
+	struct pk_wait_memos *memos = find_wait_memos(tid);
 
-	if (!memo || !time_repeated_wait(memo, now, false))
+	if (!memos || !time_repeated_wait(memos, now, false))
 		pk_account_wait(tid, now, false);
 }
 
 static __always_inline void flush_wait(__u32 tid, __u64 now)
 {
-	struct pk_wait_memo *memo = find_wait_memo(tid);
+	struct pk_wait_memos *memos = find_wait_memos(tid);
 
-	if (memo) {
-		time_repeated_wait(memo, now, true);
-		pk_account_repeats(tid);
+	if (memos) {
+		time_repeated_wait(memos, now, true);
+		account_memos(tid, false);
 	}
-	/* A memo's first wait is under way, or has ended and must stay so. */
-	struct pk_span *wait = memo ? find_wait(tid) : NULL;
-
-	if (!wait || event_in(wait)->time_ns)
-		pk_account_wait(tid, now, true);
+	pk_account_wait(tid, now, true);
 }
 
 /* For the running thread. Gives whether the stages must run. */
-static __always_inline bool needs_new_wait(struct ids ids, __u64 now)
+static __always_inline bool needs_new_wait(__u32 tid, __u64 now)
 {
-	struct pk_wait_memo *memo = find_wait_memo(ids.tid);
-	bool is_exiting = bpf_get_current_task_btf()->flags & PF_EXITING;
+	struct pk_wait_memos *memos = find_wait_memos(tid);
+	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!memo)
-		return !is_exiting;
-	if (!is_exiting && repeat_wait(memo, now))
-		return false;
-	pk_account_repeats(ids.tid);
-	bpf_map_delete_elem(&wait_memos, &ids.tid);
-	drop_wait(ids.tid);
-	return !is_exiting;
+	if (!(task->flags & PF_EXITING))
+		return !memos || !repeat_wait(memos, task, now);
+	if (memos)
+		account_memos(tid, true);
+	return false;
 }
 
 /*
@@ -141,12 +110,15 @@ static __always_inline void switch_threads(__u64 *arguments)
 
 	if (next)
 		end_wait(next, now);
-	if (!hit.ids.tid || !in_scope(hit.ids) || !needs_new_wait(hit.ids, now) || !claim_hit(&hit, settings.off_cpu_site))
+	if (!hit.ids.tid || !in_scope(hit.ids) || !needs_new_wait(hit.ids.tid, now) || !claim_hit(&hit, settings.off_cpu_site))
 		return;
 	hit.scratch->switch_ns = now;
-	hit.scratch->wait_memo.log.read_count = hit.scratch->wait_memo.log.load_count = 0;
+	hit.scratch->load_log.read_count = hit.scratch->load_log.load_count = 0;
 	/* A thread that is preempted on its way to sleep stays runnable, whatever its state. */
 	note_sched(hit.scratch, (__u8)arguments[0] ? PK_RUNNABLE : sched_of_state(arguments[3]));
 	/* The innermost kernel frame of every wait is the scheduler's, which tells nothing. */
-	run_stages(&hit, PK_VARIANT_FULL, arguments, settings.stacks != PK_STACKS_LEAF);
+	run_stages_keeping_scratch(&hit, PK_VARIANT_FULL, arguments, settings.stacks != PK_STACKS_LEAF);
+	if (settings.repeats_waits)
+		make_wait_memo(hit.ids.tid, &hit.scratch->load_log, now);
+	release_scratch(hit.scratch);
 }

@@ -50,19 +50,24 @@ struct pk_look_control {
 
 /* See bpf/repeated_waits.h. */
 #define PK_MAX_LOGGED_LOADS 4
+#define PK_MEMOS_PER_THREAD 4
+
+struct pk_load_log {
+	__u32 read_count; /* of all reads of the thread's memory */
+	__u32 load_count; /* of those that gave a word */
+	struct pk_logged_load {
+		__u64 address, size, word;
+	} loads[PK_MAX_LOGGED_LOADS];
+};
 
 struct pk_wait_memo {
-	__u64 since_ns; /* of the repeated wait that is under way; else 0 */
+	__u64 until_ns, ip, faults;
 	__u64 count, total_ns; /* not yet in the totals */
-	__u64 until_ns;
-	struct pk_wait_place {
-		__u64 ip, faults;
-	} place;
-	struct {
-		__u32 read_count; /* of all reads of the thread's memory */
-		__u32 load_count; /* of those that gave a word */
-		struct pk_logged_load {
-			__u64 address, size, word;
-		} loads[PK_MAX_LOGGED_LOADS];
-	} log;
+	struct pk_load_log log;
+};
+
+struct pk_wait_memos {
+	__u64 since_ns; /* of the repeated wait that is under way; else 0 */
+	__u32 current, oldest;
+	struct pk_wait_memo each[PK_MEMOS_PER_THREAD];
 };

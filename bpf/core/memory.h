@@ -37,7 +37,7 @@ GLOBAL int pk_load(struct scratch *scratch, __u64 address, __u32 size, __u32 is_
 	if (failed)
 		scratch->memory.failed_address = address;
 	else if (settings.repeats_waits)
-		scratch->wait_memo.log.loads[scratch->wait_memo.log.load_count++ % PK_MAX_LOGGED_LOADS] =
+		scratch->load_log.loads[scratch->load_log.load_count++ % PK_MAX_LOGGED_LOADS] =
 			(struct pk_logged_load){ address, bytes, word };
 	scratch->memory.word = word;
 	return !failed;

@@ -122,7 +122,7 @@ struct scratch {
 	struct stack_scratch stack;
 	struct task_list_scratch task_list;
 	struct watch_scratch watch;
-	struct pk_wait_memo wait_memo; /* repeated_waits.h; core/memory.h logs its reads there */
+	struct pk_load_log load_log; /* core/memory.h, for repeated_waits.h */
 	struct steps_scratch steps;
 	struct pk_saved_arguments arguments; /* stages/entry_arguments.h */
 	__u64 padding[4]; /* keeps the next CPU's scratch off this one's cache lines */

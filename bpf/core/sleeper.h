@@ -50,7 +50,7 @@ static __always_inline void act_for_sleeper(struct scratch *scratch, struct task
 static __always_inline const void *user_memory(const struct scratch *scratch, __u64 address, __u64 size)
 {
 	if (settings.repeats_waits)
-		((struct scratch *)scratch)->wait_memo.log.read_count++;
+		((struct scratch *)scratch)->load_log.read_count++;
 	if (!is_for_sleeper(scratch))
 		return (const void *)address;
 	__u64 offset = address % PK_PAGE_SIZE;

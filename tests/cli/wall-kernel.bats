@@ -45,6 +45,18 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	done
 }
 
+@test "waits that repeat at one place are each counted once, under their own state" {
+	start_target "$SHIFTS" flicker
+	trace_target stateprof --wall --watch shift -i 50ms
+	while read -r _ state truth; do
+		seen=$(records row key.state off_cpu_count | sed -n "s/^$state //p" | tail -n 1)
+		((seen >= truth - 10 && seen <= truth + 10)) || fail "$state has $seen waits, not $truth"
+	done < <(grep ^TRUTH target)
+	start_target "$SHIFTS" mix 1 300
+	trace_target stateprof --wall -F 1999 --watch shift
+	expect_shares key.state "$(in_guest && echo 10 || echo 3)"
+}
+
 @test "a filter on duration keeps whole waits, even across intervals" {
 	start_target "$SHIFTS" stall
 	trace_target stateprof --wall --watch shift -f 'duration > 600ms && state != START' -i 100ms

@@ -74,11 +74,18 @@ static void note_waiter(void *context, const void *key, const void *span __attri
 		vec_push(&waiters->arena, &waiters->tids, wait->owner);
 }
 
-void sampling_flush_waits(int spans, int flush_program)
+static void note_repeating_waiter(void *context, const void *tid, const void *memos __attribute__((unused)))
+{
+	struct waiters *waiters = context;
+
+	vec_push(&waiters->arena, &waiters->tids, *(const uint32_t *)tid);
+}
+
+static void flush_threads_in(int map, void (*note)(void *, const void *, const void *), int flush_program)
 {
 	struct waiters waiters = { 0 };
 
-	(void)result_map_visit(spans, note_waiter, &waiters);
+	(void)result_map_visit(map, note, &waiters);
 	vec_each(tid, &waiters.tids) {
 		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = tid, .ctx_size_in = sizeof(*tid));
 
@@ -88,9 +95,17 @@ void sampling_flush_waits(int spans, int flush_program)
 	arena_free(&waiters.arena);
 }
 
+void sampling_flush_waits(int spans, int flush_program)
+{
+	flush_threads_in(spans, note_waiter, flush_program);
+}
+
 void sampling_flush(const struct attacher *attacher)
 {
+	const struct loader *loader = attacher->loader;
+
 	if (plan_times_waits(attacher->plan))
-		sampling_flush_waits(attacher->loader->maps.spans,
-				     attacher->loader->programs.shared[PROGRAM_FLUSH_WAIT]);
+		sampling_flush_waits(loader->maps.spans, loader->programs.shared[PROGRAM_FLUSH_WAIT]);
+	if (loader->settings.repeats_waits)
+		flush_threads_in(loader->maps.wait_memos, note_repeating_waiter, loader->programs.shared[PROGRAM_FLUSH_WAIT]);
 }

@@ -167,7 +167,7 @@ static void size_working_space(struct loader *loader)
 			   offsetof(struct pk_saved_arguments, words) + settings->saved_words * sizeof(uint64_t));
 	set_values(object->maps.zeros, 1,
 		   MAX(MAX(sizeof(struct pk_peeked) + settings->key_size, bpf_map__value_size(object->maps.threads)),
-		       MAX(sizeof(struct pk_image_biases), sizeof(struct pk_last_look))));
+		       MAX(sizeof(struct pk_image_biases), MAX(sizeof(struct pk_last_look), sizeof(struct pk_wait_memos)))));
 	if (settings->has_switch || settings->has_within || settings->has_marks || settings->has_phases)
 		set_entries(object->maps.threads, open);
 	if (settings->gate_reach == PK_GATE_PROCESS)
@@ -182,8 +182,10 @@ static void size_working_space(struct loader *loader)
 		set_entries(object->maps.image_biases, MAX_IMAGE_PROCESSES);
 	if (settings->has_spans || settings->has_off_cpu)
 		set_values(object->maps.spans, open_with_slack, sizeof(struct pk_span) + settings->record_size);
-	if (settings->repeats_waits)
-		set_entries(object->maps.wait_memos, open_with_slack);
+	if (settings->repeats_waits) {
+		set_entries(object->maps.wait_memos, open);
+		set_values(object->maps.memo_events, open * PK_MEMOS_PER_THREAD, bpf_map__value_size(object->maps.spans));
+	}
 	if (settings->has_looks) {
 		set_entries(object->maps.last_looks, open_with_slack);
 		set_entries(object->maps.look_buffer, PK_LOOK_PAGES);
@@ -297,7 +299,7 @@ static void note_descriptors(struct loader *loader)
 		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),   DESCRIPTOR(events),	 DESCRIPTOR(control_events),
 		DESCRIPTOR(scratches), DESCRIPTOR(spans),      DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
 		DESCRIPTOR(copies),    DESCRIPTOR(departures), DESCRIPTOR(peeked),	 DESCRIPTOR(stored_values),
-		DESCRIPTOR(otel_keys), DESCRIPTOR(look_buffer),
+		DESCRIPTOR(otel_keys), DESCRIPTOR(look_buffer), DESCRIPTOR(wait_memos),
 	};
 #undef DESCRIPTOR
 }

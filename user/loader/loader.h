@@ -16,7 +16,7 @@ struct maps {
 	int sites, fetches, tests, tokens, parts, images, syscalls, labels, scope;
 	int meta, totals, buckets, extremes, stacks, events, control_events;
 	int scratches, spans, image_biases, sleepers, copies, stored_values, otel_keys;
-	int departures, peeked, look_buffer;
+	int departures, peeked, look_buffer, wait_memos;
 };
 
 /* libbpf's descriptions of the maps that can be pinned. Before the load, each can be given a map that we made. */
