@@ -84,8 +84,8 @@ struct pk_python_text {
 struct pk_python_function {
 	struct pk_python_record head;
 	struct pk_python_text name, path;
-	/* Each has a word to spare, for the zeros that pad the text for hashing. The record ends with the path. */
-	__u8 name_bytes[PK_PYTHON_NAME_SIZE + 8], path_bytes[PK_PYTHON_PATH_SIZE + 8];
+	/* The record ends with the path's last byte. */
+	__u8 name_bytes[PK_PYTHON_NAME_SIZE], path_bytes[PK_PYTHON_PATH_SIZE];
 };
 
 enum pk_python_frame_kind {

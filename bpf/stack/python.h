@@ -144,6 +144,7 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 		return 0;
 	python->code = 0;
 	python->path = 0;
+	python->block_size = 0;
 	python->has_seen_entry = false;
 	python->is_whole = false;
 	python->hash = 1;

@@ -7,14 +7,39 @@
 #define MAX_LINE_TABLE_SIZE (128 * 1024)
 
 struct text_walk {
+	struct scratch *scratch;
 	struct python_scratch *python;
-	const __u8 *bytes;
+	__u64 *words;
 };
 
-static long hash_text_word(__u32 index, struct text_walk *walk)
+/* Reads a word of python->content. Bytes past its end are zeros. */
+static __always_inline bool read_content(struct scratch *scratch, struct python_scratch *python, __u32 index,
+					__u64 *word)
 {
-	__u64 word = *(const __u64 *)(walk->bytes + at_most(index, PK_PYTHON_PATH_SIZE / 8) * 8);
+	__u64 left = python->content_size - index * 8ULL;
 
+	python->content_is_unreadable = !read_constant(scratch, python, python->content + index * 8ULL, word);
+	if (python->content_is_unreadable)
+		return false;
+	if (left < 8)
+		*word &= (1ULL << left * 8) - 1;
+	return true;
+}
+
+static __always_inline void set_content(struct python_scratch *python, __u64 address, __u64 size)
+{
+	python->content = address;
+	python->content_size = size;
+	python->content_is_unreadable = false;
+}
+
+static long take_text_word(__u32 index, struct text_walk *walk)
+{
+	__u64 word;
+
+	if (!read_content(walk->scratch, walk->python, index, &word))
+		return 1;
+	walk->words[at_most(index, PK_PYTHON_PATH_SIZE / 8 - 1)] = word;
 	walk->python->text_hash = mix(walk->python->text_hash, word);
 	return 0;
 }
@@ -23,25 +48,25 @@ static long hash_text_word(__u32 index, struct text_walk *walk)
 static __always_inline bool read_text(struct scratch *scratch, struct python_scratch *python, __u64 string,
 				      struct pk_python_text *text, __u8 *bytes, const __u64 room)
 {
-	__u64 state = pk_python_word(scratch, string + PK_PYTHON_STRING_STATE_AT);
-	__u64 width = PK_PYTHON_STRING_WIDTH(state), size = pk_python_word(scratch, string + PK_PYTHON_SIZE_AT) * width;
+	__u64 length, state;
+
+	if (!read_constant(scratch, python, string + PK_PYTHON_SIZE_AT, &length) ||
+	    !read_constant(scratch, python, string + PK_PYTHON_STRING_STATE_AT, &state))
+		return false;
+	__u64 width = PK_PYTHON_STRING_WIDTH(state), size = length * width;
 	__u64 start =
 		string + (state & PK_PYTHON_STRING_IS_ASCII ? python->layout.ascii_text : python->layout.other_text);
+	__u64 skipped = size > room ? (size - room + 7) & -8ULL : 0;
 
-	if (!width)
-		return false;
 	/* An instance of a subclass of str has a pointer to its text. */
-	if (!(state & PK_PYTHON_STRING_IS_COMPACT))
-		start = pk_python_word(scratch, string + python->layout.other_text);
-	__u64 kept = at_most(size, room);
-
-	*(__u64 *)(bytes + kept / 8 * 8) = 0;
-	if (!read_python(scratch, bytes, kept, start + size - kept))
+	if (!width || (!(state & PK_PYTHON_STRING_IS_COMPACT) &&
+		       !read_constant(scratch, python, string + python->layout.other_text, &start)))
 		return false;
-	*text = (struct pk_python_text){ kept, width, size > kept };
+	set_content(python, start + skipped, size - skipped);
+	*text = (struct pk_python_text){ size - skipped, width, skipped > 0 };
 	python->text_hash = size * 8 + width;
-	bpf_loop((text->size + 7) / 8, hash_text_word, &(struct text_walk){ python, bytes }, 0);
-	return true;
+	bpf_loop((text->size + 7) / 8, take_text_word, &(struct text_walk){ scratch, python, (__u64 *)bytes }, 0);
+	return !python->content_is_unreadable;
 }
 
 GLOBAL int pk_read_python_name(struct scratch *scratch, struct python_scratch *python, __u64 string)
@@ -84,17 +109,18 @@ GLOBAL __u64 pk_take_python_function(struct scratch *scratch, struct python_scra
 	return function->head.id;
 }
 
-static long take_line_byte(__u32 index, struct python_walk *walk)
+/* The zeros that pad the last word start no entry. */
+static long take_line_word(__u32 index, struct python_walk *walk)
 {
-	struct python_scratch *python = walk->python;
+	__u64 word;
 
-	if (index % LINE_TABLE_BLOCK == 0 &&
-	    !read_python(walk->scratch, python->table_bytes, at_most(python->table_size - index, LINE_TABLE_BLOCK),
-			 python->table + index)) {
-		python->table_is_unreadable = true;
+	if (!read_content(walk->scratch, walk->python, index, &word))
 		return 1;
-	}
-	return pk_python_take_line_byte(&python->lines, python->table_bytes[index % LINE_TABLE_BLOCK]) ? 0 : 1;
+#pragma unroll
+	for (int shift = 0; shift < 64; shift += 8)
+		if (!pk_python_take_line_byte(&walk->python->lines, word >> shift & 0xff))
+			return 1;
+	return 0;
 }
 
 /* For the object in python->code_words. 0 if the instruction has no line; -1 if the table cannot be read. */
@@ -102,16 +128,15 @@ GLOBAL int pk_find_python_line(struct scratch *scratch, struct python_scratch *p
 {
 	if (!scratch || !python || !settings.has_python)
 		return -1;
-	__u64 table = FIELD(__u64, python->code_words, python->layout.line_table);
+	__u64 table = FIELD(__u64, python->code_words, python->layout.line_table), size;
 	struct python_walk walk = { scratch, python };
 
-	if (!read_python(scratch, &python->table_size, sizeof(python->table_size), table + PK_PYTHON_SIZE_AT))
+	if (!read_constant(scratch, python, table + PK_PYTHON_SIZE_AT, &size))
 		return -1;
-	python->table = table + PK_PYTHON_BYTES_AT;
-	python->table_is_unreadable = false;
+	set_content(python, table + PK_PYTHON_BYTES_AT, size);
 	python->lines =
 		(struct pk_python_line_reader){ .wanted = instruction,
 						.line = FIELD(__u32, python->code_words, python->layout.first_line) };
-	bpf_loop(at_most(python->table_size, MAX_LINE_TABLE_SIZE), take_line_byte, &walk, 0);
-	return python->table_is_unreadable ? -1 : (int)pk_python_line(&python->lines);
+	bpf_loop((at_most(size, MAX_LINE_TABLE_SIZE) + 7) / 8, take_line_word, &walk, 0);
+	return python->content_is_unreadable ? -1 : (int)pk_python_line(&python->lines);
 }

@@ -4,7 +4,7 @@
 #include "core/sleeper.h"
 #include "python_stack.h"
 
-#define LINE_TABLE_BLOCK 256
+#define BLOCK_WORDS 32
 #define CACHE_ENTRY_WORDS 4
 
 struct python_scratch {
@@ -25,11 +25,14 @@ struct python_scratch {
 	/* stack/python_code.h */
 	__u64 code, path; /* the objects that `function` and `path_hash` were last read from */
 	__u64 function_id, text_hash, path_hash;
-	__u64 table, table_size, table_is_unreadable;
+	__u64 content, content_size, content_is_unreadable; /* the text or the line table that is being read */
 	struct pk_python_line_reader lines;
 	struct pk_python_function function;
 	__u64 frame_words[PK_PYTHON_OBJECT_SIZE / 8], code_words[PK_PYTHON_OBJECT_SIZE / 8];
-	__u8 table_bytes[LINE_TABLE_BLOCK];
+
+	/* read_constant() */
+	__u64 block_start, block_size;
+	__u64 block[BLOCK_WORDS];
 };
 
 /* For bpf_loop(). */
@@ -58,6 +61,26 @@ GLOBAL __u64 pk_python_word(struct scratch *scratch, __u64 address)
 	__u64 word;
 
 	return scratch && settings.has_python && read_python(scratch, &word, sizeof(word), address) ? word : 0;
+}
+
+/*
+ * Reads an aligned word of an object that never changes. Each read of the target is slow, so this one takes a block,
+ * which mostly holds all of a name or a line table. It stops at the end of the page, as the next may not be there.
+ */
+static __always_inline bool read_constant(const struct scratch *scratch, struct python_scratch *python, __u64 address,
+					  __u64 *word)
+{
+	if (address - python->block_start >= python->block_size) {
+		__u64 size = at_most(PK_PAGE_SIZE - address % PK_PAGE_SIZE, sizeof(python->block));
+
+		python->block_start = address;
+		python->block_size = 0;
+		if (!read_python(scratch, python->block, size, address))
+			return false;
+		python->block_size = size;
+	}
+	*word = python->block[(address - python->block_start) / 8 % BLOCK_WORDS];
+	return true;
 }
 
 /* Of an object that has been copied. */
