@@ -114,6 +114,23 @@ struct pk_python_chunk {
 	struct pk_python_frame frames[PK_PYTHON_CHUNK_FRAMES]; /* innermost first */
 };
 
+/*
+ * A pin keeps its records in a hash map of these, under their ids. A longer record, which only a function's is, goes on
+ * under the next numbers.
+ */
+struct pk_python_piece {
+	__u64 words[sizeof(struct pk_python_chunk) / sizeof(__u64)];
+};
+
+#define PK_PYTHON_PIECES(size) (((size) + sizeof(struct pk_python_piece) - 1) / sizeof(struct pk_python_piece))
+
+union pk_python_any_record {
+	struct pk_python_record head;
+	struct pk_python_function function;
+	struct pk_python_link link;
+	struct pk_python_piece pieces[PK_PYTHON_PIECES(sizeof(struct pk_python_function))];
+};
+
 /* Finds an instruction's line in co_linetable. Set `wanted` and the code object's first `line`, and zero the rest. */
 struct pk_python_line_reader {
 	__u32 wanted, line;

@@ -8,8 +8,8 @@
  *
  * What an id stands for is sent once, through a ring of its own, and user/symbolize/python_stacks.c keeps it. A hash
  * map would not do. One that grows on demand can give only a few entries while interrupts are off, as in a sample, and
- * one that is preallocated would cost each trace tens of megabytes. In a pin nobody empties the ring, so it is a log
- * that every reader can read from its start.
+ * one that is preallocated takes 15 MiB. A pin has to use such a map all the same: it has no tracer to empty a ring,
+ * and the kernel does not let a reader with only read access map one.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ static __always_inline void send_chunk(struct python_scratch *python)
 	python->hash = mix(python->hash, chunk->is_cut);
 	chunk->head.id = python->hash;
 	chunk->head.kind = PK_PYTHON_CHUNK_RECORD;
-	send_once(&chunk->head, sizeof(*chunk));
+	SEND_ONCE(python, chunk, sizeof(*chunk));
 	chunk->inner = python->hash;
 	chunk->count = 0;
 }
@@ -137,6 +137,7 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 	const struct pk_python_file *file = &python_files.files[INTERPRETER_INDEX(found)];
 	struct python_walk walk = { scratch, python };
 
+	python->number = scratch->number;
 	python->layout = file->layout;
 	python->bias = INTERPRETER_BIAS(found);
 	python->runtime = python->bias + file->runtime;
@@ -160,12 +161,20 @@ GLOBAL __u64 pk_take_python_stack(struct scratch *scratch)
 	return python->hash;
 }
 
-/* For a pin: notes that the stack with this number has these Python frames, if `python` is not 0. */
-GLOBAL int pk_link_python_stack(__u64 stack, __u64 python)
+/* For a pin: notes that the stack with this number has the hit's Python frames, if it has any. */
+GLOBAL int pk_link_python_frames(struct scratch *scratch, __u64 stack)
 {
-	struct pk_python_link link = { { .id = stack, .kind = PK_PYTHON_LINK_RECORD }, python };
+	if (!scratch || !settings.has_python || !scratch->stack.python)
+		return 0;
+	struct python_scratch *python = element(&scratch_python, scratch->number);
 
-	if (settings.has_python && python)
-		send_once(&link.head, sizeof(link));
+	if (!python)
+		return 0;
+	python->record.link =
+		(struct pk_python_link){ { .id = stack, .kind = PK_PYTHON_LINK_RECORD }, scratch->stack.python };
+	SEND_ONCE(python, record.link, sizeof(python->record.link));
 	return 0;
 }
+
+/* Until stack.h calls the function above by its own name. */
+#define pk_link_python_stack(stack, python) pk_link_python_frames(scratch, stack)

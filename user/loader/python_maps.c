@@ -1,13 +1,15 @@
 #include "loader/python_maps.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "probekit.skel.h"
 
 #define LEAST_RING_SIZE (1U << 19)
 #define BURST_RING_SIZE (8U << 20)
-/* Room for some 20,000 different stacks of 30 frames. */
-#define LOG_SIZE (16U << 20)
+/* A stack of 30 frames takes five chunks and a link. */
+#define LEAST_PIECES 65536U
+#define PIECES_PER_KEY 8
 /* Half a second's samples wait in the ring, and a new stack of 100 frames takes 2 KiB. */
 #define BYTES_PER_HERTZ 1024
 
@@ -15,8 +17,6 @@ static uint32_t ring_size(const struct request *request, uint32_t cpu_count)
 {
 	uint32_t size = LEAST_RING_SIZE;
 
-	if (request->pin_folder)
-		return LOG_SIZE;
 	/* Hits and waits come in bursts, and only a clock's samples at a known rate. */
 	if (!request->sampled || !request->sampled->is_clock || request->wall)
 		return BURST_RING_SIZE;
@@ -31,7 +31,11 @@ void python_maps_prepare(struct probekit_bpf *object, const struct plan *plan, u
 
 	if (!plan->settings.has_python)
 		return;
-	bpf_map__set_max_entries(object->maps.python_records, ring_size(plan->request, cpu_count));
+	if (plan->request->pin_folder)
+		bpf_map__set_max_entries(object->maps.python_pieces,
+					 (uint32_t)MAX(LEAST_PIECES, plan->request->max_keys * PIECES_PER_KEY));
+	else
+		bpf_map__set_max_entries(object->maps.python_records, ring_size(plan->request, cpu_count));
 	bpf_map__set_max_entries(object->maps.python_cache, PK_PYTHON_CACHE_ENTRIES);
 	bpf_map__set_max_entries(object->maps.scratch_python, bpf_map__max_entries(object->maps.scratches));
 	files->page_size = (uint64_t)getpagesize();
@@ -43,8 +47,9 @@ struct python_maps python_maps_of(struct probekit_bpf *object, const struct plan
 {
 	if (!plan->settings.has_python)
 		return (struct python_maps){ 0 };
-	return (struct python_maps){ .files = &object->bss->python_files,
-				     .records = bpf_map__fd(object->maps.python_records),
-				     .records_size = bpf_map__max_entries(object->maps.python_records),
-				     .is_log = plan->request->pin_folder != NULL };
+	if (plan->request->pin_folder)
+		return (struct python_maps){ &object->bss->python_files, bpf_map__fd(object->maps.python_pieces),
+					     .is_pinned = true };
+	return (struct python_maps){ &object->bss->python_files, bpf_map__fd(object->maps.python_records),
+				     .ring_size = bpf_map__max_entries(object->maps.python_records) };
 }

@@ -175,7 +175,7 @@ void plan_python(struct plan *plan, struct targets *targets)
 	if (plan->settings.stacks == PK_STACKS_NONE || request->python == PYTHON_OFF)
 		return;
 	search_scope(&search, request);
-	/* A pin's log of frames is large, and stays for as long as the pin does. So a mere chance is not enough. */
+	/* A pin's map of frames is large, and stays for as long as the pin does. So a mere chance is not enough. */
 	bool expects_more = request->python == PYTHON_ON || (search.may_start_python && !request->pin_folder);
 
 	if (expects_more)

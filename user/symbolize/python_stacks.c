@@ -73,8 +73,8 @@ void python_stacks_add(struct python_stacks *stacks, const void *record, size_t 
 	else if (head->kind == PK_PYTHON_CHUNK_RECORD && size == sizeof(*chunk) &&
 		 chunk->count <= PK_PYTHON_CHUNK_FRAMES)
 		keep_record(stacks, &stacks->chunks, head, size);
-	else if (head->kind == PK_PYTHON_LINK_RECORD && size == sizeof(struct pk_python_link))
-		keep_record(stacks, &stacks->links, head, size);
+	else if (head->kind == PK_PYTHON_LINK_RECORD && size >= sizeof(struct pk_python_link))
+		keep_record(stacks, &stacks->links, head, sizeof(struct pk_python_link));
 }
 
 static void take_record(void *stacks, const void *record, size_t size)
@@ -91,17 +91,30 @@ void python_stacks_receive(struct python_stacks *stacks)
 void python_stacks_open(struct python_stacks *stacks, const struct python_maps *maps, bool declined)
 {
 	stacks->modules->names.python = declined ? PYTHON_IS_DECLINED : PYTHON_IS_UNEXPECTED;
-	if (!maps->records_size)
+	if (!maps->ring_size && !maps->is_pinned)
 		return;
-	stacks->ring = (maps->is_log ? ring_open_log : ring_open)(maps->records, maps->records_size);
-	stacks->is_pinned = maps->is_log;
-	if (!stacks->ring) {
-		log_warning("%s; stacks will lack Python frames", error_text());
+	stacks->maps = *maps;
+	if (maps->ring_size && !(stacks->ring = ring_open(maps->records, maps->ring_size))) {
+		log_warning("%.*s; stacks will lack Python frames", first_line_length(error_text()), error_text());
 		stacks->modules->names.python = PYTHON_IS_DECLINED;
 		return;
 	}
 	stacks->modules->names.python = PYTHON_IS_TAKEN;
 	stacks->modules->python.shared = maps->files;
+}
+
+static void fetch_from_pin(struct python_stacks *stacks, uint64_t id)
+{
+	union pk_python_any_record record;
+	size_t count = 0;
+
+	while (count < COUNT_OF(record.pieces) &&
+	       result_map_find(stacks->maps.records, &(uint64_t){ id + count }, &record.pieces[count])) {
+		count++;
+		if (record.head.kind != PK_PYTHON_FUNCTION_RECORD)
+			break;
+	}
+	python_stacks_add(stacks, &record, count * sizeof(*record.pieces));
 }
 
 /*
@@ -110,6 +123,8 @@ void python_stacks_open(struct python_stacks *stacks, const struct python_maps *
  */
 static const void *find_record(struct python_stacks *stacks, const struct hashmap *kept, uint64_t id)
 {
+	if (stacks->maps.is_pinned && !hashmap_get(kept, &id, sizeof(id)))
+		fetch_from_pin(stacks, id);
 	const void *record = hashmap_get(kept, &id, sizeof(id));
 
 	for (unsigned try = 0; !record && stacks->ring && ring_has_more(stacks->ring) && try < MAX_TRIES; try++) {
@@ -140,8 +155,8 @@ void python_stacks_free(struct python_stacks *stacks)
 static void warn_of_loss(const struct python_stacks *stacks)
 {
 	log_warning("some stacks lack their Python frames, as %s",
-		    stacks->is_pinned ? "the pin has no room for more; remove it and pin it again"
-				      : "there were too many new ones; lower -F, or add a filter");
+		    stacks->maps.is_pinned ? "the pin has no room for more; pin it again with a larger --max-keys"
+					   : "there were too many new ones; lower -F, or add a filter");
 }
 
 /* Lists the stack's frames in `steps`, innermost first. False if a part of it never came. */
@@ -302,7 +317,7 @@ static void warn_if_frames_are_missing(const struct python_stacks *stacks, const
 	if (evaluators > native->starts_in_evaluator)
 		log_warning("some stacks show " PYTHON_EVALUATOR " in place of Python frames: they were taken before "
 			    "the interpreter was noticed, or as its thread began or ended%s",
-			    stacks->is_pinned ? ", or after the pin's room for them was used up" : "");
+			    stacks->maps.is_pinned ? ", or after the pin's room for them was used up" : "");
 }
 
 const struct stack *python_stacks_merge(struct python_stacks *stacks, const struct native_stack *native, uint64_t id)

@@ -8,8 +8,8 @@
 /* Set `modules`, and leave the rest zero. */
 struct python_stacks {
 	struct modules *modules;
-	struct ring *ring; /* NULL if the trace takes no Python frames */
-	bool is_pinned;
+	struct python_maps maps;
+	struct ring *ring; /* NULL in a pin, and if the trace takes no Python frames */
 	struct arena arena;
 	struct hashmap functions, chunks, links, frames;
 	VEC(struct python_step) steps; /* of the stack that is being merged */
