@@ -371,7 +371,7 @@ struct result_map_models loader_result_map_models(const struct loader *loader)
 	const struct probekit_bpf *object = loader->skeleton;
 
 	return (struct result_map_models){ object->maps.meta, object->maps.totals, object->maps.buckets,
-					   object->maps.stacks, object->maps.python_records };
+					   object->maps.stacks, object->maps.python_pieces };
 }
 
 int loader_load(struct loader *loader)

@@ -10,8 +10,8 @@
 struct python_maps {
 	struct pk_python_files *files; /* NULL for a reader of a pin */
 	int records;
-	size_t records_size;
-	bool is_log; /* the records stay, for the readers of a pin */
+	size_t ring_size; /* of `records` */
+	bool is_pinned;	  /* `records` is then a hash map of pieces */
 };
 
 /* A map that the trace does not have is -1. */

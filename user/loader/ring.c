@@ -21,7 +21,7 @@
 #define FIRST_DATA_PAGE 2
 
 struct ring {
-	unsigned long *consumed, own_position;
+	unsigned long *consumed;
 	const unsigned long *produced;
 	const char *window;
 	size_t size, page_size, window_start, window_size;
@@ -34,7 +34,7 @@ static const char *map_window(const struct ring *ring, int flags)
 		    (off_t)(FIRST_DATA_PAGE * ring->page_size + ring->window_start));
 }
 
-static struct ring *open_reader(int map, size_t size, bool is_log)
+struct ring *ring_open(int map, size_t size)
 {
 	struct ring *ring = xcalloc(1, sizeof(*ring));
 	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
@@ -43,8 +43,7 @@ static struct ring *open_reader(int map, size_t size, bool is_log)
 	ring->size = size;
 	ring->window_size = MIN(2 * size, WINDOW_SIZE);
 	ring->page_size = (size_t)getpagesize();
-	ring->consumed =
-		is_log ? &ring->own_position : mmap(NULL, ring->page_size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+	ring->consumed = mmap(NULL, ring->page_size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
 	ring->produced = mmap(NULL, ring->page_size, PROT_READ, MAP_SHARED, map, (off_t)ring->page_size);
 	ring->window = map_window(ring, 0);
 	ring->waker = epoll_create1(EPOLL_CLOEXEC);
@@ -58,21 +57,11 @@ static struct ring *open_reader(int map, size_t size, bool is_log)
 	return ring;
 }
 
-struct ring *ring_open(int map, size_t size)
-{
-	return open_reader(map, size, false);
-}
-
-struct ring *ring_open_log(int map, size_t size)
-{
-	return open_reader(map, size, true);
-}
-
 void ring_close(struct ring *ring)
 {
 	if (!ring)
 		return;
-	if (ring->consumed != MAP_FAILED && ring->consumed != &ring->own_position)
+	if (ring->consumed != MAP_FAILED)
 		munmap(ring->consumed, ring->page_size);
 	if (ring->produced != MAP_FAILED)
 		munmap((void *)ring->produced, ring->page_size);

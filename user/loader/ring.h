@@ -14,8 +14,6 @@ typedef void ring_receiver(void *context, const void *record, size_t size);
 
 /* NULL, with an error. */
 struct ring *ring_open(int map, size_t size);
-/* For a ring that nobody empties. Each reader gets every record from the first, and needs only read access. */
-struct ring *ring_open_log(int map, size_t size);
 /* Takes NULL too. */
 void ring_close(struct ring *ring);
 /* An epoll descriptor that is readable once BPF has asked for a wake-up, and not merely while records wait. */

@@ -16,7 +16,7 @@ enum pin_kind {
 	PIN_TOTALS,
 	PIN_BUCKETS,
 	PIN_STACKS,
-	PIN_PYTHON, /* the log of Python frames: see include/python_stack.h */
+	PIN_PYTHON, /* the records of Python frames: see include/python_stack.h */
 	/* What a detached trace runs on: pinned as pk_NAME_ID, with the kernel's id of the object. */
 	PIN_LINK,
 	PIN_KPROBE,  /* a link that counts its misses */

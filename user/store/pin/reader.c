@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "loader/programs.h"
+#include "python_stack.h"
 
 #define MAX_READINGS 100
 #define WRITER_PAUSE_US 10000
@@ -115,16 +116,14 @@ static bool has_stacks(const struct schema *schema)
 }
 
 /* Most pins have none. */
-static int open_python_log(struct pinned *pinned)
+static int open_python_frames(struct pinned *pinned)
 {
-	int map = pin_folder_get(&pinned->folder, (struct pin_entry){ PIN_PYTHON, .name = pin_kind_name(PIN_PYTHON) });
+	struct python_maps *maps = &pinned->maps.python;
 
-	if (map < 0)
-		return map == -ENOENT ? 0 : fail_to_read(pinned, PIN_PYTHON, -map);
-	struct bpf_map_info info = pin_map_info(map);
-
-	pinned->maps.python = (struct python_maps){ .records = map, .records_size = info.max_entries, .is_log = true };
-	return info.type == BPF_MAP_TYPE_RINGBUF ? 0 : fail_to_read(pinned, PIN_PYTHON, EMEDIUMTYPE);
+	maps->is_pinned = faccessat(pinned->folder.fd, pin_kind_name(PIN_PYTHON), F_OK, 0) == 0;
+	return maps->is_pinned
+		       ? open_map(pinned, PIN_PYTHON, sizeof(uint64_t), sizeof(struct pk_python_piece), &maps->records)
+		       : 0;
 }
 
 int pinned_open_maps(struct pinned *pinned)
@@ -146,7 +145,7 @@ int pinned_open_maps(struct pinned *pinned)
 	if (!has_stacks(schema) && faccessat(pinned->folder.fd, pin_kind_name(PIN_STACKS), F_OK, 0))
 		return 0;
 	return open_map(pinned, PIN_STACKS, sizeof(uint64_t), sizeof(struct probekit_stack), &maps->stacks)
-		       ?: open_python_log(pinned);
+		       ?: open_python_frames(pinned);
 }
 
 static void close_if_open(int descriptor)
@@ -161,8 +160,8 @@ void pinned_close(struct pinned *pinned)
 	close_if_open(pinned->maps.totals);
 	close_if_open(pinned->maps.buckets);
 	close_if_open(pinned->maps.stacks);
-	if (pinned->maps.python.is_log)
-		close(pinned->maps.python.records);
+	if (pinned->maps.python.is_pinned)
+		close_if_open(pinned->maps.python.records);
 	pin_folder_close(&pinned->folder);
 	arena_free(&pinned->arena);
 	free(pinned->meta);
