@@ -69,13 +69,11 @@ static __always_inline void run_tracepoint(__u64 *context, const enum pk_variant
 		    ? !begin_hit_for(&hit, (__u32)blank, (struct task_struct *)kernel_word(context))
 		    : !begin_running_tasks_hit(&hit, (__u32)blank))
 		return;
-	bool has_record = blank & PK_TRACEPOINT_HAS_RECORD;
-
-	/* Reading past the last argument or field is harmless, and only a helper may. */
-	if (settings.kernel_arguments > has_record)
-		bpf_probe_read_kernel(hit.scratch->registers,
-				      at_most(settings.kernel_arguments, PK_KERNEL_ARGUMENTS) * sizeof(__u64), context);
-	if (has_record)
+#pragma unroll
+	for (int i = 0; i < PK_KERNEL_ARGUMENTS; i++)
+		if (blank >> PK_TRACEPOINT_WORDS_SHIFT >> i & 1)
+			hit.scratch->registers[i] = ((const volatile __u64 *)context)[i];
+	if (blank & PK_TRACEPOINT_HAS_RECORD)
 		hit.scratch->registers[0] = (__u64)context;
 	hit.scratch->registers[TRACED_FUNCTION] = 0;
 	hit.scratch->depth = TRACEPOINT_DEPTH;

@@ -13,3 +13,5 @@
 #define PK_TRACEPOINT_FOR_WOKEN_TASK (1ULL << 33)
 /* It can fire while one of our own programs holds a lock. */
 #define PK_TRACEPOINT_UNDER_LOCK (1ULL << 34)
+/* From here up, a bit for each word of the argument that the site reads. The kernel refuses a read past its end. */
+#define PK_TRACEPOINT_WORDS_SHIFT 40

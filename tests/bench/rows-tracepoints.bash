@@ -35,8 +35,8 @@ row_tracepoint() {
 	done
 	ratio ns probekit bpftrace 1
 	ratio ns probekit perf 1
-	ratio ns probekit-filter bpftrace-filter
-	ratio ns probekit-filter perf-filter
+	ratio ns probekit-filter bpftrace-filter 1
+	ratio ns probekit-filter perf-filter 1
 }
 
 # A peer that drops events spares its target their cost, so each gets a buffer that holds them all.

@@ -61,11 +61,11 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 
 @test "a detached pin goes on counting" {
 	start_target "$TASKS" calls 7
-	detach functrace signal:signal_generate syscalls:sys_enter_close rawtracepoint:sched_process_fork --by sig
+	detach functrace signal:signal_deliver syscalls:sys_enter_close rawtracepoint:sched_process_fork --by sig
 	release_target
 	await "$TARGET"
 	show_json
-	expect_records row 'probe key count' 'signal:signal_generate 10 7' 'syscalls:sys_enter_close null 7' \
+	expect_records row 'probe key count' 'signal:signal_deliver 10 7' 'syscalls:sys_enter_close null 7' \
 		'sched_process_fork null 3'
 	inside 0 tracepin remove "$DIR"
 	expect_no_pins

@@ -11,9 +11,9 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 		trace_command functrace "$probe" -c -- "$TASKS" calls 5
 		expect_counts 'syscalls:sys_enter_close 5'
 	done
-	trace_command sdttrace 'signal:*' 'forks=rawtracepoint:sched_process_f*' --exclude t:signal:signal_deliver -c \
+	trace_command sdttrace 'signal:*' 'forks=rawtracepoint:sched_process_fo*' --exclude t:signal:signal_generate -c \
 		-- "$TASKS" calls 5
-	expect_counts 'signal:signal_generate 5' 'forks 3'
+	expect_counts 'signal:signal_deliver 5' 'forks 3'
 }
 
 @test "a marker wins the bare spelling, and not the others" {
@@ -29,6 +29,13 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 	expect_match out 'rawtracepoint:sched_process_fork +\(struct task_struct \*parent, struct task_struct \*child\)'
 	exits 0 sdttrace -l 't:signal:*deliver' --format json
 	expect_equal "$(jq -r '.args[]? | "\(.name) \(.type)"' out | head -n 2)" $'sig int\nerrno int'
+}
+
+# The kernel refuses a program that could read past the end of a record. These have records of many lengths.
+@test "a glob's fields can all be read" {
+	trace_command functrace 't:sched:sched_process_*' 't:signal:*' 't:task:*' 'rawtracepoint:signal_*' -- "$TASKS" calls
+	expect_no_text err warning
+	expect_no_text out null
 }
 
 @test "completion offers groups and names" {

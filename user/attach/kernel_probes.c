@@ -230,6 +230,7 @@ static int check_kprobe_multi(const struct choice *choice, const target_list *ta
 {
 	const struct plan *plan = choice->attacher->plan;
 	bool pairs_returns =
+		plan->settings.saved_words ||
 		has_return_with_role(plan, targets, PK_ROLE_SPAN_END | PK_ROLE_WITHIN_LEAVE | PK_ROLE_PHASE_END);
 	bool unwinds_returns = plan->settings.stacks != PK_STACKS_NONE &&
 			       has_return_with_role(plan, targets, PK_ROLE_EVENT | PK_ROLE_SPAN_START);

@@ -25,7 +25,8 @@
 
 static uint64_t blank_for(const struct tracepoint_site *placed, bool has_record)
 {
-	return placed->site | (has_record ? PK_TRACEPOINT_HAS_RECORD : 0) |
+	return placed->site | (uint64_t)placed->words << PK_TRACEPOINT_WORDS_SHIFT |
+	       (has_record ? PK_TRACEPOINT_HAS_RECORD : 0) |
 	       (placed->is_for_woken_task ? PK_TRACEPOINT_FOR_WOKEN_TASK : 0) |
 	       (tracepoint_may_fire_under_lock(placed->tracepoint) ? PK_TRACEPOINT_UNDER_LOCK : 0);
 }

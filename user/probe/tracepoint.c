@@ -235,6 +235,10 @@ static int place(struct placement *placement, uint32_t number)
 				     sites->plan->request->match.count,
 	};
 
+	placed.words = sites->drafts.items[number].registers & ((1U << PK_KERNEL_ARGUMENTS) - 1);
+	/* For a record, register 0 is its address and not its first word. */
+	if (placed.route == ROUTE_PERF_EVENT)
+		placed.words &= ~1U;
 	warn_of_namesakes(sites, &placed);
 	sites->plan->settings.has_subjects |= placed.is_for_woken_task;
 	vec_push(sites->arena, &sites->plan->tracepoints, placed);

@@ -1,6 +1,7 @@
 #include "probe/tracepoint_fields.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "lang/c_types.h"
@@ -16,13 +17,16 @@ static struct location in_memory(uint64_t offset)
 	return (struct location){ .kind = LOCATION_MEMORY, .base = 0, .index = NO_REGISTER, .offset = (int64_t)offset };
 }
 
-/* Register 0 points to the record, and register N holds its word N, which spares a read for each number. */
-static struct location locate_in_record(const struct event_field *field)
+/* Register 0 points to the record. Register N holds its word N, if that is whole, which spares a call for each number.
+ */
+static struct location locate_in_record(const struct event_format *format, const struct event_field *field)
 {
+	const struct event_field *last = &format->fields.items[format->fields.count - 1];
+	uint32_t words = MIN((last->offset + last->size) / WORD_SIZE, PK_KERNEL_ARGUMENTS);
 	bool is_number = field->type->kind != TYPE_ARRAY || field->storage != FIELD_IN_PLACE;
 	uint32_t word = field->offset / WORD_SIZE, byte = field->offset % WORD_SIZE;
 
-	if (!is_number || !word || word >= PK_KERNEL_ARGUMENTS || byte + field->size > WORD_SIZE)
+	if (!is_number || !word || word >= words || byte + field->size > WORD_SIZE)
 		return in_memory(field->offset);
 	struct location location = location_in_register((uint8_t)word, NULL);
 
@@ -104,7 +108,7 @@ static struct argument argument_of(struct finder *finder, const struct tracepoin
 	} else if (tracepoint_wakes_task(tracepoint)) {
 		argument.location = locate_in_woken_task(finder, field);
 	} else {
-		argument.location = locate_in_record(field);
+		argument.location = locate_in_record(&tracepoint->format, field);
 		argument.is_dynamic = field->storage != FIELD_IN_PLACE;
 		argument.dynamic_offset = field->storage == FIELD_REL_LOC ? (uint16_t)(field->offset + field->size) : 0;
 	}
@@ -162,7 +166,9 @@ void declare_syscall_number(struct finder *finder, const struct point *point, ar
 
 	if (!field)
 		return;
-	struct argument number = { .name = field->name, .type = field->type, .location = locate_in_record(field) };
+	struct argument number = { .name = field->name,
+				   .type = field->type,
+				   .location = locate_in_record(&tracepoint->format, field) };
 
 	if (tracepoint->syscall_number != NOT_A_SYSCALL) {
 		number.location = location_in_register(NO_REGISTER, NULL);
