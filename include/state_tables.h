@@ -48,8 +48,8 @@ struct pk_state_settings {
 	__u8 follows_goroutines;	 /* with marks, phases and gates */
 	__u8 needs_otel_keys;
 	__u32 variable_count, tag_count, go_count, otel_count;
-	__u32 tag_length;	 /* a longer value is cut */
-	__u32 stored_text_set;	 /* the labels for the classifier's tables of strings */
+	__u32 tag_length;			 /* a longer value is cut */
+	__u32 stored_text_set;			 /* the labels for the classifier's tables of strings */
 	__u32 variables[PROBEKIT_MAX_VARIABLES]; /* the fetches of their addresses, or PK_NO_FETCH */
 	__u32 padding;
 	struct pk_tag tags[PK_MAX_TAGS];

@@ -21,7 +21,8 @@ static __always_inline __u64 go_depth(const struct scratch *scratch)
 	return scratch->registers[REG_SP] + GO_DEPTH_BASE - top;
 }
 
-/* Where a depth is now. Gives 0 for one of Go's, unless the thread is on its goroutine's stack, which then cannot move. */
+/* Where a depth is now. Gives 0 for one of Go's, unless the thread is on its goroutine's stack, which then cannot move.
+ */
 static __always_inline __u64 address_of_depth(const struct scratch *scratch, __u64 depth)
 {
 	if (depth < GO_DEPTH_BASE / 2)

@@ -25,12 +25,12 @@ struct phase {
 
 struct thread {
 	struct pk_gate gate;
-	__u64 goroutine_id;    /* Go reuses a `g`, but gives it a new id */
-	__u64 within_depth;    /* of the outermost call; 0 when outside */
-	__u64 within_function; /* its site's address */
-	__u64 within_caller;   /* in Go: its caller's frame pointer, down from the stack's top */
+	__u64 goroutine_id;	    /* Go reuses a `g`, but gives it a new id */
+	__u64 within_depth;	    /* of the outermost call; 0 when outside */
+	__u64 within_function;	    /* its site's address */
+	__u64 within_caller;	    /* in Go: its caller's frame pointer, down from the stack's top */
 	__u32 within_caller_return; /* in Go: the low half of its caller's return address */
-	__u32 within_return;   /* the low half of its return address */
+	__u32 within_return;	    /* the low half of its return address */
 	__u8 within_is_kernel, switched_by_kernel;
 	__u16 phase_count;
 	__u32 phases_dropped; /* open, but nested too deeply to be kept */

@@ -86,8 +86,12 @@ static __always_inline bool pass_within(struct scratch *scratch, const struct pk
 		thread->within_depth = scratch->depth;
 		thread->within_return = is_kernel ? 0 : return_address_at(address_of_depth(scratch, scratch->depth));
 		if (is_in_goroutine(scratch)) {
-			thread->within_caller = scratch->goroutine.stack_high - scratch->registers[REG_FP];
-			thread->within_caller_return = return_address_of_frame(scratch->registers[REG_FP]);
+			__u64 caller = scratch->registers[REG_FP];
+			bool is_on_stack =
+				caller >= scratch->goroutine.stack_low && caller < scratch->goroutine.stack_high;
+
+			thread->within_caller = scratch->goroutine.stack_high - caller;
+			thread->within_caller_return = is_on_stack ? return_address_of_frame(caller) : 0;
 		}
 		thread->within_function = site->address;
 		thread->within_is_kernel = is_kernel;
@@ -148,9 +152,9 @@ static long climb_go_frame(__u32 step __attribute__((unused)), struct go_frame_w
 }
 
 /*
- * After a recovered panic, later frames can leave the old return address as it was. But Go has frame pointers. While the
- * call lasts, its caller's frame keeps its own return address, and they lead to the call's frame, or straight to its
- * caller's if it has none.
+ * After a recovered panic, later frames can leave the old return address as it was. But Go has frame pointers. While
+ * the call lasts, its caller's frame keeps its own return address, and they lead to the call's frame, or straight to
+ * its caller's if it has none.
  */
 GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 caller_from_top, __u32 caller_return)
 {
@@ -171,8 +175,8 @@ GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 call
 }
 
 /*
- * A longjmp, an exception or a panic leaves the function without returning. Then the stack is shallower than its frame, or a
- * later call has put another return address there.
+ * A longjmp, an exception or a panic leaves the function without returning. Then the stack is shallower than its frame,
+ * or a later call has put another return address there.
  */
 static __always_inline bool has_escaped(struct scratch *scratch, const struct thread *thread)
 {

@@ -138,7 +138,7 @@ static __always_inline void append_verdict(struct scratch *scratch, struct pk_ev
 		pk_append_number(scratch, space->verdict, false, part->label_set, false);
 	} else if (!space || space->verdict != PROBEKIT_HAS_TEXT) {
 		append_word(event, !space || space->verdict != PROBEKIT_NONE);
-	} else if (space->sample.stored_text) {
+	} else if (space->sample.stored_text && !space->sample.state[0]) {
 		struct pk_label_key key = { settings.state.stored_text_set, space->sample.stored_text };
 		const char *text = bpf_map_lookup_elem(&labels, &key);
 

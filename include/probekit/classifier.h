@@ -32,9 +32,9 @@
 #define PROBEKIT_MAX_STATE_LENGTH 127 /* a longer text is cut, and ends in "..." */
 
 /* A classifier returns one of these, or a number from 0 up, which --labels can name. */
-#define PROBEKIT_UNKNOWN (-1) /* something could not be read */
-#define PROBEKIT_NONE (-2)    /* the thread has no state */
-#define PROBEKIT_HAS_TEXT (-3)    /* the state is the string in sample->state */
+#define PROBEKIT_UNKNOWN (-1)  /* something could not be read */
+#define PROBEKIT_NONE (-2)     /* the thread has no state */
+#define PROBEKIT_HAS_TEXT (-3) /* the state is the string in sample->state */
 
 struct probekit_sample {
 	unsigned int pid, tid;	    /* as the tracer sees them */
@@ -86,7 +86,9 @@ struct probekit_variable_record {
 
 /* The same where its name is no C identifier, such as "app::Server::load" or "pool.c:count". */
 #define PROBEKIT_VARIABLE_NAMED(alias, text)                                                                           \
-	enum { probekit_index_##alias = __COUNTER__ };                                                                 \
+	enum {                                                                                                         \
+		probekit_index_##alias = __COUNTER__                                                                   \
+	};                                                                                                             \
 	_Static_assert(probekit_index_##alias < PROBEKIT_MAX_VARIABLES, "too many variables");                         \
 	PROBEKIT_IN_SECTION(PROBEKIT_VARIABLES_SECTION)                                                                \
 	const struct probekit_variable_record probekit_variable_##alias = { probekit_index_##alias, text }
@@ -110,6 +112,7 @@ struct probekit_variable_record {
 /* Return this for a state that is a string of the classifier's: a literal, or one on its stack or in a map. */
 PROBEKIT_INLINE int probekit_state(struct probekit_sample *sample, const char *text)
 {
+	sample->stored_text = 0;
 	/* BPF does not relocate a table of pointers to strings. The tracer fills one with numbers that it can name. */
 	if (PROBEKIT_READ_KERNEL_STRING(sample->state, sizeof(sample->state), text) < 0) {
 		sample->stored_text = (unsigned long)text;
@@ -132,6 +135,7 @@ PROBEKIT_INLINE int probekit_state_from(struct probekit_sample *sample, const vo
 	    probekit_read_string(sample->state, length + 1, address) < 0)
 		return PROBEKIT_UNKNOWN;
 	sample->state[length] = '\0';
+	sample->stored_text = 0;
 	return PROBEKIT_HAS_TEXT;
 }
 

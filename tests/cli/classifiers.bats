@@ -51,6 +51,15 @@ line_of() {
 	expect_waits PARSE PLAN EXECUTE
 }
 
+@test "every kind of source can be in one trace, with gates, stacks and waits" {
+	start_target "$TENANTS/tenants" serve
+	trace_target stateprof -x "$LX/tagged" --classifier "$LX/NAME.o" --tag tenant,trace_id --watch stage \
+		--mark arg0@uprobe:main.begin --phase busy=uprobe:main.begin,uprobe:main.end --within uprobe:main.inside \
+		--wall -g -F 1999 --by tid
+	records row key >keys
+	expect_match keys 'unknown/none/none/unknown/[0-9]+/busy'
+}
+
 @test "the verifier's rejection is shown at the source line" {
 	expect_refused DEREFERENCE "$(line_of DEREFERENCE)" 'return *(int *)' 'invalid mem access'
 	expect_refused OVERRUN "$(line_of OVERRUN)" 'probekit_read(sample'
@@ -101,6 +110,16 @@ line_of() {
 			"$LX/$program" hits
 		expect_records row 'key count' 'none 1' 'PARSE 1' 'PLAN 2' 'EXECUTE 5'
 	done
+}
+
+# bats test_tags=host
+@test "a packaged server is classified by the variables that it exports" {
+	start_postgres
+	start_tracer sdttrace -p "$POSTMASTER" usdt:postgresql:query__start --classifier "$LX/POSTGRES.o" --by state \
+		--format json
+	sql 'SELECT 1' 'SELECT 2' 'VACUUM pg_am' >/dev/null
+	stop_tracer
+	expect_records row 'key count' 'SELECT 2' 'VACUUM 1'
 }
 
 # bats test_tags=host

@@ -28,7 +28,8 @@ static void only_the_documented_helpers_are_allowed(void **state)
 		bool is_listed = helper >= 0 && helper < (int)COUNT_OF(names) && strstr(listed, names[helper]);
 
 		if (is_allowed((struct bpf_insn){ BPF_JMP | BPF_CALL, .imm = helper }) != is_listed)
-			fail_msg("helper %d is %s", helper, is_listed ? "listed, but refused" : "allowed, but not listed");
+			fail_msg("helper %d is %s", helper,
+				 is_listed ? "listed, but refused" : "allowed, but not listed");
 	}
 }
 

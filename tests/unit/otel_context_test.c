@@ -6,7 +6,8 @@
 
 /* A ProcessContext, as protobuf encodes it. Each piece starts with its field's tag and its length. */
 #define SCHEMA "\x12\x26\x0a\x1athreadlocal.schema_version\x12\x08\x0a\x06tls_v1"
-#define KEY_MAP "\x12\x37\x0a\x1dthreadlocal.attribute_key_map\x12\x16\x2a\x14\x0a\x08\x0a\x06region\x0a\x08\x0a\x06tenant"
+#define KEY_MAP                                                                                                        \
+	"\x12\x37\x0a\x1dthreadlocal.attribute_key_map\x12\x16\x2a\x14\x0a\x08\x0a\x06region\x0a\x08\x0a\x06tenant"
 /* A varint, 8 bytes, a string and 4 bytes, in fields that a later version might add. */
 #define LATER_FIELDS "\x18\xac\x02\x21--------\x2a\x02--\x35----"
 

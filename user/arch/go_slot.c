@@ -21,7 +21,8 @@ static struct tls_offset_load read_x86_64(const uint8_t code[GO_SLOT_CODE_SIZE],
 	if (memcmp(code, "\x48\xc7\xc1", 3) == 0) /* mov $OFFSET, %rcx */
 		return (struct tls_offset_load){ BASE_THREAD, .offset = number_at(code + 3) };
 	if (memcmp(code, "\x48\x8b\x0d", 3) == 0) /* mov SLOT(%rip), %rcx */
-		return (struct tls_offset_load){ BASE_TLS_GOT_OFFSET, .got_address = address + 7 + number_at(code + 3) };
+		return (struct tls_offset_load){ BASE_TLS_GOT_OFFSET,
+						 .got_address = address + 7 + number_at(code + 3) };
 	return (struct tls_offset_load){ .relative_to = BASE_NONE };
 }
 
@@ -39,13 +40,12 @@ static struct tls_offset_load read_arm64(const uint8_t code[GO_SLOT_CODE_SIZE], 
 		if ((first & 0xffe0001f) == 0xd280001b) /* movz */
 			return (struct tls_offset_load){ BASE_THREAD, .offset = first >> 5 & 0xffff };
 		if ((first & 0xffe0001f) == 0xd2a0001b && (second & 0xffe0001f) == 0xf280001b) /* movz; movk */
-			return (struct tls_offset_load){ BASE_THREAD,
-							 .offset = (first >> 5 & 0xffff) << 16 | (second >> 5 & 0xffff) };
+			return (struct tls_offset_load){ BASE_THREAD, .offset = (first >> 5 & 0xffff) << 16 |
+										(second >> 5 & 0xffff) };
 		if ((first & 0x9f00001f) == 0x9000001b && (second & 0xffc003ff) == 0xf940037b) /* adrp; ldr */
-			return (struct tls_offset_load){
-				BASE_TLS_GOT_OFFSET,
-				.got_address = arm64_page_load_address(address + i * sizeof(*words), first, second)
-			};
+			return (struct tls_offset_load){ BASE_TLS_GOT_OFFSET,
+							 .got_address = arm64_page_load_address(
+								 address + i * sizeof(*words), first, second) };
 	}
 	return (struct tls_offset_load){ .relative_to = BASE_NONE };
 }

@@ -1,4 +1,5 @@
-/* Where Go's runtime keeps each thread's running `g`. The linker chooses that, so it is read from the runtime's code. */
+/* Where Go's runtime keeps each thread's running `g`. The linker chooses that, so it is read from the runtime's code.
+ */
 #pragma once
 
 #include "arch/arch.h"

@@ -7,5 +7,6 @@
 
 /* For a process that may have no such records. */
 void otel_keys_look(const struct loader *loader, pid_t pid);
-/* For one that BPF may have asked about. It gets an answer even if that is "unknown", so that it does not wait again. */
+/* For one that BPF may have asked about. It gets an answer even if that is "unknown", so that it does not wait again.
+ */
 void otel_keys_answer(const struct loader *loader, pid_t pid);

@@ -74,7 +74,7 @@ static const struct classifier_line *find_failed_line(const struct trial *trial,
 static bool is_complaint(const char *line)
 {
 	static const char *const others[] = { "processed ", "verification time", "stack depth", "Func#", "Validating",
-					      "from ",	    "caller:",		 "callee:",	"frame",  "func#" };
+					      "from ",	    "caller:",		 "callee:",	"frame", "func#" };
 
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		if (text_starts_with(line, others[i]))
@@ -108,9 +108,10 @@ static int explain_rejection(const struct trial *trial, char *text, struct arena
 	for (size_t i = log.count > LOG_LINES_SHOWN ? log.count - LOG_LINES_SHOWN : 0; i < log.count; i++)
 		log_verbose("verifier: %s", log.items[i]);
 	if (is_about_stack)
-		return fail_input_hint("keep large buffers in a map, and inline its functions",
-				       "%s needs more than the 256 bytes of stack, or the 4 nested calls, that it may have",
-				       trial->path);
+		return fail_input_hint(
+			"keep large buffers in a map, and inline its functions",
+			"%s needs more than the 256 bytes of stack, or the 4 nested calls, that it may have",
+			trial->path);
 	const struct classifier_line *line = find_failed_line(trial, &log);
 
 	if (line) {
@@ -166,7 +167,8 @@ int classifier_load(const struct plan *plan, const struct btf *btf, struct progr
 		size_t start = classifier_join(template, &classifier, btf, programs->arena);
 
 		if (text_equals(template->name, TRIAL_NAME) &&
-		    try_classifier(&(struct trial){ plan->classifier->path, &classifier, template, start, programs->btf }))
+		    try_classifier(
+			    &(struct trial){ plan->classifier->path, &classifier, template, start, programs->btf }))
 			return -1;
 	}
 	return 0;

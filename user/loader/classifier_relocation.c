@@ -104,14 +104,16 @@ static int check_maps(const char *path)
 					  : MAP_ENTRY_OVERHEAD + (double)bpf_map__key_size(map);
 
 		if (!is_plain_storage(type) || (bpf_map__map_flags(map) & ~ALLOWED_MAP_FLAGS))
-			return fail_input_hint("it may have arrays, hashes and LRU hashes, also per CPU",
-					       "%s has the map %s, of type %s with flags %#x, which a classifier may not",
-					       path, bpf_map__name(map), libbpf_bpf_map_type_str(type) ?: "unknown",
-					       bpf_map__map_flags(map));
+			return fail_input_hint(
+				"it may have arrays, hashes and LRU hashes, also per CPU",
+				"%s has the map %s, of type %s with flags %#x, which a classifier may not", path,
+				bpf_map__name(map), libbpf_bpf_map_type_str(type) ?: "unknown",
+				bpf_map__map_flags(map));
 		if (bpf_map__pin_path(map))
 			return fail_input_hint("a classifier's maps end with the trace: remove `pinning`",
 					       "%s has the pinned map %s", path, bpf_map__name(map));
-		size += bpf_map__max_entries(map) * (overhead + copies * roundup((uint64_t)bpf_map__value_size(map), 8));
+		size += bpf_map__max_entries(map) *
+			(overhead + copies * roundup((uint64_t)bpf_map__value_size(map), 8));
 		count++;
 	}
 	if (count > MAX_CLASSIFIER_MAPS || size > MAX_MAPS_SIZE)
@@ -236,7 +238,8 @@ static int run_child(const struct classifier_file *file, const char *btf_path, s
 	while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
 		continue;
 	if (!outcome->is_done)
-		return fail_input_hint("compile it again", "%s is damaged: libbpf could not get through it", file->path);
+		return fail_input_hint("compile it again", "%s is damaged: libbpf could not get through it",
+				       file->path);
 	if (!outcome->status)
 		return 0;
 	outcome->error[sizeof(outcome->error) - 1] = '\0';

@@ -13,11 +13,8 @@
 #define MAX_STATE_PARTS 80
 
 static plan_source *const planners[] = {
-	[STATE_WATCH] = plan_watch,
-	[STATE_MARK] = plan_mark,
-	[STATE_PHASES] = plan_phases,
-	[STATE_CLASSIFIER] = plan_classifier,
-	[STATE_TAG] = plan_tag,
+	[STATE_WATCH] = plan_watch,	      [STATE_MARK] = plan_mark, [STATE_PHASES] = plan_phases,
+	[STATE_CLASSIFIER] = plan_classifier, [STATE_TAG] = plan_tag,
 };
 
 static int plan_without_sources(struct state_context *context)

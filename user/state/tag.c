@@ -50,7 +50,8 @@ static int find_carriers(struct state_context *context, const char *key)
 	if (targets_searched(&context->finder->targets, &searched))
 		return -1;
 	if (!searched.count)
-		return fail_input_hint("say which with -p PID, -x FILE or -- COMMAND", "--tag %s names no program", key);
+		return fail_input_hint("say which with -p PID, -x FILE or -- COMMAND", "--tag %s names no program",
+				       key);
 	vec_each(file, &searched)
 		file_list_add_once(context->finder->arena, &files, *file);
 	vec_each(file, &files) {

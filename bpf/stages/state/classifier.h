@@ -12,8 +12,8 @@
 #define FOR_CLASSIFIER static __noinline __attribute__((used))
 
 /*
- * A classifier's reads are not given the scratch, so these go by the running task. Unless they are volatile, clang splits
- * them into variables whose BTF Linux 6.1 refuses.
+ * A classifier's reads are not given the scratch, so these go by the running task. Unless they are volatile, clang
+ * splits them into variables whose BTF Linux 6.1 refuses.
  */
 static volatile struct {
 	__u64 task;

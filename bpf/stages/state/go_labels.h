@@ -38,7 +38,7 @@ GLOBAL int pk_check_go_label(struct scratch *scratch, __u64 key, __u64 value)
 	__builtin_memset(space->key, 0, sizeof(space->key));
 	if (!read_bytes(scratch, space->key, at_most(tag->length, sizeof(space->key)), space->value.address))
 		return TAG_UNREADABLE;
-	/* Unrolled, clang 19 loads every word first, and keeps them all on the stack. */
+		/* Unrolled, clang 19 loads every word first, and keeps them all on the stack. */
 #pragma clang loop unroll(disable)
 	for (__u32 i = 0; i < sizeof(space->key) / sizeof(__u64); i++)
 		difference |= space->key[i] ^ tag->key[i];

@@ -90,7 +90,8 @@ static __always_inline void ask_for_otel_keys(const struct scratch *scratch, str
 	bpf_ringbuf_submit(message, BPF_RB_FORCE_WAKEUP);
 }
 
-/* Whether the tracer has names to learn for this hit. A uprobe can wait for that, which happens once for each change. */
+/* Whether the tracer has names to learn for this hit. A uprobe can wait for that, which happens once for each change.
+ */
 GLOBAL int pk_awaits_otel_keys(struct scratch *scratch)
 {
 	if (!scratch || !settings.state.needs_otel_keys || control.is_detached || control.holds_are_off)

@@ -6,8 +6,8 @@
 enum tag_search {
 	TAG_NONE,
 	TAG_UNREADABLE,
-	TAG_FOUND, /* its value is in the target, at `value` */
-	TAG_ID,	   /* its value is the first `value.length` bytes of `id` */
+	TAG_FOUND,     /* its value is in the target, at `value` */
+	TAG_ID,	       /* its value is the first `value.length` bytes of `id` */
 	TAG_NO_WRITER, /* the process has no file that we know to write OpenTelemetry's records */
 };
 

@@ -13,7 +13,7 @@
 
 #define MAX_FILE_SIZE (32 << 20)
 #define MAX_SECTIONS 256
-#define MAX_TEXTS 4000 /* their numbers must not be readable addresses, so they stay within the first page */
+#define MAX_TEXTS 4000		  /* their numbers must not be readable addresses, so they stay within the first page */
 #define RELOCATE_64_BIT_ADDRESS 2 /* R_BPF_64_ABS64 */
 
 #define COMPILE_HINT "compile one with: clang -O2 -g -target bpf -c FILE.bpf.c"
@@ -146,9 +146,18 @@ static bool is_code(const char *name)
 /* libbpf makes nothing of these, or only maps, which are checked when it has read their definitions. */
 static bool is_allowed(const char *name)
 {
-	static const char *const others[] = { ".maps",	 "license",	  ".BTF",	     ".BTF.ext",
-					      ".symtab", ".strtab",	  ".shstrtab",	     ".comment",
-					      "version", ".llvm_addrsig", ".note.GNU-stack", PROBEKIT_VERSION_SECTION,
+	static const char *const others[] = { ".maps",
+					      "license",
+					      ".BTF",
+					      ".BTF.ext",
+					      ".symtab",
+					      ".strtab",
+					      ".shstrtab",
+					      ".comment",
+					      "version",
+					      ".llvm_addrsig",
+					      ".note.GNU-stack",
+					      PROBEKIT_VERSION_SECTION,
 					      PROBEKIT_VARIABLES_SECTION };
 
 	for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -256,8 +265,8 @@ static int number_text(const struct reader *reader, const Elf64_Shdr *data, cons
 				       "%s has a pointer in its data, which BPF does not relocate", file->path);
 	if (file->texts.count == MAX_TEXTS || strnlen(text, PROBEKIT_MAX_STATE_LENGTH + 1) > PROBEKIT_MAX_STATE_LENGTH)
 		return fail_input_hint("use an array of char arrays",
-				       "%s has pointers to more than %d strings, or to one of over %d bytes", file->path,
-				       MAX_TEXTS, PROBEKIT_MAX_STATE_LENGTH);
+				       "%s has pointers to more than %d strings, or to one of over %d bytes",
+				       file->path, MAX_TEXTS, PROBEKIT_MAX_STATE_LENGTH);
 	vec_push(reader->arena, &file->texts, arena_strdup(reader->arena, text));
 	word = file->texts.count;
 	memcpy(contents(reader, data) + relocation->r_offset, &word, sizeof(word));

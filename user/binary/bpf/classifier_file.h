@@ -8,7 +8,8 @@
 
 struct classifier_file {
 	const char *path;
-	char *bytes; /* the object. Each pointer in its data has been replaced by its string's number in `texts`, from 1 */
+	char *bytes; /* the object. Each pointer in its data has been replaced by its string's number in `texts`, from 1
+		      */
 	size_t size;
 	string_list texts;
 	const char *variables[PROBEKIT_MAX_VARIABLES]; /* NULL where an index is not used */
