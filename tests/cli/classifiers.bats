@@ -53,9 +53,9 @@ line_of() {
 
 @test "every kind of source can be in one trace, with gates, stacks and waits" {
 	start_target "$TENANTS/tenants" serve
-	trace_target stateprof -x "$LX/tagged" --classifier "$LX/NAME.o" --tag tenant,trace_id --watch stage \
-		--mark arg0@uprobe:main.begin --phase busy=uprobe:main.begin,uprobe:main.end --within uprobe:main.inside \
-		--wall -g -F 1999 --by tid
+	trace_target stateprof -x "$LX/tagged" -x "$TENANTS/tenants" --classifier "$LX/NAME.o" --tag tenant,trace_id \
+		--watch stage --mark arg0@uprobe:main.begin --phase busy=uprobe:main.begin,uprobe:main.end \
+		--within uprobe:main.inside --wall -g -F 1999
 	records row key >keys
 	expect_match keys 'unknown/none/none/unknown/[0-9]+/busy'
 }

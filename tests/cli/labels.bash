@@ -4,22 +4,24 @@
 LX=$BUILD/fixtures/labels
 TENANTS=$LX
 
-# expect_shares PROFILE: each stage's share in that JSON is within 2 points of its share in the lines "TRUTH STAGE AMOUNT"
-# of the file `target`, or of $TRUTH.
+# expect_shares PROFILE [TRUTH]: each stage's share in that JSON is within 2 points of its share in the lines
+# "TRUTH STAGE NANOSECONDS" of the file `target`, or of another profile.
 expect_shares() {
-	local word stage amount all=0 all_true=0 error
+	local word stage amount all=0 all_true=0 error limit=20
 	local -A truth measured
 	while read -r word stage amount; do
 		[ "$word" != TRUTH ] || truth[$stage]=$amount all_true=$((all_true + amount))
-	done <"${TRUTH:-target}"
+	done <"${2:-target}"
 	while read -r amount stage; do
 		measured[$stage]=$amount all=$((all + amount))
 	done < <("$FX/pick" "$1" row time_ns key)
 	# What Go's scheduler and profiler do is no stage's, and costs much under emulation.
 	all=$((all - ${measured[none]:-0}))
+	# On a loaded machine Go's profiler loses samples, which can all be of one stage.
+	[ -z "${2:-}" ] || ((all_true >= all)) || limit=$((limit + 1000 * (all - all_true) / all))
 	for stage in PARSE PLAN EXECUTE; do
 		error=$((1000 * ${measured[$stage]:-0} / all - 1000 * truth[$stage] / all_true))
-		((${error#-} <= 20)) || fail "$stage is off by $error in 1000:" "$(cat "$1" "${TRUTH:-target}")" || return
+		((${error#-} <= limit)) || fail "$stage is off by $error in 1000:" "$(cat "$1" "${2:-target}")" || return
 	done
 	((${measured[none]:-0} < all / 4)) || fail "too much was in no stage:" "$(cat "$1")"
 }
@@ -94,12 +96,12 @@ expect_goroutine_gates() {
 	expect_records row 'key count' {{1..8},{11..18},{21..28}}' 3'
 }
 
-# expect_agrees_with_pprof KIND: with the `go` on the PATH.
+# expect_agrees_with_pprof KIND
 expect_agrees_with_pprof() {
 	start_target "$TENANTS/$1" spin own.pprof
 	profile_spin --tag tenant
 	expect_shares out
 	go tool pprof -tags -unit=ns own.pprof >tags 2>/dev/null
 	sed -En 's/^ *([0-9]+)[.0-9]*ns .*: (PARSE|PLAN|EXECUTE)$/TRUTH \2 \1/p' tags >pprof-truth
-	TRUTH=pprof-truth expect_shares out
+	expect_shares out pprof-truth
 }

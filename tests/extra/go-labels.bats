@@ -14,9 +14,9 @@ BATS_TEST_TIMEOUT=900
 check_go() {
 	local folder=$COMPILERS/$1
 	[ -x "$folder/bin/go" ] || micromamba create -q -y -p "$folder" --override-channels -c conda-forge "go-nocgo=$1"
-	export TENANTS=$T PATH=$folder/bin:$PATH GOCACHE=$COMPILERS/build-cache
-	"$TOP/tests/fixtures/labels/build-tenants" "$TENANTS"
-	expect_text <(go version "$TENANTS/tenants") "go$1"
+	export TENANTS=$T
+	PATH=$folder/bin:$PATH GOCACHE=$COMPILERS/build-cache "$TOP/tests/fixtures/labels/build-tenants" "$TENANTS"
+	expect_text <("$folder/bin/go" version "$TENANTS/tenants") "go$1"
 	expect_go_labels tenants tenants-cgo tenants-pie
 	expect_goroutine_state tenants
 	expect_goroutine_gates
