@@ -60,7 +60,9 @@ static void print_key(const struct probekit_meta *meta, const struct probekit_ke
 	if (head->other)
 		printf("[other]");
 	else if (head->unreadable >> column & 1)
-		printf("[unreadable]");
+		printf(head->negative >> column & 1 ? "[null]" : "[unreadable]");
+	else if (probe->key_styles[column] == PROBEKIT_FIELDS)
+		printf("[struct]"); /* enum probekit_node says how to take it apart */
 	else if (probe->key_styles[column] == PROBEKIT_TEXT)
 		print_text(stdout, field, key->size);
 	else if (head->negative >> column & 1)

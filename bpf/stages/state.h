@@ -115,6 +115,10 @@ static __always_inline int append_watch(struct scratch *scratch, struct pk_event
 	append(event, part->field);
 	int length = pk_fetch(scratch, fetch);
 
+	if (length == PK_NULL_TEXT) {
+		append_word(event, false);
+		return 0;
+	}
 	if (length < 0) {
 		if (part->later_fields)
 			event->size = start;

@@ -21,7 +21,7 @@ GLOBAL int pk_set_mark(struct scratch *scratch, struct pk_site *site)
 	int length = pk_fetch(scratch, fetch);
 
 	if (length < 0) {
-		mark->state = MARK_UNREADABLE;
+		mark->state = length == PK_NULL_TEXT ? MARK_NONE : MARK_UNREADABLE;
 	} else if (settings.mark_text_size && (fetch->flags & PK_FETCH_TEXT)) {
 		bpf_probe_read_kernel_str(mark_text(thread, copy), at_most(length, settings.mark_text_size - 1) + 1,
 					  text_at(event, event->size));
