@@ -37,6 +37,12 @@ static __always_inline int copy_plain_text(struct scratch *scratch, const struct
 	return length;
 }
 
+/* The setting lets the loader drop a converter that no fetch uses. */
+static __always_inline bool is_converter(__u32 converter, const enum pk_converter which)
+{
+	return converter == which && (settings.converters & which);
+}
+
 /*
  * The text's address is in scratch->fetch.word. Leaves it just past the end of the event, and gives its length, -1 or
  * PK_NULL_TEXT. Without `converts`, the converters are not compiled in.
@@ -50,18 +56,17 @@ static __always_inline int fetch_text(struct scratch *scratch, struct pk_fetch *
 	/* An empty string of Go or C++ often has no address. */
 	if (!scratch->fetch.word && counted && (fetch->text_flags & PK_TEXT_MAY_BE_NULL))
 		return PK_NULL_TEXT;
-	switch (converts && settings.converters ? pk_converter_of(fetch->form) : 0) {
-	case PK_CONVERTS_HEX:
+	__u32 converter = converts && settings.converters ? pk_converter_of(fetch->form) : 0;
+
+	if (is_converter(converter, PK_CONVERTS_HEX))
 		return pk_copy_hex(scratch, fetch, counted);
-	case PK_CONVERTS_STRINGS:
+	if (is_converter(converter, PK_CONVERTS_STRINGS))
 		return pk_copy_strings(scratch, fetch, counted);
-	case PK_CONVERTS_WIDE:
+	if (is_converter(converter, PK_CONVERTS_WIDE))
 		return pk_copy_wide(scratch, fetch, counted);
-	case PK_CONVERTS_ADDRESS:
+	if (is_converter(converter, PK_CONVERTS_ADDRESS))
 		return pk_copy_ip_address(scratch, fetch);
-	case PK_CONVERTS_SQL:
+	if (is_converter(converter, PK_CONVERTS_SQL))
 		return pk_copy_sql(scratch, fetch, counted);
-	default:
-		return copy_plain_text(scratch, fetch, counted);
-	}
+	return converter ? -1 : copy_plain_text(scratch, fetch, counted);
 }
