@@ -11,6 +11,7 @@ static const struct function_syntax functions[] = {
 	{ "ntohs", .gives_text = false },
 	{ "ntohl", .gives_text = false },
 	{ "ntohll", .gives_text = false },
+	{ "after", .gives_text = false },
 };
 
 const struct function_syntax *function_syntax_of(const char *name)

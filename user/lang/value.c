@@ -11,6 +11,11 @@ bool value_uses(const struct value_spec *value, enum value_source source)
 			 value_uses(value->operands[1], source));
 }
 
+bool value_is_after(const struct value_spec *value)
+{
+	return value->source == VALUE_CALL && text_equals(value->name, "after");
+}
+
 bool value_is_text(const struct value_spec *value)
 {
 	return value->is_string || value->source == VALUE_COMM || value->source == VALUE_STATE;

@@ -110,6 +110,8 @@ const struct value_spec *value_reparse(const struct value_spec *value, bool is_v
 
 /* Whether the value or any part of it has this source. */
 bool value_uses(const struct value_spec *value, enum value_source source);
+/* Whether it is a call of after(), which is read at a span's end. */
+bool value_is_after(const struct value_spec *value);
 /* Whether it is text whatever the types turn out to be, and whether it is with some types. */
 bool value_is_text(const struct value_spec *value);
 bool value_may_be_text(const struct value_spec *value);

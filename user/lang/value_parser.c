@@ -104,11 +104,27 @@ static int parse_length(struct scanner *scanner, struct value_spec *call)
 	return 0;
 }
 
+/* Text cannot be an operand, so after(str(V,N)) becomes str(after(V),after(N)). */
+static struct value_spec *add_text_after(struct scanner *scanner, const char *start, struct value_spec after)
+{
+	struct value_spec text = *after.operands[0];
+
+	for (size_t i = 0; i < MAX_OPERANDS && text.operands[i] && !(i && text.length); i++) {
+		after.operands[0] = text.operands[i];
+		text.operands[i] = add_node(scanner, start, start, after);
+		if (!text.operands[i])
+			return NULL;
+	}
+	return add_node(scanner, start, start, text);
+}
+
 /* str(comm) is just comm, and sql(str(V,N)) is sql(V,N). */
 static struct value_spec *add_call(struct scanner *scanner, const char *start, struct value_spec call)
 {
 	struct value_spec first = *call.operands[0];
 
+	if (value_is_after(&call) && first.is_string)
+		return add_text_after(scanner, start, call);
 	if (text_equals(call.name, "sql") && !call.operands[1] && first.source == VALUE_CALL && text_equals(first.name, "str")) {
 		first.name = call.name;
 		return add_node(scanner, start, start, first);

@@ -5,6 +5,21 @@
 #include "value/network.h"
 #include "value/text.h"
 
+/* Nothing in after(V) is taken from the span's start, even where another value has the same words. */
+static int evaluate_at_end(struct evaluation *evaluation, const struct value_spec *call, struct access *result)
+{
+	const struct value_scope scope = evaluation->scope;
+
+	if (!scope.point || !scope.point->kind->declare_arguments || !(scope.carried || scope.point->is_return))
+		return fail_input_hint("trace a function with --span, or use uretprobe: or fexit:",
+				       "after() is read at a return, or at the end of a span");
+	evaluation->scope.carried = &(carried_list){ 0 };
+	int failed = evaluate(evaluation, call->operands[0], result);
+
+	evaluation->scope.carried = scope.carried;
+	return failed;
+}
+
 static const struct function {
 	const char *name;
 	int (*read)(struct evaluation *, const struct value_spec *, struct access *);
@@ -33,6 +48,8 @@ int evaluate_call(struct evaluation *evaluation, const struct value_spec *call, 
 {
 	const struct function *function = function_of(call);
 
+	if (value_is_after(call))
+		return evaluate_at_end(evaluation, call, result);
 	if (!function)
 		return fail_input("there is no function %s()", call->name);
 	if (evaluate(evaluation, call->operands[0], result))

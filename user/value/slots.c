@@ -35,9 +35,15 @@ static bool result_comes_at_end(const struct request *request)
 	return !request->ends.count;
 }
 
+static bool uses_after(const struct value_spec *value)
+{
+	return value && (value_is_after(value) || uses_after(value->operands[0]) || uses_after(value->operands[1]));
+}
+
 bool value_comes_at_end(const struct request *request, const struct value_spec *value)
 {
-	return value_uses(value, VALUE_DURATION) || (value_uses(value, VALUE_RETVAL) && result_comes_at_end(request));
+	return value_uses(value, VALUE_DURATION) || uses_after(value) ||
+	       (value_uses(value, VALUE_RETVAL) && result_comes_at_end(request));
 }
 
 static bool is_constant(const struct value_spec *value)
@@ -58,7 +64,7 @@ int slots_carry(struct slots *slots, const struct value_spec *value)
 {
 	const struct request *request = slots->plan->request;
 
-	if (!value_comes_at_end(request, value))
+	if (!value_comes_at_end(request, value) || value_is_after(value))
 		return 0;
 	for (size_t i = 0; i < MAX_OPERANDS; i++) {
 		const struct value_spec *part = value->operands[i];
