@@ -92,7 +92,7 @@ struct pk_fetch {
 	__u8 length_from; /* an operand that counts the text's bytes, or PK_NO_OPERAND */
 	__u8 length_is_signed;
 	__u8 form, text_flags, field, element; /* see text_forms.h */
-	__u8 may_be_errno; /* a kernel pointer, which is negative only from -4095 to -1 */
+	__u8 may_be_errno;		       /* a kernel pointer, which is negative only from -4095 to -1 */
 };
 
 #define PK_INLINE static inline __attribute__((always_inline))

@@ -42,9 +42,9 @@ static inline __attribute__((always_inline)) unsigned pk_converter_of(unsigned f
 
 /* pk_fetch.text_flags */
 enum pk_text_flag {
-	PK_TEXT_MAY_BE_NULL = 1 << 0, /* the address is a pointer's value, so 0 is NULL and no failed read */
+	PK_TEXT_MAY_BE_NULL = 1 << 0,	   /* the address is a pointer's value, so 0 is NULL and no failed read */
 	PK_TEXT_HAS_EXACT_LENGTH = 1 << 1, /* a zero byte before the last hides the rest */
-	PK_TEXT_MAY_BE_BINARY = 1 << 2, /* it may hide the rest, so the tracer warns, but marks no cut */
+	PK_TEXT_MAY_BE_BINARY = 1 << 2,	   /* it may hide the rest, so the tracer warns, but marks no cut */
 };
 
 /* In place of a text's length. */

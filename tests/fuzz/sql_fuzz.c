@@ -1,4 +1,5 @@
-/* The lexer that BPF runs, compiled for user space. It must end, stay in its buffers, and never lengthen a statement. */
+/* The lexer that BPF runs, compiled for user space. It must end, stay in its buffers, and never lengthen a statement.
+ */
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -24,7 +25,9 @@ static void shorten(const char *statement, size_t size, enum sql_dialect dialect
 
 	sql_begin(&lexer, dialect);
 	for (enum sql_outcome outcome = SQL_GOES_ON; outcome == SQL_GOES_ON || outcome == SQL_MISREAD;) {
-		struct sql_step step = { &lexer, { &lexer.shape, text, ROOM }, statement + at_most(at, size), 0, at >= size };
+		struct sql_step step = {
+			&lexer, { &lexer.shape, text, ROOM }, statement + at_most(at, size), 0, at >= size
+		};
 
 		outcome = sql_take_step(&step);
 		at += step.used;

@@ -51,8 +51,8 @@ static struct outcome prune(int map, uint8_t setting, struct bpf_insn between)
 	uint32_t last_start = functions[template.function_count - 1].insn_off;
 
 	assert_int_equal(functions[template.function_count - 1].type_id, 3);
-	return (struct outcome){ template.length, template.function_count, last_start, code[5].src_reg == BPF_PSEUDO_CALL,
-				 7 + code[6].imm == (int)last_start };
+	return (struct outcome){ template.length, template.function_count, last_start,
+				 code[5].src_reg == BPF_PSEUDO_CALL, 7 + code[6].imm == (int)last_start };
 }
 
 static void expect_kept(struct outcome outcome, bool is_kept)
@@ -79,7 +79,8 @@ static void what_is_not_known_keeps_the_function(void **state)
 	expect_kept(prune(OTHER_MAP, 0, NOTHING), true);
 	expect_kept(prune(SETTINGS_MAP, 0, STEP(BPF_JMP | BPF_CALL, .imm = BPF_FUNC_ktime_get_ns)), true);
 	expect_kept(prune(SETTINGS_MAP, 0, STEP(BPF_ALU64 | BPF_OR | BPF_X, BPF_REG_1, .src_reg = BPF_REG_2)), true);
-	expect_kept(prune(SETTINGS_MAP, 0, STEP(BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_2, BPF_REG_1, .imm = BPF_XCHG)), true);
+	expect_kept(prune(SETTINGS_MAP, 0, STEP(BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_2, BPF_REG_1, .imm = BPF_XCHG)),
+		    true);
 }
 
 int main(void)

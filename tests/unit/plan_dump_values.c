@@ -86,7 +86,8 @@ void dump_fetch(FILE *out, const struct plan *plan, const struct pk_fetch *fetch
 		fprintf(out, ", cut at %u", fetch->max_length);
 	if (fetch->form) {
 		fputs(", as", out);
-		dump_choice(out, "string hex strings utf-16 utf-32 ipv4-number ipv4 ipv6 sockaddr sql postgresql mysql", fetch->form);
+		dump_choice(out, "string hex strings utf-16 utf-32 ipv4-number ipv4 ipv6 sockaddr sql postgresql mysql",
+			    fetch->form);
 	}
 	if (fetch->field) {
 		fputs(", a", out);

@@ -30,7 +30,7 @@ struct location {
 	bool index_is_signed; /* with index_bytes: arm64's sxtw */
 	bool address_is_32_bit;
 	bool uses_musl; /* whose table of TLS blocks is not laid out as glibc's */
-	uint8_t shift; /* the bits to drop from a computed value: 8 for %ah */
+	uint8_t shift;	/* the bits to drop from a computed value: 8 for %ah */
 	int64_t offset;
 	uint64_t got_address;
 	const char *text; /* for people: the operand, or why the value is unavailable */

@@ -85,7 +85,8 @@ void type_note_name(struct type *type, const char *name)
 {
 	type->is_wide_char |=
 		text_equals(name, "wchar_t") || text_equals(name, "char16_t") || text_equals(name, "char32_t");
-	type->is_big_endian |= text_equals(name, "__be16") || text_equals(name, "__be32") || text_equals(name, "__be64");
+	type->is_big_endian |=
+		text_equals(name, "__be16") || text_equals(name, "__be32") || text_equals(name, "__be64");
 }
 
 static void list_members(struct type *type, uint64_t bit_offset, int depth, struct arena *arena, member_list *members)

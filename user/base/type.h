@@ -55,12 +55,12 @@ struct type {
 	const char *name; /* as it was declared: "size_t", "struct file *" */
 	uint64_t size;
 	bool is_signed;
-	bool is_assumed; /* nothing describes the value, so it is taken to fill its register */
-	bool is_wide_char;  /* wchar_t, char16_t or char32_t: a pointer to it, or an array of it, is a string */
-	bool is_big_endian; /* such as the kernel's __be16 */
-	bool is_reference;  /* a pointer that stands for its target, in C++ or Rust */
-	bool is_ip_address; /* it is shown as ntop() gives it */
-	bool is_flags;	    /* its enumerators are masks */
+	bool is_assumed;     /* nothing describes the value, so it is taken to fill its register */
+	bool is_wide_char;   /* wchar_t, char16_t or char32_t: a pointer to it, or an array of it, is a string */
+	bool is_big_endian;  /* such as the kernel's __be16 */
+	bool is_reference;   /* a pointer that stands for its target, in C++ or Rust */
+	bool is_ip_address;  /* it is shown as ntop() gives it */
+	bool is_flags;	     /* its enumerators are masks */
 	bool is_kernel_code; /* an address that is shown as its function's name */
 	label_list enumerators;
 

@@ -38,9 +38,9 @@ static struct value_spec *parse_unary(struct scanner *scanner, bool takes_suffix
 static int check_operand(struct scanner *scanner, const struct value_spec *node, const struct value_spec *operand)
 {
 	const char *name = built_in_name(operand->source), *start = scanner->whole + operand->start;
-	bool needs_pointer = operand == node->operands[0] &&
-			     (node->source == VALUE_FIELD || node->source == VALUE_INDEX ||
-			      node->source == VALUE_DEREFERENCE || node->is_string);
+	bool needs_pointer =
+		operand == node->operands[0] && (node->source == VALUE_FIELD || node->source == VALUE_INDEX ||
+						 node->source == VALUE_DEREFERENCE || node->is_string);
 
 	if (name && operand->source != VALUE_RETVAL && needs_pointer) {
 		(void)fail_at(scanner, start, "the built-in value %s is not a pointer or a struct", name);
@@ -125,7 +125,8 @@ static struct value_spec *add_call(struct scanner *scanner, const char *start, s
 
 	if (value_is_after(&call) && first.is_string)
 		return add_text_after(scanner, start, call);
-	if (text_equals(call.name, "sql") && !call.operands[1] && first.source == VALUE_CALL && text_equals(first.name, "str")) {
+	if (text_equals(call.name, "sql") && !call.operands[1] && first.source == VALUE_CALL &&
+	    text_equals(first.name, "str")) {
 		first.name = call.name;
 		return add_node(scanner, start, start, first);
 	}
@@ -251,7 +252,8 @@ static struct value_spec *add_suffix(struct scanner *scanner, const char *start,
 		return NULL;
 	if (!outer.cast.size && !outer.cast.is_hex)
 		return node;
-	if (node->cast.size || node->cast.is_hex || node->is_string || (node->source == VALUE_NUMBER && !scanner->is_variable))
+	if (node->cast.size || node->cast.is_hex || node->is_string ||
+	    (node->source == VALUE_NUMBER && !scanner->is_variable))
 		return add_node(scanner, start, start, outer);
 	node->cast = outer.cast;
 	return widen_text(scanner, start, node);
@@ -330,8 +332,9 @@ static struct value_spec *parse_value(struct scanner *scanner)
 
 	if (!node || !scan_text_suffix(scanner))
 		return node;
-	return add_call(scanner, start,
-			(struct value_spec){ .source = VALUE_CALL, .name = "str", .is_string = true, .operands = { node } });
+	return add_call(
+		scanner, start,
+		(struct value_spec){ .source = VALUE_CALL, .name = "str", .is_string = true, .operands = { node } });
 }
 
 /* In `0x601040:u32` and `*0x601040`, the number stands for the variable at that address. */

@@ -278,7 +278,8 @@ static const char *scan_type_words(struct scanner *scanner)
 			continue;
 		const char *start = skip_blanks(scanner->at);
 
-		if (!is_letter(*start) || is_digit(*start) || (word && !c_type_is_keyword(word) && !c_type_is_tag(word)))
+		if (!is_letter(*start) || is_digit(*start) ||
+		    (word && !c_type_is_keyword(word) && !c_type_is_tag(word)))
 			break;
 		scanner->at = skip_type_word(start);
 		word = arena_strndup(scanner->arena, start, scanner->at - start);

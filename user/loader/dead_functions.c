@@ -109,7 +109,8 @@ void remove_dead_functions(struct program_template *template, const struct const
 	struct function *functions = pruning.functions;
 
 	for (uint32_t i = count, end = (uint32_t) template->length; i--; end = functions[i].start)
-		functions[i] = (struct function){ *place_of(template->functions, template->function_size, i), .end = end };
+		functions[i] =
+			(struct function){ *place_of(template->functions, template->function_size, i), .end = end };
 	visit(&pruning, functions);
 	for (uint32_t i = 0; i < count; i++) {
 		functions[i].new_start = length;

@@ -44,7 +44,8 @@ static void reach(struct analysis *analysis, size_t at, const struct registers *
 	if (has_changed)
 		*before = *registers;
 	for (unsigned i = 0; analysis->is_live[at] && i < MAX_BPF_REG; i++) {
-		if (before->known[i] && (before->known[i] != registers->known[i] || before->values[i] != registers->values[i])) {
+		if (before->known[i] &&
+		    (before->known[i] != registers->known[i] || before->values[i] != registers->values[i])) {
 			before->known[i] = UNKNOWN;
 			has_changed = true;
 		}
@@ -167,8 +168,13 @@ static void follow(struct analysis *analysis, size_t at)
 
 void mark_live_code(const struct bpf_insn *code, size_t length, const struct constants *constants, bool *is_live)
 {
-	struct analysis analysis = { code, length, constants, is_live, xcalloc(length, sizeof(bool)),
-				     xcalloc(length, sizeof(struct registers)), 0 };
+	struct analysis analysis = { code,
+				     length,
+				     constants,
+				     is_live,
+				     xcalloc(length, sizeof(bool)),
+				     xcalloc(length, sizeof(struct registers)),
+				     0 };
 
 	memset(is_live, false, length);
 	reach(&analysis, 0, &(struct registers){ 0 });

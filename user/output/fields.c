@@ -200,7 +200,8 @@ static void put_slice(struct walk *walk, struct label node, int depth)
 
 static void put_node(struct walk *walk, struct label node, int depth)
 {
-	switch (depth > MAX_DEPTH || ++walk->visited > MAX_NODES ? PROBEKIT_NODE_OPAQUE : PROBEKIT_NODE_KIND(node.value)) {
+	switch (depth > MAX_DEPTH || ++walk->visited > MAX_NODES ? PROBEKIT_NODE_OPAQUE
+								 : PROBEKIT_NODE_KIND(node.value)) {
 	case PROBEKIT_NODE_NUMBER:
 		put_number(walk, node);
 		break;
@@ -232,7 +233,8 @@ struct cell cell_from_fields(const struct column *column, const char *bytes, siz
 	walk.last_node = walk.node + column->labels.count;
 	put_node(&walk, next_node(&walk), 0);
 	if (walk.was_any_read || !walk.has_fields) {
-		cell = cell_from_text(arena_strndup(arena, walk.text.data, walk.text.used), walk.text.used, walk.is_cut);
+		cell = cell_from_text(arena_strndup(arena, walk.text.data, walk.text.used), walk.text.used,
+				      walk.is_cut);
 		cell.style = PROBEKIT_FIELDS;
 	}
 	buffer_free(&walk.text);

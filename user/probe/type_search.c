@@ -78,7 +78,8 @@ int type_search_begin(struct finder *finder)
 {
 	finder->type_sources = arena_new(finder->arena, struct type_sources);
 	vec_each(path, &finder->request->type_files)
-		if (open_type_file(vec_push(finder->arena, &finder->type_sources->given, (struct type_file){ .path = *path })))
+		if (open_type_file(
+			    vec_push(finder->arena, &finder->type_sources->given, (struct type_file){ .path = *path })))
 			return -1;
 	return 0;
 }
@@ -109,7 +110,8 @@ static bool search_file(struct finder *finder, const struct type_file *file, str
 				       : btf_file_type_named(file->btf, query->name, finder->arena);
 
 	if (is_ambiguous)
-		found->error = arena_printf(finder->arena, "%s has several different types named %s", file->path, query->name);
+		found->error =
+			arena_printf(finder->arena, "%s has several different types named %s", file->path, query->name);
 	else if (type && size != query->pointer_size)
 		found->error = arena_printf(finder->arena, "%s is laid out for %u bits in %s, but the program has %u",
 					    query->name, 8 * size, file->path, 8 * query->pointer_size);
@@ -147,7 +149,8 @@ static bool search_program(struct finder *finder, struct type_answer *answer)
 	file_list files = program_files(finder, answer->query.file);
 
 	vec_each(file, &files) {
-		if (search_file(finder, &(struct type_file){ (*file)->elf->path, .info = debug_info_of((*file)->elf) }, answer)) {
+		if (search_file(finder, &(struct type_file){ (*file)->elf->path, .info = debug_info_of((*file)->elf) },
+				answer)) {
 			(*file)->is_planned = true;
 			return true;
 		}
@@ -168,7 +171,8 @@ static void search_everywhere(struct finder *finder, struct type_answer *answer)
 	vec_each(file, &finder->type_sources->given)
 		if (search_file(finder, file, answer))
 			return;
-	if (query->only_given || (query->is_in_kernel && search_kernel(finder, answer)) || search_program(finder, answer))
+	if (query->only_given || (query->is_in_kernel && search_kernel(finder, answer)) ||
+	    search_program(finder, answer))
 		return;
 	answer->found.type = standard;
 	if (!standard && !query->is_in_kernel)

@@ -28,7 +28,8 @@ static int add_watched_part(struct state_context *context, struct evaluation eva
 		return fail_input_hint("watch an integer, an enum or a string", "%s is a float", access->text);
 	if (reading.unreadable)
 		return fail_input("cannot watch %s: %s", access->text, reading.unreadable);
-	bool has_fixed_length = (fetch->flags & PK_FETCH_COUNTED) && fetch->length_from == PK_NO_OPERAND && !fetch->form;
+	bool has_fixed_length =
+		(fetch->flags & PK_FETCH_COUNTED) && fetch->length_from == PK_NO_OPERAND && !fetch->form;
 	struct pk_part *part = add_part(&context->text, PK_PART_WATCH, is_first_field ? '/' : ',');
 	struct pk_fetch stored = store_steps(context->sites, NO_SITE, &reading);
 
@@ -44,8 +45,8 @@ static int add_watched_part(struct state_context *context, struct evaluation eva
 		       : add_labels(&context->text, part->label_set, &reading.column.labels, fetch);
 }
 
-static int add_fields(struct state_context *context, const struct evaluation *evaluation, const struct access *whole, const char *prefix, size_t first_part,
-		      int depth)
+static int add_fields(struct state_context *context, const struct evaluation *evaluation, const struct access *whole,
+		      const char *prefix, size_t first_part, int depth)
 {
 	member_list members = { 0 };
 
@@ -61,8 +62,8 @@ static int add_fields(struct state_context *context, const struct evaluation *ev
 		if (access_member(&field, member) || access_unwrap(&field, context->finder->arena))
 			return -1;
 		if (field.type->kind == TYPE_STRUCT && !access_is_string(&field) && depth < MAX_FIELD_DEPTH) {
-			if (add_fields(context, evaluation, &field, arena_printf(context->finder->arena, "%s.", name), first_part,
-				       depth + 1))
+			if (add_fields(context, evaluation, &field, arena_printf(context->finder->arena, "%s.", name),
+				       first_part, depth + 1))
 				return -1;
 		} else if (add_watched_part(context, *evaluation, &field, name,
 					    context->text.plan->parts.count == first_part)) {

@@ -265,7 +265,8 @@ static int load_address(struct steps *steps, struct access *access)
 	}
 	if (!can_be_address(access))
 		return fail_input("%s: %s is not a pointer", access->text, access->type->name);
-	if (fetch->source != PK_FROM_NOWHERE && (access->bit_offset || access->bit_size || fetch->source != PK_FROM_LOCATION))
+	if (fetch->source != PK_FROM_NOWHERE &&
+	    (access->bit_offset || access->bit_size || fetch->source != PK_FROM_LOCATION))
 		return access_to_operand(steps, access) < 0 ? -1 : 0;
 	load(access, fetch->pointer_size);
 	/* Only the last load of a fetch can differ in size from a pointer. */
@@ -362,7 +363,8 @@ int access_as_text(struct access *access, uint32_t max_length)
 	struct pk_fetch *fetch = &access->fetch;
 	enum type_kind kind = access->type->kind;
 	/* What is too narrow to point to text may be its first bytes. */
-	bool is_first_byte = kind == TYPE_CHAR || access->is_untyped_memory || (kind == TYPE_INTEGER && access->type->size == 1);
+	bool is_first_byte =
+		kind == TYPE_CHAR || access->is_untyped_memory || (kind == TYPE_INTEGER && access->type->size == 1);
 	uint64_t address;
 
 	if (can_be_address(access) && !access->bit_offset) {

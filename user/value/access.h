@@ -10,10 +10,10 @@ typedef VEC(struct pk_fetch) fetch_list;
 
 /* An object, part way through an expression. */
 struct access {
-	const char *text;	     /* for errors */
-	const char *name;	     /* of the last argument or field, or NULL */
-	const struct argument *root; /* the argument or variable, while the object is the whole of it; else NULL */
-	const char *unavailable;     /* why, if the fetch is from nowhere */
+	const char *text;	      /* for errors */
+	const char *name;	      /* of the last argument or field, or NULL */
+	const struct argument *root;  /* the argument or variable, while the object is the whole of it; else NULL */
+	const char *unavailable;      /* why, if the fetch is from nowhere */
 	const struct location *split; /* the pieces of the value that this is a part of, if no one of them holds it */
 	uint64_t split_bit;	      /* where in that value it starts */
 	struct pk_fetch fetch;

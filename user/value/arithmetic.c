@@ -221,7 +221,8 @@ static void order_addends(struct access *left, struct access *right)
 	struct access first = *left;
 	uint64_t unused;
 
-	if (left->type->kind != TYPE_POINTER && (right->type->kind == TYPE_POINTER || access_is_constant(left, &unused))) {
+	if (left->type->kind != TYPE_POINTER &&
+	    (right->type->kind == TYPE_POINTER || access_is_constant(left, &unused))) {
 		*left = *right;
 		*right = first;
 	}
@@ -287,7 +288,8 @@ int access_element(struct steps *steps, struct access *pointer, struct access *i
 		return element_in_registers(pointer, index);
 	if (pointer->is_dynamic && !index)
 		index = &first;
-	if (pointer->is_dynamic && (access_dynamic_count(steps, pointer, &count) || access_check_index(steps, index, &count)))
+	if (pointer->is_dynamic &&
+	    (access_dynamic_count(steps, pointer, &count) || access_check_index(steps, index, &count)))
 		return -1;
 	if (access_dereference(steps, pointer))
 		return -1;

@@ -28,8 +28,9 @@ void complete_type(struct evaluation *evaluation, struct access *access)
 
 	if (access->type->kind != TYPE_OPAQUE || !name)
 		return;
-	struct type_query query = query_for(evaluation, name + (text_starts_with(name, "const ") ? strlen("const ") : 0),
-					    access->fetch.pointer_size);
+	struct type_query query =
+		query_for(evaluation, name + (text_starts_with(name, "const ") ? strlen("const ") : 0),
+			  access->fetch.pointer_size);
 
 	query.only_given = true;
 	access->type = type_search(evaluation->scope.finder, query)->type ?: access->type;
@@ -73,11 +74,11 @@ static bool is_bool(const struct type *type)
 static int reinterpret(struct access *access, struct type *type)
 {
 	if (type->kind != TYPE_STRUCT && type->kind != TYPE_ARRAY)
-		return fail_input_hint("to read one from memory, cast to a pointer: *(TYPE *)V", "nothing can be cast to %s",
-				       type->name);
+		return fail_input_hint("to read one from memory, cast to a pointer: *(TYPE *)V",
+				       "nothing can be cast to %s", type->name);
 	if (access->bit_size || (!access->is_in_memory && (type->kind == TYPE_ARRAY || type->size > sizeof(uint64_t))))
-		return fail_input_hint("if it points to one, cast it to a pointer", "%s is not in memory, and %s does not fit a register",
-				       access->text, type->name);
+		return fail_input_hint("if it points to one, cast it to a pointer",
+				       "%s is not in memory, and %s does not fit a register", access->text, type->name);
 	access->type = type;
 	access->root = NULL;
 	return 0;
@@ -94,9 +95,10 @@ int apply_cast(struct evaluation *evaluation, const struct type_spec *spec, stru
 	struct access target = { .type = derive_type(found->type, spec, pointer_size, evaluation->arena) };
 	struct access zero = access_constant(access, 0, type_integer(sizeof(int32_t), true));
 
-	if (!access_is_scalar(&target) ? reinterpret(access, target.type)
-				       : (is_bool(target.type) && access_operate(&evaluation->steps, access, PK_DIFFERS, &zero)) ||
-						 access_convert(&evaluation->steps, access, target.type))
+	if (!access_is_scalar(&target)
+		    ? reinterpret(access, target.type)
+		    : (is_bool(target.type) && access_operate(&evaluation->steps, access, PK_DIFFERS, &zero)) ||
+			      access_convert(&evaluation->steps, access, target.type))
 		return -1;
 	access->is_kernel_type = found->is_kernel_type;
 	access->is_number = access->is_hex;

@@ -163,7 +163,8 @@ static int evaluate_node(struct evaluation *evaluation, const struct value_spec 
 	case VALUE_BINARY:
 		return evaluate_binary(evaluation, value, access);
 	case VALUE_CAST:
-		return evaluate(evaluation, value->operands[0], access) ? -1 : apply_cast(evaluation, &value->type, access);
+		return evaluate(evaluation, value->operands[0], access) ? -1
+									: apply_cast(evaluation, &value->type, access);
 	case VALUE_SUFFIXED:
 		return evaluate(evaluation, value->operands[0], access);
 	case VALUE_CALL:

@@ -13,7 +13,8 @@ static void reserve_for(const struct value_spec *value, const struct request *re
 	uint32_t length = MAX(value->length, (uint32_t)request->string_length);
 
 	settings->converters |= converter;
-	settings->max_text = MAX(settings->max_text, MIN(converter == PK_CONVERTS_HEX ? 2 * length : length, MAX_STRING_LENGTH));
+	settings->max_text =
+		MAX(settings->max_text, MIN(converter == PK_CONVERTS_HEX ? 2 * length : length, MAX_STRING_LENGTH));
 	if (converter == PK_CONVERTS_ADDRESS)
 		settings->max_text = MAX(settings->max_text, PK_MAX_ADDRESS_LENGTH);
 	/* A marker's arguments are numbers and strings, but a cast can make anything of them. */

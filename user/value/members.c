@@ -66,8 +66,9 @@ int access_field(struct steps *steps, struct access *access, const char *name)
 	struct field_search search = { steps->arena, .near.wanted = name };
 
 	if (access->type->kind != TYPE_STRUCT)
-		return fail_input_hint("without debug information, cast it to a type from --types, or add an offset: *(V+16)",
-				       "%s: %s has no known fields", access->text, access->type->name);
+		return fail_input_hint(
+			"without debug information, cast it to a type from --types, or add an offset: *(V+16)",
+			"%s: %s has no known fields", access->text, access->type->name);
 	if (!find_field(&search, access->type, 0)) {
 		error_set(STATUS_BAD_INPUT, "%s: %s has no field %s", access->text, access->type->name, name);
 		return search.near.count ? fail_hint("%s", near_matches_question(&search.near, steps->arena)) : -1;
@@ -103,8 +104,9 @@ static int allow_for_short_form(struct steps *steps, struct access object, struc
 		return -1;
 	struct access short_length = is_long;
 
-	if (access_operate(steps, &is_long, PK_AND, &one) || access_operate(steps, &short_length, PK_SHIFT_RIGHT, &one) ||
-	    access_add_offset(steps, &object, 1) || access_address(steps, &object) || access_convert(steps, &object, word))
+	if (access_operate(steps, &is_long, PK_AND, &one) ||
+	    access_operate(steps, &short_length, PK_SHIFT_RIGHT, &one) || access_add_offset(steps, &object, 1) ||
+	    access_address(steps, &object) || access_convert(steps, &object, word))
 		return -1;
 	return choose(steps, count, short_length, is_long) ? -1 : choose(steps, data, object, is_long);
 }
@@ -121,7 +123,8 @@ int access_open_sequence(struct steps *steps, struct access *access, struct acce
 	pointer->size = access->fetch.pointer_size;
 	*count = *access;
 	count->type = NULL;
-	if (access_member(access, &sequence->data) || (sequence->length.type && access_member(count, &sequence->length)))
+	if (access_member(access, &sequence->data) ||
+	    (sequence->length.type && access_member(count, &sequence->length)))
 		return -1;
 	if (sequence->has_short_form && allow_for_short_form(steps, object, access, count))
 		return -1;

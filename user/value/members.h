@@ -1,4 +1,5 @@
-/* The parts of a struct: its fields by name, those of virtual bases, and the elements that a string or slice stands for. */
+/* The parts of a struct: its fields by name, those of virtual bases, and the elements that a string or slice stands
+ * for. */
 #pragma once
 
 #include "value/access.h"

@@ -39,7 +39,8 @@ struct access scope_blank(const struct evaluation *evaluation)
 static int locate_dynamic(struct steps *steps, const struct argument *argument, struct access *access)
 {
 	struct type *u32 = type_integer(sizeof(uint32_t), false);
-	struct access offset = *access, mask = access_constant(access, UINT16_MAX, u32), half = access_constant(access, 16, u32);
+	struct access offset = *access, mask = access_constant(access, UINT16_MAX, u32),
+		      half = access_constant(access, 16, u32);
 
 	offset.type = u32;
 	if (access_to_operand(steps, &offset) < 0)
@@ -166,7 +167,8 @@ static int evaluate_named(struct evaluation *evaluation, const struct value_spec
 		value->is_only_variable ? NULL : argument_named(scope->finder, point, value->name);
 
 	if (argument)
-		return access_argument(evaluation, argument_at(point, argument, evaluation->arena), value->text, access);
+		return access_argument(evaluation, argument_at(point, argument, evaluation->arena), value->text,
+				       access);
 	if (value->is_only_argument)
 		return fail_unknown_name(scope, value);
 	struct argument *local = arena_new(evaluation->arena, struct argument);
@@ -191,7 +193,8 @@ bool names_a_value(struct evaluation *evaluation, const char *name)
 	struct point *point = scope->point;
 	struct argument local;
 
-	return (point && (argument_named(scope->finder, point, name) || point_find_local(scope->finder, point, name, &local))) ||
+	return (point &&
+		(argument_named(scope->finder, point, name) || point_find_local(scope->finder, point, name, &local))) ||
 	       variable_search(scope->finder, point ? point->file : NULL, name)->file;
 }
 
@@ -241,9 +244,9 @@ static int evaluate_built_in(struct evaluation *evaluation, const struct value_s
 
 	if (value->source == VALUE_IP && !point->kind->code_label)
 		return fail_input_hint("use --by ip, or --within FUNCTION", "a sample's ip cannot be compared");
-	*access = access_constant(&blank,
-				  value->source == VALUE_IP ? point->kind->code_label(point, evaluation->arena).value : 0,
-				  type_integer(built_ins[value->source].size, built_ins[value->source].is_signed));
+	*access = access_constant(
+		&blank, value->source == VALUE_IP ? point->kind->code_label(point, evaluation->arena).value : 0,
+		type_integer(built_ins[value->source].size, built_ins[value->source].is_signed));
 	access->fetch.source = (uint8_t)built_ins[value->source].source;
 	return 0;
 }

@@ -29,7 +29,10 @@ void warn_if_big_endian(const struct access *access)
 	if (access->is_number || !access_is_big_endian(access))
 		return;
 	log_warning("%s is big-endian (%s), so its bytes are read in the wrong order; use %s(%s)%s", name,
-		    access->type->name, size == sizeof(uint16_t) ? "ntohs" : size == sizeof(uint32_t) ? "ntohl" : "ntohll",
+		    access->type->name,
+		    size == sizeof(uint16_t)   ? "ntohs"
+		    : size == sizeof(uint32_t) ? "ntohl"
+					       : "ntohll",
 		    name, size == sizeof(uint32_t) ? ", or ntop() for an address" : "");
 }
 
@@ -99,7 +102,9 @@ int read_as_ip_address(struct evaluation *evaluation, const struct value_spec *c
 	if (call && call->operands[1]) {
 		if (call->length != sizeof(struct in_addr) && call->length != sizeof(struct in6_addr))
 			return fail_input("the length of an IP address is 4 or 16");
-		return access_as_text(access, 0) ? -1 : end_as_address(access, call->length == 4 ? PK_FORM_IPV4 : PK_FORM_IPV6);
+		return access_as_text(access, 0)
+			       ? -1
+			       : end_as_address(access, call->length == 4 ? PK_FORM_IPV4 : PK_FORM_IPV6);
 	}
 	if (access->type->kind == TYPE_INTEGER && access->type->size == sizeof(uint64_t))
 		return read_word_as_address(steps, access);

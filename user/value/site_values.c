@@ -125,8 +125,10 @@ static int read_carried(struct site_values *values, const struct slot *slot, str
 	if (read_to_carry(&values->scope, slot->value, (uint8_t)(slot - all->slots->list.items), reading, &carried))
 		return -1;
 	vec_each(earlier, &all->carried)
-		if (text_equals(earlier->text, carried.text) && !text_equals(earlier->access.type->name, carried.access.type->name))
-			return fail_input_hint("cast it to one type", "%s has different types at the starts of one span", carried.text);
+		if (text_equals(earlier->text, carried.text) &&
+		    !text_equals(earlier->access.type->name, carried.access.type->name))
+			return fail_input_hint("cast it to one type",
+					       "%s has different types at the starts of one span", carried.text);
 	vec_push(all->finder->arena, &all->carried, carried);
 	return 0;
 }
@@ -180,7 +182,8 @@ static int read_slot(struct site_values *values, const struct slot *slot, struct
 static bool have_same_nodes(const label_list *one, const label_list *other)
 {
 	for (size_t i = 0; i < one->count && i < other->count; i++)
-		if (one->items[i].value != other->items[i].value || !text_equals(one->items[i].name, other->items[i].name))
+		if (one->items[i].value != other->items[i].value ||
+		    !text_equals(one->items[i].name, other->items[i].name))
 			return false;
 	return one->count == other->count;
 }
@@ -357,7 +360,10 @@ static struct pk_fetches finish(struct site_values *values)
 
 int plan_start_values(struct values *all, uint32_t site, struct point *point, struct point *end)
 {
-	struct site_values values = { all, site, point, { all->finder, all->sites, point, .end = end },
+	struct site_values values = { all,
+				      site,
+				      point,
+				      { all->finder, all->sites, point, .end = end },
 				      .next_slot = (uint32_t)all->slots->list.count };
 	struct plan *plan = all->sites->plan;
 	bool is_span = plan->sites.items[site].roles & PK_ROLE_SPAN_START;
@@ -372,7 +378,8 @@ int plan_start_values(struct values *all, uint32_t site, struct point *point, st
 
 		if (is_span ? comes_at_end(all, slot) : slot->kind == SLOT_CARRIED)
 			continue;
-		if (is_span && waits_for_return(all, point, slot) && (slot->kind != SLOT_OPERAND || is_compared_at_end(all, slot)))
+		if (is_span && waits_for_return(all, point, slot) &&
+		    (slot->kind != SLOT_OPERAND || is_compared_at_end(all, slot)))
 			continue;
 		/* A profile may filter its waits by it, and a sample's is then 0. See planner/wall.c. */
 		if (value_uses(slot->value, VALUE_DURATION) && !all->finder->request->sampled)
@@ -397,9 +404,9 @@ int plan_end_values(struct values *all, uint32_t site, struct point *point)
 	for (uint32_t number = 0; number < all->slots->list.count; number++) {
 		const struct slot *slot = &all->slots->list.items[number];
 		/* A name that the start lacks may be the end marker's: the status of query__done. */
-		bool may_be_named_here =
-			!point->kind->is_function && point->kind->declare_arguments &&
-			(slot->kind == SLOT_OPERAND || (slot->kind == SLOT_VALUE && value_uses(slot->value, VALUE_NAMED)));
+		bool may_be_named_here = !point->kind->is_function && point->kind->declare_arguments &&
+					 (slot->kind == SLOT_OPERAND ||
+					  (slot->kind == SLOT_VALUE && value_uses(slot->value, VALUE_NAMED)));
 		bool is_left = !(all->slots_from_start >> number & 1) &&
 			       (may_be_named_here || is_compared_at_end(all, slot) ||
 				(slot->kind != SLOT_CARRIED && waits_for_return(all, point, slot)));

@@ -193,7 +193,8 @@ static int add_printed(struct slots *slots, const struct value_spec *value)
 	if (slot < 0)
 		return -1;
 	vec_each(printed, &slots->printed)
-		if (printed->slot == slot && (value->source == VALUE_STACK || text_equals(printed->name, value_column_name(value))))
+		if (printed->slot == slot &&
+		    (value->source == VALUE_STACK || text_equals(printed->name, value_column_name(value))))
 			return 0;
 	vec_push(slots->arena, &slots->printed, (struct printed){ value_column_name(value), (uint8_t)slot });
 	return 0;

@@ -77,7 +77,8 @@ static int use_given_length(struct evaluation *evaluation, const struct value_sp
 
 static bool has_sequence(const struct access *access)
 {
-	return type_sequence(access->type->kind == TYPE_POINTER ? type_target(access->type) ?: access->type : access->type);
+	return type_sequence(access->type->kind == TYPE_POINTER ? type_target(access->type) ?: access->type
+								: access->type);
 }
 
 /* Where the elements are, and how many, if the program says so. */
@@ -130,8 +131,8 @@ int read_as_text(struct evaluation *evaluation, const struct value_spec *call, s
 	uint64_t length = call && call->length ? (uint64_t)call->length * (wide ? 4 : 1) : string_length(evaluation);
 
 	if (extent.is_sequence && !wide && extent.element->size != 1)
-		return fail_input_hint("print it as it is, or pick an element", "%s holds %s, not characters", access->text,
-				       extent.element->name);
+		return fail_input_hint("print it as it is, or pick an element", "%s holds %s, not characters",
+				       access->text, extent.element->name);
 	/* A number above --strlen is there to raise that limit, and a char pointer is meant to end at a NUL. */
 	if (call && call->length && call->length <= string_length(evaluation) && !access_is_string(access))
 		access->fetch.text_flags |= PK_TEXT_MAY_BE_BINARY;
@@ -148,7 +149,8 @@ static int count_bytes(struct steps *steps, struct extent *extent)
 {
 	if (!extent->is_sequence || !extent->count.type || extent->element->size == 1)
 		return 0;
-	struct access size = access_constant(&extent->count, extent->element->size, type_integer(sizeof(int64_t), true));
+	struct access size =
+		access_constant(&extent->count, extent->element->size, type_integer(sizeof(int64_t), true));
 
 	return access_operate(steps, &extent->count, PK_MULTIPLY, &size);
 }
@@ -164,12 +166,14 @@ static int read_bytes(struct evaluation *evaluation, const struct value_spec *ca
 		return -1;
 	if (access->type->kind == TYPE_STRUCT)
 		access->type = arena_copy(evaluation->arena, &bytes, sizeof(bytes));
-	if (access_as_text(access, MIN(letters_per_byte * (call->length ?: string_length(evaluation)), MAX_STRING_LENGTH)) ||
+	if (access_as_text(access,
+			   MIN(letters_per_byte * (call->length ?: string_length(evaluation)), MAX_STRING_LENGTH)) ||
 	    apply_lengths(evaluation, call, access, &extent))
 		return -1;
 	access->fetch.form = (uint8_t)form;
 	if (!(access->fetch.flags & PK_FETCH_COUNTED) && access->fetch.length_from == PK_NO_OPERAND)
-		return fail_input("%s() needs a length too, as in %s(%s,16)", call->name, call->name, call->operands[0]->text);
+		return fail_input("%s() needs a length too, as in %s(%s,16)", call->name, call->name,
+				  call->operands[0]->text);
 	return 0;
 }
 

@@ -128,7 +128,8 @@ int variable_find(struct finder *finder, const char *name, struct target_file **
 		return found->error ? -1 : 0;
 	vec_each(searched, &files)
 		binary_offer_variables((*searched)->elf, finder->arena, &near);
-	error_set(STATUS_BAD_INPUT, "no variable %s in %s", name, targets_describe(&finder->targets, &files, &list_option));
+	error_set(STATUS_BAD_INPUT, "no variable %s in %s", name,
+		  targets_describe(&finder->targets, &files, &list_option));
 	return fail_hint("%sIf the file is stripped, install its debug symbols; if it is loaded later, name it with -x",
 			 near_matches_question(&near, finder->arena));
 }

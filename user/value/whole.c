@@ -23,8 +23,8 @@ struct builder {
 	field_list *fields;
 	label_list *nodes;
 	uint32_t text_size;
-	unsigned room; /* for more numbers and strings, whether or not they can be read */
-	int element;   /* of the slice that is being read, or NO_ELEMENT */
+	unsigned room;		 /* for more numbers and strings, whether or not they can be read */
+	int element;		 /* of the slice that is being read, or NO_ELEMENT */
 	VEC(const char *) bases; /* the virtual ones that the current struct has shown */
 };
 
@@ -72,7 +72,8 @@ static bool add_field(struct builder *builder, struct part *part, enum pk_field 
 	if ((fetch->flags & PK_FETCH_COUNTED) && fetch->form == PK_FORM_STRING)
 		fetch->max_length = MIN(fetch->max_length, fetch->length);
 	vec_push(builder->arena, builder->fields, (struct field){ *fetch, steps->list });
-	builder->text_size += fetch->flags & PK_FETCH_TEXT ? fetch->max_length + PK_TEXT_FIELD_EXTRA : PK_NUMBER_FIELD_SIZE;
+	builder->text_size +=
+		fetch->flags & PK_FETCH_TEXT ? fetch->max_length + PK_TEXT_FIELD_EXTRA : PK_NUMBER_FIELD_SIZE;
 	builder->room--;
 	return true;
 }
@@ -259,7 +260,8 @@ bool access_is_whole(const struct access *access)
 uint32_t read_whole(const struct evaluation *evaluation, const struct access *access, field_list *fields,
 		    struct column *column)
 {
-	struct builder builder = { evaluation->arena, fields, &column->labels, .room = PK_MAX_FIELDS, .element = NO_ELEMENT };
+	struct builder builder = { evaluation->arena, fields, &column->labels, .room = PK_MAX_FIELDS,
+				   .element = NO_ELEMENT };
 	struct part whole = { *evaluation, *access, 0 };
 
 	*column = (struct column){ .is_known = true, .style = PROBEKIT_FIELDS };

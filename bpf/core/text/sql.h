@@ -75,7 +75,8 @@ static long read_statement(__u32 index __attribute__((unused)), struct conversio
 		return !refill_window(conversion);
 	struct sql_step step = {
 		.lexer = &work->sql.lexer,
-		.out = { &work->sql.lexer.shape, text_at(conversion->event, conversion->event->size), settings.max_text },
+		.out = { &work->sql.lexer.shape, text_at(conversion->event, conversion->event->size),
+			 settings.max_text },
 		.next = work->sql.window + at,
 		.is_past_end = at >= work->sql.filled,
 	};

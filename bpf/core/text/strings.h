@@ -16,7 +16,8 @@ GLOBAL int pk_copy_strings(struct scratch *scratch, struct pk_fetch *fetch, __u6
 {
 	struct conversion conversion = { .scratch = scratch, .fetch = fetch };
 
-	if (!scratch || !fetch || !(settings.converters & PK_CONVERTS_STRINGS) || !begin_conversion(&conversion, counted))
+	if (!scratch || !fetch || !(settings.converters & PK_CONVERTS_STRINGS) ||
+	    !begin_conversion(&conversion, counted))
 		return -1;
 	__u64 size = at_most(at_most(counted, fetch->max_length), settings.max_text);
 	struct pk_event *event = conversion.event;

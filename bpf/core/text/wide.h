@@ -25,7 +25,8 @@ static __always_inline void skip_unit(struct text_scratch *work, __u64 size)
 /* A lone surrogate is encoded too. That is not valid UTF-8, so it is shown as bytes, and stays distinct. */
 static __always_inline __u32 encode_utf8(__u32 code, __u64 *bytes)
 {
-	__u64 trail = 0x80808080 | (code & 0x3f) << 24 | (code >> 6 & 0x3f) << 16 | (code >> 12 & 0x3f) << 8 | code >> 18;
+	__u64 trail =
+		0x80808080 | (code & 0x3f) << 24 | (code >> 6 & 0x3f) << 16 | (code >> 12 & 0x3f) << 8 | code >> 18;
 
 	if (code < 0x80) {
 		*bytes = code;

@@ -33,7 +33,8 @@ struct object_file *object_file_adopt(int fd, const char *path)
 	if (!module)
 		close(fd);
 	dwfl_report_end(object->session, NULL, NULL);
-	object->info = (struct debug_info){ .file = file, .dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL };
+	object->info =
+		(struct debug_info){ .file = file, .dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL };
 	file->path = arena_strdup(&file->arena, path);
 	if (object->info.dwarf && gelf_getehdr(dwarf_getelf(object->info.dwarf), &file->header))
 		file->arch = arch_of_elf(&file->header);

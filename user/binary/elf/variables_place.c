@@ -82,7 +82,8 @@ static struct location in_library(struct binary *file, uint64_t offset)
 			best_score = score;
 			best = relocation;
 			/* i386 keeps a descriptor's addend in its second word. */
-			if (best.type == file->arch->relocations.tls_descriptor && !file->arch->relocations.have_addends)
+			if (best.type == file->arch->relocations.tls_descriptor &&
+			    !file->arch->relocations.have_addends)
 				binary_read(file, best.address + sizeof(uint32_t), &best.addend, sizeof(uint32_t));
 			best.addend += symbol.st_value;
 		}
