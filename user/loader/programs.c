@@ -117,6 +117,7 @@ static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts 
 		.line_count = options->line_info_cnt,
 		.line_size = options->line_info_rec_size,
 	};
+	struct constants constants = { .map = bpf_map__fd(receiver->read_only) };
 
 	template.code =
 		arena_copy(receiver->arena, bpf_program__insns(program), template.length * sizeof(struct bpf_insn));
@@ -124,6 +125,8 @@ static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts 
 					(size_t) template.function_count * template.function_size);
 	template.lines =
 		arena_copy(receiver->arena, options->line_info, (size_t) template.line_count * template.line_size);
+	constants.bytes = bpf_map__initial_value(receiver->read_only, &constants.size);
+	remove_dead_functions(&template, &constants);
 	if (!may_sleep(template.name))
 		make_page_faults_fail(&template);
 	template.blank = find_blank(&template);
@@ -151,6 +154,7 @@ int programs_load_object(struct programs *programs, struct bpf_object_skeleton *
 		if (kinds >> kind & 1)
 			bpf_program__set_autoload(
 				bpf_object__find_program_by_name(object, template_name(programs, kind)), true);
+	programs->read_only = bpf_object__find_map_by_name(object, ".rodata");
 	receiver = programs;
 	int result = bpf_object__load_skeleton(skeleton);
 

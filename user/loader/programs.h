@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
+#include "loader/dead_functions.h"
 
 /* BPF_TRACE_UPROBE_MULTI, which is newer than the headers that we build with. */
 #define ATTACH_UPROBE_MULTI 48
@@ -46,15 +47,6 @@ _Static_assert(PROGRAM_KINDS <= 32, "a set of kinds is the bits of an unsigned")
 
 #define PROGRAM_LICENSE "Dual BSD/GPL"
 
-struct program_template {
-	const char *name;
-	struct bpf_insn *code;
-	size_t length;
-	const void *functions, *lines; /* BTF's records of them */
-	uint32_t function_count, function_size, line_count, line_size;
-	struct bpf_insn *blank; /* NULL if it has none */
-};
-
 struct bpf_object_skeleton;
 struct pk_settings;
 
@@ -62,6 +54,7 @@ struct pk_settings;
 struct programs {
 	struct arena *arena;
 	const struct pk_settings *settings;
+	struct bpf_map *read_only; /* libbpf's map for them */
 	VEC(struct program_template) templates;
 	int btf;
 	int shared[PROGRAM_KINDS];
