@@ -46,6 +46,7 @@ expect_python_samples() {
 	grep -F busy.py folded | grep -v '\[truncated\]\|\[unreadable' | tr ';' '\n' |
 		sed -n 's/^none$//p; s/ (.*busy\.py:[0-9]*).*//p' | awk -v RS= '{ $1 = $1; print }' | sort -u >paths
 	expect_equal "$(grep -Evx "$callers" paths)" ''
+	expect_equal "$(grep -v '\[truncated\]' folded | grep '_PyEval_EvalFrameDefault;.*busy\.py')" ''
 	expect_text paths 'a a_call' 'a a_sort' 'a a_sum' 'a a_catch'
 }
 
@@ -53,11 +54,11 @@ is_asleep() {
 	! grep -qv ') S ' /proc/"$1"/task/*/stat
 }
 
-# The threads were asleep before the trace began, and stay so.
+# The threads were asleep before the trace began, and stay so. It takes another spelling of --wall.
 expect_python_sleepers() {
 	start_target "$PYTHON" -S "$TRUTH_PY" sleepers wait
 	wait_until is_asleep "$TARGET"
-	exits 0 stateprof -p "$TARGET" --wall -d 300ms -f "tid != $TARGET" --format folded -o folded
+	exits 0 stateprof -p "$TARGET" "${1:---wall}" -d 300ms -f "tid != $TARGET" --format folded -o folded
 	expect_same_lines "$(python_frames folded | cut -d ' ' -f 2-)" "$(python_truth target | cut -d ' ' -f 2-)"
 	expect_match folded ';doze [^;]*;[^ ]*select'
 }

@@ -15,6 +15,11 @@ LATE_PYTHON=$BUILD/fixtures/frames/late-python
 	expect_python_sleepers
 }
 
+# bats test_tags=host
+@test "so it has when waits are sampled" {
+	expect_python_sleepers --wall=sample
+}
+
 @test "no sample has a false caller" {
 	if in_guest; then expect_python_samples 199; else expect_python_samples 4999; fi
 }
