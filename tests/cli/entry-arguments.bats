@@ -63,6 +63,19 @@ FROM_RETURN=(--end usdt:results:done --match 'retval,999' --unfinished only)
 }
 
 # bats test_tags=host
+@test "after() reads at the return what the call has stored, and is unreadable where no end came" {
+	trace_command sdttrace uretprobe:fill --print 'str(arg0),after(str(arg0)),after(str(buffer,size-14))' -- "$RESULTS"
+	expect_records event values 'stale item42 it'
+	trace_command sdttrace uprobe:lock --span --by '*mutex,after(*mutex),after(*mutex)-*mutex' -- "$RESULTS"
+	expect_records row 'key count' '0 1 1 3'
+	trace_command sdttrace uprobe:lock --end uprobe:unlock --match arg0 --unfinished include --print 'after(sink)' \
+		-- "$RESULTS"
+	expect_records event values 0 0 null
+	exits 2 sdttrace uprobe:lock --print 'after(*mutex)' -- "$RESULTS"
+	expect_refusal 'after() is read at a return' --span
+}
+
+# bats test_tags=host
 @test "a goroutine's are its own, and a pointer into its stack follows the stack" {
 	trace_command sdttrace uretprobe:main.store --end uprobe:main.main --match 'retval,999' --unfinished only \
 		--print 'id,*result,retval' -- "$RESULTS-go"

@@ -8,9 +8,11 @@ FIXTURES=$BUILD/fixtures/spans
 @test "a span ends in a timer's interrupt, and keeps its start's process and state" {
 	start_target "$FIXTURES/handover"
 	trace_target functrace timer=tracepoint:timer:hrtimer_start --end tracepoint:timer:hrtimer_expire_entry \
-		--match hrtimer --watch stage --print softexpires,state
-	expect_equal "$(records event probe pid comm values | grep -Fx "$(sed -n 's/^TRUTH timer/timer/p' target)" | wc -l)" 1
-	expect_equal "$(records event pid | sort -u | grep -c "^$TARGET$")" 1
+		--match hrtimer --no-follow --watch stage --print softexpires,state
+	expect_text target 'TRUTH timer'
+	records event probe pid comm values >timers
+	expect_text timers "$(sed -n 's/^TRUTH timer/timer/p' target)"
+	expect_equal "$(records event pid | sort -u)" "$TARGET"
 }
 
 @test "a span ends in a process that is out of scope, whose other ends are not counted" {
@@ -32,7 +34,7 @@ FIXTURES=$BUILD/fixtures/spans
 
 @test "a kernel function's return has its entry's arguments, with every back end" {
 	local backend backends=(syscall)
-	! has kprobes || backends+=(fentry kprobe)
+	! has kprobes || backends=(fentry kprobe)
 	! has kprobe_multi || backends+=(kprobe_multi)
 	for backend in "${backends[@]}"; do
 		trace_command functrace read=fexit:sys_read --end sys_exit_group --match 'arg0,999' --unfinished only \

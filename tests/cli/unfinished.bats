@@ -103,6 +103,14 @@ leaks_by_caller() {
 }
 
 # bats test_tags=host
+@test "stacks that are unwound from a copy outlast the blocks that are freed meanwhile, which are not shown" {
+	trace_command sdttrace "${LEAKS[@]}" --print arg0 -g -f 'arg0 >= 1000 && arg0 <= 5000' --unwind dwarf -- "$LEAK" 20
+	expect_equal "$(records event values | grep -c '^1000 malloc leak_cache main ')" 20
+	expect_no_text out churn
+	expect_records summary 'lost stacks_lost' '0 0'
+}
+
+# bats test_tags=host
 @test "open spans wait for room in a small ring, and those that found no room in the table are counted" {
 	start_target "$LEAK" 3000
 	trace_target_until_leaked --print arg0 -f 'arg0 == 1000' --buffer 16K

@@ -167,7 +167,8 @@ static void put_top_functions(const struct report *report, bool of_waits)
 	if (count > limit)
 		put_format(grid.buffer, "\nTop functions of the first %zu rows, by share of their %s:\n", limit, whole);
 	else
-		put_format(grid.buffer, "\nTop functions, by share of each %s's %s:\n", is_by_state(report) ? "state" : "row", whole);
+		put_format(grid.buffer, "\nTop functions, by share of each %s's %s:\n",
+			   is_by_state(report) ? "state" : "row", whole);
 	while (grid_pass(&grid)) {
 		count = 0;
 		vec_each(group, &report->result.groups)

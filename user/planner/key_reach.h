@@ -1,4 +1,5 @@
-/* Which hits can end a span that has a --match key. Each function gives flags for a site: see bpf/stages/span/keys.h. */
+/* Which hits can end a span that has a --match key. Each function gives flags for a site: see bpf/stages/span/keys.h.
+ */
 #pragma once
 
 #include "plan/schema.h"

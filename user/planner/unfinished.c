@@ -12,7 +12,7 @@ int plan_unfinished_end(struct values *values)
 {
 	struct plan *plan = values->sites->plan;
 	struct point end = { .kind = &missing_end_kind, .name = "an unfinished span" };
-	const char *errors[PK_MAX_SLOTS];
+	const char *errors[PK_MAX_SLOTS] = { 0 };
 
 	if (!plan->request->unfinished || first_site_at(values->sites, &end, false) != NO_SITE)
 		return 0;

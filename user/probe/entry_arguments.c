@@ -46,7 +46,8 @@ static void add_saved_pieces(const struct point *point, struct location location
 {
 	if (is_on_stack(point, &location)) {
 		for (uint64_t done = 0; done < MIN(size, STACK_SLOTS * sizeof(uint64_t)); done += sizeof(uint64_t)) {
-			struct location_piece piece = { .offset = offset + done, .size = MIN(size - done, sizeof(uint64_t)) };
+			struct location_piece piece = { .offset = offset + done,
+							.size = MIN(size - done, sizeof(uint64_t)) };
 
 			piece.location = saved_from_stack(point, location.offset + (int64_t)done, piece.size);
 			vec_push(arena, pieces, piece);
@@ -70,7 +71,8 @@ const struct argument *argument_at(const struct point *point, const struct argum
 		return argument;
 	struct argument *saved = arena_copy(arena, argument, sizeof(*argument));
 
-	for (const struct location_piece *piece = whole->pieces; piece && piece < whole->pieces + whole->piece_count; piece++)
+	for (const struct location_piece *piece = whole->pieces; piece && piece < whole->pieces + whole->piece_count;
+	     piece++)
 		add_saved_pieces(point, piece->location, piece->offset, piece->size, arena, &pieces);
 	if (!whole->piece_count)
 		add_saved_pieces(point, *whole, 0, argument->type->size ?: sizeof(uint64_t), arena, &pieces);
