@@ -28,7 +28,7 @@ count_lines() {
 	local folded
 	folded=$(line_of lines.c folded)
 	start_target "$PLACES/lines-gcc-O2" wait
-	trace_target sdttrace "uprobe:@lines.c:"{$((folded - 1)),$folded,$((folded + 1))} --by step
+	trace_target sdttrace "uprobe:@lines.c:"{$((folded - 1)),"$folded",$((folded + 1))} --by step
 	expect_same_lines "$(records row probe key | sort -u)" "$(for n in {0..9}; do
 		printf 'lines.c:%d %d\n' $((folded - 1)) "$n" "$folded" $((n + 1)) $((folded + 1)) $((n + 3))
 	done)"

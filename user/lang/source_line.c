@@ -31,30 +31,26 @@ bool is_source_line(const char *body)
 	return colon && (is_decimal(colon + 1) || (text_equals(colon + 1, "*") && has_source_ending(at, colon)));
 }
 
-int source_line_parse(char *body, struct arena *arena, struct probe_spec *probe)
+int source_line_parse(char *body, const char *text, struct arena *arena, struct line_spelling *spelling)
 {
 	char *at = strchr(body, '@'), *colon = strrchr(at, ':');
 	struct integer line = { 0 };
 
 	if (!colon || colon == at + 1)
-		return fail_input_hint(EXAMPLE, "the probe '%s' lacks a %s", probe->text,
+		return fail_input_hint(EXAMPLE, "the probe '%s' lacks a %s", text,
 				       colon ? "source file" : "line number");
 	if (!text_equals(colon + 1, "*") &&
 	    (!is_decimal(colon + 1) || colon[1] == '0' ||
 	     integer_scan(colon + 1, strlen(colon + 1), &line) != NUMBER_OK || line.magnitude > INT32_MAX))
-		return fail_input_hint(EXAMPLE, "the probe '%s' has a bad line number: give one from 1 up, or *",
-				       probe->text);
+		return fail_input_hint(EXAMPLE, "the probe '%s' has a bad line number: give one from 1 up, or *", text);
 	if (memchr(at, ':', colon - at))
-		return fail_input_hint(EXAMPLE, "the probe '%s' has more than a source file and a line", probe->text);
-	if (probe->is_return)
-		return fail_input_hint("use uprobe:, or name the function", "the probe '%s' is a line, which has no return",
-				       probe->text);
-	probe->name = arena_strdup(arena, at + 1);
-	probe->line = (uint32_t)line.magnitude;
-	probe->source = at + 1;
+		return fail_input_hint(EXAMPLE, "the probe '%s' has more than a source file and a line", text);
+	spelling->name = arena_strdup(arena, at + 1);
+	spelling->line = (uint32_t)line.magnitude;
+	spelling->source = at + 1;
 	*colon = *at = '\0';
 	if (at > body && at[-1] == ':')
 		at[-1] = '\0';
-	probe->file = *body && !text_equals(body, "*") ? body : NULL;
+	spelling->file = *body && !text_equals(body, "*") ? body : NULL;
 	return 0;
 }

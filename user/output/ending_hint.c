@@ -9,10 +9,10 @@
 static const struct {
 	const char *ending, *format;
 } endings[] = {
-	{ ".html", "flame" },	    { ".htm", "flame" },	  { ".svg", "flame, which is an HTML page" },
-	{ ".json", "json" },	    { ".jsonl", "json" },	  { ".ndjson", "json" },
-	{ ".folded", "folded" },    { ".collapsed", "folded" },	  { ".pprof", "pprof" },
-	{ ".pb.gz", "pprof" },	    { ".pb", "pprof" },		  { ".prof", "pprof" },
+	{ ".html", "flame" },	    { ".htm", "flame" },	 { ".svg", "flame, which is an HTML page" },
+	{ ".json", "json" },	    { ".jsonl", "json" },	 { ".ndjson", "json" },
+	{ ".folded", "folded" },    { ".collapsed", "folded" },	 { ".pprof", "pprof" },
+	{ ".pb.gz", "pprof" },	    { ".pb", "pprof" },		 { ".prof", "pprof" },
 	{ ".pftrace", "perfetto" }, { ".perfetto", "perfetto" }, { ".prom", "prometheus" },
 };
 

@@ -138,8 +138,8 @@ static const char *find_reason(struct audit *audit, const struct function_match 
 	return NULL;
 }
 
-void find_missed_calls(struct binary *file, const matched_point_list *matched, bool is_one_overload,
-		       enum copies copies, struct arena *arena, point_list *points)
+void find_missed_calls(struct binary *file, const matched_point_list *matched, bool is_one_overload, enum copies copies,
+		       struct arena *arena, point_list *points)
 {
 	struct audit audit = { .file = file, .arena = arena, .copies = copies };
 

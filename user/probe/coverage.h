@@ -24,5 +24,5 @@ enum copies {
  * Fills in `missed_calls` and `inlined_copies` for the points that one probe found in one file.
  * `is_one_overload` if the probe names one signature, and not every function of a name.
  */
-void find_missed_calls(struct binary *file, const matched_point_list *matched, bool is_one_overload,
-		       enum copies copies, struct arena *arena, point_list *points);
+void find_missed_calls(struct binary *file, const matched_point_list *matched, bool is_one_overload, enum copies copies,
+		       struct arena *arena, point_list *points);

@@ -95,8 +95,8 @@ static int fail_no_line(struct search *search, const file_list *files, bool were
 	if (lacking || !search->has_dwarf)
 		return fail_input_hint("install its debug symbols, name their folder with --debug-dir, set "
 				       "DEBUGINFOD_URLS, or build it with -g",
-				       "%s needs debug information, and %s has none that can be used", search->probe->text,
-				       lacking ?: where);
+				       "%s needs debug information, and %s has none that can be used",
+				       search->probe->text, lacking ?: where);
 	error_set(STATUS_BAD_INPUT, "no source file %s in %s", search->probe->source, where);
 	return fail_hint("%sGive its name, or the end of the path that it was compiled under",
 			 near_matches_question(&near, finder->arena));

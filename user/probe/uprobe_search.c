@@ -217,7 +217,7 @@ static int search_by_name(struct search *search, struct target_file *file, bool 
 	}
 	if (!search->finder->only_lists)
 		find_missed_calls(file->elf, &matched, is_mangled(pattern) || strchr(pattern, '('),
-				  search->takes_copies		       ? COPIES_PROBED
+				  search->takes_copies			    ? COPIES_PROBED
 				  : search->finder->request->probes_inlined ? COPIES_LACK_RETURN
 									    : COPIES_NOT_ASKED_FOR,
 				  arena, search->points);
@@ -302,7 +302,8 @@ static bool has_only_copies(struct search *search, const file_list *files, bool 
 
 	vec_each(file, files) {
 		copies.file = *file;
-		if ((were_named || !(*file)->is_library) && debug_info_size((*file)->elf).units <= QUICKLY_SEARCHED_SIZE)
+		if ((were_named || !(*file)->is_library) &&
+		    debug_info_size((*file)->elf).units <= QUICKLY_SEARCHED_SIZE)
 			find_inlined_copies(&copies);
 	}
 	return points.count > 0;
@@ -314,7 +315,8 @@ static int fail_only_copies(const struct search *search)
 
 	return fail_input_hint(needs_return ? "a copy has no return to see; --inlined probes the entries"
 					    : "add --inlined to probe the copies",
-			       "%s has no code of its own: it was inlined into each of its callers", search->probe->name);
+			       "%s has no code of its own: it was inlined into each of its callers",
+			       search->probe->name);
 }
 
 static int fail_no_function(struct search *search, const file_list *files)

@@ -45,8 +45,8 @@ void glob_elf_files(const char *root, const char *pattern, struct arena *arena, 
 bool path_matches_glob(const char *pattern, const char *path)
 {
 	struct arena scratch = { 0 };
-	bool matches = fnmatch(with_plain_brackets(pattern, &scratch), strchr(pattern, '/') ? path : path_basename(path),
-			       FNM_PATHNAME) == 0;
+	bool matches = fnmatch(with_plain_brackets(pattern, &scratch),
+			       strchr(pattern, '/') ? path : path_basename(path), FNM_PATHNAME) == 0;
 
 	arena_free(&scratch);
 	return matches;

@@ -168,7 +168,9 @@ void flow_graph_list_loops(struct flow_graph *graph, struct arena *arena)
 		vec_each(last, &graph->nodes.items[head].previous) {
 			if (graph->nodes.items[*last].rank < graph->nodes.items[head].rank)
 				continue;
-			loop = loop ?: vec_push(arena, &graph->loops, (struct flow_loop){ head, new_bits(graph, arena) });
+			loop = loop
+				       ?: vec_push(arena, &graph->loops,
+						   (struct flow_loop){ head, new_bits(graph, arena) });
 			nodes.count = 0;
 			grow_loop(graph, loop, *last, &scratch, &nodes);
 		}

@@ -23,7 +23,7 @@ struct flow_loop {
 struct flow_graph {
 	VEC(struct flow_node) nodes; /* by address */
 	node_list order;	     /* reverse postorder */
-	bool is_doubtful;	     /* a body holds data or unknown instructions, so a node may not be an instruction */
+	bool is_doubtful; /* a body holds data or unknown instructions, so a node may not be an instruction */
 	bool has_loops_listed;
 	VEC(struct flow_loop) loops;
 };

@@ -125,7 +125,8 @@ bool passes_by_code(const struct flow_graph *graph, const bool *is_inside, struc
 	struct code_walk walk = { graph, arena_copy(&scratch, is_inside, count * sizeof(bool)),
 				  arena_array(&scratch, count, 1), true, .arena = &scratch };
 
-	/* An exception handler cleans up after lines that have begun already, so it counts only if nothing else does. */
+	/* An exception handler cleans up after lines that have begun already, so it counts only if nothing else does.
+	 */
 	for (size_t i = 0; i < count; i++)
 		walk.takes_handlers &= !(is_inside[i] && graph->nodes.items[i].is_reached);
 	uint32_t mixed = walk_code(&walk);

@@ -17,7 +17,7 @@ struct inlined_index {
 	struct hashmap origins;		     /* the address of a DIE's bytes to struct origin */
 	struct set searched, searched_units; /* functions by entry address, and units */
 	size_t visited;			     /* DIEs */
-	bool is_whole; /* every unit was searched, whatever its size */
+	bool is_whole;			     /* every unit was searched, whatever its size */
 };
 
 struct debug_info {
@@ -26,12 +26,12 @@ struct debug_info {
 	Dwarf_CFI *eh_frame;
 	const struct debug_info_size *size;
 	bool dwarf_was_sought, units_are_listed, definitions_are_listed, has_told_of_split;
-	VEC(struct die_range) units; /* by address */
+	VEC(struct die_range) units;   /* by address */
 	struct hashmap unit_functions; /* the units whose functions are in `functions`, to the ranges of those */
-	struct hashmap functions;     /* entry address to Dwarf_Die */
-	struct hashmap function_maps; /* the address of a DIE's bytes to struct function_map */
-	struct hashmap types;	      /* the address of a DIE's bytes to struct type */
-	struct hashmap definitions;   /* a struct's qualified name to Dwarf_Die */
+	struct hashmap functions;      /* entry address to Dwarf_Die */
+	struct hashmap function_maps;  /* the address of a DIE's bytes to struct function_map */
+	struct hashmap types;	       /* the address of a DIE's bytes to struct type */
+	struct hashmap definitions;    /* a struct's qualified name to Dwarf_Die */
 	struct inlined_index inlined;
 };
 

@@ -253,7 +253,8 @@ static void apply_convention(struct function *function, struct argument *argumen
 					   (!optimised && was_spilled(function, &arguments[i]));
 		/* What is beyond the convention is left to DWARF. clang's callers may not pass what is never used. */
 		if (call.is_lost || (function->is_from_clang && optimised &&
-				     (has_own_pieces(&arguments[i].location, &places[i]) || is_unused(function, die, arguments[i].type) ||
+				     (has_own_pieces(&arguments[i].location, &places[i]) ||
+				      is_unused(function, die, arguments[i].type) ||
 				      is_overwritten(&arguments[i].location, &places[i]))))
 			places[i] = arguments[i].location;
 	}

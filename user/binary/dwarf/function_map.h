@@ -53,7 +53,7 @@ struct function_map {
 	/* Filled by function_map_decode(). */
 	bool is_decoded;
 	struct flow_graph graph;
-	uint32_t *innermost; /* for each node, an instance */
+	uint32_t *innermost;		/* for each node, an instance */
 	const struct line_row **row_of; /* for each node; or NULL */
 
 	bool has_inline_functions;

@@ -155,9 +155,9 @@ static struct host tally_copy(struct inlined_search *search, Dwarf_Die *copy, st
 	if (origin->variant == VARIANT_DELETING)
 		return (struct host){ 0 };
 	if (search->visit)
-		search->visit(&(struct inlined_copy){ copy, &function, search->entry, origin->by_name,
-						      origin->by_signature },
-			      search->context);
+		search->visit(
+			&(struct inlined_copy){ copy, &function, search->entry, origin->by_name, origin->by_signature },
+			search->context);
 	++*origin->by_name;
 	*origin->by_signature += origin->by_signature != origin->by_name;
 	return (struct host){ .origin = *origin };
@@ -234,12 +234,14 @@ static bool give_up(const struct binary *file)
 }
 
 /* The two differ for an alias, and for a function that has no mangled name in DWARF. Gives whether DWARF has it. */
-static bool names_of(struct inlined_search *search, const struct symbol *function, struct origin names[2], Dwarf_Die *unit)
+static bool names_of(struct inlined_search *search, const struct symbol *function, struct origin names[2],
+		     Dwarf_Die *unit)
 {
 	struct arena scratch = { 0 };
 	enum symbol_role role;
 	Dwarf_Die die;
-	bool is_described = debug_info_function(search->info, function->address, &die) && dwarf_diecu(&die, unit, NULL, NULL);
+	bool is_described =
+		debug_info_function(search->info, function->address, &die) && dwarf_diecu(&die, unit, NULL, NULL);
 
 	search->is_cxx = is_described && is_cxx_unit(unit);
 	names[0] = origin_named(search, symbol_stem(function->name, search->info->file->is_go, &role, &scratch));

@@ -12,7 +12,7 @@ bool binary_inlined_copies(struct binary *file, const struct symbol *function, b
 
 struct inlined_copy {
 	Dwarf_Die *die, *function;
-	uint64_t host_entry;			/* of the function whose code it is in */
+	uint64_t host_entry;		      /* of the function whose code it is in */
 	const void *name_key, *signature_key; /* the same for all copies with that name, or that signature */
 };
 

@@ -11,9 +11,9 @@ struct line_search {
 
 	/* The results, to which each search adds. */
 	source_place_list places;
-	string_list paths;	      /* of the source files that have places, in full, each once */
-	bool has_source;	      /* some line table names such a file */
-	bool lacks_split_unit; /* and the .dwo file of one that does was not found */
+	string_list paths;		  /* of the source files that have places, in full, each once */
+	bool has_source;		  /* some line table names such a file */
+	bool lacks_split_unit;		  /* and the .dwo file of one that does was not found */
 	uint32_t line_before, line_after; /* the nearest with a statement, or 0 */
 };
 

@@ -30,9 +30,12 @@ static struct code_point code_point_of(const struct source_place *place)
 {
 	struct function_map *map = place->map;
 
-	return (struct code_point){ map->info->file, &map->instances.items->die,
-				    place->is_entry ? map->instances.items->entry : place->address, place->is_entry,
-				    place->has_view, place->view };
+	return (struct code_point){ map->info->file,
+				    &map->instances.items->die,
+				    place->is_entry ? map->instances.items->entry : place->address,
+				    place->is_entry,
+				    place->has_view,
+				    place->view };
 }
 
 bool place_at(struct binary *file, uint64_t address, struct source_place *place)

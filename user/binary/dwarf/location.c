@@ -80,8 +80,9 @@ static bool names_register(const Dwarf_Op *op, unsigned *dwarf_register)
 }
 
 /*
- * Go writes a single expression in DWARF 3's form, which libdw refuses in a later version. A short one has the same bytes
- * in both. It stays refused at an entry, where Go names the slots that its register arguments are only going to fill.
+ * Go writes a single expression in DWARF 3's form, which libdw refuses in a later version. A short one has the same
+ * bytes in both. It stays refused at an entry, where Go names the slots that its register arguments are only going to
+ * fill.
  */
 static bool find_location(const struct code_point *point, Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
 {

@@ -2,19 +2,9 @@
 #pragma once
 
 #include "base/location.h"
-#include "binary/dwarf/debug_info.h"
+#include "binary/dwarf/code_point.h"
 
 #define OPTIMISED_OUT "optimised out at this address"
-
-/* The instruction at which a function's variables are read. */
-struct code_point {
-	struct binary *file;
-	Dwarf_Die *function;
-	uint64_t address;
-	bool is_entry;
-	bool has_view; /* it is one of several statements that may begin at the address: see dwarf/views.h */
-	uint32_t view;
-};
 
 /* Where DWARF says that the parameter is, unless that does not hold yet, or any longer, at this point. */
 struct location die_location(const struct code_point *point, Dwarf_Die *parameter, struct type *type);

@@ -112,7 +112,8 @@ bool marks_are_in_order(struct function_map *map, uint32_t instance, const struc
 	bool is_in_order = !is_lost_from_loop(&audit);
 
 	vec_each(mark, &audit.marks)
-		is_in_order = is_in_order && (compare_with_statement(&audit, mark) || !follows_later_code(&audit, mark));
+		is_in_order =
+			is_in_order && (compare_with_statement(&audit, mark) || !follows_later_code(&audit, mark));
 	arena_free(&audit.scratch);
 	return is_in_order;
 }

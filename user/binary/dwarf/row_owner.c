@@ -80,7 +80,8 @@ static bool has_function_between(struct function_map *map, uint32_t line, const 
 	if (!map->has_inline_functions)
 		list_inline_functions(map);
 	vec_each(function, &map->inline_functions)
-		if (function->line > line && function->line <= position->line && positions_share_file(function, position))
+		if (function->line > line && function->line <= position->line &&
+		    positions_share_file(function, position))
 			return true;
 	return false;
 }

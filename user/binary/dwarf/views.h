@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "binary/dwarf/location.h"
+#include "binary/dwarf/code_point.h"
 
 /* Empty if the point or the variable has no views. */
 struct view_list {
