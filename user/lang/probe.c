@@ -156,6 +156,22 @@ static int parse_user_function(char *body, struct probe_spec *probe)
 	return 0;
 }
 
+static int parse_source_line(char *body, struct arena *arena, struct probe_spec *probe)
+{
+	struct line_spelling spelling;
+
+	if (source_line_parse(body, probe->text, arena, &spelling))
+		return -1;
+	if (probe->is_return)
+		return fail_input_hint("use uprobe:, or name the function",
+				       "the probe '%s' is a line, which has no return", probe->text);
+	probe->file = spelling.file;
+	probe->source = spelling.source;
+	probe->name = spelling.name;
+	probe->line = spelling.line;
+	return 0;
+}
+
 static int parse_kernel_function(char *body, struct probe_spec *probe)
 {
 	char *colon = strchr(body, ':'), *name = colon ? cut_at(colon) : body;
@@ -268,7 +284,7 @@ int probe_parse(const char *text, enum bare_word bare, struct arena *arena, stru
 		probe->is_return = true;
 	}
 	if (probe->kind == PROBE_USER_FUNCTION && is_source_line(body))
-		return source_line_parse(body, arena, probe);
+		return parse_source_line(body, arena, probe);
 	return probe->kind == PROBE_USER_FUNCTION ? parse_user_function(body, probe)
 						  : parse_kernel_function(body, probe);
 }
