@@ -82,7 +82,8 @@ GLOBAL int pk_hash_stack(struct scratch *scratch)
 	scratch->stack.hash = 1;
 	if (settings.has_python)
 		add_to_hash(scratch, scratch->stack.python);
-	bpf_loop(walk.stack->head.kernel_count, hash_kernel_frame, &walk, 0);
+	if (walk.stack->head.kernel_count)
+		bpf_loop(walk.stack->head.kernel_count, hash_kernel_frame, &walk, 0);
 	if (settings.has_unwind_tables)
 		return 0;
 	struct task_struct *task = task_of(scratch);

@@ -42,6 +42,13 @@ static __always_inline bool has_user_stack(const struct scratch *scratch)
 {
 	struct task_struct *task = task_of(scratch);
 
+	/* The running task can be read with no calls. */
+	if (!is_for_sleeper(scratch)) {
+		const struct task_struct *running = bpf_get_current_task_btf();
+
+		return !(running->flags & PF_KTHREAD) && running->mm->start_code &&
+		       kernel_word(user_registers() + REG_IP);
+	}
 	return !task_has_flag(task, PF_KTHREAD) && kernel_word(user_registers_of(scratch) + REG_IP) &&
 	       BPF_CORE_READ(task, mm, start_code);
 }

@@ -8,7 +8,8 @@
 
 #define BASE 0x1000
 
-/* The input is both the code of a file with one segment, and its .eh_frame_hdr, which leads to records in the same bytes. */
+/* The input is both the code of a file with one segment, and its .eh_frame_hdr, which leads to records in the same
+ * bytes. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct start {
@@ -24,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			    .e_phentsize = sizeof(Elf64_Phdr),
 			    .e_phnum = 2 },
 		.code = { PT_LOAD, PF_X, sizeof(start), BASE + sizeof(start), .p_filesz = size, .p_memsz = size },
-		.index = { PT_GNU_EH_FRAME, PF_R, sizeof(start), BASE + sizeof(start), .p_filesz = size, .p_memsz = size },
+		.index = { PT_GNU_EH_FRAME, PF_R, sizeof(start), BASE + sizeof(start), .p_filesz = size,
+			   .p_memsz = size },
 	};
 	int fd = memfd_create("code", MFD_CLOEXEC);
 	struct unwind_rows rows = { 0 };

@@ -33,6 +33,7 @@ struct arch_unwinding arch_unwinding(const struct arch *arch)
 
 	if (arch == &arch_arm64)
 		return (struct arch_unwinding){ .spare_register = ARM64_DWARF_X19, .padding_bytes = ARM64_NOP };
-	return (struct arch_unwinding){ X86_DWARF_BX, arch == &arch_x86_64 ? &x86_64 : arch->signal_trampolines,
-					X86_PADDING_BYTES, x86_open_step_decoder, x86_decode_step, x86_close_step_decoder };
+	return (struct arch_unwinding){ X86_DWARF_BX,	   arch == &arch_x86_64 ? &x86_64 : arch->signal_trampolines,
+					X86_PADDING_BYTES, x86_open_step_decoder,
+					x86_decode_step,   x86_close_step_decoder };
 }

@@ -75,7 +75,8 @@ static bool runs_on_to(struct binary *file, uint64_t start, uint64_t address)
 		uint8_t last_flow = step.flow;
 
 		unwinding.decode(decoder, step.address + step.size, &step);
-		has_ended = step.address > furthest && (last_flow >= FLOW_JUMP || (last_flow == FLOW_CALL && step.is_padding));
+		has_ended = step.address > furthest &&
+			    (last_flow >= FLOW_JUMP || (last_flow == FLOW_CALL && step.is_padding));
 		if (step.flow == FLOW_BRANCH)
 			furthest = MAX(furthest, step.target);
 	}

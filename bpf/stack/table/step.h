@@ -8,9 +8,30 @@
 #define MOV_SP_TO_FP 0xe58948
 #define MOV_SP_TO_FP_REVERSED 0xec8b48
 
-static __always_inline __u64 own_register(const struct scratch *scratch, __u64 word)
+struct stack_block {
+	__u8 bytes[PK_PAGE_SIZE + sizeof(__u64)];
+};
+
+/* Only the CPUs' own scratches have one. The spares are many, and seldom used. */
+ARRAY(stack_blocks, struct stack_block);
+
+/* As stack_word(). A read costs about the same for a word and for a page, so it takes the rest of the page along. */
+static __always_inline __u64 buffered_stack_word(const struct scratch *scratch, struct table_walk *walk, __u64 address)
 {
-	return kernel_word(user_registers_of(scratch) + word);
+	struct stack_block *block = element(&stack_blocks, scratch->number);
+
+	if (!block || address & (walk->word_size - 1))
+		return stack_word(scratch, walk, address);
+	if (address - walk->block_start >= walk->block_size) {
+		__u64 size = PK_PAGE_SIZE - address % PK_PAGE_SIZE;
+
+		walk->block_start = address;
+		walk->block_size = size;
+		bpf_probe_read_user(block->bytes, size, user_memory(scratch, address, size));
+	}
+	__u64 word = *(const __u64 *)(block->bytes + (address - walk->block_start) % PK_PAGE_SIZE);
+
+	return walk->word_size == sizeof(word) ? word : (__u32)word;
 }
 
 #ifdef __TARGET_ARCH_x86
@@ -27,7 +48,8 @@ static __always_inline __u64 interrupted_register(const struct scratch *scratch,
 	__u64 place = (is_32_bit ? SIGCONTEXT_32_WORDS : SIGCONTEXT_WORDS) >> word % 16 * 4 & 0xf;
 
 	return stack_word(scratch, walk,
-			  walk->interrupted_at - ((is_32_bit ? SIGCONTEXT_32_PC : SIGCONTEXT_PC) - place) * walk->word_size);
+			  walk->interrupted_at -
+				  ((is_32_bit ? SIGCONTEXT_32_PC : SIGCONTEXT_PC) - place) * walk->word_size);
 }
 #endif
 
@@ -39,7 +61,7 @@ GLOBAL __u64 pk_frame_register(struct scratch *scratch, struct table_walk *walk,
 	const struct followed_register *followed = &walk->followed[PK_FOLLOWED_FP];
 
 	if (walk->is_innermost)
-		return own_register(scratch, word);
+		return walk->registers[at_most(word, REGISTER_WORDS - 1)];
 #ifdef __TARGET_ARCH_x86
 	if (walk->interrupted_at)
 		return interrupted_register(scratch, walk, word);
@@ -98,7 +120,7 @@ static __always_inline void step_by_rule(struct scratch *scratch, struct table_w
 	if (rule->return_address.place == PK_SAVED_IN_REGISTER)
 		walk->pc = pk_frame_register(scratch, walk, rule->return_address.offset);
 	else
-		walk->pc = stack_word(scratch, walk, saved_address(rule->return_address, cfa, base));
+		walk->pc = buffered_stack_word(scratch, walk, saved_address(rule->return_address, cfa, base));
 	follow_register(&walk->followed[PK_FOLLOWED_FP], rule->saved[PK_FOLLOWED_FP], cfa, base);
 	follow_register(&walk->followed[PK_FOLLOWED_SPARE], rule->saved[PK_FOLLOWED_SPARE], cfa, base);
 	/*
@@ -108,7 +130,8 @@ static __always_inline void step_by_rule(struct scratch *scratch, struct table_w
 	if (cfa < walk->sp && rule->base == REG_SP && !(rule->flags & PK_RULE_LOADS_CFA))
 		walk->outcome = WALK_CUT;
 	walk->sp = cfa;
-	walk->interrupted_at = rule->flags & PK_RULE_IS_SIGNAL_FRAME ? saved_address(rule->return_address, cfa, base) : 0;
+	walk->interrupted_at =
+		rule->flags & PK_RULE_IS_SIGNAL_FRAME ? saved_address(rule->return_address, cfa, base) : 0;
 	walk->sp_is_lost = false;
 	walk->is_on_chain = false;
 	walk->is_return = !(rule->flags & PK_RULE_INTERRUPTS);

@@ -75,19 +75,24 @@ GLOBAL int pk_begin_walk(struct scratch *scratch, struct table_walk *walk)
 {
 	if (!scratch || !walk || !settings.has_unwind_tables)
 		return 0;
-	const __u64 *registers = user_registers_of(scratch);
+	const __u64 *registers = walk->registers;
 
-	walk->pc = scratch->shown_ip ?: kernel_word(registers + REG_IP);
-	walk->sp = kernel_word(registers + REG_SP);
-	walk->followed[PK_FOLLOWED_FP] = (struct followed_register){ kernel_word(registers + REG_FP), REGISTER_KNOWN };
-	walk->followed[PK_FOLLOWED_SPARE] =
-		(struct followed_register){ kernel_word(registers + REG_SPARE), REGISTER_KNOWN };
-	walk->word_size = runs_32_bit_code(registers) ? sizeof(__u32) : sizeof(__u64);
+	bpf_probe_read_kernel(walk->registers, sizeof(walk->registers), user_registers_of(scratch));
+	walk->pc = scratch->shown_ip ?: registers[REG_IP];
+	walk->sp = registers[REG_SP];
+	walk->followed[PK_FOLLOWED_FP] = (struct followed_register){ registers[REG_FP], REGISTER_KNOWN };
+	walk->followed[PK_FOLLOWED_SPARE] = (struct followed_register){ registers[REG_SPARE], REGISTER_KNOWN };
+	walk->word_size = sizeof(__u64);
+#ifdef USER32_CS
+	if ((__u16)registers[REG_CS] == USER32_CS)
+		walk->word_size = sizeof(__u32);
+#endif
 	/* At a return probe the call is over, and an i386 callee may have popped its arguments. */
 	walk->has_returned = scratch->returned_from != 0;
 	walk->is_return = walk->has_returned;
 	walk->is_innermost = true;
 	walk->interrupted_at = 0;
+	walk->block_size = 0;
 	walk->is_on_chain = false;
 	walk->sp_is_lost = false;
 	walk->outcome = WALK_GOES_ON;

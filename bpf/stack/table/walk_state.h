@@ -40,18 +40,23 @@ struct header_cursor {
 };
 
 struct table_walk {
+	__u64 registers[REGISTER_WORDS]; /* of the innermost frame */
+
 	/* The frame that has been reached. */
 	__u64 pc, sp;
 	struct followed_register followed[PK_FOLLOWED_REGISTERS];
 	__u64 interrupted_at; /* if a signal interrupted it: where its pc is, among its saved registers; else 0 */
-	__u8 is_return;	   /* pc is the address after a call */
-	__u8 has_returned; /* and that call is over */
-	__u8 is_innermost; /* so all of the thread's registers are its own */
-	__u8 is_on_chain;  /* it was found by frame pointer */
+	__u8 is_return;	      /* pc is the address after a call */
+	__u8 has_returned;    /* and that call is over */
+	__u8 is_innermost;    /* so all of the thread's registers are its own */
+	__u8 is_on_chain;     /* it was found by frame pointer */
 	__u8 sp_is_lost;
 	__u8 word_size;
 	__u8 outcome;
 	__u8 has_generated_code;
+
+	/* step.h: the addresses that the scratch's struct stack_block has a copy of. */
+	__u64 block_start, block_size;
 
 	/* go.h. Each address is 0 until it is first needed. */
 	__u64 goroutine_sp, system_sp, left_goroutine;

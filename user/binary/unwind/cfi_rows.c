@@ -22,7 +22,8 @@ struct reading {
 	uint64_t stepped_bytes;
 };
 
-/* A handler returns to its trampoline's first byte, and so looks up the byte before. glibc's record has that already. */
+/* A handler returns to its trampoline's first byte, and so looks up the byte before. glibc's record has that already.
+ */
 static bool lacks_byte_before(const struct code_reader *code, uint64_t start)
 {
 	return code->arch->instructions->is_nop(code, start - 1) && !code->arch->instructions->is_nop(code, start);
