@@ -87,8 +87,9 @@ fields or elements.
 *-g*, *--stack*
 	Add the stack to each event, or to the keys of totals.
 
-*--unwind* auto|fp|dwarf
-	Walk frame pointers in the kernel, or copy the stack and unwind it in the tracer.
+*--unwind* auto|table|fp|dwarf
+	Unwind in the kernel by the files' own tables, which is the default; walk frame pointers there; or copy the stack
+	and unwind it in the tracer.
 
 *--python* auto|on|off
 	Put the frames of CPython 3.11 to 3.14 in stacks, as _function_ (_file_:_line_). By default that is done if an

@@ -24,7 +24,7 @@ struct probekit_counters {
 	__u64 undecided;       /* rejected by a filter that met an unreadable value */
 	__u64 untracked;       /* gate, mark or phase changes that found no room */
 	__u64 stacks_lost;     /* counted with an unreadable stack, as the stack table was full */
-	__u64 stacks_degraded; /* walked by frame pointer, as there was no room for a copy to unwind */
+	__u64 stacks_degraded; /* cut, or walked by frame pointer, as there was no room for a copy to unwind */
 	__u64 unbucketed;      /* counted in their row, but in none of its histogram's buckets */
 	__u64 unprepared;      /* processes that loaded a file whose semaphores only a tracer can raise */
 	__u64 unmatched;       /* ends that found no open span */

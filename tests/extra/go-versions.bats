@@ -6,6 +6,8 @@
 load ../cli/helpers
 load ../cli/frames
 load ../cli/go
+load ../cli/go-stacks
+load ../cli/stacks
 
 TOP=${BATS_TEST_DIRNAME%/tests/*}
 # common_setup points the cache at the test's own folder.
@@ -24,6 +26,13 @@ check_go() {
 	expect_go_unreadable
 	expect_cgo_arguments
 	expect_go_stacks
+	# shellcheck disable=SC2034 # for go-stacks.bash
+	GOSTACKS=$T/gostacks
+	(cd "$TOP/tests/fixtures/stacks/gostacks" && CC=gcc CGO_ENABLED=1 GOCACHE=$COMPILERS/build-cache \
+		PATH=$folder/bin:$PATH go build -buildvcs=false -o "$GOSTACKS")
+	strip "$GOSTACKS" -o "$GOSTACKS-stripped"
+	expect_go_switches
+	expect_agreement_with_pprof
 	PATH=$folder/bin:$PATH GOCACHE=$COMPILERS/build-cache "$TOP/tests/fixtures/frames/build-go" "$T"
 	expect_go_inlined_frames "$T"
 	make -s -C "$TOP" "${BUILD#"$TOP"/}/tests/unit/go_table_test"

@@ -30,6 +30,7 @@ static const struct setting switches[] = {
 	{ "reads text", IN(reads_text) },
 	{ "uses anchors", IN(uses_bases) },
 	{ "has patterns", IN(has_patterns) },
+	{ "has unwind tables", IN(has_unwind_tables) },
 	{ "streams", IN(streams) },
 	{ "streams slowest", IN(streams_slowest) },
 	{ "totals", IN(totals) },

@@ -24,7 +24,7 @@ static const char probe_help[] =
 	"Events   --print VALUE,...  --strlen N  --types FILE  -g (adds the stack)  --time wall\n"
 	"Totals   -c  --by VALUE,...  --sum VALUE  --hist VALUE  --top N  -i 1s  --brief  --sort p99\n"
 	"Spans    --span  --latency  --slowest N  --end PROBE  --match VALUE[,AT-END]  --graph\n"
-	"         --unfinished include|only (those that failed, hang or leak)  --unwind auto|fp|dwarf\n";
+	"         --unfinished include|only (those that failed, hang or leak)  --unwind auto|table|fp|dwarf\n";
 
 static const char output_help[] =
 	"Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"

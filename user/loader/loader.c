@@ -231,6 +231,7 @@ static void size_unwind_tables(struct loader *loader)
 	set_entries(object->maps.table_pages, PK_MAX_TABLE_PAGES);
 	set_entries(object->maps.table_rules, PK_MAX_RULES);
 	set_entries(object->maps.rule_cache, 1U << PK_RULE_CACHE_BITS);
+	set_entries(object->maps.stack_blocks, loader->settings.cpu_count);
 	set_entries(object->maps.scratch_walks, bpf_map__max_entries(object->maps.scratches));
 }
 

@@ -22,7 +22,7 @@ const struct loss losses[LOSS_COUNT] = {
 	LOSS(untracked, "waits, or changes of a gate, mark or phase, that found no room",
 	     "raise --max-spans N, unless phases nest more than 32 deep"),
 	LOSS(stacks_lost, "hits counted without their stack, as the stack table was full", "raise --max-keys N"),
-	LOSS(stacks_degraded, "stacks walked by frame pointer, which may be short, as there was no room to copy them",
+	LOSS(stacks_degraded, "stacks that may be cut or short, as they needed a copy and there was no room for one",
 	     "raise --buffer SIZE"),
 	LOSS(unbucketed, "values missing from their histogram's buckets, which leaves it without percentiles",
 	     "raise --max-keys N"),
