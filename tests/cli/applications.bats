@@ -14,7 +14,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_blocked_row_by_name
 	expect_sessions_as_the_server_shows_them
 	exits 0 stateprof -p "$POSTMASTER" --app postgresql -d 300ms -f 'wait == "Lock:transactionid"'
-	expect_match out '^wait +share.*query'$'\n''Lock:transactionid +100.0%.*UPDATE stock'
+	expect_match out '^wait +query +share.*'$'\n''Lock:transactionid +"UPDATE stock.* 100.0%'
 }
 
 @test "every name is the server's own" {

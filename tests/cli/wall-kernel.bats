@@ -22,11 +22,12 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 
 @test "a look gives the wait's whole stack and its system call, also if it began before the trace" {
 	start_target "$SHIFTS" stall
-	start_tracer stateprof -p "$TARGET" --wall=sample --watch shift --by sched,syscall --format folded -i 100ms
-	wait_for_text out 'START;[off-cpu];sleeping;read;' "$TRACER"
+	start_tracer stateprof -p "$TARGET" --wall=sample --watch shift --by sched,syscall,stack --format json -i 100ms
+	wait_for_text out '"syscall":"read"' "$TRACER"
 	finish
-	expect_match out 'START;.off-cpu.;sleeping;read;_start;[^ ]*;main;[^ ]*read[^ ]*;do_syscall_64;'
-	expect_match out 'READ;.off-cpu.;sleeping;clock_nanosleep;_start;[^ ]*;main;stall;usleep;[^ ]*;hrtimer_nanosleep'
+	jq -r 'select(.type == "total") | [.key.state, .key.sched, .key.syscall] + (.key.stack // [] | reverse) | join(";")' out >paths
+	expect_match paths 'START;sleeping;read;_start;[^ ]*;main;[^ ]*read[^ ]*;do_syscall_64;'
+	expect_match paths 'READ;sleeping;clock_nanosleep;_start;[^ ]*;main;stall;usleep;[^ ]*;hrtimer_nanosleep'
 }
 
 @test "sched tells waiting for a CPU from running, in both forms" {
@@ -49,7 +50,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	start_target "$SHIFTS" flicker
 	trace_target stateprof --wall --watch shift -i 50ms
 	while read -r _ state truth; do
-		seen=$(records row key.state off_cpu_count | sed -n "s/^$state //p" | tail -n 1)
+		seen=$(records total key.state off_cpu_count | sed -n "s/^$state //p")
 		((seen >= truth - 10 && seen <= truth + 10)) || fail "$state has $seen waits, not $truth"
 	done < <(grep ^TRUTH target)
 	start_target "$SHIFTS" mix 1 300
@@ -60,7 +61,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 @test "a filter on duration keeps whole waits, even across intervals" {
 	start_target "$SHIFTS" stall
 	trace_target stateprof --wall --watch shift -f 'duration > 600ms && state != START' -i 100ms
-	read -r state took count < <(jq -r 'select(.type == "row") | "\(.key.state) \(.off_cpu_ns) \(.off_cpu_count)"' out | uniq)
+	read -r state took count < <(jq -r 'select(.type == "total") | "\(.key.state) \(.off_cpu_ns) \(.off_cpu_count)"' out)
 	expect_equal "$state $count" 'READ 1'
 	((took >= 699000000 && took <= $(sed -n 's/^TRUTH //p' target))) || fail "it took $took ns"
 	expect_no_text err warning
