@@ -10,7 +10,7 @@ FILES ?= $(sort $(LINT_TREE) $(SCRIPTS))
 C_FILES := $(filter %.c %.cc %.h,$(FILES))
 SHELL_FILES := $(filter %bash-completion %.bash %.bats %.sh $(SCRIPTS),$(FILES))
 LINT_STAMPS := $(patsubst %,$(LINT)/%.tidy,$(filter-out %.h,$(C_FILES))) \
-	$(SHELL_FILES:%=$(LINT)/%.shellcheck) $(patsubst %,$(LINT)/%.tsc,$(filter user/%.js,$(FILES)))
+	$(SHELL_FILES:%=$(LINT)/%.shellcheck) $(if $(filter user/%.js,$(FILES)),$(LINT)/page.tsc)
 
 .PHONY: lint lint-files lint-format lint-layers lint-compilers lint-arm64 format
 lint: lint-layers lint-files lint-compilers lint-arm64
@@ -44,8 +44,9 @@ $(LINT)/%.shellcheck: % $(filter %.bash,$(LINT_TREE))
 	@shellcheck --external-sources --source-path=SCRIPTDIR $<
 	@mkdir -p $(@D) && touch $@
 
-$(LINT)/%.tsc: %
-	tsc --allowJs --checkJs --strict --noEmit --target es2020 --lib es2020,dom,dom.iterable $<
+# The page's scripts are joined into one, so they are checked together.
+$(LINT)/page.tsc: $(wildcard user/output/page/*.js)
+	tsc --allowJs --checkJs --strict --noEmit --target es2020 --lib es2020,dom,dom.iterable $^
 	@mkdir -p $(@D) && touch $@
 
 lint-layers: $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(MAIN_SOURCES))

@@ -27,7 +27,7 @@ static const char probe_help[] =
 	"         --unfinished include|only (those that failed, hang or leak)  --unwind auto|table|fp|dwarf\n";
 
 static const char output_help[] =
-	"Output   -o FILE  --format text|json|folded|flame|pprof|perfetto|prometheus\n"
+	"Output   -o FILE  --format text|json|folded|flame|html|pprof|perfetto|prometheus\n"
 	"         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"
 	"         --record FILE [--keep 24h]       keep each second's totals for tracereport\n"
 	"Room     --buffer SIZE  --max-keys N  --max-spans N  --max-uprobes N\n"

@@ -91,6 +91,7 @@ static int prepare(struct session *session)
 		.fd = STDOUT_FILENO,
 		.stopping = &stop_requests,
 		.title = describe_probes(&invocation->request, engine_schema(session->engine), &invocation->arena),
+		.scope = describe_scope(&invocation->request, &invocation->arena),
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 		.layout = invocation->layout,
 	});

@@ -33,14 +33,15 @@ struct format {
 struct output {
 	const struct format *format;
 	void *state; /* the format's own: `state_size` bytes, zeroed at first */
-	char *title;
+	char *title, *scope;
 	uint64_t start_unix_ns, duration_ns;
 	bool is_quiet;
 	struct layout layout;
 	const struct timeline *timeline; /* NULL if the source has none, as with a pin */
 	uint64_t other_hits;		 /* in the other rows so far */
+	struct summary counters; /* from output_summary() on; only its numbers stay valid */
 	struct writer writer;
 };
 
-extern const struct format text_format, json_format, folded_format, flame_format, pprof_format, perfetto_format,
+extern const struct format text_format, json_format, folded_format, flame_format, html_format, pprof_format, perfetto_format,
 	prometheus_format;

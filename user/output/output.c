@@ -12,7 +12,7 @@
 #include "output/losses.h"
 
 static const struct format *const formats[] = {
-	&text_format, &json_format, &folded_format, &flame_format, &pprof_format, &perfetto_format, &prometheus_format,
+	&text_format, &json_format, &folded_format, &flame_format, &html_format, &pprof_format, &perfetto_format, &prometheus_format,
 };
 
 /* In the order of the bits of enum output_content. */
@@ -102,6 +102,7 @@ struct output *output_open(const struct output_options *options)
 	output->format = format_named(options->format);
 	output->state = xcalloc(1, output->format->state_size);
 	output->title = options->title ? xstrdup(options->title) : NULL;
+	output->scope = options->scope ? xstrdup(options->scope) : NULL;
 	output->start_unix_ns = options->start_unix_ns;
 	output->is_quiet = options->is_quiet;
 	output->layout = options->layout;
@@ -239,6 +240,7 @@ int output_summary(struct output *output, const struct summary *summary)
 
 	exact.events -= dropped < exact.events ? dropped : exact.events;
 	exact.lost += dropped;
+	output->counters = exact;
 	if (output->format->summary)
 		output->format->summary(output, &exact);
 	writer_flush(&output->writer);
@@ -262,6 +264,7 @@ int output_close(struct output *output)
 
 	free(output->state);
 	free(output->title);
+	free(output->scope);
 	free(output);
 	return result;
 }

@@ -16,7 +16,7 @@
 #include "report/timeline.h"
 
 /*
- * Formats are "text" (also NULL), "json", "folded", "flame", "pprof", "perfetto" and "prometheus".
+ * Formats are "text" (also NULL), "json", "folded", "flame", "html", "pprof", "perfetto" and "prometheus".
  * Fails, naming what would work, unless the format exists and can show all of `content`.
  */
 int output_check(const char *name, unsigned content);
@@ -36,6 +36,7 @@ struct output_options {
 	/* Once this is non-zero, a reader that takes nothing for a moment is given up on. May be NULL. */
 	const volatile sig_atomic_t *stopping;
 	const char *title;	/* of a flame graph; the `trace` label of metrics. May be NULL. */
+	const char *scope;	/* "in process 12 (postgres)", for a page's title. May be NULL. */
 	uint64_t start_unix_ns; /* when tracing began, for pprof and metrics; 0 if unknown */
 	bool is_quiet;		/* no summary line and no warnings on standard error */
 	struct layout layout;
