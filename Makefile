@@ -17,7 +17,7 @@ CFLAGS ?= -O2 -g
 PK_CPPFLAGS := -D_GNU_SOURCE -DPROBEKIT_VERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
 PK_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
 PK_LDFLAGS := -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
-LIBS := -lbpf -ldw -lelf -l:libcapstone.a -ltraceevent -liberty -llzma -lz -lm
+LIBS := -lbpf -ldw -lelf -l:libcapstone.a -ltraceevent -liberty -llzma -lncursesw -ltinfo -lz -lm
 
 MAIN_SOURCES := $(wildcard user/cli/*_main.c)
 SOURCES := $(filter-out $(MAIN_SOURCES),$(sort $(shell find user -name '*.c')))

@@ -27,6 +27,7 @@ enum pk_source {
 	PK_FROM_COMM,
 	PK_FROM_DURATION,
 	PK_FROM_WEIGHT, /* what a sample stands for, in its event's unit */
+	PK_FROM_MARK,	/* what the thread has in mark number `offset` */
 	/* Only a step has these. */
 	PK_FROM_OPERATION, /* `operation` on the operands `base` and `index` + `offset` */
 	PK_FROM_SLOT,	   /* what a span's start left in slot `offset` */

@@ -3,6 +3,7 @@
 
 #include "core/bases.h"
 #include "core/fetch_text.h"
+#include "core/marked.h"
 #include "core/text/fields.h"
 
 /* Adds base + index * scale + offset to scratch->fetch.word. */
@@ -97,6 +98,8 @@ static __always_inline bool compute_step(struct scratch *scratch, struct pk_fetc
 
 	if (step->source == PK_FROM_LOCATION)
 		return follow_pointers(scratch, step);
+	if (settings.has_marks && step->source == PK_FROM_MARK)
+		return pk_fetch_mark(scratch, step) == 0;
 	if (step->source == PK_FROM_OPERATION)
 		return read_operand(scratch, step->base, &left) && read_operand(scratch, step->index, &right) &&
 		       pk_operate(step, left, right + step->offset, &scratch->fetch.word);
@@ -144,6 +147,8 @@ static __always_inline int fetch_value(struct scratch *scratch, struct pk_event 
 		extract_number(scratch, fetch);
 		return 0;
 	}
+	if (settings.has_marks && fetch->source == PK_FROM_MARK)
+		return pk_fetch_mark(scratch, fetch);
 	if (fetch->source == PK_FROM_COMM)
 		return fetch_comm(scratch, event);
 	return fetch_built_in(scratch, event, fetch->source) ? 0 : -1;

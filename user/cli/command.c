@@ -29,7 +29,7 @@ static const char probe_help[] =
 static const char output_help[] =
 	"Output   -o FILE  --format text|json|folded|flame|html|pprof|perfetto|prometheus\n"
 	"         --pin DIR [--detach] [--share]   keep the totals for tracepin\n"
-	"         --record FILE [--keep 24h]       keep each second's totals for tracereport\n"
+	"         --live (a full-screen table)  --record FILE [--keep 24h] (each second, for tracereport)\n"
 	"Room     --buffer SIZE  --max-keys N  --max-spans N  --max-uprobes N\n"
 	"Other    --python auto|on|off (its frames in stacks)  --dry-run  --check  -v  --version\n";
 

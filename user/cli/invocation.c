@@ -96,7 +96,7 @@ static int settle_sampling(struct invocation *invocation)
 			    request->sampled->name);
 	request->totals = true;
 	request->wants_whole_stacks = output_wants_stacks(invocation->format) || request->pin_folder;
-	request->wants_leaf = !invocation->format || text_equals(invocation->format, "text");
+	request->wants_leaf = invocation->is_live || !invocation->format || text_equals(invocation->format, "text");
 	return 0;
 }
 
@@ -117,7 +117,7 @@ static int settle_tracing(struct invocation *invocation)
 
 	imply_histogram(invocation);
 	request->totals |= request->keys.count || request->sum || request->hist || invocation->top ||
-			   request->interval_ns || request->record_path ||
+			   request->interval_ns || request->record_path || invocation->is_live ||
 			   (request->adds_stack && !request->slowest && output_wants_stacks(invocation->format));
 	const struct conflict conflicts[] = {
 		{ request->frequency || invocation->event_name || request->wall,
@@ -161,6 +161,8 @@ static int settle_pins(const struct invocation *invocation)
 		  "leave out the command, and end the trace with tracepin remove" },
 		{ request->detaches && request->look_permille,
 		  "--wall=sample needs the tracer to stay, so it cannot go with --detach", "use the exact --wall" },
+		{ invocation->is_live && (request->detaches || request->interval_ns),
+		  "--live keeps the terminal for its own table, so it cannot go with -i or --detach", "leave one out" },
 		{ request->detaches && request->record_path,
 		  "--record needs the tracer to stay, so it cannot go with --detach",
 		  "run it as a service: see probekit-record.service among the examples" },

@@ -26,7 +26,7 @@ struct invocation {
 	char *const *launched;
 	bool is_for_all, wants_latency, has_gate_reach;
 	enum { WALL_EXACT, WALL_SAMPLE } wall_method;
-	bool keeps_idle;
+	bool keeps_idle, is_live;
 	const char *application, *event_name, *format, *output_path;
 	uint64_t duration_ns, top;
 	struct layout layout;

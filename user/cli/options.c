@@ -376,6 +376,7 @@ static const struct setting settings[] = {
 	{ "--output", 'o', take_text, IN(output_path), .suits_listing = true },
 	{ "--format", 0, take_text, IN(format), .suits_listing = true },
 	{ "--time", 0, take_choice, IN(layout.clock), .choices = "mono|wall" },
+	{ "--live", 0, take_flag, IN(is_live) },
 	{ "--buffer", 0, take_buffer_size, ASKS(buffer_size) },
 	{ "--record", 0, take_text, ASKS(record_path) },
 	{ "--keep", 0, take_long_duration, ASKS(keep_ns) },

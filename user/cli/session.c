@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cli/descendants.h"
 #include "cli/detach.h"
+#include "cli/live.h"
 #include "cli/results.h"
 #include "cli/start_line.h"
 #include "cli/stop.h"
@@ -35,6 +36,7 @@ struct session {
 	struct recorder *recorder; /* NULL without --record */
 	struct live_source *source;
 	struct results *results;
+	struct live live;
 	int status; /* of the first failure */
 	int command_status;
 	bool ended_with_target;
@@ -95,7 +97,7 @@ static int prepare(struct session *session)
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 		.layout = invocation->layout,
 	});
-	if (!session->output || results_open_recorder(invocation, engine_schema(session->engine), &session->recorder))
+	if (!session->output || live_open(&session->live, invocation, engine_schema(session->engine)) || results_open_recorder(invocation, engine_schema(session->engine), &session->recorder))
 		return -1;
 	session->follower = follower_new(session->engine, &stop_requests);
 	if (!session->follower || attach(session))
@@ -114,6 +116,7 @@ static void sleep_until_needed(struct session *session, uint64_t deadline_ns)
 		{ live_source_descriptor(session->source), .events = POLLIN },
 		{ session->end.watcher, .events = POLLIN },
 		{ session->descendants.watched, .events = POLLIN },
+		{ live_descriptor(&session->live), .events = POLLIN },
 	};
 	uint64_t now = monotonic_ns();
 	bool is_watched = session->plan->settings.streams || session->end.watches_threads;
@@ -162,7 +165,7 @@ static int trace_until_end(struct session *session)
 
 	engine_unfinished(session->engine)->deadline_ns = end_ns;
 	for (;;) {
-		if (follower_check(session->follower))
+		if (follower_check(session->follower) || live_serve(&session->live))
 			return -1;
 		begin_output_if_started(session);
 		int has_more = results_collect(session->results);
@@ -178,8 +181,10 @@ static int trace_until_end(struct session *session)
 				return -1;
 			report_ns = interval_end_ns(start_ns, interval, now);
 		}
+		uint64_t due_ns = MIN(results_due_ns(session->results), live_due_ns(&session->live));
+
 		if (!has_more)
-			sleep_until_needed(session, MIN(MIN(end_ns, report_ns), results_due_ns(session->results)));
+			sleep_until_needed(session, MIN(MIN(end_ns, report_ns), due_ns));
 	}
 }
 
@@ -273,7 +278,11 @@ static void trace(struct session *session)
 	follower_unlock(session->follower);
 	/* A reader that pauses, as less does, must not stretch the time that is traced. */
 	clear_after(engine_live_flag(session->engine), session->invocation->duration_ns);
-	note_failure(session, trace_until_end(session));
+	live_begin(&session->live, live_source_base(session->source));
+	int failed = trace_until_end(session);
+
+	live_close(&session->live);
+	note_failure(session, failed);
 	clear_after(NULL, 0);
 	stop_tracing(session);
 	live_source_note_stop(session->source);
@@ -319,6 +328,7 @@ int session_run(struct invocation *invocation)
 		trace_detached(&session);
 	else if (!session.status)
 		trace(&session);
+	live_close(&session.live);
 	launch_abort(&session.launch);
 	bool reader_left = session.output && output_reader_left(session.output);
 

@@ -24,9 +24,15 @@ static sigset_t stop_set(void)
 	return set;
 }
 
+void stop_on_signal(int number)
+{
+	sigaction(number, &(struct sigaction){ .sa_handler = request_stop, .sa_mask = stop_set() }, NULL);
+}
+
 void stop_on_signals(void)
 {
-	struct sigaction action = { .sa_handler = request_stop, .sa_mask = stop_set() }, before;
+	sigset_t stops = stop_set();
+	struct sigaction before;
 
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
 		sigaction(stop_signals[i], NULL, &before);
@@ -35,9 +41,9 @@ void stop_on_signals(void)
 		 * background job, only to keep Ctrl-C from it, and `kill -INT` must still work.
 		 */
 		if (stop_signals[i] != SIGHUP || before.sa_handler != SIG_IGN)
-			sigaction(stop_signals[i], &action, NULL);
+			stop_on_signal(stop_signals[i]);
 	}
-	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+	sigprocmask(SIG_UNBLOCK, &stops, NULL);
 }
 
 static volatile uint32_t *cleared_by_alarm;

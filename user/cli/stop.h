@@ -9,6 +9,8 @@
 extern volatile sig_atomic_t stop_requests;
 
 void stop_on_signals(void);
+/* The same for one more. */
+void stop_on_signal(int number);
 /* Like poll(), but returns at once if more than `seen` stops have been requested, however close to the call. */
 void poll_until_stop(struct pollfd *descriptors, size_t count, uint64_t timeout_ns, int seen);
 /* Zeroes the flag after that long, whatever the tracer is then blocked in. A delay of 0 calls it off. */

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "lang/provider_advice.h"
+#include "planner/application.h"
 #include "planner/misspelt_names.h"
 #include "planner/pre_attach.h"
 #include "planner/record_layout.h"
@@ -72,7 +73,7 @@ static int collect_uses(struct planner *planner)
 	probe_list traced = request->probes;
 
 	gates_add_uses(&planner->gates, &planner->uses);
-	if (state_plan(&planner->state, slot_of_source(&planner->slots, VALUE_STATE) >= 0))
+	if (state_plan(&planner->state, slot_of_source(&planner->slots, VALUE_STATE) >= 0) || plan_application_marks(&planner->state))
 		return -1;
 	if (!traced.count && !request->sampled) {
 		filter_selected_functions(&planner->filter, &traced);

@@ -44,20 +44,42 @@ static int apply(struct use *use, point_list *points)
 	return 0;
 }
 
-int plan_mark(struct state_context *context, const struct state_source *source)
+static int next_mark(struct state_context *context)
 {
-	struct arena *arena = context->finder->arena;
-
 	if (context->text.mark_count == PK_MAX_MARKS)
 		return fail_input_hint("a glob lets several probes set one mark", "at most %d marks can be in use",
 				       PK_MAX_MARKS);
-	struct pk_part *part = add_part(&context->text, PK_PART_MARK, '/');
-	struct mark mark = { context, &source->mark.value, .label_set = part->label_set };
+	return (int)context->text.mark_count++;
+}
 
-	part->mark = (uint8_t)context->text.mark_count++;
+static void add_use(struct mark mark, const struct probe_spec *probe, int number)
+{
+	struct arena *arena = mark.context->finder->arena;
+
+	use_list_add(arena, mark.context->uses,
+		     (struct use){ USE_MARK, *probe, apply, arena_copy(arena, &mark, sizeof(mark)),
+				   .number = (uint32_t)number });
+}
+
+int plan_mark(struct state_context *context, const struct state_source *source)
+{
+	int number = next_mark(context);
+
+	if (number < 0)
+		return -1;
+	struct pk_part *part = add_part(&context->text, PK_PART_MARK, '/');
+
+	part->mark = (uint8_t)number;
 	part->is_hex = source->mark.value.cast.is_hex;
-	use_list_add(arena, context->uses,
-		     (struct use){ USE_MARK, source->mark.probe, apply, arena_copy(arena, &mark, sizeof(mark)),
-				   .number = part->mark });
+	add_use((struct mark){ context, &source->mark.value, .label_set = part->label_set }, &source->mark.probe, number);
 	return 0;
+}
+
+int plan_value_mark(struct state_context *context, const struct mark_spec *marks, size_t count)
+{
+	int number = next_mark(context);
+
+	for (size_t i = 0; number >= 0 && i < count; i++)
+		add_use((struct mark){ context, &marks[i].value, .has_labels = true }, &marks[i].probe, number);
+	return number;
 }

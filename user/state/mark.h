@@ -4,3 +4,5 @@
 #include "state/source.h"
 
 plan_source plan_mark;
+/* A mark that is no part of the state, and that each of these sets. Gives its number, or -1. */
+int plan_value_mark(struct state_context *context, const struct mark_spec *marks, size_t count);

@@ -29,6 +29,7 @@ struct evaluation {
 	unsigned pointer_size;	   /* of the program that the last name was in */
 	const char *untyped_count; /* a length that is all 64 bits of a register */
 	bool has_caret;		   /* the error already says where it is */
+	bool is_in_definition;	   /* of one of the values of --app */
 };
 
 struct evaluation evaluation_begin(const struct value_scope *scope);

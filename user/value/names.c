@@ -7,6 +7,7 @@
 #include "probe/arguments.h"
 #include "probe/entry_arguments.h"
 #include "probe/kinds.h"
+#include "value/application.h"
 #include "value/arithmetic.h"
 #include "value/variable.h"
 
@@ -66,6 +67,7 @@ int access_argument(struct evaluation *evaluation, const struct argument *argume
 	access->is_kernel_type = point->kind->is_in_kernel;
 	if (may_read_kernel(point))
 		access->fetch.flags |= PK_FETCH_KERNEL;
+	name_argument(evaluation, access);
 	return argument->is_dynamic ? locate_dynamic(&evaluation->steps, argument, access) : 0;
 }
 
@@ -175,6 +177,11 @@ static int evaluate_named(struct evaluation *evaluation, const struct value_spec
 
 	if (!value->is_only_variable && point_find_local(scope->finder, point, value->name, local))
 		return access_argument(evaluation, local, value->text, access);
+	const struct application_value *defined =
+		value->is_only_variable ? NULL : application_value_at(evaluation, value->name);
+
+	if (defined)
+		return evaluate_application_value(evaluation, defined, access);
 	const struct found_variable *found =
 		variable_search(scope->finder, point->file, full_name(value, evaluation->arena));
 
@@ -195,6 +202,7 @@ bool names_a_value(struct evaluation *evaluation, const char *name)
 
 	return (point &&
 		(argument_named(scope->finder, point, name) || point_find_local(scope->finder, point, name, &local))) ||
+	       (point && application_value_at(evaluation, name)) ||
 	       variable_search(scope->finder, point ? point->file : NULL, name)->file;
 }
 
