@@ -12,6 +12,7 @@ start_python_workload() {
 	start_workload requests "$PYTHON_REQUESTS"
 }
 
+# shellcheck disable=SC2016 # for the inner shell
 python_trial() {
 	start_python_workload
 	case $1 in

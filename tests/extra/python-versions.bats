@@ -5,6 +5,7 @@
 load ../cli/helpers
 load ../cli/python
 
+# shellcheck disable=SC2034 # for the helpers
 TOP=${BATS_TEST_DIRNAME%/tests/*}
 # common_setup points the cache at the test's own folder.
 INTERPRETERS=${XDG_CACHE_HOME:-$HOME/.cache}/probekit-python
