@@ -48,13 +48,24 @@ static __always_inline void release_snapshot(struct pk_event *event)
 		send_event(event, 0);
 }
 
-static __always_inline void report_span(struct scratch *scratch, const struct pk_span_key *key, __u64 now)
+/* Moves the span under scratch->span.key into the scratch. As a call, it has left the stack before the sink needs it.
+ */
+GLOBAL int pk_take_unfinished(struct scratch *scratch, __u64 now)
 {
-	struct pk_event *event = restore_unfinished(scratch, bpf_map_lookup_elem(&spans, key), now);
-
-	if (!event || bpf_map_delete_elem(&spans, key))
-		return;
+	if (!scratch || !settings.unfinished)
+		return false;
+	if (!restore_unfinished(scratch, span_at(scratch, scratch->span.key.level), now) || !delete_span(scratch))
+		return false;
 	COUNT(spans_given_up);
+	return true;
+}
+
+static __always_inline void report_span(struct scratch *scratch, __u64 now)
+{
+	struct pk_event *event = event_of(scratch);
+
+	if (!event || !pk_take_unfinished(scratch, now))
+		return;
 	fill_unfinished(scratch, event);
 	if (passes_filter(scratch, event, false))
 		sink(scratch, event, false);
@@ -69,9 +80,8 @@ struct abandoned_walk {
 /* Spans are set aside from the innermost outwards, which is also the order in which they would have ended. */
 static long report_one_abandoned(__u32 index, struct abandoned_walk *walk)
 {
-	struct pk_span_key key = abandoned_key(walk->scratch, index);
-
-	report_span(walk->scratch, &key, walk->now);
+	walk->scratch->span.key = abandoned_key(walk->scratch, index);
+	report_span(walk->scratch, walk->now);
 	return 0;
 }
 
@@ -141,8 +151,9 @@ static __always_inline enum pk_sweep_answer sweep_span(const struct pk_sweep *sw
 
 	if (!scratch)
 		return PK_SWEEP_DONE;
+	scratch->span.key = sweep->key;
 	if (sweep->kind != PK_SWEEP_PEEK)
-		report_span(scratch, &sweep->key, sweep->now_ns);
+		report_span(scratch, sweep->now_ns);
 	else if (settings.has_peeks && peek_at_span(scratch, sweep))
 		answer = PK_SWEEP_HAS_ROW;
 	release_scratch(scratch);
