@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "probe/arguments.h"
 #include "probe/placement.h"
 
@@ -11,12 +13,20 @@ bool is_system_call(const struct point *point)
 	return point->function && point->function->syscall_number != NOT_A_SYSCALL;
 }
 
+static int hint_at_user_function(const struct request *request, const struct probe_spec *probe)
+{
+	if (error_status() == STATUS_BAD_INPUT && text_equals(probe->text, probe->name) &&
+	    (request->pids.count || request->files.count || request->command))
+		error_hint("For a function of the program, write uprobe:%s", probe->name);
+	return -1;
+}
+
 static int find(struct finder *finder, const struct probe_spec *probe, point_list *points)
 {
 	kernel_function_list functions = { 0 };
 
 	if (kernel_functions_find(finder->catalogue, probe->module, probe->name, finder->arena, &functions))
-		return -1;
+		return hint_at_user_function(finder->request, probe);
 	vec_each(function, &functions)
 		vec_push(finder->arena, points,
 			 (struct point){ .kind = &kernel_function_kind,
