@@ -36,6 +36,9 @@ int results_open_recorder(struct invocation *invocation, const struct schema *sc
 
 	if (!request->record_path)
 		return 0;
+	/* Before, to leave an old file untouched; and after, for one that has only then been made. */
+	if (check_output_spares(invocation->output_path, request->record_path))
+		return -1;
 	*recorder = recorder_open(&(struct recorder_options){ request->record_path,
 							      describe_scope(request, &invocation->arena),
 							      request->keep_ns },

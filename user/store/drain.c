@@ -155,15 +155,37 @@ int drain_totals(struct drain *drain, struct table *table)
 
 struct stack_listing {
 	const struct map_reader *reader;
-	struct buffer ids;
+	struct buffer named_ids, part_ids; /* a part of a deep stack has no names of its own */
 };
 
 static void name_and_list(void *context, const void *id, const void *value __attribute__((unused)))
 {
 	struct stack_listing *listing = context;
+	struct cell cell = map_reader_cell(listing->reader, &(struct column){ .style = PROBEKIT_STACK },
+					   *(const uint64_t *)id, false);
 
-	map_reader_cell(listing->reader, &(struct column){ .style = PROBEKIT_STACK }, *(const uint64_t *)id, false);
-	put_bytes(&listing->ids, id, sizeof(uint64_t));
+	put_bytes(cell.stack ? &listing->named_ids : &listing->part_ids, id, sizeof(uint64_t));
+}
+
+/* Gives how many stacks it deleted. The parts go last, as a stack that is stored meanwhile may refer to one. */
+static size_t name_and_make_room(const struct map_reader *reader, size_t most)
+{
+	struct stack_listing all = { .reader = reader }, later = { .reader = reader };
+	int map = reader->maps.stacks;
+
+	result_map_visit_keys(map, sizeof(uint64_t), name_and_list, &all);
+	size_t count = (all.named_ids.used + all.part_ids.used) / sizeof(uint64_t);
+	bool is_due = count > most && delete_keys(map, &all.named_ids, sizeof(uint64_t)) == 0;
+
+	if (is_due && all.part_ids.used) {
+		result_map_visit_keys(map, sizeof(uint64_t), name_and_list, &later);
+		(void)delete_keys(map, &all.part_ids, sizeof(uint64_t));
+	}
+	buffer_free(&all.named_ids);
+	buffer_free(&all.part_ids);
+	buffer_free(&later.named_ids);
+	buffer_free(&later.part_ids);
+	return is_due ? count : 0;
 }
 
 /*
@@ -173,14 +195,8 @@ static void name_and_list(void *context, const void *id, const void *value __att
 void drain_stacks(struct drain *drain)
 {
 	struct map_reader *reader = drain->reader;
-	struct stack_listing listing = { .reader = reader };
 
-	result_map_visit_keys(reader->maps.stacks, sizeof(uint64_t), name_and_list, &listing);
-	size_t count = listing.ids.used / sizeof(uint64_t);
-
-	if (count > drain->most_in_kernel && delete_keys(reader->maps.stacks, &listing.ids, sizeof(uint64_t)) == 0)
-		drain->named += count;
-	buffer_free(&listing.ids);
+	drain->named += name_and_make_room(reader, drain->most_in_kernel);
 	if (drain->named < drain->most_named || drain->awaits_reading)
 		return;
 	stack_cache_free(reader->older_stacks);

@@ -6,6 +6,8 @@
 #include "store/recording/counters.h"
 #include "store/recording/measures.h"
 
+#define BATCH_SIZE 64
+
 /* The series that have become one row of the report. */
 struct scan_group {
 	struct row *total;
@@ -64,27 +66,46 @@ static void add_to_group(struct scan *scan, struct scan_group *group, const stru
 	row_add(group->change, row, has_hist, &scan->change_arena);
 }
 
+/* Most of a row's cost is waiting for its group to come from memory. In short loops, the CPU waits for many at once. */
+static int add_batch(struct scan *scan, const size_t *series, const struct row *rows, size_t count)
+{
+	struct scan_group **groups = scan->groups_of_series;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!groups[series[i]] && !(groups[series[i]] = find_group(scan, series[i])))
+			return -1;
+		__builtin_prefetch(groups[series[i]]);
+	}
+	for (size_t i = 0; i < count; i++)
+		if (groups[series[i]]->total)
+			__builtin_prefetch(&groups[series[i]]->total->sum);
+	for (size_t i = 0; i < count; i++)
+		add_to_group(scan, groups[series[i]], &rows[i]);
+	return 0;
+}
+
 static int scan_totals(struct scan *scan, const struct field *interval, uint32_t *contents)
 {
 	struct sqlite3_stmt *query = database_query(scan->database, scan->totals_query, interval, 1);
-	size_t count = 2 + layout_measure_count(scan->shape);
+	size_t field_count = 2 + layout_measure_count(scan->shape), count = 0, series[BATCH_SIZE];
 	struct field fields[MAX_FIELDS];
 	struct bucket buckets[MAX_BUCKETS];
-	struct row row = { 0 };
+	struct row rows[BATCH_SIZE] = { 0 };
 
-	while (database_next(scan->database, query, fields, count)) {
-		uint64_t index = (uint64_t)fields[0].integer - (uint64_t)scan->segment.first_id;
-
-		*contents += fields_checksum(fields, count);
-		if (index >= scan->segment.size || !measures_from_row(scan->shape, fields + 1, &row, buckets))
+	while (database_next(scan->database, query, fields, field_count)) {
+		series[count] = (uint64_t)fields[0].integer - (uint64_t)scan->segment.first_id;
+		*contents += fields_checksum(fields, field_count);
+		if (series[count] >= scan->segment.size ||
+		    !measures_from_row(scan->shape, fields + 1, &rows[count], buckets))
 			return database_fail_damaged(scan->database, "a row of totals is malformed");
-		struct scan_group **group = &scan->groups_of_series[index];
-
-		if (!*group && !(*group = find_group(scan, index)))
+		/* There is room for only one row's buckets. */
+		if (++count < BATCH_SIZE && !scan->shape->hist.name)
+			continue;
+		if (add_batch(scan, series, rows, count))
 			return -1;
-		add_to_group(scan, *group, &row);
+		count = 0;
 	}
-	return 0;
+	return add_batch(scan, series, rows, count);
 }
 
 static bool scan_counters(struct scan *scan, const struct field *interval, uint32_t *contents)
