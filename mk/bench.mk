@@ -1,7 +1,7 @@
 # make bench [ROWS='count stream'] [ROUNDS=21]: see docs/performance.md.
 BENCH := $(BUILD)/bench
 BENCH_CC := gcc -O2 -g -D_GNU_SOURCE -Wall -Wextra
-BENCH_TOOLS := $(BENCH)/floor $(BENCH)/measure
+BENCH_TOOLS := $(BENCH)/floor $(BENCH)/measure $(BENCH)/history
 BENCH_PROGRAMS := $(BENCH_TOOLS) $(addprefix $(BENCH)/,workload many-100 many-10000 many-symbols-100000 \
 	many-symbols-1000000 workload-otel workload-go classifier.bpf.o)
 

@@ -64,4 +64,4 @@ as in *sdttrace*(1), can be gates and sources of state.
 
 # SEE ALSO
 
-*probekit*(7), *sdttrace*(1), *stateprof*(1), *tracepin*(1)
+*probekit*(7), *sdttrace*(1), *stateprof*(1), *tracepin*(1), *tracereport*(1)

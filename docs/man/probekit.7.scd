@@ -223,6 +223,13 @@ when text TEXT, when marker PROVIDER:NAME
 *--time* mono|wall
 	The clock of events and intervals in text: seconds of CLOCK\_MONOTONIC, or the local date and time.
 
+*--record* _FILE_
+	Also write each second's totals to an SQLite file, for *tracereport*(1). A recording with the same keys is
+	continued, and any other file is refused. *--max-keys* then limits each second.
+
+*--keep* _TIME_
+	Drop the seconds of the recording that are older, such as 24h or 7d.
+
 *--pin* _DIR_
 	Keep the totals in a folder of a BPF file system, for *tracepin*(1) and other readers.
 
@@ -272,4 +279,4 @@ when the kernel or the system refuses; 126 or 127 for a command that cannot be r
 
 # SEE ALSO
 
-*sdttrace*(1), *functrace*(1), *stateprof*(1), *tracepin*(1), and the pages in share/doc/probekit/docs.
+*sdttrace*(1), *functrace*(1), *stateprof*(1), *tracepin*(1), *tracereport*(1), and the pages in share/doc/probekit/docs.

@@ -95,4 +95,4 @@ _$XDG_CACHE_HOME/probekit_, or _~/.cache/probekit_
 
 # SEE ALSO
 
-*probekit*(7), *functrace*(1), *stateprof*(1), *tracepin*(1)
+*probekit*(7), *functrace*(1), *stateprof*(1), *tracepin*(1), *tracereport*(1)

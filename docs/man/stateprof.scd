@@ -47,4 +47,4 @@ variable or a marker.
 
 # SEE ALSO
 
-*probekit*(7), *sdttrace*(1), *functrace*(1), *tracepin*(1)
+*probekit*(7), *sdttrace*(1), *functrace*(1), *tracepin*(1), *tracereport*(1)

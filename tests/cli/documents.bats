@@ -54,7 +54,7 @@ run_recipes() {
 }
 
 @test "each help starts with examples, and fits a screen" {
-	for command in sdttrace functrace stateprof tracepin; do
+	for command in sdttrace functrace stateprof tracepin tracereport; do
 		exits 0 "$command" --help
 		expect_match out "^Examples:"$'\n'"  $command "
 		(($(wc -l <out) <= 40 && $(wc -L <out) <= 100))
@@ -89,4 +89,5 @@ completions() {
 	expect_equal "$(completions 'stateprof --wal')" --wall
 	expect_equal "$(completions 'sdttrace --format per')" perfetto
 	expect_equal "$(completions 'tracepin rem')" remove
+	expect_equal "$(completions 'tracereport pg.db --fr')" --from
 }

@@ -4,7 +4,7 @@
 
 load helpers
 
-COMMANDS=(sdttrace functrace stateprof tracepin)
+COMMANDS=(sdttrace functrace stateprof tracepin tracereport)
 
 # These tests are of the plain build, which `make test` has brought up to date.
 make_goal() {
@@ -26,7 +26,7 @@ make_goal() {
 @test "the package depends on libraries only, and traces with nothing on the PATH" {
 	make_goal deb DEB_DIR="$T"
 	dpkg-deb --field ./probekit_*.deb Depends >depends
-	expect_text depends libbpf1 libelf1 libc6
+	expect_text depends libbpf1 libelf1 libc6 libsqlite3-0
 	expect_no_text depends -dev
 	dpkg-deb --extract ./probekit_*.deb tree
 	[ -s tree/usr/share/doc/probekit/copyright ]
