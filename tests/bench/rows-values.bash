@@ -1,6 +1,7 @@
 # Values as keys: a string at the end of three pointers, a plain argument, and a statement's shape.
+# bpftrace keeps 64 bytes of a string, and Probekit 256 unless it is told otherwise; a key is hashed whole.
 
-KEYED_HITS=20000
+KEYED_HITS=5000
 
 start_keyed() {
 	local marker=usdt:bench:hit
@@ -8,6 +9,7 @@ start_keyed() {
 	case $1 in
 	floor) start_tracer floor workload hit ;;
 	probekit) start_tracer sdttrace -p "$TARGET" $marker --by 'str(*(**(arg1+8)+8))' ;;
+	probekit-64) start_tracer sdttrace -p "$TARGET" $marker --by 'str(*(**(arg1+8)+8))' --strlen 63 ;;
 	probekit-plain) start_tracer sdttrace -p "$TARGET" $marker --by arg1 ;;
 	probekit-sql) start_tracer sdttrace -p "$TARGET" $marker --by 'sql(arg1)' ;;
 	bpftrace)
@@ -31,9 +33,10 @@ finish_keyed() {
 
 row_string_key() {
 	heading "count a marker by a string behind three pointers; the target's time for each hit"
-	side_by_side 101 start_keyed run_workload finish_keyed floor probekit{,-plain,-sql} bpftrace
+	side_by_side 201 start_keyed run_workload finish_keyed floor probekit{,-64,-plain,-sql} bpftrace
 	figure ns floor
 	ratio ns probekit bpftrace 1
+	ratio ns probekit-64 bpftrace
 	ratio ns probekit floor
 	ratio ns probekit-plain floor
 	ratio ns probekit-sql floor
