@@ -6,6 +6,9 @@
 #include "core/marked.h"
 #include "core/text/fields.h"
 
+/* Inlining saves a call for each pointer, but the verifier then checks each load of each fetch by itself. */
+#define MAX_FETCHES_WITH_INLINED_LOADS 2
+
 /* Adds base + index * scale + offset to scratch->fetch.word. */
 static __always_inline bool add_operands(struct scratch *scratch, const struct pk_fetch *fetch)
 {
@@ -20,7 +23,7 @@ static __always_inline bool add_operands(struct scratch *scratch, const struct p
 }
 
 /* Leaves a number's word, or a text's address, in scratch->fetch.word. */
-static __always_inline bool follow_pointers(struct scratch *scratch, struct pk_fetch *fetch)
+static __always_inline bool load_chain(struct scratch *scratch, struct pk_fetch *fetch, const bool inlines)
 {
 	scratch->fetch.word = 0;
 	if (settings.uses_bases && fetch->relative_to) {
@@ -34,12 +37,20 @@ static __always_inline bool follow_pointers(struct scratch *scratch, struct pk_f
 		scratch->fetch.word = (__u32)scratch->fetch.word;
 	for (__u32 i = 0; i < settings.max_loads && i < fetch->loads; i++) {
 		__u32 size = i + 1 == fetch->loads ? fetch->last_load_size : fetch->pointer_size;
+		__u64 address = scratch->fetch.word;
 
-		if (!pk_load(scratch, scratch->fetch.word, size, is_user_address(fetch, scratch->fetch.word)))
+		if (inlines && settings.max_fetches <= MAX_FETCHES_WITH_INLINED_LOADS
+			    ? !load_word(scratch, address, size, is_user_address(fetch, address))
+			    : !pk_load(scratch, address, size, is_user_address(fetch, address)))
 			return false;
 		scratch->fetch.word = scratch->memory.word + fetch->hops[i % PK_MAX_LOADS];
 	}
 	return true;
+}
+
+static __always_inline bool follow_pointers(struct scratch *scratch, struct pk_fetch *fetch)
+{
+	return load_chain(scratch, fetch, false);
 }
 
 static __always_inline void extract_number(struct scratch *scratch, const struct pk_fetch *fetch)
@@ -140,7 +151,7 @@ static __always_inline int fetch_value(struct scratch *scratch, struct pk_event 
 	scratch->fetch.is_negative = false;
 	scratch->fetch.is_cut = false;
 	if (fetch->source == PK_FROM_LOCATION) {
-		if (!follow_pointers(scratch, fetch))
+		if (!load_chain(scratch, fetch, !converts))
 			return -1;
 		if (settings.reads_text && (fetch->flags & PK_FETCH_TEXT))
 			return fetch_text(scratch, fetch, converts);

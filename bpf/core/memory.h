@@ -20,20 +20,20 @@ static __always_inline void forget_failed_read(struct scratch *scratch)
 }
 
 /* Leaves the number, zero-extended, in scratch->memory.word. */
-GLOBAL int pk_load(struct scratch *scratch, __u64 address, __u32 size, __u32 is_user)
+static __always_inline bool load_word(struct scratch *scratch, __u64 address, __u32 size, __u32 is_user)
 {
 	__u64 word = 0;
 
-	if (!scratch || !settings.reads_memory)
-		return false;
 	if (is_user)
 		address = (__u64)user_memory(scratch, address, sizeof(word));
 	__u64 bytes = at_most(size, sizeof(word));
-	long failed = is_user ? bpf_probe_read_user(&word, bytes, (const void *)address)
-			      : bpf_probe_read_kernel(&word, bytes, (const void *)address);
+	/* Where a program can sleep, this helper is the faster one, and it also brings the page in. */
+	long failed =
+		is_user && address >= PK_PAGE_SIZE ? bpf_copy_from_user(&word, bytes, (const void *)address) : -EFAULT;
 
-	if (failed && is_user && address >= PK_PAGE_SIZE)
-		failed = bpf_copy_from_user(&word, bytes, (const void *)address);
+	if (failed)
+		failed = is_user ? bpf_probe_read_user(&word, bytes, (const void *)address)
+				 : bpf_probe_read_kernel(&word, bytes, (const void *)address);
 	if (failed)
 		scratch->memory.failed_address = address;
 	else if (settings.repeats_waits)
@@ -41,6 +41,11 @@ GLOBAL int pk_load(struct scratch *scratch, __u64 address, __u32 size, __u32 is_
 			(struct pk_logged_load){ address, bytes, word };
 	scratch->memory.word = word;
 	return !failed;
+}
+
+GLOBAL int pk_load(struct scratch *scratch, __u64 address, __u32 size, __u32 is_user)
+{
+	return scratch && settings.reads_memory && load_word(scratch, address, size, is_user);
 }
 
 static __always_inline long copy_string(char *to, __u64 size, __u64 address, bool is_user)

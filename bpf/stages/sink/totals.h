@@ -5,7 +5,26 @@
 #pragma once
 
 #include "core/event.h"
+#include "core/text/bytes.h"
 #include "stages/sink/histogram.h"
+
+/* Up to these sizes, plain stores are faster than a call of the helper. */
+#define SHORT_TEXT_SIZE 32
+#define SHORT_KEY_SIZE 576
+
+/* Without a branch, so that the verifier has one path. The bytes after the text become zeros. */
+static __always_inline void copy_short_text(char *field, const char *text, __u64 length)
+{
+#pragma unroll
+	for (int at = 0; at < SHORT_TEXT_SIZE; at += sizeof(__u64)) {
+		__s64 bits = 8 * ((__s64)length - at);
+		__u64 has_all = (63 - bits) >> 63, has_any = -bits >> 63;
+
+		barrier_var(has_all);
+		barrier_var(has_any);
+		store_bytes(field + at, load_bytes(text + at) & (has_all | ((1ULL << (bits & 63)) - 1)) & has_any);
+	}
+}
 
 static __always_inline void fill_key_column(struct probekit_key_head *key, struct pk_event *event, const int column)
 {
@@ -17,8 +36,13 @@ static __always_inline void fill_key_column(struct probekit_key_head *key, struc
 		key->unreadable |= 1 << column;
 		key->negative |= (event->negative >> slot & 1) << column;
 	} else if (settings.keys[column].size > sizeof(word) && has_bit(event->is_text, slot)) {
-		bpf_probe_read_kernel(field, at_most(PK_TEXT_LENGTH(word), settings.keys[column].size - 1),
-				      text_at(event, PK_TEXT_OFFSET(word)));
+		const char *text = text_at(event, PK_TEXT_OFFSET(word));
+
+		if (!column && settings.keys[column].size > SHORT_TEXT_SIZE && PK_TEXT_LENGTH(word) <= SHORT_TEXT_SIZE)
+			copy_short_text(field, text, PK_TEXT_LENGTH(word));
+		else
+			bpf_probe_read_kernel(field, at_most(PK_TEXT_LENGTH(word), settings.keys[column].size - 1),
+					      text);
 		key->cut |= PK_TEXT_IS_CUT(word) << column;
 	} else {
 		*(__u64 *)field = word;
@@ -40,8 +64,11 @@ GLOBAL int pk_make_key(struct scratch *scratch, __u32 other)
 
 	if (!key || !event || !empty)
 		return 0;
-	if (settings.key_count)
+	if (settings.key_size > SHORT_KEY_SIZE)
 		bpf_probe_read_kernel(key, settings.key_size, empty);
+	else
+		for (__u32 word = 1, count = settings.key_size / sizeof(__u64); word < count; word++)
+			((volatile __u64 *)key)[word] = 0;
 	*key = (struct probekit_key_head){ .probe = event->probe, .other = other };
 #pragma unroll
 	for (int column = 0; column < PROBEKIT_MAX_KEYS; column++)
