@@ -32,7 +32,7 @@ GLOBAL int pk_store_stack(struct scratch *scratch)
 		replace_if_better(scratch, stack, stored);
 	}
 	if (settings.has_python && settings.stacks == PK_STACKS_BUILD_ID)
-		pk_link_python_stack(id, scratch->stack.python);
+		pk_link_python_frames(scratch, id);
 	set_slot(event, settings.stack_slot, id, false, false);
 	return true;
 }

@@ -15,7 +15,8 @@ fold() {
 # fold_running KIND MARKER WORK...: the same for a program that is running already.
 fold_running() {
 	start_target "$CORNERS-$1" wait "${@:3}"
-	start_tracer sdttrace -p "$TARGET" --format folded -o folded "usdt:corners:$2" --by stack "${NO_COPIES[@]}"
+	start_tracer sdttrace -p "$TARGET" --format folded -o folded "usdt:corners:$2" --by stack \
+		--unwind table --buffer "${BUFFER:-16K}"
 	finish
 }
 

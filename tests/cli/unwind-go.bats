@@ -5,7 +5,8 @@ load helpers
 load stacks
 load go-stacks
 
-GOSTACKS=$STACKS/gostacks
+# shellcheck disable=SC2034 # for go-stacks.bash
+GOSTACKS=$BUILD/fixtures/stacks/gostacks
 
 @test "stacks lead through Go's system stack, and through C and back, when stripped too" {
 	expect_go_switches

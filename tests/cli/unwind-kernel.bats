@@ -39,8 +39,7 @@ load stacks
 		expect_whole_steps "$kind"
 	done
 	# While i386 code realigns its stack, its frame is in a register that only a copy follows.
-	NO_COPIES=()
-	expect_whole_steps 32
+	BUFFER=8M expect_whole_steps 32
 }
 
 # bats test_tags=host

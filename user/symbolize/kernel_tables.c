@@ -1,6 +1,7 @@
 #include "symbolize/kernel_tables.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -256,6 +257,8 @@ struct kernel_tables *kernel_tables_new(struct loader *loader, struct targets *t
 	add_vdso(tables, 0, NULL);
 	if (!tables->waits_for_all)
 		add_known_files(tables, targets);
+	/* libdw has made and freed a small block for each function. */
+	malloc_trim(0);
 	return tables;
 }
 

@@ -1,7 +1,7 @@
 /* Works out the frame at each instruction of a stretch of code, from what the instructions do to the stack. */
 #pragma once
 
-#include "arch/unwinding.h"
+#include "arch/stack_step.h"
 
 /* Distances are in bytes below the CFA, so a function's entry has a depth of one word. */
 #define DEPTH_UNKNOWN 0

@@ -28,7 +28,7 @@ void unwind_rows_add(struct unwind_rows *rows, uint64_t start, uint64_t end, str
 		return;
 	}
 	/* An arena would keep each earlier copy, and the largest libraries have a million rows. */
-	if (rows->count == rows->capacity) {
+	if (!rows->items || rows->count == rows->capacity) {
 		rows->capacity = MAX(2 * rows->capacity, FIRST_CAPACITY);
 		rows->items = xreallocarray(rows->items, rows->capacity, sizeof(row));
 	}
