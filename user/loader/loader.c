@@ -86,6 +86,16 @@ static bool only_samples_a_clock(const struct plan *plan)
 	       !plan->watches_for_files;
 }
 
+/* A stack that finds no room is copied, if it can be, and a clock's samples come slowly enough for that. */
+static size_t most_stacks(const struct plan *plan)
+{
+	size_t asked = plan->request->max_keys ?: DEFAULT_MAX_STACKS;
+
+	if (plan->settings.has_unwind_tables && plan->settings.stacks == PK_STACKS_SNAPSHOT && only_samples_a_clock(plan))
+		return asked;
+	return MAX(asked, plan->settings.max_rows);
+}
+
 static void size_results(struct loader *loader)
 {
 	const struct pk_settings *settings = &loader->settings;
@@ -110,7 +120,7 @@ static void size_results(struct loader *loader)
 		set_entries(object->maps.extremes, 2 * rows);
 	if (settings->stacks != PK_STACKS_NONE)
 		set_values(object->maps.stacks,
-			   MAX(loader->plan->request->max_keys ?: DEFAULT_MAX_STACKS, settings->max_rows),
+			   most_stacks(loader->plan),
 			   settings->stacks == PK_STACKS_BUILD_ID ? sizeof(struct probekit_stack)
 								  : sizeof(struct pk_walked_stack));
 	/* Inner kernel functions may run with interrupts off, when a map can hardly grow. So preallocate it. */
@@ -375,12 +385,22 @@ struct result_map_models loader_result_map_models(const struct loader *loader)
 					   object->maps.stacks, object->maps.python_pieces };
 }
 
+/* libbpf has copied all that it needs from the object, whose pages would otherwise count as ours for the whole trace. */
+static void release_embedded_object(void)
+{
+	size_t size, page = (size_t)getpagesize();
+	uintptr_t start = (uintptr_t)probekit_bpf__elf_bytes(&size), first = roundup(start, page);
+
+	madvise((void *)first, (start + size - first) / page * page, MADV_DONTNEED);
+}
+
 int loader_load(struct loader *loader)
 {
 	int result = programs_load_object(&loader->programs, loader->skeleton->skeleton,
 					  programs_that_may_be_needed(loader->plan));
 
 	close_kernel_types(loader);
+	release_embedded_object();
 	if (result)
 		return fail_to_load(loader, -result);
 	loader->control = &loader->skeleton->bss->control;
