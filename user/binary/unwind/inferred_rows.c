@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "arch/unwinding.h"
 #include "binary/code/frame.h"
 #include "binary/code/ranges.h"
 #include "binary/elf/dynamic.h"
