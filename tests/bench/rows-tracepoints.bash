@@ -4,6 +4,7 @@ TRACEPOINT_HITS=1000000
 STREAMED_TRACEPOINT_HITS=200000
 
 # The workload makes a few other system calls, which the peers count too.
+# shellcheck disable=SC2153 # trial.bash sets CONTENDER
 expect_at_least() {
 	local count
 	[ "$CONTENDER" != untraced ] || return 0

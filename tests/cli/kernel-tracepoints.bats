@@ -29,9 +29,9 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 	expect_no_text "/proc/$TRACER/mounts" tracefs
 	expect_equal "$(unshare --mount sh -c 'mount -t tracefs none /mnt && cat /mnt/events/enable')" 0
 	finish
-	records event probe values >values
-	expect_same_lines "$(sed -n 's/^exec \(.*\) null null$/TRUTH \1/p' values)" "$(grep TRUTH target)"
-	expect_same_lines "$(sed -n 's/^raw null null /TRUTH /p' values)" "$(grep TRUTH target)"
+	records event probe values >execs
+	expect_same_lines "$(sed -n 's/^exec \(.*\) null null$/TRUTH \1/p' execs)" "$(grep TRUTH target)"
+	expect_same_lines "$(sed -n 's/^raw null null /TRUTH /p' execs)" "$(grep TRUTH target)"
 }
 
 @test "a task's state has its name, and its sleeps are as many as it says" {
