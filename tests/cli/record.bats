@@ -8,13 +8,17 @@ load recordings
 	start_target "$ROUNDS" flood
 	start_recording sdttrace usdt:rounds:hit --by 'str(arg1)' --sum arg0 --hist arg0 --record r.db -i 20ms
 	release_target
-	wait_for_text live '"interval":40,' "$TRACER"
+	wait_until has_intervals_with_hits 25
 	finish
 	report r.db --by probe
 	expect_equal "TRUTH $(records row count sum)" "$(grep TRUTH target)"
 	expect_records row 'hist.min hist.max' '0 99'
 	report r.db
 	diff <(grep '"type":"total"\|"type":"summary"' live | sed 's/"total"/"row"/') out
+}
+
+has_intervals_with_hits() {
+	(($(grep -c '"odd"' live) >= $1))
 }
 
 @test "keys and stacks that come long after the maps would have filled are all recorded" {
@@ -116,13 +120,14 @@ for _ in range(30): sum(range(200000)); time.sleep(0.003)'
 	in_background unshare -m sh -c 'mount -t tmpfs -o size=400k none small && echo READY && exec sleep 1000' >holder
 	local holder=$! inside=(nsenter -t $! -m -w) folder=/proc/$!/root$T/small
 	wait_for_text holder READY $holder
-	start_target "$ROUNDS" keys 2 1000
+	start_target "$ROUNDS" keys 9 1000
 	start_tracer "${inside[@]}" sdttrace -p "$TARGET" usdt:rounds:hit --by arg0 -g --record small/r.db -o live
 	mv err live.err
 	tracereport() { "${inside[@]}" tracereport "$@"; }
 	next_round small/r.db 1000
 	dd if=/dev/zero of="$folder/filler" bs=4k 2>/dev/null || true
-	release_target
+	# More than fits in the room that the files have already.
+	for _ in {2..9}; do release_target; done
 	await "$TRACER" 1
 	expect_text live.err 'cannot record to small/r.db' 'the seconds before this one are safe'
 	[ -s live ]
