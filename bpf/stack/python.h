@@ -175,6 +175,3 @@ GLOBAL int pk_link_python_frames(struct scratch *scratch, __u64 stack)
 	SEND_ONCE(python, record.link, sizeof(python->record.link));
 	return 0;
 }
-
-/* Until stack.h calls the function above by its own name. */
-#define pk_link_python_stack(stack, python) pk_link_python_frames(scratch, stack)
