@@ -1,100 +1,20 @@
 #include "probe/type_search.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "binary/dwarf/object_file.h"
 #include "binary/dwarf/type_names.h"
 #include "lang/c_types.h"
-#include "sys/kernel/btf.h"
+#include "probe/type_files.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
-/* One file of --types, or the kernel's BTF. It has either `info` or `btf`. */
-struct type_file {
-	const char *path;
-	struct debug_info *info;
-	struct btf_file *btf;
-	struct object_file *object;
-	struct binary *linked;
-};
 
 struct type_answer {
 	struct type_query query;
 	struct found_type found;
 	const char *failure; /* what fail_no_type() said */
 };
-
-struct type_sources {
-	VEC(struct type_file) given;
-	struct type_file kernel;
-	VEC(struct type_answer *) answers;
-};
-
-static bool is_relocatable(int fd)
-{
-	uint16_t type;
-
-	return pread(fd, &type, sizeof(type), offsetof(Elf64_Ehdr, e_type)) == sizeof(type) && type == ET_REL;
-}
-
-/* A program may keep its DWARF in a separate file, and that file can be named too. */
-static void open_dwarf(struct type_file *file, int fd)
-{
-	if (is_relocatable(fd)) {
-		file->object = object_file_adopt(fd, file->path);
-		file->info = file->object ? object_file_info(file->object) : NULL;
-		return;
-	}
-	file->linked = binary_open(file->path);
-	if (file->linked)
-		close(fd);
-	else
-		file->linked = binary_adopt_debug(fd, file->path, "");
-	file->info = file->linked ? debug_info_of(file->linked) : NULL;
-}
-
-static int open_type_file(struct type_file *file)
-{
-	int fd = open_regular_file(file->path);
-
-	if (fd < 0)
-		return -1;
-	if (has_elf_magic(fd))
-		open_dwarf(file, fd);
-	else
-		close(fd);
-	if (!file->info)
-		file->btf = btf_file_open(file->path, NULL);
-	if (file->info || file->btf)
-		return 0;
-	return fail_input_hint("compile the headers with: cc -g -fno-eliminate-unused-debug-types -c types.c",
-			       "--types %s: it has neither DWARF nor BTF that can be read", file->path);
-}
-
-int type_search_begin(struct finder *finder)
-{
-	finder->type_sources = arena_new(finder->arena, struct type_sources);
-	vec_each(path, &finder->request->type_files)
-		if (open_type_file(
-			    vec_push(finder->arena, &finder->type_sources->given, (struct type_file){ .path = *path })))
-			return -1;
-	return 0;
-}
-
-void type_search_end(struct finder *finder)
-{
-	if (!finder->type_sources)
-		return;
-	vec_each(file, &finder->type_sources->given) {
-		object_file_close(file->object);
-		binary_close(file->linked);
-		btf_file_close(file->btf);
-	}
-	btf_file_close(finder->type_sources->kernel.btf);
-}
 
 /* Gives whether the search is over. */
 static bool search_file(struct finder *finder, const struct type_file *file, struct type_answer *answer)

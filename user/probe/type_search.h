@@ -17,10 +17,6 @@ struct found_type {
 	const char *error; /* why one that has the name cannot be used, or NULL */
 };
 
-/* Opens the files of --types. */
-int type_search_begin(struct finder *finder);
-void type_search_end(struct finder *finder);
-
 /* Answers are remembered. */
 const struct found_type *type_search(struct finder *finder, struct type_query query);
 /* Says why type_search() found none. */

@@ -1,7 +1,7 @@
 /* Casts, and the types that they name. */
 #pragma once
 
-#include "value/evaluate.h"
+#include "value/evaluation.h"
 
 int apply_cast(struct evaluation *evaluation, const struct type_spec *spec, struct access *access);
 bool names_a_type(struct evaluation *evaluation, const char *name);

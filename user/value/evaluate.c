@@ -14,17 +14,11 @@ struct evaluation evaluation_begin(const struct value_scope *scope)
 {
 	struct arena *arena = scope->finder->arena;
 
-	return (struct evaluation){
-		.scope = *scope, .arena = arena, .steps.arena = arena, .pointer_size = scope_pointer_size(scope)
-	};
-}
-
-int evaluation_blame(struct evaluation *evaluation, const struct value_spec *value)
-{
-	if (!evaluation->has_caret)
-		value_blame(value);
-	evaluation->has_caret = true;
-	return -1;
+	return (struct evaluation){ .scope = *scope,
+				    .arena = arena,
+				    .steps.arena = arena,
+				    .pointer_size = scope_pointer_size(scope),
+				    .evaluate_definition = evaluate_whole };
 }
 
 /* The first of int, long and long long that can hold it. One that is not decimal may be unsigned too. */
@@ -141,6 +135,33 @@ static int evaluate_binary(struct evaluation *evaluation, const struct value_spe
 	if (right.type->kind != TYPE_POINTER)
 		warn_of_scaling(value, access->type);
 	return access_operate(&evaluation->steps, access, value->operation, &right);
+}
+
+/* Nothing in after(V) is taken from the span's start, even where another value has the same words. */
+static int evaluate_at_end(struct evaluation *evaluation, const struct value_spec *call, struct access *result)
+{
+	const struct value_scope scope = evaluation->scope;
+
+	if (!scope.point || !scope.point->kind->declare_arguments || !(scope.carried || scope.point->is_return))
+		return fail_input_hint("trace a function with --span, or use uretprobe: or fexit:",
+				       "after() is read at a return, or at the end of a span");
+	evaluation->scope.carried = &(carried_list){ 0 };
+	int failed = evaluate(evaluation, call->operands[0], result);
+
+	evaluation->scope.carried = scope.carried;
+	return failed;
+}
+
+static int evaluate_call(struct evaluation *evaluation, const struct value_spec *call, struct access *result)
+{
+	struct access length;
+
+	if (value_is_after(call))
+		return evaluate_at_end(evaluation, call, result);
+	if (evaluate(evaluation, call->operands[0], result) ||
+	    (call->operands[1] && evaluate(evaluation, call->operands[1], &length)))
+		return -1;
+	return apply_function(evaluation, &(struct call){ call, call->operands[1] ? &length : NULL }, result);
 }
 
 static int evaluate_node(struct evaluation *evaluation, const struct value_spec *value, struct access *access)

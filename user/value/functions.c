@@ -5,24 +5,9 @@
 #include "value/network.h"
 #include "value/text.h"
 
-/* Nothing in after(V) is taken from the span's start, even where another value has the same words. */
-static int evaluate_at_end(struct evaluation *evaluation, const struct value_spec *call, struct access *result)
-{
-	const struct value_scope scope = evaluation->scope;
-
-	if (!scope.point || !scope.point->kind->declare_arguments || !(scope.carried || scope.point->is_return))
-		return fail_input_hint("trace a function with --span, or use uretprobe: or fexit:",
-				       "after() is read at a return, or at the end of a span");
-	evaluation->scope.carried = &(carried_list){ 0 };
-	int failed = evaluate(evaluation, call->operands[0], result);
-
-	evaluation->scope.carried = scope.carried;
-	return failed;
-}
-
 static const struct function {
 	const char *name;
-	int (*read)(struct evaluation *, const struct value_spec *, struct access *);
+	int (*read)(struct evaluation *, const struct call *, struct access *);
 	unsigned converter;
 	unsigned swapped_bytes; /* in place of `read` */
 } functions[] = {
@@ -44,16 +29,12 @@ static const struct function *function_of(const struct value_spec *call)
 	return NULL;
 }
 
-int evaluate_call(struct evaluation *evaluation, const struct value_spec *call, struct access *result)
+int apply_function(struct evaluation *evaluation, const struct call *call, struct access *result)
 {
-	const struct function *function = function_of(call);
+	const struct function *function = function_of(call->spec);
 
-	if (value_is_after(call))
-		return evaluate_at_end(evaluation, call, result);
 	if (!function)
-		return fail_input("there is no function %s()", call->name);
-	if (evaluate(evaluation, call->operands[0], result))
-		return -1;
+		return fail_input("there is no function %s()", call->spec->name);
 	return function->read ? function->read(evaluation, call, result)
 			      : access_from_network(&evaluation->steps, result, function->swapped_bytes);
 }

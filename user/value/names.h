@@ -1,7 +1,7 @@
 /* What the names in a value stand for: built-in values, arguments, local variables and globals. */
 #pragma once
 
-#include "value/evaluate.h"
+#include "value/evaluation.h"
 
 /* For a leaf of the tree that is not a number. */
 int evaluate_name(struct evaluation *evaluation, const struct value_spec *value, struct access *access);

@@ -95,16 +95,16 @@ static int read_word_as_address(struct steps *steps, struct access *access)
 	return read_number_as_address(steps, access);
 }
 
-int read_as_ip_address(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+int read_as_ip_address(struct evaluation *evaluation, const struct call *call, struct access *access)
 {
 	struct steps *steps = &evaluation->steps;
 
-	if (call && call->operands[1]) {
-		if (call->length != sizeof(struct in_addr) && call->length != sizeof(struct in6_addr))
+	if (call && call->length) {
+		if (call->spec->length != sizeof(struct in_addr) && call->spec->length != sizeof(struct in6_addr))
 			return fail_input("the length of an IP address is 4 or 16");
 		return access_as_text(access, 0)
 			       ? -1
-			       : end_as_address(access, call->length == 4 ? PK_FORM_IPV4 : PK_FORM_IPV6);
+			       : end_as_address(access, call->spec->length == 4 ? PK_FORM_IPV4 : PK_FORM_IPV6);
 	}
 	if (access->type->kind == TYPE_INTEGER && access->type->size == sizeof(uint64_t))
 		return read_word_as_address(steps, access);

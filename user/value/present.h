@@ -1,7 +1,7 @@
 /* How an object is shown, once its expression has been worked out: as text, or as a number of some style. */
 #pragma once
 
-#include "value/evaluate.h"
+#include "value/evaluation.h"
 
 /* Ends the object's fetch. */
 int present(struct evaluation *evaluation, struct access *access, struct column *column);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/arguments.h"
+#include "value/evaluate.h"
 #include "value/whole.h"
 
 struct reading {

@@ -61,13 +61,12 @@ static int limit_length(struct steps *steps, struct access *text, struct access 
 }
 
 /* A number that was typed is only a limit: str(V,64) is for text of up to 64 bytes. */
-static int use_given_length(struct evaluation *evaluation, const struct value_spec *length, struct access *text)
+static int use_given_length(struct evaluation *evaluation, const struct call *call, struct access *text)
 {
-	struct access count;
+	const struct value_spec *length = call->spec->operands[1];
+	struct access count = *call->length;
 	uint64_t unused;
 
-	if (evaluate(evaluation, length, &count))
-		return -1;
 	if (count.type->is_assumed && count.type->size > sizeof(int) && !count.is_number)
 		evaluation->untyped_count = length->text;
 	if (count.root || !access_is_constant(&count, &unused))
@@ -88,7 +87,7 @@ struct extent {
 	bool is_sequence;
 };
 
-static int find_extent(struct evaluation *evaluation, const struct value_spec *call, struct access *access,
+static int find_extent(struct evaluation *evaluation, const struct call *call, struct access *access,
 		       struct extent *extent)
 {
 	const struct argument *root = access->root;
@@ -97,14 +96,14 @@ static int find_extent(struct evaluation *evaluation, const struct value_spec *c
 	if (extent->is_sequence && access_open_sequence(&evaluation->steps, access, &extent->count))
 		return -1;
 	extent->element = type_target(access->type);
-	if (!root || !root->has_length || (call && call->operands[1]))
+	if (!root || !root->has_length || (call && call->length))
 		return 0;
 	const argument_list *arguments = point_arguments(evaluation->scope.finder, evaluation->scope.point);
 
 	return access_argument(evaluation, &arguments->items[root->length_index], "a string's length", &extent->count);
 }
 
-static int apply_lengths(struct evaluation *evaluation, const struct value_spec *call, struct access *text,
+static int apply_lengths(struct evaluation *evaluation, const struct call *call, struct access *text,
 			 struct extent *extent)
 {
 	if (extent->count.type) {
@@ -112,7 +111,7 @@ static int apply_lengths(struct evaluation *evaluation, const struct value_spec 
 		if (limit_length(&evaluation->steps, text, &extent->count))
 			return -1;
 	}
-	return call && call->operands[1] ? use_given_length(evaluation, call->operands[1], text) : 0;
+	return call && call->length ? use_given_length(evaluation, call, text) : 0;
 }
 
 static uint32_t string_length(const struct evaluation *evaluation)
@@ -120,7 +119,7 @@ static uint32_t string_length(const struct evaluation *evaluation)
 	return (uint32_t)evaluation->scope.finder->request->string_length;
 }
 
-int read_as_text(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+int read_as_text(struct evaluation *evaluation, const struct call *call, struct access *access)
 {
 	struct extent extent;
 
@@ -128,13 +127,14 @@ int read_as_text(struct evaluation *evaluation, const struct value_spec *call, s
 		return -1;
 	unsigned wide = wide_size(extent.element);
 	/* An explicit length overrides --strlen. A wide character takes up to four bytes in UTF-8. */
-	uint64_t length = call && call->length ? (uint64_t)call->length * (wide ? 4 : 1) : string_length(evaluation);
+	uint64_t length =
+		call && call->spec->length ? (uint64_t)call->spec->length * (wide ? 4 : 1) : string_length(evaluation);
 
 	if (extent.is_sequence && !wide && extent.element->size != 1)
 		return fail_input_hint("print it as it is, or pick an element", "%s holds %s, not characters",
 				       access->text, extent.element->name);
 	/* A number above --strlen is there to raise that limit, and a char pointer is meant to end at a NUL. */
-	if (call && call->length && call->length <= string_length(evaluation) && !access_is_string(access))
+	if (call && call->spec->length && call->spec->length <= string_length(evaluation) && !access_is_string(access))
 		access->fetch.text_flags |= PK_TEXT_MAY_BE_BINARY;
 	if (access_as_text(access, (uint32_t)MIN(length, MAX_STRING_LENGTH)))
 		return -1;
@@ -156,8 +156,8 @@ static int count_bytes(struct steps *steps, struct extent *extent)
 }
 
 /* For bytes that no terminator ends. */
-static int read_bytes(struct evaluation *evaluation, const struct value_spec *call, struct access *access,
-		      enum pk_form form, unsigned letters_per_byte)
+static int read_bytes(struct evaluation *evaluation, const struct call *call, struct access *access, enum pk_form form,
+		      unsigned letters_per_byte)
 {
 	struct type bytes = { .kind = TYPE_OPAQUE, .name = access->type->name, .size = access->type->size };
 	struct extent extent;
@@ -166,23 +166,23 @@ static int read_bytes(struct evaluation *evaluation, const struct value_spec *ca
 		return -1;
 	if (access->type->kind == TYPE_STRUCT)
 		access->type = arena_copy(evaluation->arena, &bytes, sizeof(bytes));
-	if (access_as_text(access,
-			   MIN(letters_per_byte * (call->length ?: string_length(evaluation)), MAX_STRING_LENGTH)) ||
+	if (access_as_text(access, MIN(letters_per_byte * (call->spec->length ?: string_length(evaluation)),
+				       MAX_STRING_LENGTH)) ||
 	    apply_lengths(evaluation, call, access, &extent))
 		return -1;
 	access->fetch.form = (uint8_t)form;
 	if (!(access->fetch.flags & PK_FETCH_COUNTED) && access->fetch.length_from == PK_NO_OPERAND)
-		return fail_input("%s() needs a length too, as in %s(%s,16)", call->name, call->name,
-				  call->operands[0]->text);
+		return fail_input("%s() needs a length too, as in %s(%s,16)", call->spec->name, call->spec->name,
+				  call->spec->operands[0]->text);
 	return 0;
 }
 
-int read_as_hex(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+int read_as_hex(struct evaluation *evaluation, const struct call *call, struct access *access)
 {
 	return read_bytes(evaluation, call, access, PK_FORM_HEX, 2);
 }
 
-int read_as_strings(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+int read_as_strings(struct evaluation *evaluation, const struct call *call, struct access *access)
 {
 	return read_bytes(evaluation, call, access, PK_FORM_STRINGS, 1);
 }
@@ -211,7 +211,7 @@ static enum pk_form find_dialect(const struct value_scope *scope)
 	return form;
 }
 
-int read_as_sql(struct evaluation *evaluation, const struct value_spec *call, struct access *access)
+int read_as_sql(struct evaluation *evaluation, const struct call *call, struct access *access)
 {
 	struct extent extent;
 

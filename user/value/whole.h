@@ -1,7 +1,7 @@
 /* A whole struct, array or slice as one value: a fetch for each field, and the nodes that say how to show them. */
 #pragma once
 
-#include "value/evaluate.h"
+#include "value/evaluation.h"
 
 struct field {
 	struct pk_fetch fetch;

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/dwarf/type.h"
 
 /* From Go's cmd/internal/dwarf and reflect.Kind. */
 #define DW_AT_GO_KIND 0x2900
@@ -78,15 +77,7 @@ static bool enter_pointer(struct member *field, struct arena *scratch)
 	return field->type->kind == TYPE_POINTER;
 }
 
-static struct type *first_template_argument(struct debug_info *info, Dwarf_Die *die)
-{
-	die_each_child(child, die)
-		if (dwarf_tag(child) == DW_TAG_template_type_parameter)
-			return die_type(info, child);
-	return NULL;
-}
-
-static const struct sequence *match(struct debug_info *info, Dwarf_Die *die, struct type *type,
+static const struct sequence *match(struct debug_info *info, struct type *type, struct type *argument,
 				    const struct layout *layout)
 {
 	struct sequence found = {
@@ -103,7 +94,7 @@ static const struct sequence *match(struct debug_info *info, Dwarf_Die *die, str
 		found.length.type = NULL;
 	else if (found.length.type->kind != (layout->has_end ? TYPE_POINTER : TYPE_INTEGER))
 		return NULL;
-	found.element = layout->is_untyped ? first_template_argument(info, die) : type_target(found.data.type);
+	found.element = layout->is_untyped ? argument : type_target(found.data.type);
 	return found.element && found.element->size ? arena_copy(&info->file->arena, &found, sizeof(found)) : NULL;
 }
 
@@ -122,14 +113,22 @@ static const struct sequence *libcxx_string(struct debug_info *info)
 	return arena_copy(&info->file->arena, &sequence, sizeof(sequence));
 }
 
-const struct sequence *die_sequence(struct debug_info *info, Dwarf_Die *die, struct type *type)
+bool sequence_needs_argument(Dwarf_Die *die)
+{
+	for (size_t i = 0; i < COUNT_OF(layouts); i++)
+		if (layouts[i].is_untyped && text_starts_with(dwarf_diename(die) ?: "", layouts[i].prefix))
+			return true;
+	return false;
+}
+
+const struct sequence *die_sequence(struct debug_info *info, Dwarf_Die *die, struct type *type, struct type *argument)
 {
 	uint64_t go_kind = die_number(die, DW_AT_GO_KIND, 0);
 	const char *name = dwarf_diename(die) ?: "";
 	const struct sequence *found = NULL;
 
 	if (go_kind == GO_KIND_STRING || go_kind == GO_KIND_SLICE)
-		return match(info, die, type, go_kind == GO_KIND_STRING ? &go_string : &go_slice);
+		return match(info, type, argument, go_kind == GO_KIND_STRING ? &go_string : &go_slice);
 	if (text_starts_with(name, LIBCXX_STRING))
 		return libcxx_string(info);
 	/* A vector of bool has a bit for each element. */
@@ -137,7 +136,7 @@ const struct sequence *die_sequence(struct debug_info *info, Dwarf_Die *die, str
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(layouts) && !found; i++)
 		if (text_starts_with(name, layouts[i].prefix))
-			found = match(info, die, type, &layouts[i]);
+			found = match(info, type, argument, &layouts[i]);
 	return found;
 }
 

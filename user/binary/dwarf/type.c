@@ -282,6 +282,14 @@ static bool find_vtable_offset(Dwarf_Die *base, int64_t *offset)
 	return is_literal || (ops[2].atom >= DW_OP_const1u && ops[2].atom <= DW_OP_consts);
 }
 
+static struct type *first_template_argument(struct debug_info *info, Dwarf_Die *die)
+{
+	die_each_child(child, die)
+		if (dwarf_tag(child) == DW_TAG_template_type_parameter)
+			return die_type(info, child);
+	return NULL;
+}
+
 static void expand_struct(struct type *type)
 {
 	struct type_source *source = type->source;
@@ -300,7 +308,10 @@ static void expand_struct(struct type *type)
 		member.type = die_type(source->info, child);
 		vec_push(&source->info->file->arena, &type->members, member);
 	}
-	type->sequence = die_sequence(source->info, &source->die, type);
+	struct type *argument =
+		sequence_needs_argument(&source->die) ? first_template_argument(source->info, &source->die) : NULL;
+
+	type->sequence = die_sequence(source->info, &source->die, type, argument);
 }
 
 static void expand_pointer(struct type *type)
