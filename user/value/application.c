@@ -36,8 +36,8 @@ static int read_mark(const struct evaluation *evaluation, const struct applicati
 	while (number < PK_MAX_MARKS && finder->marked_values[number] != value)
 		number++;
 	if (number == PK_MAX_MARKS)
-		return fail_input_hint("use it in --by, --print or -f", "%s is kept from a probe, and cannot be read here",
-				       value->name);
+		return fail_input_hint("use it in --by, --print or -f",
+				       "%s is kept from a probe, and cannot be read here", value->name);
 	*access = (struct access){ .fetch = fetch_from(PK_FROM_MARK), .type = type_integer(sizeof(int64_t), true) };
 	access->fetch.offset = (int64_t)number;
 	access->fetch.pointer_size = (uint8_t)evaluation->pointer_size;
@@ -56,7 +56,7 @@ int evaluate_application_value(struct evaluation *evaluation, const struct appli
 
 	evaluation->is_in_definition = true;
 	int failed = value->marks.count ? read_mark(evaluation, value, access)
-					: evaluate_whole(evaluation, &value->value, access);
+					: evaluation->evaluate_definition(evaluation, &value->value, access);
 
 	evaluation->is_in_definition = was_in_definition;
 	if (failed)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/application.h"
-#include "value/evaluate.h"
+#include "value/evaluation.h"
 
 /* NULL if there is none of that name here. One definition sees no other, but for marks. */
 const struct application_value *application_value_at(const struct evaluation *evaluation, const char *name);
