@@ -239,6 +239,10 @@ when text TEXT, when marker PROVIDER:NAME
 *--share*
 	Let other users read the pinned totals.
 
+*--live*
+	Show the totals or the profile as a full-screen table, which is redrawn each second. *s* sorts, *p* pauses, Enter opens
+	a row's functions, and *q* ends the trace. The report follows as usual.
+
 # ROOM
 
 Whatever finds no room is counted, and a warning names the option to raise.

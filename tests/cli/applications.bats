@@ -40,6 +40,33 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_text out '"UPDATE pgbench_accounts SET abalance = abalance + ? WHERE aid = ?;"'
 }
 
+@test "a lock is found afterwards from the recording alone, in a table and in the page" {
+	start_postgres
+	start_tracer stateprof -p "$POSTMASTER" --app postgresql --record pg.db
+	sql 'SELECT pg_sleep(2.5)' >/dev/null
+	block_a_row
+	sql 'SELECT pg_sleep(2)' >/dev/null
+	stop_tracer
+	stop_postgres
+	exits 0 tracereport pg.db -f 'wait ~ "Lock:*"' --by query --format json
+	expect_records row key.query 'UPDATE stock SET sold = ? WHERE id = ?;'
+	exits 0 tracereport pg.db --format html -o pg.html
+	"$TOP/tests/unit/page-in-browser" "$TOP/tests/fixtures/applications/find_lock.js" <pg.html >out
+	expect_equal "$(<out)" "$(printf '%s\n' 'cpu-clock in process N (postgres), N-N-N N:N:N' 'Active threads' 'early: false 0' \
+		'late: true true' 'clicked: Lock:transactionid' 'UPDATE stock SET sold = ? WHERE id = ?; 100.0%' 'stack: true 0' \
+		'back: false 0')"
+}
+
+@test "the page of a live trace words a sum, and shows what was lost" {
+	start_target "$SHIFTS" stall
+	start_tracer sdttrace -p "$TARGET" uprobe:stall --by stack --sum 4096 --format html \
+		uprobe:brief -f 'ip == stall || *(int *)8 == 1'
+	finish
+	echo 'seen.push(totals(), all("path").length, document.getElementById("losses").textContent);' >look.js
+	"$TOP/tests/unit/page-in-browser" look.js <out >seen
+	expect_match seen $'^4096 adds up to 4,096 in 1 hit\n1\nundecided: 50 '
+}
+
 @test "a version that is not known gets the class and the number" {
 	share_with_nobody "$POSTGRES_BIN/postgres"
 	mkdir other
@@ -88,6 +115,31 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 		"UPDATE stock SET sold = ? WHERE id <= ? shop clerk 1 $(grep -c row__done target)"
 	exits 2 stateprof --app mysql -- "$SHIFTS"
 	expect_refusal 'does not suit' 'neither the mysql markers'
+}
+
+@test "--app mysql on a stock MariaDB names a statement that waits for a row, as the server does" {
+	local client=(mariadb --no-defaults --socket "$T/socket" -N) holder
+	share_with_nobody /usr/sbin/mariadbd
+	mkdir -m 777 data
+	in_background "${AS_NOBODY[@]}" ./mariadbd --no-defaults --datadir "$T/data" --socket "$T/socket" --skip-networking \
+		--skip-grant-tables --innodb-log-file-size 4M --innodb-buffer-pool-size 8M </dev/null >target 2>&1
+	server=$!
+	wait_for_text target 'ready for connections' "$server"
+	"${client[@]}" -e 'CREATE DATABASE shop; CREATE TABLE shop.stock (sold int); INSERT INTO shop.stock VALUES (0)'
+	mkfifo holding
+	exec {holder}<>holding
+	in_background "${client[@]}" --unbuffered <holding >held
+	echo "BEGIN; UPDATE shop.stock SET sold = 1; SELECT 'held';" >&"$holder"
+	wait_for_text held held "$server"
+	start_tracer stateprof -p "$server" --app mysql -F 199 --format json
+	"${client[@]}" -e 'DO SLEEP(0.5); SET innodb_lock_wait_timeout = 1; UPDATE shop.stock SET sold = 42' 2>refusal || true
+	expect_text refusal 'Lock wait timeout'
+	stop_tracer
+	expect_same_lines "$(jq -r 'select(.type == "row" and .off_cpu_ns > 3e8) | "\(.key.wait) \(.key.query)"' out)" \
+		$'Sleep DO SLEEP(?)\nRowLock UPDATE shop.stock SET sold = ?'
+	seen=$(jq 'select(.key.wait == "RowLock") | .off_cpu_ns / 1e6 | floor' out)
+	read -r _ waited < <("${client[@]}" -e "SHOW STATUS LIKE 'Innodb_row_lock_time'")
+	((seen * 10 >= waited * 9 && seen * 10 <= waited * 11)) || fail "it waited $seen ms, not $waited"
 }
 
 @test "a user's own file, as an editor on Windows saves it" {

@@ -178,7 +178,7 @@ expect_true_shares() {
 # bats test_tags=host
 @test "the flame page of a real profile draws each state at its width in Chromium" {
 	profile_faults flame
-	"$TOP/tests/unit/flame-in-browser" "$TOP/tests/fixtures/state/flame_widths.js" <profile >out
+	"$TOP/tests/unit/page-in-browser" "$TOP/tests/fixtures/state/flame_widths.js" <profile >out
 	expect_equal "$(<out)" $'EXECUTE 625\nPARSE 125\nPLAN 250\nzoomed to PLAN, fault 1000'
 }
 

@@ -178,7 +178,9 @@ static void size_working_space(struct loader *loader)
 	set_values(object->maps.zeros, 1,
 		   MAX(MAX(sizeof(struct pk_peeked) + settings->key_size, bpf_map__value_size(object->maps.threads)),
 		       MAX(sizeof(struct pk_image_biases), MAX(sizeof(struct pk_last_look), sizeof(struct pk_wait_memos)))));
-	if (settings->has_switch || settings->has_within || settings->has_marks || settings->has_phases)
+	/* A profile with no source of state has a phase's part too, which nothing sets. */
+	if (settings->has_switch || settings->has_within || settings->has_marks ||
+	    (settings->has_phases && loader->plan->request->state_sources.count))
 		set_entries(object->maps.threads, open);
 	if (settings->gate_reach == PK_GATE_PROCESS)
 		set_entries(object->maps.process_gates, open);

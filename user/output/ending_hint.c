@@ -9,7 +9,7 @@
 static const struct {
 	const char *ending, *format;
 } endings[] = {
-	{ ".html", "flame" },	    { ".htm", "flame" },	 { ".svg", "flame, which is an HTML page" },
+	{ ".html", "html or flame" },	    { ".htm", "html or flame" },	 { ".svg", "flame, which is an HTML page" },
 	{ ".json", "json" },	    { ".jsonl", "json" },	 { ".ndjson", "json" },
 	{ ".folded", "folded" },    { ".collapsed", "folded" },	 { ".pprof", "pprof" },
 	{ ".pb.gz", "pprof" },	    { ".pb", "pprof" },		 { ".prof", "pprof" },

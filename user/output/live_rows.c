@@ -27,7 +27,7 @@ static const char *take_text(struct builder *builder)
 static void put_key(struct buffer *text, const struct cell *key)
 {
 	if (key->kind != CELL_STACK) {
-		text_put_cell(text, key);
+		put_label(text, key, ESCAPE_BARE);
 		return;
 	}
 	for (size_t i = 0; i < MIN(key->stack->count, MOST_NAMED_FRAMES); i++) {

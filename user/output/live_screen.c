@@ -159,9 +159,11 @@ static void draw_rows(struct live_screen *screen)
 	const struct live_rows *rows = &screen->shown.rows;
 	long chosen = chosen_index(screen), room = lines_for_rows(), line = FIRST_ROW_LINE;
 	const string_list *details = screen->is_open && rows->rows.count ? &rows->rows.items[chosen].details : NULL;
-	long last_wanted = chosen + (details ? MAX((long)details->count, 1) : 0);
+	long detail_lines = details ? MAX((long)details->count, 1) : 0;
 
-	screen->first_line = MIN(MAX(screen->first_line, last_wanted - room + 1), chosen);
+	/* It scrolls as little as shows the chosen row and its details, and leaves no room unused. */
+	screen->first_line = MIN(screen->first_line, MAX((long)rows->rows.count + detail_lines - room, 0));
+	screen->first_line = MIN(MAX(screen->first_line, chosen + detail_lines - room + 1), chosen);
 	for (long i = screen->first_line; i < (long)rows->rows.count && line < FIRST_ROW_LINE + room; i++) {
 		const struct live_row *row = &rows->rows.items[i];
 
