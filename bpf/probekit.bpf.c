@@ -307,9 +307,7 @@ ENTRY int pk_start_wait(const __u64 *arguments)
 ENTRY int pk_watchpoint(void *context)
 {
 	struct store store = { 0 };
-	/* The verifier redirects loads from the context, but a helper reads the kernel's own struct. */
-	int number = pk_take_trap(kernel_word(&context), &store);
-	const volatile struct pk_cell *cell = number < 0 ? NULL : cell_numbered(number);
+	const volatile struct pk_cell *cell = take_trap(context, &store);
 	struct hit hit;
 
 	for (__u32 i = 0; cell && i < settings.sites_per_cell && i < cell->site_count; i++) {

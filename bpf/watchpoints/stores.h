@@ -18,7 +18,9 @@
 MAP(stored_values, LRU_HASH, sizeof(struct pk_stored_key), sizeof(struct pk_stored), 0);
 
 struct store {
+	__u64 address, shared; /* as read_store() takes them */
 	__u64 value, previous;
+	__u32 cell;
 	bool has_value, has_previous;
 };
 

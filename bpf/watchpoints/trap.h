@@ -26,26 +26,40 @@ GLOBAL int pk_cell_is_at(__u32 number, __u64 address)
 	return is_there;
 }
 
-/*
- * Gives the cell's number if a watched variable was stored to, and otherwise -1. The last value is kept even for a thread
- * out of scope. It is a function of its own, so that the stages do not run on top of its stack.
- */
-GLOBAL int pk_take_trap(__u64 kernel_context, struct store *store)
+/* These two are functions of their own, so that the stages do not run on top of their stack. */
+GLOBAL int pk_identify_store(__u64 kernel_context, struct store *store)
 {
 	if (!store || !settings.cell_count)
-		return -1;
+		return 0;
 	struct bpf_perf_event_data_kern *data = (struct bpf_perf_event_data_kern *)kernel_context;
 	struct perf_event___breakpoint *event = BPF_CORE_READ(data, event);
-	__u64 address = BPF_CORE_READ(event, attr.bp_addr);
-	__u32 number = PK_MARKED_CELL(BPF_CORE_READ(event, attr.sig_data));
-	const volatile struct pk_cell *cell = cell_numbered(number);
+
+	store->address = BPF_CORE_READ(event, attr.bp_addr);
+	store->shared = BPF_CORE_READ(event, attr.config);
+	store->cell = PK_MARKED_CELL(BPF_CORE_READ(event, attr.sig_data));
+	__sync_fetch_and_add(&control.watch.traps, 1);
+	return 0;
+}
+
+GLOBAL int pk_read_store(struct store *store)
+{
+	if (store && settings.cell_count)
+		read_store(store, cell_numbered(store->cell), store->address, store->shared);
+	return 0;
+}
+
+/* Gives the cell if a watched variable was stored to. The last value is kept even for a thread out of scope. */
+static __always_inline const volatile struct pk_cell *take_trap(const void *context, struct store *store)
+{
+	/* The verifier redirects loads from the context, but a helper reads the kernel's own struct. */
+	pk_identify_store(kernel_word(&context), store);
+	const volatile struct pk_cell *cell = cell_numbered(store->cell);
 	bool may_move = cell->is_thread_local || cell->is_behind_pointer || !cell->site_count;
 
-	__sync_fetch_and_add(&control.watch.traps, 1);
-	if ((may_move && !pk_cell_is_at(number, address)) || !cell->site_count)
-		return -1;
-	read_store(store, cell, address, BPF_CORE_READ(event, attr.config));
-	return (int)number;
+	if ((may_move && !pk_cell_is_at(store->cell, store->address)) || !cell->site_count)
+		return NULL;
+	pk_read_store(store);
+	return cell;
 }
 
 static __always_inline void take_store(struct scratch *scratch, const struct store *store)

@@ -217,7 +217,7 @@ when text TEXT, when marker PROVIDER:NAME
 	Write the results here. A path that cannot be written to is refused before a command is launched. The file is
 	emptied only once tracing has begun, so a start that fails leaves it as it was, or absent.
 
-*--format* text|json|folded|flame|pprof|perfetto|prometheus
+*--format* text|json|folded|flame|html|pprof|perfetto|prometheus
 	A format that cannot show what was asked for is refused before anything is attached.
 
 *--time* mono|wall

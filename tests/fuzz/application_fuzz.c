@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "lang/application.h"
+#include "lang/application_file.h"
 #include "lang/text_file.h"
 
 static bool holds_for_some(void *program __attribute__((unused)), const char *text)

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "lang/application.h"
+#include "lang/application_file.h"
 #include "lang_support.h"
 
 #define HEAD "probekit-application 1\n"

@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/settle.h"
 #include "plan_dump.h"
 #include "planner/planner.h"
 

@@ -8,7 +8,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "binary/elf/markers.h"
-#include "lang/application.h"
+#include "lang/application_file.h"
+#include "lang/application_source.h"
 #include "lang/characters.h"
 #include "target/targets.h"
 

@@ -31,6 +31,3 @@ struct invocation {
 	uint64_t duration_ns, top;
 	struct layout layout;
 };
-
-/* Adds what the options imply, and refuses those that contradict each other. */
-int invocation_settle(struct invocation *invocation);

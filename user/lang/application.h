@@ -28,20 +28,6 @@ struct application {
 	VEC(struct application_names) names;
 };
 
-/* Answers for the program that is to be traced. */
-struct program_test {
-	bool (*has_text)(void *program, const char *text);
-	bool (*has_marker)(void *program, const char *name);
-	void *program;
-};
-
-/* With no `test`, no `when` holds. `path` is only for errors. */
-int application_parse(const char *path, const char *text, const struct program_test *test, struct arena *arena,
-		      struct application *application);
-/* The text of a built-in application, or of a file. NULL, with an error. */
-const char *application_text(const char *name, struct arena *arena);
-/* The built-in one that knows an executable of this name; or NULL. */
-const char *application_for_program(const char *program, struct arena *arena);
 bool application_knows_program(const struct application *application, const char *program);
 
 /* These take a NULL application too, and give NULL if there is none. */

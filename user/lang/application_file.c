@@ -1,4 +1,5 @@
-/* Parses an application file: one statement a line, which indented lines continue. */
+#include "lang/application_file.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,6 @@
 #include "base/hashmap.h"
 #include "base/match.h"
 #include "base/text.h"
-#include "lang/application.h"
 #include "lang/characters.h"
 #include "lang/filter.h"
 #include "lang/labels.h"

@@ -1,5 +1,4 @@
-/* What options imply, and which of them cannot go together. */
-#include "cli/invocation.h"
+#include "cli/settle.h"
 
 #include <unistd.h>
 
