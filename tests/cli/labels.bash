@@ -23,7 +23,7 @@ expect_shares() {
 		error=$((1000 * ${measured[$stage]:-0} / all - 1000 * truth[$stage] / all_true))
 		((${error#-} <= limit)) || fail "$stage is off by $error in 1000:" "$(cat "$1" "${2:-target}")" || return
 	done
-	((${measured[none]:-0} < all / 4)) || fail "too much was in no stage:" "$(cat "$1")"
+	((all > all_true / 2)) || fail "only $all of $all_true ns were in a stage:" "$(cat "$1")"
 }
 
 # profile_spin OPTION...: profiles $TARGET to its end, into `out`.
