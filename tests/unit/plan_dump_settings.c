@@ -37,6 +37,9 @@ static const struct setting switches[] = {
 	{ "totals by probe only", IN(totals_by_probe_only) },
 	{ "has interval extremes", IN(has_interval_extremes) },
 	{ "drops stack when full", IN(drops_stack_when_full) },
+	{ "has python", IN(has_python) },
+	{ "has looks", IN(has_looks) },
+	{ "repeats waits", IN(repeats_waits) },
 };
 
 static const struct setting numbers[] = {
@@ -44,6 +47,7 @@ static const struct setting numbers[] = {
 	{ "event limit", IN(event_limit) },
 	{ "pid namespace", IN(pid_namespace) },
 	{ "max fetches", IN(max_fetches) },
+	{ "max steps", IN(max_steps) },
 	{ "max loads", IN(max_loads) },
 	{ "kernel arguments", IN(kernel_arguments) },
 	{ "sites per syscall", IN(sites_per_syscall) },
@@ -122,6 +126,7 @@ void dump_settings(FILE *out, const struct plan *plan)
 	dump_slot(out, "stack slot", take(&left, IN(stack_slot)));
 	dump_slot(out, "sum slot", take(&left, IN(sum_slot)));
 	dump_slot(out, "hist slot", take(&left, IN(hist_slot)));
+	dump_slot(out, "sched slot", take(&left, IN(sched_slot)));
 	dump_slot(out, "stack key", take(&left, IN(stack_key)));
 	for (uint32_t i = 0; i < plan->settings.key_count; i++) {
 		fprintf(out, "  key %u: slot %u, %u bytes at %u\n", i, left.keys[i].slot, left.keys[i].size,
