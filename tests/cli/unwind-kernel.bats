@@ -4,6 +4,7 @@
 load helpers
 load stacks
 
+# bats test_tags=host
 @test "a flood through the C library is one whole stack, with no copies" {
 	fold sdttrace usdt:corners:hit --by stack "${NO_COPIES[@]}" -- "$CORNERS-plain" sort 20000
 	expect_match folded '^_start;.*;main;sort;[^ ]*qsort[^ ]*;compare;hit 20000$'
@@ -14,12 +15,19 @@ load stacks
 	expect_text folded _dl_fixup
 }
 
-@test "waits, system calls and kernel functions have whole stacks" {
+@test "waits have whole stacks" {
 	fold stateprof --wall -F 999 "${NO_COPIES[@]}" -- "$CORNERS-plain" nap
 	expect_match folded '\[off-cpu\];_start;[^ ]*;main;nap;usleep;[^ ]*do_nanosleep'
+}
+
+# bats test_tags=host
+@test "so have system calls" {
 	fold functrace --ip sys_clock_nanosleep --by stack "${NO_COPIES[@]}" -- "$CORNERS-plain" nap
 	expect_match folded '^_start;.*;main;nap;usleep;.*do_syscall_64.* 1$'
-	has guest || return 0
+}
+
+# bats test_tags=guest
+@test "so have kernel functions, by fentry and by kprobe" {
 	for backend in fentry kprobe; do
 		fold functrace --backend "$backend" --ip hrtimer_nanosleep --by stack "${NO_COPIES[@]}" -- "$CORNERS-plain" nap
 		expect_match folded '^_start;.*;main;nap;usleep;.*hrtimer_nanosleep 1$'

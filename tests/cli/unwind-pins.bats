@@ -21,6 +21,7 @@ pin_and_run() {
 	expect_from_main 'in_child;hit 1' 'recurse;recurse;hit 1'
 }
 
+# bats test_tags=host
 @test "a file that came later is left by its frame pointer only if it keeps one" {
 	pin_and_run plugins "$STACKS"/{first,framed}.so
 	# The pin has only their build IDs, so its reader finds the files in a process.
