@@ -8,7 +8,7 @@ load recordings
 	start_target "$ROUNDS" flood
 	start_recording sdttrace usdt:rounds:hit --by 'str(arg1)' --sum arg0 --hist arg0 --record r.db -i 20ms
 	release_target
-	wait_until has_intervals_with_hits 25
+	wait_until has_intervals_with_hits "$(in_guest && echo 5 || echo 25)"
 	finish
 	report r.db --by probe
 	expect_equal "TRUTH $(records row count sum)" "$(grep TRUTH target)"
@@ -199,13 +199,29 @@ has_dropped_two_seconds() {
 }
 
 # bats test_tags=host
-@test "the systemd unit is valid, and its command records" {
+@test "the systemd unit is valid, and with its command a blocked row lock is found afterwards" {
 	local unit=$TOP/examples/systemd/probekit-record.service command
 	sed "s|^ExecStart=|&$BUILD/bin/|" "$unit" >probekit-record.service
 	exits 0 systemd-analyze verify --man=no ./probekit-record.service
 	expect_no_text err probekit-record
 	start_postgres
 	command=$(sed -z 's/\\\n//g' "$unit" | sed -nE "s/^ExecStart=//; T; s|--cgroup [^ ]*|-p $POSTMASTER|; s|%S/probekit|.|; p")
-	eval "exits 0 $command -d 10ms"
-	exits 0 tracereport postgresql.db
+	sql 'CREATE TABLE stock AS SELECT 1 AS amount'
+	eval "start_tracer $command"
+	in_background sql 'BEGIN' 'UPDATE stock SET amount = 2' 'SELECT pg_sleep(1000)'
+	wait_until is_waiting_for PgSleep
+	in_background sql 'UPDATE stock SET amount = amount + 3'
+	wait_until has_recorded_a_lock
+	stop_tracer TERM
+	stop_postgres
+	report postgresql.db --from -1m --by wait,query -f 'wait ~ "Lock:*"'
+	expect_records row 'key.wait key.query' 'Lock:transactionid UPDATE stock SET amount = amount + ?'
+}
+
+is_waiting_for() {
+	[ -n "$(sql "SELECT pid FROM pg_stat_activity WHERE wait_event = '$1'")" ]
+}
+
+has_recorded_a_lock() {
+	[[ $(tracereport postgresql.db --format json 2>&1) == *Lock:transactionid* ]]
 }

@@ -21,7 +21,7 @@ void drained_totals_begin(struct drained_totals *totals, const struct plan *plan
 	*totals = (struct drained_totals){
 		.plan = plan,
 		.drain = { reader, control, MIN(plan->settings.max_rows / 4, MOST_STACKS_IN_KERNEL),
-			   request->spans ? MOST_NAMED_STACKS_WITH_SPANS : MOST_NAMED_STACKS },
+			   .most_named = request->spans ? MOST_NAMED_STACKS_WITH_SPANS : MOST_NAMED_STACKS },
 		.all = totals_new_table(reader->schema),
 		.interval = request->hist && request->interval_ns ? totals_new_table(reader->schema) : NULL,
 	};

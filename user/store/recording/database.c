@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "output/buffer.h"
-#include "store/recording/layout.h"
 #include "store/recording/sqlite.h"
 
 #define BUSY_TIMEOUT_MS 10000
@@ -227,7 +226,7 @@ static void read_field(sqlite3_stmt *query, int column, struct field *field)
 	} else if (type == SQLITE_FLOAT) {
 		*field = (struct field){ FIELD_REAL, .real = sqlite.column_double(query, column) };
 	} else if (type == SQLITE_NULL) {
-		*field = (struct field){ FIELD_NULL };
+		*field = (struct field){ .type = FIELD_NULL };
 	} else {
 		const char *bytes = sqlite.column_blob(query, column);
 

@@ -7,6 +7,9 @@
 #include "base/hashmap.h"
 #include "store/recording/fields.h"
 
+#define RECORDING_APPLICATION_ID 0x706b7263 /* "pkrc" */
+#define RECORDING_VERSION 1
+
 /* The widest table has fewer. */
 #define MAX_FIELDS 16
 

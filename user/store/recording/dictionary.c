@@ -95,7 +95,7 @@ static int64_t node_id(struct dictionary *dictionary, int64_t caller, int64_t fr
 static struct field stack_reference(struct dictionary *dictionary, const struct cell *cell)
 {
 	if (cell->kind != CELL_STACK)
-		return (struct field){ FIELD_NULL };
+		return (struct field){ .type = FIELD_NULL };
 	int64_t id = cell->stack->is_cut ? node_id(dictionary, EMPTY_STACK_ID, 0) : EMPTY_STACK_ID;
 
 	for (size_t i = cell->stack->count; i-- > 0;)

@@ -14,7 +14,7 @@ static const char *const kind_names[] = {
 
 void cell_to_fields(const struct cell *cell, struct field *fields, struct arena *arena)
 {
-	struct field value = { FIELD_NULL }, label = { FIELD_NULL };
+	struct field value = { .type = FIELD_NULL }, label = { .type = FIELD_NULL };
 
 	if (cell->kind == CELL_INTEGER)
 		value = field_wide(cell->integer, arena);

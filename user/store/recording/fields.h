@@ -37,7 +37,7 @@ static inline struct field field_bytes(const char *text, size_t length)
 /* Takes NULL too. */
 static inline struct field field_text(const char *text)
 {
-	return text ? field_bytes(text, strlen(text)) : (struct field){ FIELD_NULL };
+	return text ? field_bytes(text, strlen(text)) : (struct field){ .type = FIELD_NULL };
 }
 
 /* A number that does not fit SQLite's signed 64 bits is stored as decimal text. */

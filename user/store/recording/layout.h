@@ -10,9 +10,6 @@
 #include "plan/schema.h"
 #include "store/recording/database.h"
 
-#define RECORDING_APPLICATION_ID 0x706b7263 /* "pkrc" */
-#define RECORDING_VERSION 1
-
 /* What all the runs in one recording have in common. */
 struct recording_shape {
 	uint32_t key_count;

@@ -36,8 +36,8 @@ void measures_to_fields(const struct recording_shape *shape, const struct row *r
 	}
 	if (!shape->hist.name)
 		return;
-	*fields++ = hist->has_min ? field_wide(hist->min, arena) : (struct field){ FIELD_NULL };
-	*fields++ = hist->has_max ? field_wide(hist->max, arena) : (struct field){ FIELD_NULL };
+	*fields++ = hist->has_min ? field_wide(hist->min, arena) : (struct field){ .type = FIELD_NULL };
+	*fields++ = hist->has_max ? field_wide(hist->max, arena) : (struct field){ .type = FIELD_NULL };
 	*fields++ = field_wide(hist->sum, arena);
 	*fields++ = field_integer(hist->unreadable);
 	*fields = field_of_buckets(hist, arena);

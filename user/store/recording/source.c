@@ -144,9 +144,10 @@ static void merge_probe(struct recording_source *recording, struct hashmap *plac
 	struct schema *schema = &recording->schema;
 	void **place = hashmap_slot(places, probe->name, strlen(probe->name));
 
-	if (!*place) {
+	if (!schema->probes.items || !*place) {
 		*place = arena_copy(&recording->arena, &schema->probes.count, sizeof(size_t));
 		vec_push(&recording->arena, &schema->probes, *probe);
+		return;
 	}
 	struct schema_probe *merged = &schema->probes.items[*(size_t *)*place];
 
