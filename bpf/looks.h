@@ -217,8 +217,11 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 
 static __always_inline bool is_to_be_looked_at(struct task_struct *task, struct ids ids)
 {
+	/* The verifier sees through a cast, and takes no pointer for a number. Read back from memory, it is one. */
+	const struct task_struct *address = task;
+
 	return has_scope_bit(ids) && ids.tid && !is_on_cpu(task) && !task_has_flag(task, PF_EXITING) &&
-	       disturbance_of(task) != DISPLACED && (!settings.cgroup_id || pk_task_in_cgroup((__u64)task));
+	       disturbance_of(task) != DISPLACED && (!settings.cgroup_id || pk_task_in_cgroup(kernel_word(&address)));
 }
 
 static __always_inline int look_at(struct task_struct *task)
