@@ -22,7 +22,7 @@ static const char help[] =
 	"Usage: tracereport FILE [OPTION...]\n"
 	"Reports from what sdttrace, functrace and stateprof wrote with --record FILE. It needs no privilege.\n"
 	"\n"
-	"Time     --from TIME  --to TIME   03:10, '2026-03-01 03:10:30', -10m (before the end), +5m (after --from)\n"
+	"Time     --from TIME  --to TIME   03:10, '2026-03-01 03:10', -10m (before the end), +5m (later)\n"
 	"Rows     --by KEY,...  -f 'KEY == 5 && stack ~ \"*lock*\"'   of the recorded keys\n"
 	"         --top N  --sort count|sum|avg|p50|p99|max  --brief  -i 1m (each interval)\n"
 	"Compare  --diff OTHER   FILE is before, and OTHER after\n"
