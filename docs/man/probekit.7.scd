@@ -53,7 +53,10 @@ can take its probes off.
 A _VALUE_ is an expression as in C, made of numbers, *arg0* to *arg11*, the names of arguments and variables, *retval*,
 *duration*, *pid*, *tid*, *cpu* and *uid*. It can use + - \* / % & | ^ << >> ~, ->_field_, ._field_, [_index_], casts, and a
 suffix such as :u32 or :hex. What has no type is a u64, so \*(arg0+8) is the word 8 bytes on. *comm*, *ip*, *state* and
-*stack* are values too. One that cannot be read, or that divides by zero, is ? in text and null in JSON. A NULL string is
+*stack* are values too. *args.*_NAME_ is only an argument, and *::*_NAME_ only a global. A profile also has *sched* and
+*syscall*, a watchpoint has *value* and *previous*, and *--app* defines more.
+
+A value that cannot be read, or that divides by zero, is ? in text and null in JSON. A NULL string is
 NULL. With debug information, the strings of C, C++, Go and Rust are shown as text, and a struct or an array by its
 fields or elements.
 
@@ -74,6 +77,9 @@ fields or elements.
 
 *ntop(*_V_*)*, *ntop(*_V_,_LENGTH_*)*
 	An IPv4 or IPv6 address as text, from a number, a struct, a socket address, or a pointer to 4 or 16 bytes.
+
+*after(*_V_*)*
+	The value as it is at the span's end or the function's return, such as an argument that the call fills in.
 
 *--print* [_NAME_=]_VALUE_,...
 	Show these with each event, in place of the probe's arguments. _NAME_ names the column, as it does in *--by*.
@@ -96,7 +102,7 @@ fields or elements.
 	interpreter is in scope, or is likely to start there.
 
 *-f*, *--filter* _EXPRESSION_
-	Keep only what passes, as in 'fd > 2 && comm ~ "post\*"'. The operators are == != < <= > >= & ~ && || ! and
+	Keep only what passes, as in 'fd > 2 && comm ~ "post\*"'. The operators are == != < <= > >= & ~ !~ && || ! and
 	brackets. Several filters must all pass.
 
 # GATES
@@ -113,7 +119,8 @@ fields or elements.
 # SPANS
 
 *--span*
-	Pair a function with its return, and X\_\_start with X\_\_done or X\_\_end. Arguments are those of the start.
+	Pair a function with its return, and X\_\_start with X\_\_done or X\_\_end; a tracepoint with its exit or
+	end; and a watchpoint's store with the next. Arguments are those of the start.
 
 *--end* _PROBE_
 	End each span here.
@@ -122,9 +129,6 @@ fields or elements.
 	Pair starts and ends by this value, not by thread. _AT-END_ is the same key
 	as the end spells it, as in *--match retval,arg0*. At a return, arguments are those of the entry. An end in
 	the kernel counts in any task or interrupt, and the span keeps the process and state of its start.
-
-*after(*_V_*)*
-	In a value: _V_ as it is at the span's end or the function's return, such as an argument that the call fills in.
 
 *--latency*
 	The same as *--span --hist duration*.
@@ -218,7 +222,8 @@ when text TEXT, when marker PROVIDER:NAME
 	emptied only once tracing has begun, so a start that fails leaves it as it was, or absent.
 
 *--format* text|json|folded|flame|html|pprof|perfetto|prometheus
-	A format that cannot show what was asked for is refused before anything is attached.
+	A format that cannot show what was asked for is refused before anything is attached. *flame* and *html* are one
+	page that loads nothing else; *html* adds a timeline.
 
 *--time* mono|wall
 	The clock of events and intervals in text: seconds of CLOCK\_MONOTONIC, or the local date and time.
@@ -234,14 +239,15 @@ when text TEXT, when marker PROVIDER:NAME
 	Keep the totals in a folder of a BPF file system, for *tracepin*(1) and other readers.
 
 *--detach*
-	Pin the probes too, and return. The trace goes on until *tracepin remove*.
+	Pin the probes too, and return. The trace goes on until *tracepin remove*. It cannot go with what needs
+	a tracer, such as single events, *--record* and *--wall=sample*.
 
 *--share*
 	Let other users read the pinned totals.
 
 *--live*
 	Show the totals or the profile as a full-screen table, which is redrawn each second. *s* sorts, *p* pauses, Enter opens
-	a row's functions, and *q* ends the trace. The report follows as usual.
+	a row's functions, and *q* ends the trace. The report follows as usual. It cannot go with *-i* or *--detach*.
 
 # ROOM
 
@@ -261,6 +267,9 @@ Whatever finds no room is counted, and a warning names the option to raise.
 	1000 are then refused, unless this raises the limit.
 
 # OTHER OPTIONS
+
+Those that say where probes are found and how they attach, such as *-x*, *--debug-dir* and *--backend*, are in *sdttrace*(1)
+and *functrace*(1).
 
 *--dry-run*
 	Resolve everything and show the probes, but attach and launch nothing.

@@ -2,7 +2,7 @@ sdttrace(1)
 
 # NAME
 
-sdttrace - trace SDT/USDT markers and user functions
+sdttrace - trace SDT/USDT markers, user functions, source lines and stores
 
 # SYNOPSIS
 
@@ -19,6 +19,8 @@ sdttrace -l -x /usr/bin/python3
 sdttrace -p PID usdt:mysql:update__start
 sdttrace -p PID usdt:postgresql:query__start --slowest 10
 sdttrace uprobe:libc:malloc --hist arg0 -- ./app
+sdttrace -p PID uprobe:@server.c:120
+sdttrace -p PID watchpoint:conn_state --by previous,value
 ```
 
 # PROBES
@@ -82,8 +84,8 @@ Those for scope, values, filters, gates, spans, totals, state and output are in 
 	is used only where it is safe, or with a warning where the instructions cannot all be found.
 
 *-l*, *--list* [_PATTERN_]
-	List the markers of a file, a process or the cache; with 'uprobe:\*', the functions. *-v* adds sites, semaphores
-	and arguments.
+	List the markers of a file, a process or the cache; with 'uprobe:\*', the functions; with
+	'uprobe:@server.c:\*', the lines. *-v* adds sites, semaphores, arguments and local variables.
 
 *--scan* _PATH_...
 	Record the markers of these files and folders in the cache.

@@ -33,6 +33,7 @@ once. Only the owner can read a trace, unless it was pinned with *--share*.
 
 *show*
 	Print the totals since the trace began. A line on standard error says what it covers, and whether it has stopped.
+	If it was pinned with *--unfinished*, its owner also sees the spans that are open now.
 
 *metrics*
 	Print the totals as Prometheus text. _FILE_ is replaced atomically, and keeps its owner and mode; a symbolic link
@@ -57,8 +58,9 @@ the rows that need it as partial.
 
 # OPTIONS
 
-*--format* text|json|folded|flame|pprof|prometheus
-	The format of *show*. Folded stacks, flame graphs and pprof need a profile, or totals by stack.
+*--format* text|json|folded|flame|html|pprof|prometheus
+	The format of *show*. Folded stacks, flame graphs and pprof need a profile, or totals by stack. *html* takes any
+	totals, but a pin has no timeline.
 
 *-o*, *--output* _FILE_
 	Write the results here.
@@ -89,4 +91,5 @@ system refuses, and for reading a trace that never finished starting.
 
 # SEE ALSO
 
-*probekit*(7), *bpftool-map*(8), and share/doc/probekit/docs/pinned-maps.md for the layout, the metrics and the limits.
+*probekit*(7), *tracereport*(1), *bpftool-map*(8), and in share/doc/probekit/docs, pinned-maps.md for the layout and the
+limits, and json.md for the metrics.
