@@ -160,7 +160,7 @@ static __always_inline bool has_run_since_look_began(struct task_struct *task)
 	return switches_of(task) != control.looks.switches || is_on_cpu(task);
 }
 
-static __always_inline void take_sleepers_stack(struct scratch *scratch, struct task_struct *task)
+static __always_inline void take_sleepers_stack(struct scratch *scratch, struct task_struct *trusted)
 {
 	struct probekit_stack_head *stack = element(&scratch_stacks, scratch->number);
 	long used = 0;
@@ -169,7 +169,7 @@ static __always_inline void take_sleepers_stack(struct scratch *scratch, struct 
 		return;
 	/* The innermost kernel frame of a wait tells nothing. */
 	if (settings.stacks != PK_STACKS_LEAF)
-		used = bpf_get_task_stack(task, stack->kernel, sizeof(stack->kernel), 0);
+		used = bpf_get_task_stack(trusted, stack->kernel, sizeof(stack->kernel), 0);
 	stack->kernel_count = used > 0 ? used / sizeof(*stack->kernel) : 0;
 	stack->user_count = 0;
 	pk_fill_stack(scratch);
@@ -181,10 +181,11 @@ static __always_inline bool needs_another_run(const struct scratch *scratch)
 }
 
 /* Runs the stages. Gives false if they lack memory, and have done nothing. */
-static __always_inline bool read_thread(const struct hit *hit, struct pk_event *event, struct task_struct *task,
+static __always_inline bool read_thread(const struct hit *hit, struct pk_event *event, struct task_struct *trusted,
 					struct pk_last_look *last)
 {
 	struct scratch *scratch = hit->scratch;
+	struct task_struct *task = (struct task_struct *)scratch->sleeper;
 	bool may_be_stored = true;
 
 	control.wanted_copy = 0;
@@ -196,7 +197,7 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 	passes = passes && passes_filter(scratch, event, false);
 	if (passes && settings.stacks != PK_STACKS_NONE) {
 		if (!has_run_since_look_began(task))
-			take_sleepers_stack(scratch, task);
+			take_sleepers_stack(scratch, trusted);
 		if (needs_another_run(scratch))
 			return false;
 		/* A copy of a stack is unwound for one event only. */
@@ -224,8 +225,10 @@ static __always_inline bool is_to_be_looked_at(struct task_struct *task, struct 
 	       disturbance_of(task) != DISPLACED && (!settings.cgroup_id || pk_task_in_cgroup(kernel_word(&address)));
 }
 
-static __always_inline int look_at(struct task_struct *task)
+static __always_inline int look_at(struct task_struct *trusted)
 {
+	/* Read back from memory, it is a plain number, which is all that a global function can be given. */
+	struct task_struct *copied = trusted, *task = (struct task_struct *)kernel_word(&copied);
 	struct hit hit = { { pid_of(task), tid_of(task) }, element(&sites, settings.off_cpu_site), .is_in_scope = true };
 	/* Once a look has begun it is finished, whatever the thread does meanwhile. */
 	bool goes_on = hit.ids.tid && control.looks.tid == hit.ids.tid, is_done = false;
@@ -264,9 +267,9 @@ static __always_inline int look_at(struct task_struct *task)
 	else
 		bpf_loop(last->copy_count, want_remembered_copy, &remembering, 0);
 	control.looks.tid = hit.ids.tid;
-	copy_wanted_pages(task);
+	copy_wanted_pages(trusted);
 	act_for_sleeper(hit.scratch, task);
-	is_done = read_thread(&hit, event, task, last);
+	is_done = read_thread(&hit, event, trusted, last);
 	hit.scratch->sleeper = 0;
 	release_scratch(hit.scratch);
 	if (is_done)

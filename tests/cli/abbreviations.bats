@@ -19,7 +19,7 @@ load helpers
 
 @test "every released prefix that a later option shares keeps its meaning" {
 	exits 2 sdttrace app:plain --ti nonsense
-	expect_refusal "--tid"
+	expect_refusal "-t takes a whole number"
 	exits 2 sdttrace app:plain --un nonsense
 	expect_refusal "--unwind"
 	exits 2 tracepin show "$T" --t nonsense

@@ -67,6 +67,34 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_no_text err warning
 }
 
+@test "--wall=sample works in a cgroup and a pid namespace" {
+	start_target "$SHIFTS" vfork
+	group=$(findmnt -nt cgroup2 -o TARGET | head -n 1)/probekit-wall-$$
+	mkdir "$group"
+	defer rmdir "$group"
+	echo "$TARGET" >"$group/cgroup.procs"
+	trace_target stateprof --cgroup "$group" --wall=sample --watch shift -f 'sched == io && state == READ'
+	expect_records row key.state READ
+	exits 0 unshare --pid --fork --mount-proc stateprof --wall=sample --watch shift -f 'sched == io && state == READ' \
+		--format json -o rows -- "$SHIFTS" vfork
+	mv rows out
+	expect_records row key.state READ
+}
+
+# bats test_tags=host
+@test "the time that the tracer was stopped for goes to no state, and is counted" {
+	start_target "$SHIFTS" stall
+	start_tracer stateprof -p "$TARGET" --wall=sample --watch shift --format json
+	kill -STOP "$TRACER"
+	sleep 1.5
+	kill -CONT "$TRACER"
+	sleep 0.1
+	stop_tracer
+	expect_text err 'has no time off the CPU, as the tracer was stopped'
+	read -r missed elapsed < <(records summary missed elapsed_ns)
+	((missed >= 140 && $(records row off_cpu_ns) < elapsed - 1300000000)) || fail 'the gap was given to a state'
+}
+
 # bats test_tags=host
 @test "--wall=sample runs nothing at a context switch" {
 	start_target "$SHIFTS" stall

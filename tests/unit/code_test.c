@@ -144,20 +144,6 @@ static void entries_move_only_where_nothing_changes(void **state)
 	binary_close(file);
 }
 
-static void frame_pointers_are_noticed(void **state)
-{
-	static const char *const builds[] = { "flow-gcc-fp", "calls-gcc-O0", "flow-clang-arm64-so", "flow-gcc",
-					      "calls-clang" };
-
-	(void)state;
-	for (size_t i = 0; i < COUNT_OF(builds); i++) {
-		struct binary *file = dwarf_fixture(builds[i]);
-
-		assert_int_equal(code_keeps_frame_pointers(file), i < 3);
-		binary_close(file);
-	}
-}
-
 /* Maps each instruction's address to "ret" or to "other", and collects the targets of jumps. */
 static void disassemble(const char *path, struct hashmap *instructions, struct hashmap *targets)
 {
@@ -213,7 +199,6 @@ static void libc_is_decoded_as_objdump_does(void **state)
 		arena_free(&arena);
 	}
 	assert_true(total > 1000 && sound * 100 > total * 99 && moves > 300);
-	assert_false(code_keeps_frame_pointers(file));
 	hashmap_free(&instructions);
 	hashmap_free(&targets);
 	binary_close(file);
@@ -226,7 +211,6 @@ int main(void)
 		cmocka_unit_test(real_calls_end_at_listed_returns),
 		cmocka_unit_test(doubtful_addresses_are_refused),
 		cmocka_unit_test(entries_move_only_where_nothing_changes),
-		cmocka_unit_test(frame_pointers_are_noticed),
 		cmocka_unit_test(libc_is_decoded_as_objdump_does),
 	};
 

@@ -19,6 +19,7 @@
 /* A round's cost is averaged over about this many, so that one slow round does not stop the next few. */
 #define COST_MEMORY 16
 #define LATE_NS (NS_PER_MS / 2)
+#define LONGEST_DELAY_NS (50 * NS_PER_MS)
 
 int looks_attach(struct looks *looks)
 {
@@ -95,6 +96,11 @@ static void *run_rounds(void *argument)
 			break;
 		uint64_t now = monotonic_ns(), end = MAX(start + window, now);
 
+		/* As when the tracer was stopped. One look must not stand for all that time. */
+		if (end - start > window + LONGEST_DELAY_NS) {
+			looks->unseen_ns += end - start - window;
+			start = end - window;
+		}
 		looks->late_rounds += now > due + LATE_NS;
 		looks->cause = look_at_all(looks, end - start);
 		looks->periods += periods;
@@ -129,6 +135,11 @@ void looks_stop(struct looks *looks)
 	looks->has_thread = false;
 }
 
+uint64_t looks_missed(const struct looks *looks)
+{
+	return looks->unseen_ns ? 1 + looks->unseen_ns / looks->attacher->plan->schema.profile.sample_ns : 0;
+}
+
 void looks_warn(const struct looks *looks)
 {
 	const struct request *request = looks->attacher->plan->request;
@@ -138,6 +149,10 @@ void looks_warn(const struct looks *looks)
 	if (looks->cause)
 		log_warning("time off the CPU is missing from some point on, as the task iterator failed: %s",
 			    strerror(looks->cause));
+	if (looks->unseen_ns)
+		log_warning("%.2fs of the trace has no time off the CPU, as the tracer was stopped or held up; `missed` "
+			    "counts the looks",
+			    (double)looks->unseen_ns / (double)NS_PER_SECOND);
 	if (!looks->has_priority && looks->late_rounds * 20 > looks->rounds)
 		log_warning("%" PRIu64 " of %" PRIu64 " looks at the threads came late, which favours sleep; let the "
 			    "tracer have CAP_SYS_NICE, or use --wall",

@@ -69,7 +69,7 @@ static bool source_of(const struct bpf_insn *step, const struct registers *regis
 static void compute(const struct bpf_insn *step, struct registers *registers)
 {
 	uint64_t mask = BPF_CLASS(step->code) == BPF_ALU ? UINT32_MAX : UINT64_MAX;
-	uint64_t left = registers->values[step->dst_reg], right;
+	uint64_t left = registers->values[step->dst_reg], right = 0;
 	bool has_right = !step->off && source_of(step, registers, &right);
 	bool has_both = has_right && registers->known[step->dst_reg] == NUMBER;
 

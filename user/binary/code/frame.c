@@ -8,10 +8,6 @@
 #include "binary/dwarf/debug_info.h"
 #include "binary/elf/symbols.h"
 
-#define SAMPLED_FUNCTIONS 128
-/* Start-up code and assembly have no frame pointer in any build. */
-#define MIN_PERCENT_WITH_FRAME_POINTER 85
-
 static enum frame_place place_based_on(const struct arch *arch, unsigned dwarf_register)
 {
 	if (dwarf_register == arch->dwarf.fp)
@@ -77,40 +73,4 @@ bool code_frame_is_up(struct binary *file, uint64_t address)
 
 	return slot.place == FRAME_AT_FP ||
 	       (slot.place == FRAME_AT_SP && (slot.offset > 0 || file->arch->has_link_register));
-}
-
-/*
- * With a link register, the rules stay based on the stack pointer even where there is a frame pointer. What shows it
- * then is that the two registers are saved side by side.
- */
-static bool has_frame_record(const struct binary *file, struct frame_layout layout)
-{
-	if (!file->arch->has_link_register)
-		return layout.return_address.place == FRAME_AT_FP;
-	return layout.caller_frame_pointer.place == layout.return_address.place &&
-	       layout.caller_frame_pointer.offset + file->arch->word_size == layout.return_address.offset;
-}
-
-bool code_keeps_frame_pointers(struct binary *file)
-{
-	size_t count = code_range_count(file), step = count / SAMPLED_FUNCTIONS + 1;
-	unsigned with = 0, without = 0;
-	struct code_range range;
-
-	if (binary_is_go(file))
-		return file->arch->convention->go.keeps_frame_pointer;
-	for (size_t i = 0; i < count && code_range_numbered(file, i, &range); i += step) {
-		bool has_frame = false, has_record = false;
-
-		for (unsigned quarter = 1; quarter < 4 && !code_in_plt(file, range.start); quarter++) {
-			struct frame_layout layout =
-				code_frame_at(file, range.start + (range.end - range.start) * quarter / 4);
-
-			has_record |= has_frame_record(file, layout);
-			has_frame |= layout.return_address.place == FRAME_AT_SP && layout.return_address.offset > 0;
-		}
-		with += has_record;
-		without += has_frame && !has_record;
-	}
-	return with > 0 && with * 100 >= (with + without) * MIN_PERCENT_WITH_FRAME_POINTER;
 }

@@ -11,8 +11,6 @@ struct frame_layout {
 struct frame_layout code_frame_at(struct binary *file, uint64_t address);
 /* Whether the function has pushed anything by then. It cannot make a tail call until it has undone that. */
 bool code_frame_is_up(struct binary *file, uint64_t address);
-/* Whether nearly all of the file's functions that have a frame keep a frame pointer. */
-bool code_keeps_frame_pointers(struct binary *file);
 /* Whether the symbol is for code that was split from a function: a cold part, or one of clang's basic block sections.
  */
 bool code_names_a_part(const char *symbol);
