@@ -206,8 +206,8 @@ static __always_inline void deliver_event(const struct hit *hit, const enum pk_v
 	}
 }
 
-static __always_inline void run_stages_keeping_scratch(const struct hit *hit, const enum pk_variant variant, void *context,
-				       bool wants_kernel_frames)
+static __always_inline void run_stages_keeping_scratch(const struct hit *hit, const enum pk_variant variant,
+						       void *context, bool wants_kernel_frames)
 {
 	struct pk_event *event = event_of(hit->scratch);
 

@@ -1,6 +1,6 @@
 /*
- * --wall=sample. A thread of the tracer runs a task iterator at each round, which looks at every thread in scope that is
- * off the CPU, and adds the round's time to its row. Those on a CPU are left to the ordinary samples, as only an
+ * --wall=sample. A thread of the tracer runs a task iterator at each round, which looks at every thread in scope that
+ * is off the CPU, and adds the round's time to its row. Those on a CPU are left to the ordinary samples, as only an
  * interrupt can take their stacks.
  *
  * The stages name the memory that they lack, as for any sleeper (core/sleeper.h). Only the entry point can copy it: the
@@ -218,18 +218,17 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 
 static __always_inline bool is_to_be_looked_at(struct task_struct *task, struct ids ids)
 {
-	/* The verifier sees through a cast, and takes no pointer for a number. Read back from memory, it is one. */
-	const struct task_struct *address = task;
-
 	return has_scope_bit(ids) && ids.tid && !is_on_cpu(task) && !task_has_flag(task, PF_EXITING) &&
-	       disturbance_of(task) != DISPLACED && (!settings.cgroup_id || pk_task_in_cgroup(kernel_word(&address)));
+	       disturbance_of(task) != DISPLACED && (!settings.cgroup_id || pk_task_in_cgroup((__u64)task));
 }
 
 static __always_inline int look_at(struct task_struct *trusted)
 {
 	/* Read back from memory, it is a plain number, which is all that a global function can be given. */
 	struct task_struct *copied = trusted, *task = (struct task_struct *)kernel_word(&copied);
-	struct hit hit = { { pid_of(task), tid_of(task) }, element(&sites, settings.off_cpu_site), .is_in_scope = true };
+	struct hit hit = { { pid_of(task), tid_of(task) },
+			   element(&sites, settings.off_cpu_site),
+			   .is_in_scope = true };
 	/* Once a look has begun it is finished, whatever the thread does meanwhile. */
 	bool goes_on = hit.ids.tid && control.looks.tid == hit.ids.tid, is_done = false;
 

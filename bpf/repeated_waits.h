@@ -1,8 +1,8 @@
 /*
- * A short cut for the exact --wall. A busy thread waits again and again at a few places, in a few states, and the stages cost
- * more than the switch itself. Where a wait's event depends only on the thread's instruction pointer and on a few words
- * of its memory, those are remembered. While they are the same, a wait only adds to the memo's count and time, which
- * reach the totals later under the first wait's event.
+ * A short cut for the exact --wall. A busy thread waits again and again at a few places, in a few states, and the
+ * stages cost more than the switch itself. Where a wait's event depends only on the thread's instruction pointer and on
+ * a few words of its memory, those are remembered. While they are the same, a wait only adds to the memo's count and
+ * time, which reach the totals later under the first wait's event.
  *
  * The same address could come to mean other code, after a dlclose() or an exec. New code brings page faults, so a memo
  * ends at the thread's next fault; and at an age, in case another thread took them.
@@ -64,7 +64,8 @@ static __always_inline bool repeat_wait(struct pk_wait_memos *memos, struct task
 	for (__u32 i = 0; i < PK_MEMOS_PER_THREAD; i++) {
 		struct pk_wait_memo *memo = &memos->each[i];
 
-		if (now > memo->until_ns || memo->ip != ip || memo->faults != faults || !memory_is_as_logged(&memo->log))
+		if (now > memo->until_ns || memo->ip != ip || memo->faults != faults ||
+		    !memory_is_as_logged(&memo->log))
 			continue;
 		__sync_fetch_and_add(&memo->count, 1);
 		memos->current = i;
@@ -128,7 +129,8 @@ static __always_inline void account_memos(__u32 tid, bool forgets)
 		bpf_map_delete_elem(&wait_memos, &tid);
 }
 
-/* Call it when the running thread's wait has been stored. Where there is no room, its next wait just takes the long way. */
+/* Call it when the running thread's wait has been stored. Where there is no room, its next wait just takes the long
+ * way. */
 static __always_inline void make_wait_memo(__u32 tid, const struct pk_load_log *log, __u64 now)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

@@ -96,9 +96,10 @@ static __always_inline bool needs_new_wait(__u32 tid, __u64 now)
 }
 
 /*
- * Interrupts are off, so a sample that falls due in here is charged to the next thread. One timestamp, taken first, both
- * ends that thread's wait and starts this one's; with a later one, the time that we take here would be missing from this
- * thread's total. The arguments are sched_switch's: whether it is a preemption, the two tasks, and the first one's state.
+ * Interrupts are off, so a sample that falls due in here is charged to the next thread. One timestamp, taken first,
+ * both ends that thread's wait and starts this one's; with a later one, the time that we take here would be missing
+ * from this thread's total. The arguments are sched_switch's: whether it is a preemption, the two tasks, and the first
+ * one's state.
  */
 static __always_inline void switch_threads(__u64 *arguments)
 {
@@ -110,7 +111,8 @@ static __always_inline void switch_threads(__u64 *arguments)
 
 	if (next)
 		end_wait(next, now);
-	if (!hit.ids.tid || !in_scope(hit.ids) || !needs_new_wait(hit.ids.tid, now) || !claim_hit(&hit, settings.off_cpu_site))
+	if (!hit.ids.tid || !in_scope(hit.ids) || !needs_new_wait(hit.ids.tid, now) ||
+	    !claim_hit(&hit, settings.off_cpu_site))
 		return;
 	hit.scratch->switch_ns = now;
 	hit.scratch->load_log.read_count = hit.scratch->load_log.load_count = 0;

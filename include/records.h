@@ -104,7 +104,7 @@ enum pk_task_list {
 struct pk_walked_stack {
 	struct probekit_stack_head head;
 	__u64 user[PK_MAX_WALKED_FRAMES];
-	__u64 python; /* the id of its Python frames, or 0: see python_stack.h */
+	__u64 python;	  /* the id of its Python frames, or 0: see python_stack.h */
 	__u64 inner_part; /* of a stack with more frames than fit here: the number of those before them; else 0 */
 };
 

@@ -35,8 +35,8 @@ struct pk_last_look {
 /* See bpf/looks.h. */
 struct pk_look_control {
 	/* Set by user space. */
-	__u64 weight_ns;    /* the time that this round stands for */
-	__u64 buffer;	    /* where it has mapped `look_buffer` */
+	__u64 weight_ns; /* the time that this round stands for */
+	__u64 buffer;	 /* where it has mapped `look_buffer` */
 
 	/* The scheduler's counts and stamps of the tracer's thread, when it last got a CPU. */
 	__u64 own_switches, own_start, own_arrival;

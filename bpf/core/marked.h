@@ -26,8 +26,9 @@ GLOBAL int pk_fetch_mark(struct scratch *scratch, struct pk_fetch *fetch)
 	}
 	if (!settings.mark_text_size || event->size + fetch->max_length > settings.record_size)
 		return -1;
-	long copied = bpf_probe_read_kernel_str(text_at(event, event->size),
-						at_most(fetch->max_length, settings.max_text) + 1, mark_text(thread, copy));
+	long copied =
+		bpf_probe_read_kernel_str(text_at(event, event->size),
+					  at_most(fetch->max_length, settings.max_text) + 1, mark_text(thread, copy));
 
 	scratch->fetch.is_cut = mark->is_cut;
 	return (int)copied - 1;

@@ -125,7 +125,7 @@ struct scratch {
 	struct pk_load_log load_log; /* core/memory.h, for repeated_waits.h */
 	struct steps_scratch steps;
 	struct pk_saved_arguments arguments; /* stages/entry_arguments.h */
-	__u64 padding[4]; /* keeps the next CPU's scratch off this one's cache lines */
+	__u64 padding[4];		     /* keeps the next CPU's scratch off this one's cache lines */
 };
 
 ARRAY(scratches, struct scratch);

@@ -193,15 +193,15 @@ enum probekit_style {
 	PROBEKIT_LABELLED, /* decimal, with names for some values */
 	PROBEKIT_FLOAT,
 	PROBEKIT_DOUBLE,
-	PROBEKIT_TEXT,	/* bytes up to a zero byte */
-	PROBEKIT_STACK, /* a key of DIR/stacks */
+	PROBEKIT_TEXT,	 /* bytes up to a zero byte */
+	PROBEKIT_STACK,	 /* a key of DIR/stacks */
 	PROBEKIT_FIELDS, /* a struct or an array: see enum probekit_node */
-	PROBEKIT_FLAGS, /* decimal; its labels are masks */
+	PROBEKIT_FLAGS,	 /* decimal; its labels are masks */
 };
 
 /*
- * The labels of a PROBEKIT_FIELDS key describe it, outermost first. Each is a node, whose name is its field's. The key's
- * bytes are those of the nodes that have any, in the same order, with no padding.
+ * The labels of a PROBEKIT_FIELDS key describe it, outermost first. Each is a node, whose name is its field's. The
+ * key's bytes are those of the nodes that have any, in the same order, with no padding.
  */
 enum probekit_node {
 	PROBEKIT_NODE_OPAQUE, /* a field that is not read */

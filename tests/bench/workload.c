@@ -163,9 +163,11 @@ static const struct work {
 	const char *name;
 	void (*run)(long number);
 } works[] = {
-	{ "marker", marker },	    { "endbr64", starts_with_endbr64 }, { "mov", starts_with_mov },
-	{ "sub", starts_with_sub }, { "close", close_nothing },		{ "compute", compute },
-	{ "churn", churn }, { "chain", chain }, { "deep", deep }, { "pass", pass_byte },
+	{ "marker", marker },	    { "endbr64", starts_with_endbr64 },
+	{ "mov", starts_with_mov }, { "sub", starts_with_sub },
+	{ "close", close_nothing }, { "compute", compute },
+	{ "churn", churn },	    { "chain", chain },
+	{ "deep", deep },	    { "pass", pass_byte },
 };
 
 static double now_ns(void)

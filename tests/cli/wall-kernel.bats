@@ -67,9 +67,10 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_no_text err warning
 }
 
+# bats test_tags=guest
 @test "--wall=sample works in a cgroup and a pid namespace" {
 	start_target "$SHIFTS" vfork
-	group=$(findmnt -nt cgroup2 -o TARGET | head -n 1)/probekit-wall-$$
+	group=/sys/fs/cgroup/wall-test
 	mkdir "$group"
 	defer rmdir "$group"
 	echo "$TARGET" >"$group/cgroup.procs"

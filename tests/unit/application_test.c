@@ -14,8 +14,8 @@ static bool is_yes(void *program __attribute__((unused)), const char *text)
 
 static int parse(void **state, const char *text, struct application *application)
 {
-	return application_parse("a.app", text, &(struct program_test){ .has_text = is_yes, .has_marker = is_yes }, *state,
-				 application);
+	return application_parse("a.app", text, &(struct program_test){ .has_text = is_yes, .has_marker = is_yes },
+				 *state, application);
 }
 
 static void a_section_replaces_what_came_before_only_if_it_holds(void **state)
@@ -72,7 +72,8 @@ static void each_number_has_its_last_name(void **state)
 			for (; number < end; number++) {
 				const char *name = random() % 4 ? arena_printf(*state, "a b%ld", random()) : "";
 
-				text = arena_printf(*state, "%s%s%s", text, name, number + 1 < end ? random_item(commas) : "\n");
+				text = arena_printf(*state, "%s%s%s", text, name,
+						    number + 1 < end ? random_item(commas) : "\n");
 				expected[number] = *name ? arena_printf(*state, "P%d:%s", run, name) : expected[number];
 			}
 		}

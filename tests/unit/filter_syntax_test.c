@@ -41,7 +41,8 @@ static bool evaluate(const struct filter *filter, const long *arguments)
 	case FILTER_NOT:
 		return !evaluate(filter->left, arguments);
 	default:
-		return compare(filter->op, number_of(&filter->value, arguments), (long)integer_bits(filter->operand.integer));
+		return compare(filter->op, number_of(&filter->value, arguments),
+			       (long)integer_bits(filter->operand.integer));
 	}
 }
 

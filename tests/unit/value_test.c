@@ -99,7 +99,8 @@ static void a_wrong_guess_at_a_cast_can_be_undone(void **state)
 	struct value_spec value = parsed(value_parse, "(Oid)*a->b+(u8)-1", *state);
 	string_list misjudged = { (const char *[]){ "Oid", "u8" }, 2, 2 };
 
-	assert_string_equal(shape(value_reparse(&value, false, &misjudged, *state), *state), "((({Oid}(*(a.b)))+u8)-1)");
+	assert_string_equal(shape(value_reparse(&value, false, &misjudged, *state), *state),
+			    "((({Oid}(*(a.b)))+u8)-1)");
 }
 
 static void columns_can_be_named(void **state)
@@ -133,7 +134,8 @@ static void variables_have_files_namespaces_and_addresses(void **state)
 	assert_string_equal(parsed(variable_parse, "state", *state).name, "state");
 	assert_string_equal(parsed(variable_parse, "app::Pool<int>::mode:u8", *state).name, "app::Pool<int>::mode");
 	assert_string_equal(parsed(variable_parse, "calls.0", *state).name, "calls.0");
-	assert_string_equal(parsed(variable_parse, "*src/my-io.c:mode:u32", *state).operands[0]->source_file, "src/my-io.c");
+	assert_string_equal(parsed(variable_parse, "*src/my-io.c:mode:u32", *state).operands[0]->source_file,
+			    "src/my-io.c");
 	assert_null(parsed(variable_parse, "point.c:u32", *state).source_file);
 	assert_int_equal(parsed(variable_parse, "0x7ffe0010:s64", *state).number, 0x7ffe0010);
 }

@@ -57,7 +57,7 @@ struct arch {
 		uint32_t tls_offset; /* with a variable's offset from the thread pointer */
 		uint32_t tls_module; /* with the number of a library's TLS block */
 		uint32_t tls_descriptor;
-		bool have_addends;   /* the tables are RELA, and not REL */
+		bool have_addends; /* the tables are RELA, and not REL */
 	} relocations;
 
 	struct {

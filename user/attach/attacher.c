@@ -33,7 +33,8 @@ bool attacher_goes_on(struct attacher *attacher, size_t done, size_t count)
 const char *attacher_describe_backends(const struct attacher *attacher, struct arena *arena)
 {
 	static const char *const names[] = {
-		"uprobes", "fentry", "kprobe_multi", "kprobes", "syscall tracepoints", "perf events", "tracepoints", "watchpoints"
+		"uprobes",     "fentry",      "kprobe_multi", "kprobes", "syscall tracepoints",
+		"perf events", "tracepoints", "watchpoints"
 	};
 	const char *text = NULL;
 

@@ -28,8 +28,8 @@ int looks_attach(struct looks *looks)
 	if (!loader->settings.has_looks)
 		return 0;
 	int target = libbpf_find_vmlinux_btf_id("task", BPF_TRACE_ITER);
-	int program = target < 0 ? target
-				 : programs_load_for_function(&loader->programs, PROGRAM_LOOK, (uint32_t)target, 0);
+	int program =
+		target < 0 ? target : programs_load_for_function(&loader->programs, PROGRAM_LOOK, (uint32_t)target, 0);
 	int link = program < 0 ? program : bpf_link_create(program, 0, BPF_TRACE_ITER, NULL);
 
 	if (link < 0)
@@ -49,7 +49,8 @@ int looks_attach(struct looks *looks)
 	return 0;
 }
 
-/* Gives 0 or an errno. The program writes nothing, so one read goes through all threads, or to one that it must retry. */
+/* Gives 0 or an errno. The program writes nothing, so one read goes through all threads, or to one that it must retry.
+ */
 static int look_at_all(struct looks *looks, uint64_t weight_ns)
 {
 	struct loader *loader = looks->attacher->loader;
@@ -150,9 +151,10 @@ void looks_warn(const struct looks *looks)
 		log_warning("time off the CPU is missing from some point on, as the task iterator failed: %s",
 			    strerror(looks->cause));
 	if (looks->unseen_ns)
-		log_warning("%.2fs of the trace has no time off the CPU, as the tracer was stopped or held up; `missed` "
-			    "counts the looks",
-			    (double)looks->unseen_ns / (double)NS_PER_SECOND);
+		log_warning(
+			"%.2fs of the trace has no time off the CPU, as the tracer was stopped or held up; `missed` "
+			"counts the looks",
+			(double)looks->unseen_ns / (double)NS_PER_SECOND);
 	if (!looks->has_priority && looks->late_rounds * 20 > looks->rounds)
 		log_warning("%" PRIu64 " of %" PRIu64 " looks at the threads came late, which favours sleep; let the "
 			    "tracer have CAP_SYS_NICE, or use --wall",

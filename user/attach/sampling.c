@@ -50,7 +50,8 @@ int sampling_attach(struct attacher *attacher)
 	    programs_get(&attacher->loader->programs, PROGRAM_FIND_SLEEPERS) < 0 ||
 	    programs_get(&attacher->loader->programs, PROGRAM_START_WAIT) < 0)
 		return -1;
-	if (attacher->plan->settings.sched_slot != PK_NO_SLOT && attach_tracepoint(attacher, PROGRAM_WAKEUP, "sched_wakeup"))
+	if (attacher->plan->settings.sched_slot != PK_NO_SLOT &&
+	    attach_tracepoint(attacher, PROGRAM_WAKEUP, "sched_wakeup"))
 		return -1;
 	return attach_tracepoint(attacher, PROGRAM_SWITCH, "sched_switch");
 }
@@ -107,5 +108,6 @@ void sampling_flush(const struct attacher *attacher)
 	if (plan_times_waits(attacher->plan))
 		sampling_flush_waits(loader->maps.spans, loader->programs.shared[PROGRAM_FLUSH_WAIT]);
 	if (loader->settings.repeats_waits)
-		flush_threads_in(loader->maps.wait_memos, note_repeating_waiter, loader->programs.shared[PROGRAM_FLUSH_WAIT]);
+		flush_threads_in(loader->maps.wait_memos, note_repeating_waiter,
+				 loader->programs.shared[PROGRAM_FLUSH_WAIT]);
 }

@@ -71,7 +71,8 @@ static bool has_text(void *program, const char *text)
 
 	vec_each(segment, &file->segments) {
 		size_t size;
-		const uint8_t *bytes = segment->p_type == PT_LOAD ? binary_bytes_at(file, segment->p_vaddr, &size) : NULL;
+		const uint8_t *bytes =
+			segment->p_type == PT_LOAD ? binary_bytes_at(file, segment->p_vaddr, &size) : NULL;
 
 		if (bytes && memmem(bytes, size, text, strlen(text)))
 			return true;
@@ -110,7 +111,9 @@ static int choose_program(struct targets *targets, const struct application *app
 		named = elf;
 	}
 	*program = named ?: first;
-	return *program ? 0 : fail_input_hint("name the server's executable with -x FILE", "--app has no program to look at");
+	return *program ? 0
+			: fail_input_hint("name the server's executable with -x FILE",
+					  "--app has no program to look at");
 }
 
 static int read_for_program(struct invocation *invocation, const char *text, struct application *application)
@@ -119,8 +122,8 @@ static int read_for_program(struct invocation *invocation, const char *text, str
 	struct program_test test = { .has_text = has_text, .has_marker = has_marker };
 	struct binary *program = NULL;
 	struct targets targets;
-	int failed = targets_init(&targets, &invocation->request, arena) ||
-		     choose_program(&targets, application, &program);
+	int failed =
+		targets_init(&targets, &invocation->request, arena) || choose_program(&targets, application, &program);
 
 	test.program = program;
 	failed = failed || application_parse(application->path, text, &test, arena, application);
@@ -145,9 +148,9 @@ static int apply_to_profile(struct invocation *invocation, const struct applicat
 		return -1;
 	if (invocation->keeps_idle || !application->idle_filter)
 		return 0;
-	request->filter_text = request->filter_text
-				       ? arena_printf(arena, "(%s) && !(%s)", request->filter_text, application->idle_filter)
-				       : arena_printf(arena, "!(%s)", application->idle_filter);
+	request->filter_text = request->filter_text ? arena_printf(arena, "(%s) && !(%s)", request->filter_text,
+								   application->idle_filter)
+						    : arena_printf(arena, "!(%s)", application->idle_filter);
 	request->filter = filter_parse(request->filter_text, arena);
 	return request->filter ? 0 : -1;
 }
@@ -179,8 +182,8 @@ int application_settle(struct invocation *invocation)
 	}
 	const char *text = application_text(invocation->application, arena);
 	struct application *application = arena_new(arena, struct application);
-	bool names_target = request_names_processes(request) || request->cgroup || request->files.count ||
-			    invocation->is_for_all;
+	bool names_target =
+		request_names_processes(request) || request->cgroup || request->files.count || invocation->is_for_all;
 
 	/* The first reading gives the program's name, and the second what holds for this build of it. */
 	if (!text || application_parse(invocation->application, text, NULL, arena, application) ||

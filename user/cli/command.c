@@ -7,8 +7,8 @@
 #include "cli/check.h"
 #include "cli/listing.h"
 #include "cli/options.h"
-#include "cli/settle.h"
 #include "cli/session.h"
+#include "cli/settle.h"
 #include "sys/cache/marker_cache.h"
 #include "sys/proc/launch.h"
 

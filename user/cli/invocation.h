@@ -25,7 +25,10 @@ struct invocation {
 	/* The command after --. With -a, -t or --cgroup it is not the target, and only sets the trace's length. */
 	char *const *launched;
 	bool is_for_all, wants_latency, has_gate_reach;
-	enum { WALL_EXACT, WALL_SAMPLE } wall_method;
+	enum {
+		WALL_EXACT,
+		WALL_SAMPLE
+	} wall_method;
 	bool keeps_idle, is_live;
 	const char *application, *event_name, *format, *output_path;
 	uint64_t duration_ns, top;

@@ -15,7 +15,8 @@ int live_open(struct live *live, struct invocation *invocation, const struct sch
 
 	if (!invocation->is_live)
 		return 0;
-	put_name(&title, arena_printf(arena, "%s %s", describe_probes(request, schema, arena), describe_scope(request, arena)),
+	put_name(&title,
+		 arena_printf(arena, "%s %s", describe_probes(request, schema, arena), describe_scope(request, arena)),
 		 ESCAPE_BARE);
 	put_char(&title, '\0');
 	live->screen = live_screen_new(title.data, figure_name(order));

@@ -97,7 +97,8 @@ static int prepare(struct session *session)
 		.start_unix_ns = clock_ns(CLOCK_REALTIME),
 		.layout = invocation->layout,
 	});
-	if (!session->output || live_open(&session->live, invocation, engine_schema(session->engine)) || results_open_recorder(invocation, engine_schema(session->engine), &session->recorder))
+	if (!session->output || live_open(&session->live, invocation, engine_schema(session->engine)) ||
+	    results_open_recorder(invocation, engine_schema(session->engine), &session->recorder))
 		return -1;
 	session->follower = follower_new(session->engine, &stop_requests);
 	if (!session->follower || attach(session))

@@ -84,7 +84,9 @@ static int settle_sampling(struct invocation *invocation)
 		return fail_input_hint("leave one out", "--wall adds time, so it cannot go with --event %s",
 				       request->sampled->name);
 	if (invocation->wall_method == WALL_SAMPLE)
-		request->look_permille = request->frequency ? LOOK_PERMILLE_WITH_FREQUENCY : request->application ? LOOK_PERMILLE_WITH_APPLICATION : LOOK_PERMILLE;
+		request->look_permille = request->frequency	? LOOK_PERMILLE_WITH_FREQUENCY
+					 : request->application ? LOOK_PERMILLE_WITH_APPLICATION
+								: LOOK_PERMILLE;
 	/* The kernel's own events are rare enough to take every one, which makes their totals exact. */
 	if (!request->frequency && request->sampled->is_software && !request->sampled->is_clock)
 		request->period = 1;

@@ -56,7 +56,7 @@ struct engine {
 
 	struct unfinished unfinished;
 	struct kernel_tables *unwind_tables; /* NULL unless stacks are unwound by tables */
-	struct pin *pin; /* NULL without --pin */
+	struct pin *pin;		     /* NULL without --pin */
 
 	struct arena arena;
 	uint64_t missed_before_start, missed;

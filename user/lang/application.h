@@ -22,7 +22,7 @@ struct application_names {
 
 struct application {
 	const char *path;
-	string_list programs; /* globs for the executable's name */
+	string_list programs;				    /* globs for the executable's name */
 	const char *keys, *idle_filter, *warning, *refusal; /* each may be NULL */
 	VEC(struct application_value) values;
 	VEC(struct application_names) names;

@@ -38,7 +38,8 @@ const char *application_for_program(const char *program, struct arena *arena)
 {
 	for (size_t i = 0; i < COUNT_OF(built_ins); i++) {
 		/* Its `program` line comes before the first blank one, and the tables of names are long. */
-		const char *text = built_ins[i].text, *head = arena_strndup(arena, text, (size_t)(strstr(text, "\n\n") - text));
+		const char *text = built_ins[i].text,
+			   *head = arena_strndup(arena, text, (size_t)(strstr(text, "\n\n") - text));
 		struct application application;
 
 		if (!application_parse(built_ins[i].name, head, NULL, arena, &application) &&

@@ -35,8 +35,8 @@ struct probe_spec {
 	uint64_t offset;
 	bool has_address;
 	uint64_t address;
-	const char *source; /* of a source line, whose `name` is "SOURCE:LINE" */
-	uint32_t line;	    /* 0 for every line */
+	const char *source;		   /* of a source line, whose `name` is "SOURCE:LINE" */
+	uint32_t line;			   /* 0 for every line */
 	const struct value_spec *variable; /* of a watchpoint */
 };
 

@@ -91,7 +91,8 @@ static size_t most_stacks(const struct plan *plan)
 {
 	size_t asked = plan->request->max_keys ?: DEFAULT_MAX_STACKS;
 
-	if (plan->settings.has_unwind_tables && plan->settings.stacks == PK_STACKS_SNAPSHOT && only_samples_a_clock(plan))
+	if (plan->settings.has_unwind_tables && plan->settings.stacks == PK_STACKS_SNAPSHOT &&
+	    only_samples_a_clock(plan))
 		return asked;
 	return MAX(asked, plan->settings.max_rows);
 }
@@ -119,8 +120,7 @@ static void size_results(struct loader *loader)
 	if (settings->has_interval_extremes)
 		set_entries(object->maps.extremes, 2 * rows);
 	if (settings->stacks != PK_STACKS_NONE)
-		set_values(object->maps.stacks,
-			   most_stacks(loader->plan),
+		set_values(object->maps.stacks, most_stacks(loader->plan),
 			   settings->stacks == PK_STACKS_BUILD_ID ? sizeof(struct probekit_stack)
 								  : sizeof(struct pk_walked_stack));
 	/* Inner kernel functions may run with interrupts off, when a map can hardly grow. So preallocate it. */
@@ -177,7 +177,8 @@ static void size_working_space(struct loader *loader)
 			   offsetof(struct pk_saved_arguments, words) + settings->saved_words * sizeof(uint64_t));
 	set_values(object->maps.zeros, 1,
 		   MAX(MAX(sizeof(struct pk_peeked) + settings->key_size, bpf_map__value_size(object->maps.threads)),
-		       MAX(sizeof(struct pk_image_biases), MAX(sizeof(struct pk_last_look), sizeof(struct pk_wait_memos)))));
+		       MAX(sizeof(struct pk_image_biases),
+			   MAX(sizeof(struct pk_last_look), sizeof(struct pk_wait_memos)))));
 	/* A profile with no source of state has a phase's part too, which nothing sets. */
 	if (settings->has_switch || settings->has_within || settings->has_marks ||
 	    (settings->has_phases && loader->plan->request->state_sources.count))
@@ -196,7 +197,8 @@ static void size_working_space(struct loader *loader)
 		set_values(object->maps.spans, open_with_slack, sizeof(struct pk_span) + settings->record_size);
 	if (settings->repeats_waits) {
 		set_entries(object->maps.wait_memos, open);
-		set_values(object->maps.memo_events, open * PK_MEMOS_PER_THREAD, bpf_map__value_size(object->maps.spans));
+		set_values(object->maps.memo_events, open * PK_MEMOS_PER_THREAD,
+			   bpf_map__value_size(object->maps.spans));
 	}
 	if (settings->has_looks) {
 		set_entries(object->maps.last_looks, open_with_slack);
@@ -306,12 +308,12 @@ static void note_descriptors(struct loader *loader)
 {
 #define DESCRIPTOR(name) .name = bpf_map__fd(loader->skeleton->maps.name)
 	loader->maps = (struct maps){
-		DESCRIPTOR(sites),     DESCRIPTOR(fetches),    DESCRIPTOR(tests),	 DESCRIPTOR(tokens),
-		DESCRIPTOR(parts),     DESCRIPTOR(images),     DESCRIPTOR(syscalls),	 DESCRIPTOR(labels),
-		DESCRIPTOR(scope),     DESCRIPTOR(meta),       DESCRIPTOR(totals),	 DESCRIPTOR(buckets),
-		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),   DESCRIPTOR(events),	 DESCRIPTOR(control_events),
-		DESCRIPTOR(scratches), DESCRIPTOR(spans),      DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
-		DESCRIPTOR(copies),    DESCRIPTOR(departures), DESCRIPTOR(peeked),	 DESCRIPTOR(stored_values),
+		DESCRIPTOR(sites),     DESCRIPTOR(fetches),	DESCRIPTOR(tests),	  DESCRIPTOR(tokens),
+		DESCRIPTOR(parts),     DESCRIPTOR(images),	DESCRIPTOR(syscalls),	  DESCRIPTOR(labels),
+		DESCRIPTOR(scope),     DESCRIPTOR(meta),	DESCRIPTOR(totals),	  DESCRIPTOR(buckets),
+		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),	DESCRIPTOR(events),	  DESCRIPTOR(control_events),
+		DESCRIPTOR(scratches), DESCRIPTOR(spans),	DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
+		DESCRIPTOR(copies),    DESCRIPTOR(departures),	DESCRIPTOR(peeked),	  DESCRIPTOR(stored_values),
 		DESCRIPTOR(otel_keys), DESCRIPTOR(look_buffer), DESCRIPTOR(wait_memos),
 	};
 #undef DESCRIPTOR
@@ -387,7 +389,8 @@ struct result_map_models loader_result_map_models(const struct loader *loader)
 					   object->maps.stacks, object->maps.python_pieces };
 }
 
-/* libbpf has copied all that it needs from the object, whose pages would otherwise count as ours for the whole trace. */
+/* libbpf has copied all that it needs from the object, whose pages would otherwise count as ours for the whole trace.
+ */
 static void release_embedded_object(void)
 {
 	size_t size, page = (size_t)getpagesize();

@@ -187,8 +187,8 @@ static void show_verifier_log(enum program_kind kind, const struct program_templ
 	options.log_level = 1;
 	options.log_size = VERIFIER_LOG_SIZE;
 	options.log_buf = xcalloc(1, VERIFIER_LOG_SIZE);
-	int program =
-		bpf_prog_load(facts[kind].type, template->name, PROGRAM_LICENSE, template->code, template->length, &options);
+	int program = bpf_prog_load(facts[kind].type, template->name, PROGRAM_LICENSE, template->code, template->length,
+				    &options);
 	size_t length = strlen(options.log_buf);
 
 	fputs(options.log_buf + (length > VERIFIER_LOG_SHOWN ? length - VERIFIER_LOG_SHOWN : 0), stderr);
@@ -209,8 +209,8 @@ int programs_load_for_function(struct programs *programs, enum program_kind kind
 		options.func_info = template->functions;
 		options.func_info_cnt = template->function_count;
 		options.func_info_rec_size = template->function_size;
-		int program = bpf_prog_load(facts[kind].type, template->name, PROGRAM_LICENSE, template->code, template->length,
-					    &options);
+		int program = bpf_prog_load(facts[kind].type, template->name, PROGRAM_LICENSE, template->code,
+					    template->length, &options);
 
 		if (program >= 0)
 			vec_push(programs->arena, &programs->loaded, program);

@@ -9,11 +9,11 @@
 static const struct {
 	const char *ending, *format;
 } endings[] = {
-	{ ".html", "html or flame" },	    { ".htm", "html or flame" },	 { ".svg", "flame, which is an HTML page" },
-	{ ".json", "json" },	    { ".jsonl", "json" },	 { ".ndjson", "json" },
-	{ ".folded", "folded" },    { ".collapsed", "folded" },	 { ".pprof", "pprof" },
-	{ ".pb.gz", "pprof" },	    { ".pb", "pprof" },		 { ".prof", "pprof" },
-	{ ".pftrace", "perfetto" }, { ".perfetto", "perfetto" }, { ".prom", "prometheus" },
+	{ ".html", "html or flame" }, { ".htm", "html or flame" }, { ".svg", "flame, which is an HTML page" },
+	{ ".json", "json" },	      { ".jsonl", "json" },	   { ".ndjson", "json" },
+	{ ".folded", "folded" },      { ".collapsed", "folded" },  { ".pprof", "pprof" },
+	{ ".pb.gz", "pprof" },	      { ".pb", "pprof" },	   { ".prof", "pprof" },
+	{ ".pftrace", "perfetto" },   { ".perfetto", "perfetto" }, { ".prom", "prometheus" },
 };
 
 void hint_at_format_of(const char *path)

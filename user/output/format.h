@@ -39,9 +39,9 @@ struct output {
 	struct layout layout;
 	const struct timeline *timeline; /* NULL if the source has none, as with a pin */
 	uint64_t other_hits;		 /* in the other rows so far */
-	struct summary counters; /* from output_summary() on; only its numbers stay valid */
+	struct summary counters;	 /* from output_summary() on; only its numbers stay valid */
 	struct writer writer;
 };
 
-extern const struct format text_format, json_format, folded_format, flame_format, html_format, pprof_format, perfetto_format,
-	prometheus_format;
+extern const struct format text_format, json_format, folded_format, flame_format, html_format, pprof_format,
+	perfetto_format, prometheus_format;

@@ -143,7 +143,8 @@ static void build_profile(struct builder *builder, const struct profile *profile
 	recent.table = change;
 	profile_group(&recent, &groups);
 	vec_each(group, &groups.groups)
-		note_rate(builder, name_row(builder, NULL, group->keys, groups.key_count), (double)whole_of(&group->weight));
+		note_rate(builder, name_row(builder, NULL, group->keys, groups.key_count),
+			  (double)whole_of(&group->weight));
 	profile_groups_free(&groups);
 	profile_group(profile, &groups);
 	name_keys(builder, "", &profile->table->shape, groups.key_count);
@@ -171,7 +172,8 @@ static void build_totals(struct builder *builder, const struct table *totals, co
 	const struct table_shape *shape = &totals->shape;
 
 	vec_each(each, &change->rows)
-		note_rate(builder, name_row(builder, (*each)->probe, (*each)->keys, shape->key_count), (double)(*each)->count);
+		note_rate(builder, name_row(builder, (*each)->probe, (*each)->keys, shape->key_count),
+			  (double)(*each)->count);
 	name_keys(builder, "probe", shape, shape->key_count);
 	vec_each(each, &totals->rows) {
 		const struct row *total = *each;

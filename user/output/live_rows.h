@@ -1,4 +1,5 @@
-/* What --live shows of the totals at one moment. It owns all its text, so it stays as it is while the view is paused. */
+/* What --live shows of the totals at one moment. It owns all its text, so it stays as it is while the view is paused.
+ */
 #pragma once
 
 #include "report/profile.h"

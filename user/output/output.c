@@ -12,7 +12,8 @@
 #include "output/losses.h"
 
 static const struct format *const formats[] = {
-	&text_format, &json_format, &folded_format, &flame_format, &html_format, &pprof_format, &perfetto_format, &prometheus_format,
+	&text_format, &json_format,  &folded_format,   &flame_format,
+	&html_format, &pprof_format, &perfetto_format, &prometheus_format,
 };
 
 /* In the order of the bits of enum output_content. */

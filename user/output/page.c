@@ -108,7 +108,8 @@ static void put_paths(struct page *page)
 }
 
 /* `unit` is that of the sums: "ns", something else, or NULL to weigh by count. */
-static void put_measure(struct buffer *buffer, const char *title, const char *counted, const char *unit, bool is_off_cpu)
+static void put_measure(struct buffer *buffer, const char *title, const char *counted, const char *unit,
+			bool is_off_cpu)
 {
 	put_string(buffer, is_off_cpu ? ",{\"title\":" : "{\"title\":", title);
 	put_string(buffer, ",\"counted\":", counted);
@@ -135,8 +136,8 @@ static void put_measures(struct page *page)
 }
 
 /*
- * A table with one row for each of the timeline's, in its order. A walk gives no path for a row that adds up to nothing,
- * so `paths` gets the number of each row's path, or -1.
+ * A table with one row for each of the timeline's, in its order. A walk gives no path for a row that adds up to
+ * nothing, so `paths` gets the number of each row's path, or -1.
  */
 static const struct table *add_up_timeline(struct page *page, const struct timeline *timeline, long *paths)
 {
@@ -229,7 +230,8 @@ static void write_page(struct output *output, const struct table *table, const s
 	arena_free(&page.arena);
 }
 
-/* Whoever is sent the page has not seen the warnings. A module runs once all the page is read, so this may come last. */
+/* Whoever is sent the page has not seen the warnings. A module runs once all the page is read, so this may come last.
+ */
 static void write_losses(struct output *output)
 {
 	struct buffer *buffer = &output->writer.buffer;

@@ -57,7 +57,7 @@ struct tracepoint_site {
 	const struct tracepoint *tracepoint;
 	uint32_t site;
 	enum tracepoint_route route;
-	uint16_t words; /* a bit for each argument, or word of the record, that it reads */
+	uint16_t words;		/* a bit for each argument, or word of the record, that it reads */
 	bool is_for_woken_task; /* and not for the running one, which wakes it */
 };
 

@@ -10,12 +10,14 @@ static bool mentions(const struct application *application, const struct value_s
 	if (!value)
 		return false;
 	if (value->source != VALUE_NAMED)
-		return mentions(application, value->operands[0], name) || mentions(application, value->operands[1], name);
+		return mentions(application, value->operands[0], name) ||
+		       mentions(application, value->operands[1], name);
 	if (value->is_only_argument || value->is_only_variable)
 		return false;
 	const struct application_value *defined = application_value(application, value->name);
 
-	return text_equals(value->name, name) || (defined && !defined->marks.count && mentions(NULL, &defined->value, name));
+	return text_equals(value->name, name) ||
+	       (defined && !defined->marks.count && mentions(NULL, &defined->value, name));
 }
 
 static bool is_used(const struct state_context *context, const char *name)

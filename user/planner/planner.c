@@ -73,7 +73,8 @@ static int collect_uses(struct planner *planner)
 	probe_list traced = request->probes;
 
 	gates_add_uses(&planner->gates, &planner->uses);
-	if (state_plan(&planner->state, slot_of_source(&planner->slots, VALUE_STATE) >= 0) || plan_application_marks(&planner->state))
+	if (state_plan(&planner->state, slot_of_source(&planner->slots, VALUE_STATE) >= 0) ||
+	    plan_application_marks(&planner->state))
 		return -1;
 	if (!traced.count && !request->sampled) {
 		filter_selected_functions(&planner->filter, &traced);

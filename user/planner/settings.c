@@ -264,7 +264,8 @@ static uint32_t choose_ring_size(const struct request *request, const struct pk_
 		return (uint32_t)request->buffer_size;
 	/* A clock's samples come at a known, low rate; hits and context switches come in bursts. */
 	if (request->sampled && request->sampled->is_clock && !request->wall)
-		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit(), settings->has_unwind_tables);
+		return ring_size_for_samples(request->frequency * (uint64_t)perf_cpu_limit(),
+					     settings->has_unwind_tables);
 	/* A flood takes a quarter of a second to fill this, and a write to a file can stall for a tenth. */
 	return 32 * MIB;
 }
@@ -283,8 +284,9 @@ int settings_derive(struct plan *plan, const struct values *values, const struct
 		return -1;
 	derive_totals(in, settings);
 	settings->stacks = (uint8_t)choose_stacks(in);
-	settings->has_unwind_tables = (settings->stacks == PK_STACKS_SNAPSHOT || settings->stacks == PK_STACKS_BUILD_ID) &&
-				      (in->request->unwind == UNWIND_AUTO || in->request->unwind == UNWIND_TABLE);
+	settings->has_unwind_tables =
+		(settings->stacks == PK_STACKS_SNAPSHOT || settings->stacks == PK_STACKS_BUILD_ID) &&
+		(in->request->unwind == UNWIND_AUTO || in->request->unwind == UNWIND_TABLE);
 	plan_python(plan, &values->finder->targets);
 	settings->ring_size = choose_ring_size(in->request, settings);
 	return derive_wall(plan, in->slots);

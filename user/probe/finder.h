@@ -12,9 +12,9 @@ struct finder {
 	struct targets targets;
 	struct provider_set providers;
 	struct kernel_catalogue *catalogue;
-	struct type_sources *type_sources;	  /* of probe/type_search.c */
-	struct variable_answer *variable_answers; /* of value/variable.c */
-	struct watched_word *watched_words;	  /* of probe/watchpoint.h */
+	struct type_sources *type_sources;			     /* of probe/type_search.c */
+	struct variable_answer *variable_answers;		     /* of value/variable.c */
+	struct watched_word *watched_words;			     /* of probe/watchpoint.h */
 	const struct application_value *marked_values[PK_MAX_MARKS]; /* what each mark is to --app, if anything */
 	bool only_lists; /* so `missed_calls`, which takes a search of DWARF, is not wanted */
 };

@@ -7,9 +7,9 @@
 /* What is known of a site besides what BPF needs. */
 struct site_draft {
 	struct point point;
-	uint64_t registers; /* that its fetches read */
+	uint64_t registers;    /* that its fetches read */
 	VEC(uint32_t) fetches; /* at a return: their indices, with those of their steps */
-	uint32_t next_here; /* another site at this place, or NO_SITE */
+	uint32_t next_here;    /* another site at this place, or NO_SITE */
 };
 
 struct sites {

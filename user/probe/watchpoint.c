@@ -40,7 +40,8 @@ static const char *spelling(const struct point *point, struct arena *arena)
 static bool declare_arguments(struct finder *finder, struct point *point)
 {
 	vec_push(finder->arena, &point->arguments,
-		 (struct argument){ "value", point->word->type, .location = location_in_register(PK_STORED_VALUE, "the variable") });
+		 (struct argument){ "value", point->word->type,
+				    .location = location_in_register(PK_STORED_VALUE, "the variable") });
 	vec_push(finder->arena, &point->arguments,
 		 (struct argument){ "previous", point->word->type,
 				    .location = location_in_register(PK_PREVIOUS_VALUE, "the last store") });
@@ -73,7 +74,8 @@ static int place(struct placement *placement, uint32_t site)
 	struct pk_cell *cell = &settings->cells[draft->point.word->cell];
 
 	if (cell->site_count == PK_MAX_SITES_PER_CELL)
-		return fail_input("%s can be watched for at most %d purposes", draft->point.name, PK_MAX_SITES_PER_CELL);
+		return fail_input("%s can be watched for at most %d purposes", draft->point.name,
+				  PK_MAX_SITES_PER_CELL);
 	if (!placement->finder->request->ends.count)
 		site_numbered(placement->sites, site)->flags |= flags_to_end_own_spans(draft->point.word);
 	cell->sites[cell->site_count++] = site;

@@ -1,4 +1,5 @@
-/* A probe at each store to a variable. planner/watchpoints.c works out where the variable is, before it is sought here. */
+/* A probe at each store to a variable. planner/watchpoints.c works out where the variable is, before it is sought here.
+ */
 #pragma once
 
 #include "probe/kind.h"

@@ -71,7 +71,8 @@ int plan_mark(struct state_context *context, const struct state_source *source)
 
 	part->mark = (uint8_t)number;
 	part->is_hex = source->mark.value.cast.is_hex;
-	add_use((struct mark){ context, &source->mark.value, .label_set = part->label_set }, &source->mark.probe, number);
+	add_use((struct mark){ context, &source->mark.value, .label_set = part->label_set }, &source->mark.probe,
+		number);
 	return 0;
 }
 

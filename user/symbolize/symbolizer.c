@@ -456,7 +456,8 @@ const struct stack *symbolizer_name_pinned(struct symbolizer *symbolizer, const 
 			break;
 		}
 		struct module *module = build_ids_find(&symbolizer->build_ids, frame->build_id, (pid_t)stack->head.pid);
-		const struct unwind_rule *rule = add_file_frame(symbolizer, module, frame->offset, is_return, true)->rule;
+		const struct unwind_rule *rule =
+			add_file_frame(symbolizer, module, frame->offset, is_return, true)->rule;
 
 		if (rule && unchecked && memcmp(unchecked, frame->build_id, PROBEKIT_BUILD_ID_SIZE) == 0 &&
 		    (rule->is_outermost || unwind_rule_lacks_frame_pointer(rule))) {

@@ -147,7 +147,8 @@ static int collect_profile(struct slots *slots)
 	const struct value_spec *ip = NULL; /* a stack of one frame */
 
 	/* An application's values take the place of a state that nothing would set. */
-	if ((!request->application || request->state_sources.count || !request->keys.count) && add_key(slots, &state_value))
+	if ((!request->application || request->state_sources.count || !request->keys.count) &&
+	    add_key(slots, &state_value))
 		return -1;
 	vec_each(key, &request->keys) {
 		if (key->source == VALUE_STACK)

@@ -13,7 +13,7 @@
 #define KERNEL_ARGUMENT_REGISTERS 0, 1, 2, 3, 4, 5, 6, 7
 #define SYSCALL_RT_SIGRETURN 139
 #define SYSCALL_ARGUMENT_REGISTERS 0, 1, 2, 3, 4, 5
-#define RETURN_ADDRESS_SIZE 0 /* what a call pushes */
+#define RETURN_ADDRESS_SIZE 0		       /* what a call pushes */
 #define RETURN_ADDRESS_MASK ((1ULL << 48) - 1) /* the rest may be a signature */
 
 #define TIF_32BIT 22

@@ -42,7 +42,8 @@ static const struct scope *match_scopes(const struct scope *scope, const char *n
 	length -= own_length;
 	if (!length)
 		return scope->outer;
-	return length > 2 && memcmp(name + length - 2, "::", 2) == 0 ? match_scopes(scope->outer, name, length - 2) : NULL;
+	return length > 2 && memcmp(name + length - 2, "::", 2) == 0 ? match_scopes(scope->outer, name, length - 2)
+								     : NULL;
 }
 
 /* The type behind any typedefs. False if it is only declared here. */

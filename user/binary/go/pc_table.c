@@ -15,7 +15,9 @@ struct go_record go_record_of(const struct binary *file, const struct go_functio
 struct go_pc_cursor go_pc_begin(struct binary *file, const struct go_function *function, uint32_t table)
 {
 	const struct go_table *all = go_table_of(file);
-	struct go_pc_cursor cursor = { .end = function->address, .value = -1, .instruction_size = all->instruction_size };
+	struct go_pc_cursor cursor = { .end = function->address,
+				       .value = -1,
+				       .instruction_size = all->instruction_size };
 
 	cursor.bytes = table ? binary_bytes_at(file, all->pc_tables + table, &cursor.left) : NULL;
 	if (!cursor.bytes)

@@ -58,8 +58,8 @@ static int add_enum(const struct builder *builder, const char *name, size_t size
 
 static void add_basic_types(struct builder *builder)
 {
-	static const char *const styles[] = { "decimal", "hex",	    "nanoseconds", "errno", "labelled",
-					      "float32", "float64", "text",	   "stack", "fields", "flags" };
+	static const char *const styles[] = { "decimal", "hex",	 "nanoseconds", "errno",  "labelled", "float32",
+					      "float64", "text", "stack",	"fields", "flags" };
 
 	builder->u8 = btf__add_int(builder->btf, "__u8", 1, 0);
 	builder->u16 = btf__add_int(builder->btf, "__u16", 2, 0);

@@ -314,8 +314,11 @@ struct type *btf_file_type_named(struct btf_file *file, const char *name, struct
 	static const struct {
 		const char *tag;
 		uint32_t kind;
-	} kinds[] = { { "typedef ", BTF_KIND_TYPEDEF }, { "struct ", BTF_KIND_STRUCT }, { "union ", BTF_KIND_UNION },
-		      { "enum ", BTF_KIND_ENUM },	{ "enum ", BTF_KIND_ENUM64 } };
+	} kinds[] = { { "typedef ", BTF_KIND_TYPEDEF },
+		      { "struct ", BTF_KIND_STRUCT },
+		      { "union ", BTF_KIND_UNION },
+		      { "enum ", BTF_KIND_ENUM },
+		      { "enum ", BTF_KIND_ENUM64 } };
 	const char *blank = strchr(name, ' ');
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
