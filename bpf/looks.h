@@ -210,7 +210,9 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 	last->switches = control.looks.switches;
 	last->sched = control.looks.sched;
 	last->passed_filter = passes;
-	last->is_stored = !passes || (may_be_stored && start_wait(scratch, 0, BPF_ANY));
+	/* A gate of the process can move while the thread sleeps. */
+	last->is_stored = settings.gate_reach == PK_GATE_THREAD &&
+			  (!passes || (may_be_stored && start_wait(scratch, 0, BPF_ANY)));
 	if (passes)
 		account_look(hit, event, control.looks.was_counted);
 	return true;

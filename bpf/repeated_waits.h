@@ -150,6 +150,7 @@ static __always_inline void make_wait_memo(__u32 tid, const struct pk_load_log *
 	struct pk_wait_memo *memo = memo_numbered(memos, number);
 	__u64 key = memo_key(tid, number);
 
+	memos->is_waiting = true;
 	memo->log = *log;
 	memo->ip = waiting_ip(task);
 	memo->faults = faults_of(task);

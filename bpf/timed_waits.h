@@ -67,6 +67,8 @@ static __always_inline void end_wait(__u32 tid, __u64 now)
 {
 	struct pk_wait_memos *memos = find_wait_memos(tid);
 
+	if (memos)
+		memos->is_waiting = false;
 	if (!memos || !time_repeated_wait(memos, now, false))
 		pk_account_wait(tid, now, false);
 }
@@ -88,6 +90,14 @@ static __always_inline bool needs_new_wait(__u32 tid, __u64 now)
 	struct pk_wait_memos *memos = find_wait_memos(tid);
 	struct task_struct *task = bpf_get_current_task_btf();
 
+	/*
+	 * Some kernels now and then skip the switch that gives a thread the CPU. Its wait is then still open, and ended
+	 * when the scheduler says that this turn began.
+	 */
+	if (!memos || memos->is_waiting)
+		end_wait(tid, now - (task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime));
+	if (memos)
+		memos->is_waiting = true;
 	if (!(task->flags & PF_EXITING))
 		return !memos || !repeat_wait(memos, task, now);
 	if (memos)

@@ -41,3 +41,11 @@ struct pk_peeked {
 	__u8 has_sum, has_hist, sum_is_negative, hist_is_negative;
 	__u32 padding;
 };
+
+/*
+ * tracepin uses these on a pin that an older release made, so they are part of version 1 of the pinned maps. To change
+ * one, raise PROBEKIT_LAYOUT_VERSION, and keep the old layout for old pins.
+ */
+_Static_assert(sizeof(struct pk_span_key) == 24 && sizeof(struct pk_span) == 24 && sizeof(struct pk_event) == 88 &&
+		       sizeof(struct pk_sweep) == 40 && sizeof(struct pk_peeked) == 24,
+	       "a stored format has changed");

@@ -69,5 +69,6 @@ struct pk_wait_memo {
 struct pk_wait_memos {
 	__u64 since_ns; /* of the repeated wait that is under way; else 0 */
 	__u32 current, oldest;
+	__u64 is_waiting; /* whether or not it repeats a wait */
 	struct pk_wait_memo each[PK_MEMOS_PER_THREAD];
 };

@@ -134,7 +134,7 @@ struct sched_info {
 } RELOCATED;
 
 struct sched_entity {
-	__u64 exec_start;
+	__u64 exec_start, sum_exec_runtime, prev_sum_exec_runtime;
 } RELOCATED;
 
 struct task_struct {

@@ -56,10 +56,10 @@ static __always_inline const volatile struct pk_cell *take_trap(const void *cont
 	const volatile struct pk_cell *cell = cell_numbered(store->cell);
 	bool may_move = cell->is_thread_local || cell->is_behind_pointer || !cell->site_count;
 
-	if ((may_move && !pk_cell_is_at(store->cell, store->address)) || !cell->site_count)
-		return NULL;
-	pk_read_store(store);
-	return cell;
+	/* Also where the pointer has left, as it may come back. */
+	if (cell->site_count)
+		pk_read_store(store);
+	return (!may_move || pk_cell_is_at(store->cell, store->address)) && cell->site_count ? cell : NULL;
 }
 
 static __always_inline void take_store(struct scratch *scratch, const struct store *store)

@@ -58,6 +58,15 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_shares key.state "$(in_guest && echo 10 || echo 3)"
 }
 
+# bats test_tags=host
+@test "a wait does not outlive its thread, even where the kernel skips a switch" {
+	start_target "$SHIFTS" relay
+	trace_target stateprof --wall --watch shift
+	seen=$(records row key.state off_cpu_ns | sed -n 's/^NAP //p')
+	truth=$(sed -n 's/^TRUTH //p' target)
+	((seen <= truth && seen * 10 >= truth * 9)) || fail "they slept $seen ns, not $truth"
+}
+
 @test "a filter on duration keeps whole waits, even across intervals" {
 	start_target "$SHIFTS" stall
 	trace_target stateprof --wall --watch shift -f 'duration > 600ms && state != START' -i 100ms

@@ -46,6 +46,7 @@ static void mistakes_are_named_with_their_line(void **state)
 		{ HEAD "value pid = 1", "'pid' cannot be the name" },
 		{ HEAD "names a x = b", "'x' is not a number" },
 		{ HEAD "numbers a 0 = 65536\nnumbers b 0 = 1", "at most 65536 names" },
+		{ HEAD "names a 0 = x, y, x", "two numbers of a have the name x" },
 		{ HEAD "when version 3", "lacks its condition" },
 		{ HEAD "mark a = 1@p:a\nmark a = str(arg0)@p:b", "text at one probe" },
 	};

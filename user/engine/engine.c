@@ -431,8 +431,11 @@ uint64_t engine_next_interval(struct engine *engine)
 
 uint64_t engine_missed(const struct engine *engine)
 {
-	return engine->control_events.is_stopped ? engine->missed
-						 : missed_since_attach(engine) - engine->missed_before_start;
+	uint64_t by_kernel = engine->control_events.is_stopped
+				     ? engine->missed
+				     : missed_since_attach(engine) - engine->missed_before_start;
+
+	return by_kernel + looks_missed(&engine->looks);
 }
 
 uint64_t engine_endless_calls(const struct engine *engine)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hashmap.h"
 #include "base/match.h"
+#include "base/set.h"
 #include "base/text.h"
 #include "lang/characters.h"
 #include "lang/filter.h"
@@ -321,6 +322,19 @@ static void drop_replaced_labels(label_list *labels)
 	hashmap_free(&latest);
 }
 
+/* A filter on such a name would match only one of its numbers. */
+static int check_names_differ(const char *path, const struct application_names *names)
+{
+	struct set seen = { 0 };
+	const char *repeated = NULL;
+
+	vec_each(label, &names->labels)
+		if (!set_add(&seen, label->name, strlen(label->name)))
+			repeated = label->name;
+	set_free(&seen);
+	return repeated ? fail_input("%s: two numbers of %s have the name %s", path, names->value, repeated) : 0;
+}
+
 int application_parse(const char *path, const char *text, const struct program_test *test, struct arena *arena,
 		      struct application *application)
 {
@@ -339,7 +353,10 @@ int application_parse(const char *path, const char *text, const struct program_t
 		error_restore(STATUS_BAD_INPUT, arena_printf(arena, "%s%s", error_text(), cause));
 		return -1;
 	}
-	vec_each(names, &application->names)
+	vec_each(names, &application->names) {
 		drop_replaced_labels(&names->labels);
+		if (check_names_differ(path, names))
+			return -1;
+	}
 	return 0;
 }

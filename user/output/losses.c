@@ -26,7 +26,7 @@ const struct loss losses[LOSS_COUNT] = {
 	     "raise --buffer SIZE"),
 	LOSS(unbucketed, "values missing from their histogram's buckets, which leaves it without percentiles",
 	     "raise --max-keys N"),
-	LOSS(unprepared, "program starts after --detach whose semaphores were not raised, so guarded hits are missing",
+	LOSS(unprepared, "starts after --detach whose semaphores or watchpoints were not set, so hits are missing",
 	     "pin the trace again, or leave out --detach"),
 	LOSS(calls_dropped, "calls left out of call trees that grew too large",
 	     "trace fewer functions, or give --within a shorter one"),

@@ -275,6 +275,10 @@ static int check_number_comparison(struct filter_table *table, const struct filt
 	const struct slot *left = &table->slots->list.items[test->left_slot];
 	const char *name = node->value.text;
 
+	if (is_glob(node) && left->first_column.labels.count)
+		return filter_fail_at(expression, node->op_column,
+				      "%s is a number with names: compare it with one by ==, as in \"%s\"", name,
+				      left->first_column.labels.items[left->first_column.labels.count - 1].name);
 	if (is_glob(node))
 		return filter_fail_at(expression, node->op_column, "%s is a number: for the text at it, write str(%s)",
 				      name, name);
