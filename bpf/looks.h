@@ -206,6 +206,8 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 		if (may_be_stored && has_run_since_look_began(task))
 			event->readable &= ~(1ULL << settings.stack_slot % PK_MAX_SLOTS);
 	}
+	bool was_counted = control.looks.was_counted && last->passed_filter;
+
 	last->task = (__u64)task;
 	last->switches = control.looks.switches;
 	last->sched = control.looks.sched;
@@ -214,7 +216,7 @@ static __always_inline bool read_thread(const struct hit *hit, struct pk_event *
 	last->is_stored = settings.gate_reach == PK_GATE_THREAD &&
 			  (!passes || (may_be_stored && start_wait(scratch, 0, BPF_ANY)));
 	if (passes)
-		account_look(hit, event, control.looks.was_counted);
+		account_look(hit, event, was_counted);
 	return true;
 }
 

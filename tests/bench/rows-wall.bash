@@ -6,6 +6,7 @@ SESSIONS=100
 PGBENCH_SECONDS=2
 
 passing_trial() {
+	# shellcheck disable=SC2034 # for start_workload
 	local ON_ONE_CPU=(taskset -c 0)
 	start_workload pass "$PASSES"
 	case $1 in

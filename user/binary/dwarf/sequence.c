@@ -103,8 +103,8 @@ static const struct sequence *libcxx_string(struct debug_info *info)
 {
 	unsigned word = binary_word_size(info->file);
 	struct sequence sequence = {
-		.data = { "__data_", type_string(), word * 16ULL },
-		.length = { "__size_", type_integer(word, false), word * 8ULL },
+		.data = { "__data_", type_string(), .bit_offset = word * 16ULL },
+		.length = { "__size_", type_integer(word, false), .bit_offset = word * 8ULL },
 		.element = type_target(type_string()),
 		.is_text = true,
 		.has_short_form = true,
@@ -166,8 +166,8 @@ void die_complete_std_string(struct debug_info *info, Dwarf_Die *declaration, st
 	    !is_in_namespace(declaration, "__cxx11"))
 		return;
 	struct sequence sequence = {
-		.data = { "_M_p", type_string() },
-		.length = { "_M_string_length", type_integer(word, false), word * 8ULL },
+		.data = { "_M_p", .type = type_string() },
+		.length = { "_M_string_length", type_integer(word, false), .bit_offset = word * 8ULL },
 		.element = type_target(type_string()),
 		.is_text = true,
 	};
