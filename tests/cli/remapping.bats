@@ -84,9 +84,9 @@ expect_no_wrong_name() {
 	while read -r name count; do
 		calls[$name]=$count
 	done < <(calls_by_function)
-	# Linux 6.1 changes its tree of mappings in place, and a hit that meets that stays unknown.
+	# Linux 6.1 changes its tree of mappings in place, and a hit that meets that stays unknown, or is marked as cut there.
 	((calls[hot_a] <= 1500 && calls[hot_b] <= 4500 && calls[hot_a] + calls[hot_b] > 5700)) || fail "${calls[*]@K}"
-	expect_equal "$(records row key | grep -c hot_)" 2
+	expect_equal "$(grep -v '"truncated":' out | grep -c hot_)" 2
 }
 
 @test "a file that is rewritten between two loads never lends its new names to the old code" {
