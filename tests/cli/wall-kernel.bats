@@ -53,9 +53,13 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 		seen=$(records total key.state off_cpu_count | sed -n "s/^$state //p")
 		((seen >= truth - 10 && seen <= truth + 10)) || fail "$state has $seen waits, not $truth"
 	done < <(grep ^TRUTH target)
+}
+
+# bats test_tags=host
+@test "and their time is whole" {
 	start_target "$SHIFTS" mix 1 300
 	trace_target stateprof --wall -F 1999 --watch shift
-	expect_shares key.state "$(in_guest && echo 10 || echo 3)"
+	expect_shares key.state 3
 }
 
 # bats test_tags=host

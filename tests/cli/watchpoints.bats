@@ -67,6 +67,8 @@ expect_no_warning() {
 	expect_no_warning
 }
 
+# QEMU reports a debug register again when another one traps.
+# bats test_tags=host
 @test "a field behind a pointer is followed when the pointer changes, with a warning" {
 	start_target "$MACHINE" pointer
 	start_tracer sdttrace -p "$TARGET" 'watchpoint:current->step' --print previous,value --format json -v
