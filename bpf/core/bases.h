@@ -60,6 +60,7 @@ static __always_inline bool find_tls_block(struct scratch *scratch, const struct
 					   __u64 module)
 {
 	__u64 word = fetch->pointer_size, entry = fetch->uses_musl ? word : 2 * word;
+	/* NOLINTNEXTLINE(bugprone-branch-clone): the two are the same on x86. */
 	__s64 vector = (fetch->uses_musl ? MUSL_DTV_OFFSET : DTV_OFFSET) / (int)sizeof(__u64);
 
 	if (!pk_load(scratch, thread + vector * word, word, true))

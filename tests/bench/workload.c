@@ -89,7 +89,7 @@ static void churn(long number)
 
 	if (number % 100)
 		release(block);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc) */
 
 /* The cheapest close there is, so that the tracer's share is at its largest. */
 static void close_nothing(long number __attribute__((unused)))

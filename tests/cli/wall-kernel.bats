@@ -6,9 +6,14 @@ load wall
 
 SHIFTS=$BUILD/fixtures/wall/shifts
 
+# An emulated CPU misses the samples that fall due while the other one has its turn.
+fast_rate() {
+	in_guest && echo 47 || echo 997
+}
+
 @test "--wall=sample favours neither CPU nor sleep, even on the tracer's own CPU" {
 	start_target taskset -c 0 "$SHIFTS" mix 4 50000
-	start_tracer taskset -c 0 stateprof -p "$TARGET" --wall=sample -F 997 --watch shift --format json
+	start_tracer taskset -c 0 stateprof -p "$TARGET" --wall=sample -F "$(fast_rate)" --watch shift --format json
 	finish
 	expect_shares key.state "$(in_guest && echo 6 || echo 2)"
 }
@@ -33,7 +38,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 @test "sched tells waiting for a CPU from running, in both forms" {
 	for wall in exact sample; do
 		start_target "$SHIFTS" crowd 2
-		trace_target stateprof --wall=$wall -F 499 --watch shift --by sched -f 'state == WORK'
+		trace_target stateprof --wall=$wall -F "$(fast_rate)" --watch shift --by sched -f 'state == WORK'
 		expect_shares key.sched "$(in_guest && echo 10 || echo 4)"
 	done
 }

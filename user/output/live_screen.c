@@ -164,9 +164,11 @@ static void draw_rows(struct live_screen *screen)
 	/* It scrolls as little as shows the chosen row and its details, and leaves no room unused. */
 	screen->first_line = MIN(screen->first_line, MAX((long)rows->rows.count + detail_lines - room, 0));
 	screen->first_line = MIN(MAX(screen->first_line, chosen + detail_lines - room + 1), chosen);
-	for (long i = screen->first_line; i < (long)rows->rows.count && line < FIRST_ROW_LINE + room; i++) {
-		const struct live_row *row = &rows->rows.items[i];
+	vec_each(row, &rows->rows) {
+		long i = row - rows->rows.items;
 
+		if (i < screen->first_line || line >= FIRST_ROW_LINE + room)
+			continue;
 		put_columns(line++, row->texts, rows->column_count, row->name, i == chosen ? A_STANDOUT : A_NORMAL);
 		if (i != chosen || !details)
 			continue;

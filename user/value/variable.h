@@ -17,5 +17,5 @@ int variable_find(struct finder *finder, const char *name, struct target_file **
 /* The names in one file that are near to a missing one. */
 const struct near_matches *variables_near(struct finder *finder, struct target_file *file, const char *name);
 
-/* Makes a fetch that begins at a variable of `file` work at any hit, and in a sample. */
-int variable_base_on_file(struct sites *sites, struct target_file *file, struct pk_fetch *fetch);
+/* Makes a fetch that begins at a variable of `target` work at any hit, and in a sample. */
+int variable_base_on_file(struct sites *sites, struct target_file *target, struct pk_fetch *fetch);

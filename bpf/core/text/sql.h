@@ -41,9 +41,8 @@ static __always_inline bool refill_window(const struct conversion *conversion)
 		return false;
 	}
 	/* Only with an exact length can a string literal hold a zero byte. */
-	if (conversion->fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH)
-		filled = read_source(conversion, work->sql.window, wanted) ? (long)wanted : -1;
-	else if ((filled = read_terminated(conversion)) < 0 && wanted < SQL_WINDOW_SIZE)
+	if ((conversion->fetch->text_flags & PK_TEXT_HAS_EXACT_LENGTH) ||
+	    ((filled = read_terminated(conversion)) < 0 && wanted < SQL_WINDOW_SIZE))
 		filled = read_source(conversion, work->sql.window, wanted) ? (long)wanted : -1;
 	if (filled < 0) {
 		work->has_failed = true;
