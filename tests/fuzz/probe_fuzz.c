@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct probe_spec probe;
 
 	for (enum bare_word bare = BARE_IS_ERROR; bare <= BARE_IS_KERNEL_ONLY; bare++)
-		if (probe_parse(text, bare, &arena, &probe) == 0 && !probe.has_address) {
+		if (probe_parse(text, bare, &arena, &probe) == 0 && !probe.has_address && !probe.variable) {
 			probe_matches_provider(&probe, probe.name);
 			marker_end_names(probe.name, &arena, &(string_list){ 0 });
 		}
