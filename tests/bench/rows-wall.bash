@@ -42,6 +42,7 @@ sessions_trial() {
 		;;
 	exact) start_tracer stateprof -p "$server" --wall --watch 'str(debug_query_string)' ;;
 	esac
+	: >progress
 	(cd ../server && pgbench -nS -c "$CLIENTS" -j 2 -T $((PGBENCH_SECONDS + 1)) -P 1) >/dev/null 2>progress &
 	local client=$!
 	wait_for_text progress 'progress: 1' "$client"
