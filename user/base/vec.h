@@ -25,6 +25,9 @@ void *vec_with_room(struct arena *arena, void *items, size_t count, size_t *capa
 #define vec_each(item, vec)                                                                                            \
 	for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
+/* The same for an array, which may be NULL when it is empty: C allows no arithmetic on NULL, not even adding 0. */
+#define array_each(item, array, count) for (typeof(*(array)) *item = (array); item && item < (array) + (count); item++)
+
 /* Of items sorted by a field, how many have it at or below `limit`. */
 #define vec_count_up_to(vec, field, limit) array_count_up_to((vec)->items, (vec)->count, field, limit)
 #define array_count_up_to(array, length, field, limit)                                                                 \

@@ -151,7 +151,9 @@ static const struct table *add_up_timeline(struct page *page, const struct timel
 		vec_push(&page->arena, &table->rows, arena_copy(&page->arena, &empty, sizeof(empty)));
 	}
 	vec_each(step, &timeline->steps) {
-		for (const struct timeline_entry *entry = step->entries; entry < step->entries + step->count; entry++) {
+		for (size_t i = 0; i < step->count; i++) {
+			const struct timeline_entry *entry = &step->entries[i];
+
 			table->rows.items[entry->row]->count += entry->count;
 			table->rows.items[entry->row]->sum += entry->sum;
 		}
@@ -173,7 +175,9 @@ static void put_steps(struct page *page, const struct timeline *timeline, const 
 		put_number(buffer, step == timeline->steps.items ? "\n[" : ",\n[", step->start_ns / NS_PER_MS);
 		put_number(buffer, ",", step->end_ns / NS_PER_MS);
 		put_number(buffer, ",", step->covered_ns / NS_PER_MS);
-		for (const struct timeline_entry *entry = step->entries; entry < step->entries + step->count; entry++) {
+		for (size_t i = 0; i < step->count; i++) {
+			const struct timeline_entry *entry = &step->entries[i];
+
 			if (paths[entry->row] < 0)
 				continue;
 			put_number(buffer, ",", paths[entry->row]);

@@ -46,7 +46,8 @@ void number_occurrences(point_list *points, size_t first)
 	struct arena scratch = { 0 };
 	struct hashmap counts = { 0 };
 
-	for (struct point *point = points->items + first; first < points->count; first++, point++) {
+	for (size_t i = first; i < points->count; i++) {
+		struct point *point = &points->items[i];
 		const char *key = arena_printf(&scratch, "%" PRIx64 " %s", point->address, point->name);
 		void **count = hashmap_slot(&counts, key, strlen(key));
 

@@ -128,7 +128,7 @@ static void add_inner_calls(struct call_graph *graph, struct thread *thread, uin
 	uint32_t open_count = 0;
 
 	qsort(thread->calls, thread->count, sizeof(*thread->calls), compare_starts);
-	for (const struct returned_call *call = thread->calls; call < thread->calls + thread->count; call++) {
+	array_each(call, thread->calls, thread->count) {
 		if (call->event->time_ns < root_start_ns)
 			continue;
 		while (open_count && open_orders[open_count - 1] < call->order)

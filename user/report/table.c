@@ -66,7 +66,9 @@ static void identify_word(struct table *table, uint64_t word)
 static void identify_stack(struct table *table, const struct stack *stack)
 {
 	identify_word(table, stack->count * 2 + stack->is_cut);
-	for (const struct frame *frame = stack->frames; frame != stack->frames + stack->count; frame++) {
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct frame *frame = &stack->frames[i];
+
 		identify_word(table, (uintptr_t)(frame->place ?: (const void *)intern(table, frame->function)));
 		if (!frame->function) {
 			identify_word(table, (uintptr_t)intern(table, frame->file));
@@ -125,7 +127,7 @@ static const struct cell *copy_keys(struct table *table, const struct cell *keys
 {
 	struct cell *copies = arena_copy(&table->arena, keys, table->shape.key_count * sizeof(*keys));
 
-	for (struct cell *cell = copies; cell < copies + table->shape.key_count; cell++) {
+	array_each(cell, copies, table->shape.key_count) {
 		if (cell->kind == CELL_STACK) {
 			cell->stack = copy_stack(table, cell->stack);
 		} else if (cell->kind == CELL_TEXT || (cell->kind == CELL_INTEGER && cell->text)) {

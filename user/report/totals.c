@@ -40,7 +40,7 @@ struct stack stack_of_telling_frames(const struct stack *stack, bool is_wait, st
 	bool wants_user_frame = is_wait;
 	size_t count = 0;
 
-	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+	array_each(frame, stack->frames, stack->count) {
 		if (!count || frame->kind == FRAME_PYTHON || (wants_user_frame && !frame->is_kernel))
 			frames[count++] = *frame;
 		wants_user_frame &= frame->is_kernel;

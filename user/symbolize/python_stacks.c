@@ -291,7 +291,7 @@ static bool interleave(struct merge *merge)
 	/* A walk by frame pointers skips frames. It is then unknown which evaluator runs which group. */
 	bool lacks_evaluators = !native->is_cut && merge->evaluators < merge->groups + skips;
 
-	for (const struct frame *frame = native->frames; frame < native->frames + native->count; frame++) {
+	array_each(frame, native->frames, native->count) {
 		size_t before = merge->stacks->merged.count;
 
 		if (lacks_evaluators && frame->kind == FRAME_EVALUATOR)

@@ -44,7 +44,7 @@ static struct stack *keep(struct stack_cache *cache, const struct stack *stack)
 	uint64_t *identity = xcalloc(3 * stack->count + 1, sizeof(*identity));
 
 	identity[count++] = stack->is_cut;
-	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+	array_each(frame, stack->frames, stack->count) {
 		identity[count++] = (uintptr_t)(frame->place ?: (const void *)frame->function);
 		identity[count++] = (uintptr_t)frame->file;
 		identity[count++] = frame->offset;

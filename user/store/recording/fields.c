@@ -53,7 +53,7 @@ uint32_t fields_checksum(const struct field *fields, size_t count)
 {
 	uint64_t hash = 1;
 
-	for (const struct field *field = fields; field < fields + count; field++) {
+	array_each(field, fields, count) {
 		uint64_t word = field->type == FIELD_INTEGER ? (uint64_t)field->integer : 0;
 
 		if (field->type == FIELD_REAL)

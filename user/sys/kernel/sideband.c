@@ -218,7 +218,7 @@ bool sideband_drain(struct sideband *sideband, uint64_t *lost_since_ns)
 	size_t count = 0;
 
 	sideband->lost_since_ns = UINT64_MAX;
-	for (struct ring *ring = sideband->rings; ring < sideband->rings + sideband->ring_count; ring++) {
+	array_each(ring, sideband->rings, sideband->ring_count) {
 		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 		ring->was_full = ring->head - ring->tail > RING_SIZE - sizeof(struct raw_record);
 		if (peek(ring, limit_ns))
@@ -238,7 +238,7 @@ bool sideband_drain(struct sideband *sideband, uint64_t *lost_since_ns)
 			waiting[first] = waiting[--count];
 	}
 	/* The kernel reports a loss only with the next record that fits, which may never come. */
-	for (struct ring *ring = sideband->rings; ring < sideband->rings + sideband->ring_count; ring++) {
+	array_each(ring, sideband->rings, sideband->ring_count) {
 		if (ring->was_full) {
 			note_loss(sideband, ring);
 			ring->accounted_ns = limit_ns;
