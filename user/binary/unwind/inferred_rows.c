@@ -68,7 +68,7 @@ static void mark_stubs(const struct frame_flow *flow)
 {
 	int32_t depth = flow->word_size * (flow->steps->step.growth ? 2 : 1);
 
-	for (struct flow_step *at = flow->steps; at < flow->steps + flow->count; at++) {
+	array_each(at, flow->steps, flow->count) {
 		at->is_entry = true;
 		at->before = (struct frame_state){ depth, .is_reached = true };
 		depth = at->step.flow >= FLOW_JUMP ? flow->word_size : depth + at->step.growth;
@@ -79,7 +79,7 @@ static void mark_entries(struct binary *file, const struct frame_flow *flow, str
 {
 	struct flow_step *start = frame_flow_at(flow, file->header.e_entry);
 
-	for (const struct flow_step *at = flow->steps; at < flow->steps + flow->count; at++) {
+	array_each(at, flow->steps, flow->count) {
 		struct flow_step *target = at->step.target ? frame_flow_at(flow, at->step.target) : NULL;
 
 		if (target) {
@@ -140,7 +140,7 @@ static void add_steps(const struct inference *inference, const struct frame_flow
 {
 	struct address_range trampoline = add_next_trampoline(inference, flow, flow->steps);
 
-	for (const struct flow_step *at = flow->steps; at < flow->steps + flow->count; at++) {
+	array_each(at, flow->steps, flow->count) {
 		uint64_t start = at->step.address, end = start + at->step.size;
 
 		if (trampoline.end && start >= trampoline.end)
