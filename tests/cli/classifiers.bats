@@ -53,12 +53,12 @@ line_of() {
 
 @test "every kind of source can be in one trace, with gates and waits" {
 	! in_guest || ! kernel_at_least 6 2 || skip 'it is slow to verify, and Linux 6.1 is the strictest'
-	start_target "$TENANTS/tenants" serve
+	start_target "$TENANTS/tenants" linger
 	trace_target stateprof -x "$LX/tagged" -x "$TENANTS/tenants" --classifier "$LX/NAME.o" --tag tenant,trace_id \
 		--watch stage --mark arg0@uprobe:main.begin --phase busy=uprobe:main.begin,uprobe:main.end \
 		--within uprobe:main.inside --wall
 	records row key >keys
-	expect_match keys 'unknown/none/none/unknown/[0-9]+/busy'
+	expect_match keys 'unknown/none/none/unknown/1/busy'
 }
 
 @test "the verifier's rejection is shown at the source line" {
