@@ -14,10 +14,11 @@ BPF_STAGES := scope gate values state filter span sink
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wpointer-arith $(if $(WERROR),-Werror)
 CFLAGS ?= -O2 -g
-PK_CPPFLAGS := -D_GNU_SOURCE -DPROBEKIT_VERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
+include mk/libraries.mk
+PK_CPPFLAGS := -D_GNU_SOURCE -DPROBEKIT_VERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(LIBRARY_FLAGS) \
+	$(CPPFLAGS)
 PK_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
 PK_LDFLAGS := -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
-LIBS := -lbpf -ldw -lelf -l:libcapstone.a -ltraceevent -liberty -llzma -lncursesw -ltinfo -lz -lm
 
 MAIN_SOURCES := $(wildcard user/cli/*_main.c)
 SOURCES := $(filter-out $(MAIN_SOURCES),$(sort $(shell find user -name '*.c')))
@@ -25,14 +26,15 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 COMMANDS := $(MAIN_SOURCES:user/cli/%_main.c=$(BUILD)/bin/%)
 LIBRARY := $(BUILD)/libprobekit.a
 
+.DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all clean FORCE
 all: $(COMMANDS)
 
-# mk/generate-*.mk add headers to GENERATED, and may add to OBJECTS and LIBS.
+# mk/generate-*.mk add headers to GENERATED, and may add to OBJECTS.
 include $(wildcard mk/generate-*.mk)
 # Make would delete, as intermediate, a file that only pattern rules name.
-$(GENERATED):
+$(GENERATED): | check-libraries
 
 $(BUILD)/%.o: %.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
@@ -55,6 +57,7 @@ clean:
 	rm -rf $(BUILD)
 
 # The other fixtures are built with the compiler flags that the command tests' fixtures define.
-include tests/fixtures/cli/fixtures.mk $(filter-out tests/fixtures/cli/%,$(wildcard tests/fixtures/*/fixtures.mk))
-include $(filter-out mk/generate-%,$(wildcard mk/*.mk))
+include tests/fixtures/machine.mk tests/fixtures/cli/fixtures.mk
+include $(filter-out tests/fixtures/cli/%,$(wildcard tests/fixtures/*/fixtures.mk))
+include $(filter-out mk/generate-% mk/libraries.mk,$(wildcard mk/*.mk))
 -include $(OBJECTS:.o=.d) $(MAIN_SOURCES:%.c=$(BUILD)/%.d)

@@ -56,7 +56,10 @@ static long wait_a_little(__u32 step __attribute__((unused)), struct hold *hold)
 static __always_inline void hold_thread(struct ids ids, __u32 site, __u64 stack_address)
 {
 	struct hold hold = { bpf_ktime_get_ns(), stack_address, __sync_fetch_and_add(&control.last_ticket, 1) + 1 };
-	struct pk_control_event message = { PK_CONTROL_HOLD, ids.pid, ids.tid, .ticket = hold.ticket, .site = site };
+	struct pk_control_event message = {
+		PK_CONTROL_HOLD,       ids.pid,	    ids.tid, .cpu = bpf_get_smp_processor_id(),
+		.ticket = hold.ticket, .site = site
+	};
 
 	if (control.is_detached) {
 		COUNT(unprepared);

@@ -135,7 +135,10 @@ enum pk_control_event_kind {
 
 struct pk_control_event {
 	__u32 kind, pid, tid;
-	__u32 parent;	    /* of a fork */
+	union {
+		__u32 parent; /* of a fork */
+		__u32 cpu;    /* of a hold */
+	};
 	__u32 ticket, site; /* of a hold */
 	__u64 address;	    /* of a cold page, or of a watched thread's task_struct */
 	__u64 time_ns;

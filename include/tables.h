@@ -219,6 +219,7 @@ struct pk_settings {
 	__u8 has_unwind_tables; /* they come first, with PK_STACKS_SNAPSHOT or PK_STACKS_BUILD_ID */
 	__u8 streams, streams_slowest;
 	__u8 totals, totals_by_probe_only, has_interval_extremes;
+	__u8 spills_rows;	    /* once the table has max_rows, hits are totalled in user space */
 	__u8 drains_totals;	    /* user space takes the rows away as it reads them: see user/store/drain.h */
 	__u8 drops_stack_when_full; /* a profile would rather lose a sample's stack than its state */
 

@@ -6,9 +6,9 @@ SKELETON := $(BUILD)/gen/probekit.skel.h
 BPF_CODE_FLAGS := -O2 -g
 # <linux/types.h> needs an asm/ folder, and only its generic part: the build machine's serves for any target.
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) -Ibpf -Iinclude -Ivmlinux -Ivmlinux/$(ARCH) \
-	-idirafter /usr/include/$(shell uname -m)-linux-gnu -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+	$(LIBRARY_FLAGS) -idirafter /usr/include/$(shell uname -m)-linux-gnu -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 
-$(BPF_OBJECT): $(BPF_SOURCE) mk/generate-bpf.mk
+$(BPF_OBJECT): $(BPF_SOURCE) mk/generate-bpf.mk | check-libraries
 	@mkdir -p $(@D) && rm -f $@ # a clang that fails takes the list of headers with it, and an old object would look new
 	$(CLANG) $(BPF_FLAGS) $(BPF_CODE_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full
@@ -17,8 +17,10 @@ $(BPF_OBJECT): $(BPF_SOURCE) mk/generate-bpf.mk
 $(SKELETON): $(BPF_OBJECT)
 	@mkdir -p $(@D)
 	@echo '/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */' >$@
-	@echo '#include "calibration.h" /* the type of a global variable */' >>$@
+	@echo '#include "calibration.h" /* the types of global variables */' >>$@
 	@echo '#include "python_stack.h"' >>$@
+	@echo '#include "records.h"' >>$@
+	@echo '#include "unwind_tables.h"' >>$@
 	$(BPFTOOL) gen skeleton $< name probekit_bpf >>$@
 	@echo '/* NOLINTEND(clang-analyzer-unix.Malloc) */' >>$@
 

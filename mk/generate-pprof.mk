@@ -3,9 +3,8 @@ PROTOC_C ?= protoc-c
 
 GENERATED += $(BUILD)/gen/pprof.pb-c.h
 OBJECTS += $(BUILD)/gen/pprof.pb-c.o
-LIBS += -lprotobuf-c
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/output/%.proto
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/output/%.proto | check-libraries
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -23,6 +23,8 @@ static __always_inline void total_event(struct scratch *scratch, struct pk_event
 		event->readable &= ~(1ULL << settings.stack_slot % PK_MAX_SLOTS);
 		COUNT(stacks_lost);
 	}
+	if (settings.spills_rows && control.rows >= settings.max_rows && send_event(event, PK_EVENT_TO_TOTAL))
+		return;
 	if (settings.totals_by_probe_only && settings.sum_slot == PK_NO_SLOT && !settings.has_off_cpu)
 		count_by_probe(event->probe);
 	else

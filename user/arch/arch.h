@@ -36,7 +36,8 @@ struct arch {
 	bool has_link_register;
 	/* The bits of a return address that are the address. arm64 keeps a signature in the others. */
 	uint64_t return_address_mask;
-	uint8_t breakpoint_first_byte; /* of the instruction that the kernel writes for a uprobe */
+	/* The instruction that the kernel writes for a uprobe, which must be at a multiple of its size. */
+	uint8_t breakpoint_size, breakpoint_first_byte;
 	/* A debug register traps once the store is done. Otherwise the thread would have to be stepped over it. */
 	bool traps_after_store;
 
@@ -63,6 +64,8 @@ struct arch {
 	struct {
 		enum tls_variant variant;
 		uint8_t header_size; /* with TLS_ABOVE_THREAD_POINTER */
+		/* A thread sets its pointer with no system call, so the kernel learns it only at a context switch. */
+		bool is_pointer_saved_late;
 		/* Reads the code that probekit/state.h emits. A library loads from its GOT; an executable has a
 		 * constant. */
 		struct tls_offset_load (*read_offset_load)(const uint8_t code[TLS_LOAD_SIZE], uint64_t address);

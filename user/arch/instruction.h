@@ -116,6 +116,7 @@ struct resolver_visitor {
 	void (*takes_address)(void *context, uint64_t address);
 	void (*loads_pointer)(void *context, uint64_t address, bool is_indexed);
 	bool (*is_same_function)(void *context, uint64_t address, uint64_t other);
+	void (*returns_loaded_pointer)(void *context); /* from a place that only the running program knows */
 };
 
 /* Signal trampolines that have no call frame information. */
@@ -123,7 +124,11 @@ struct signal_trampolines {
 	/* If the address is in one, or just before one, gives the offset of struct sigcontext from the stack pointer.
 	 */
 	bool (*find_context)(const struct code_reader *code, uint64_t address, int32_t *offset);
-	const int32_t *register_offsets; /* in that struct, by DWARF number, up to the return address */
+	const int32_t *register_offsets; /* in that struct, by DWARF number */
+	uint8_t count;
+	/* The number whose offset is the program counter's. With a link register it is a scratch one, as both matter.
+	 */
+	uint8_t pc;
 };
 
 struct instruction_set {
@@ -152,6 +157,13 @@ struct instruction_set {
 
 	/* As likely_slot(), but only if the instruction alone gives the address. */
 	uint64_t (*certain_slot)(const struct code_reader *code, const struct instruction *branch);
+	/* For an indirect call or jump whose register was just given a function's address: that address, or 0. */
+	uint64_t (*likely_target)(const struct code_reader *code, const struct instruction *branch);
+	/*
+	 * Go runs some sequences again from their start if it preempts them. Gives the last instruction of one that
+	 * starts here, which runs only once; else the same address.
+	 */
+	uint64_t (*end_of_go_restart)(const struct code_reader *code, uint64_t address);
 	/* Without it, no probe is moved from a function's entry. False if the instruction is unknown. */
 	bool (*effects)(const struct code_reader *code, uint64_t address, struct effects *effects);
 	/* Whether some kernel refuses a uprobe on it. */

@@ -4,12 +4,13 @@
 #include "base/log.h"
 #include "binary/elf/dynamic.h"
 #include "follow/otel_keys.h"
+#include "follow/preempt.h"
 
 #define EVENTS_AT_ONCE 8
 
 int control_events_open(struct control_events *events)
 {
-	events->ring = ring_open(events->loader->maps.control_events, CONTROL_RING_SIZE);
+	events->ring = ring_open(events->loader->maps.control_events, events->loader->control_ring_size);
 	return events->ring ? 0 : -1;
 }
 
@@ -97,6 +98,8 @@ static int take_hold(struct control_events *events, const struct pk_control_even
 	pid_t pid = (pid_t)event->pid;
 	struct process *process = processes_find(events->processes, pid);
 
+	if (arch_native()->tls.is_pointer_saved_late)
+		preempt_cpu(event->cpu);
 	if (process && process->is_waiting)
 		processes_probe_child(events->processes, process);
 	semaphores_lower(events->semaphores, pid, event->site);

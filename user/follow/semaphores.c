@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "follow/reload_guard.h"
@@ -137,7 +138,7 @@ static void retire_guard(struct semaphores *semaphores, struct raised_file *rais
 static void warn_unless_raised(pid_t pid, const struct plan_file *file)
 {
 	vec_each(uprobe, &file->semaphore_uprobes)
-		if (semaphore_copies_count(pid, file, uprobe->offset).zero) {
+		if (semaphore_copies_count(pid, file, uprobe->semaphore_offset).zero) {
 			log_warning("the kernel left a semaphore at 0 when %s was loaded again in process %d, so hits "
 				    "are missing",
 				    file->target->elf->path, pid);
@@ -157,7 +158,8 @@ static void warn_if_probed_early(pid_t pid, const struct plan_file *file)
 /*
  * A link outlives an exec or an unload. When the file is mapped again, the old link raises the copy of the semaphore
  * that is about to become read-only. That changes the byte that the uprobe is on, and newer kernels refuse to probe a
- * byte that differs from the file's. So the new link goes on the semaphore's second byte, which is unchanged.
+ * byte that differs from the file's. So the new link goes on the semaphore's second byte, which is unchanged. A wider
+ * breakpoint has no second place.
  */
 int semaphores_raise(struct semaphores *semaphores, pid_t pid, const struct plan_file *file)
 {
@@ -166,7 +168,7 @@ int semaphores_raise(struct semaphores *semaphores, pid_t pid, const struct plan
 	struct link_set stale = { 0 };
 
 	link_set_move(&raised->links, &stale);
-	bool changes_byte = stale.count && !raised->uses_second_byte;
+	bool changes_byte = stale.count && !raised->uses_second_byte && arch_native()->breakpoint_size == 1;
 
 	if (changes_byte && file->before_exec_site != NO_SITE)
 		warn_if_probed_early(pid, file);

@@ -153,13 +153,27 @@ static void keep_lines(const struct bpf_prog_load_opts *options)
 	}
 }
 
+/* Until the load is over, libbpf 1.4 and 1.5 do not give a map's descriptor. But the code has those that it uses. */
+static void list_maps(struct outcome *outcome)
+{
+	for (size_t at = 0; at < MIN(outcome->length, COUNT_OF(outcome->code)); at++) {
+		const struct bpf_insn *step = &outcome->code[at];
+		bool is_new = step->code == (BPF_LD | BPF_IMM | BPF_DW) &&
+			      (step->src_reg == BPF_PSEUDO_MAP_FD || step->src_reg == BPF_PSEUDO_MAP_VALUE);
+
+		for (size_t i = 0; i < outcome->map_count; i++)
+			is_new &= outcome->maps[i] != step->imm;
+		if (is_new && outcome->map_count < COUNT_OF(outcome->maps))
+			outcome->maps[outcome->map_count++] = step->imm;
+	}
+}
+
 static bool send_maps(void)
 {
 	struct outcome *outcome = child.outcome;
 	union descriptors sent = { .header = { .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS } };
-	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, child.object) outcome->maps[outcome->map_count++] = bpf_map__fd(map);
+	list_maps(outcome);
 	size_t size = outcome->map_count * sizeof(int);
 	struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
 				  .msg_iovlen = 1,

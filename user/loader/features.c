@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "arch/native.h"
 #include "loader/programs.h"
 #include "loader/uprobe_multi.h"
 #include "sys/kernel/perf.h"
@@ -141,4 +142,11 @@ int feature_bpffs(void)
 	struct statfs mounted;
 
 	return statfs("/sys/fs/bpf", &mounted) == 0 && mounted.f_type == BPF_FS_MAGIC ? 0 : -ENODEV;
+}
+
+/* Outside the kernel's own trampoline, its system call fails with ENXIO. The fix changed that, so that tools can tell.
+ */
+bool feature_uprobes_call_from_nop5(void)
+{
+	return UPROBE_SYSCALL && syscall(UPROBE_SYSCALL) < 0 && errno == ENXIO;
 }

@@ -9,6 +9,8 @@ int feature_uprobes(void);
 int feature_uprobe_multi(void);
 /* Before Linux 6.10, a uprobe_multi link for one process fired in only one of its threads. */
 bool feature_uprobe_multi_covers_threads(void);
+/* From Linux 6.18 until its fix in 7.2, a uprobe on a five-byte nop becomes a call, which writes into the red zone. */
+bool feature_uprobes_call_from_nop5(void);
 /* Gives the BTF id of a kernel function that nothing calls. */
 int feature_idle_function(void);
 int feature_fentry(void);

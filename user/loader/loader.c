@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/own_pages.h"
 #include "loader/core_types.h"
 #include "loader/features.h"
 #include "loader/obstacles.h"
@@ -22,6 +23,8 @@
 #define OUTSTANDING_BYTES (64U << 20)
 #define DEFAULT_MAX_STACKS 16384
 #define MAX_IMAGE_PROCESSES 32768
+#define CONTROL_RING_SIZE (512U << 10)
+#define ROWS_BEFORE_SPILLING 4096
 #define SPARE_SCRATCHES 1024
 #define BUCKETS_PER_ROW 16
 /* An LRU map evicts while each CPU may still hold this many free entries. */
@@ -86,15 +89,18 @@ static bool only_samples_a_clock(const struct plan *plan)
 	       !plan->watches_for_files;
 }
 
-/* A stack that finds no room is copied, if it can be, and a clock's samples come slowly enough for that. */
+/* A row or a stack that finds no room can go to user space, as a clock's samples come slowly enough for that. */
+static bool may_spill(const struct plan *plan)
+{
+	return plan->settings.has_unwind_tables && plan->settings.stacks == PK_STACKS_SNAPSHOT &&
+	       only_samples_a_clock(plan);
+}
+
 static size_t most_stacks(const struct plan *plan)
 {
 	size_t asked = plan->request->max_keys ?: DEFAULT_MAX_STACKS;
 
-	if (plan->settings.has_unwind_tables && plan->settings.stacks == PK_STACKS_SNAPSHOT &&
-	    only_samples_a_clock(plan))
-		return asked;
-	return MAX(asked, plan->settings.max_rows);
+	return may_spill(plan) ? asked : MAX(asked, plan->settings.max_rows);
 }
 
 static void size_results(struct loader *loader)
@@ -127,7 +133,9 @@ static void size_results(struct loader *loader)
 	if (settings->stacks != PK_STACKS_NONE && traces_inner_functions(loader->plan))
 		bpf_map__set_map_flags(object->maps.stacks, 0);
 	set_entries(object->maps.events, MAX(settings->ring_size, (size_t)getpagesize()));
-	set_entries(object->maps.control_events, CONTROL_RING_SIZE);
+	/* Such a trace has no uprobes to attach to each new process, so it keeps up with far more forks. */
+	loader->control_ring_size = CONTROL_RING_SIZE / (only_samples_a_clock(loader->plan) ? 4 : 1);
+	set_entries(object->maps.control_events, loader->control_ring_size);
 }
 
 /* Outstanding allocations are open spans, and a program has many more of those than it has threads. */
@@ -241,8 +249,12 @@ static void size_unwind_tables(struct loader *loader)
 
 	if (!loader->settings.has_unwind_tables)
 		return;
-	set_entries(object->maps.table_files, PK_MAX_TABLE_FILES);
-	set_entries(object->maps.table_pages, PK_MAX_TABLE_PAGES);
+	/* Empty buckets take memory. Some processes have few files, and a profile can copy the stacks of any more. */
+	size_t share = may_spill(loader->plan) && request_names_processes(loader->plan->request) ? 4 : 1;
+
+	loader->table_page_room = PK_MAX_TABLE_PAGES / share;
+	set_entries(object->maps.table_files, PK_MAX_TABLE_FILES / share);
+	set_entries(object->maps.table_pages, loader->table_page_room);
 	set_entries(object->maps.table_rules, PK_MAX_RULES);
 	set_entries(object->maps.rule_cache, 1U << PK_RULE_CACHE_BITS);
 	set_entries(object->maps.stack_blocks, loader->settings.cpu_count);
@@ -261,6 +273,11 @@ static int complete_settings(struct loader *loader)
 	loader->settings.cpu_count = (uint32_t)perf_cpu_limit();
 	loader->settings.spare_scratch = only_samples_a_clock(plan) ? loader->settings.cpu_count : SPARE_SCRATCHES;
 	loader->settings.sites_per_syscall = most_sites_per_syscall(plan);
+	/* A hash table's buckets take memory even while it is empty. */
+	if (may_spill(plan) && !plan->request->max_keys && !plan->settings.drains_totals) {
+		loader->settings.spills_rows = true;
+		loader->settings.max_rows = ROWS_BEFORE_SPILLING;
+	}
 	return 0;
 }
 
@@ -308,13 +325,14 @@ static void note_descriptors(struct loader *loader)
 {
 #define DESCRIPTOR(name) .name = bpf_map__fd(loader->skeleton->maps.name)
 	loader->maps = (struct maps){
-		DESCRIPTOR(sites),     DESCRIPTOR(fetches),	DESCRIPTOR(tests),	  DESCRIPTOR(tokens),
-		DESCRIPTOR(parts),     DESCRIPTOR(images),	DESCRIPTOR(syscalls),	  DESCRIPTOR(labels),
-		DESCRIPTOR(scope),     DESCRIPTOR(meta),	DESCRIPTOR(totals),	  DESCRIPTOR(buckets),
-		DESCRIPTOR(stacks),    DESCRIPTOR(extremes),	DESCRIPTOR(events),	  DESCRIPTOR(control_events),
-		DESCRIPTOR(scratches), DESCRIPTOR(spans),	DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
-		DESCRIPTOR(copies),    DESCRIPTOR(departures),	DESCRIPTOR(peeked),	  DESCRIPTOR(stored_values),
-		DESCRIPTOR(otel_keys), DESCRIPTOR(look_buffer), DESCRIPTOR(wait_memos),
+		DESCRIPTOR(sites),	 DESCRIPTOR(fetches),	  DESCRIPTOR(tests),	    DESCRIPTOR(tokens),
+		DESCRIPTOR(parts),	 DESCRIPTOR(images),	  DESCRIPTOR(syscalls),	    DESCRIPTOR(labels),
+		DESCRIPTOR(scope),	 DESCRIPTOR(meta),	  DESCRIPTOR(totals),	    DESCRIPTOR(buckets),
+		DESCRIPTOR(stacks),	 DESCRIPTOR(extremes),	  DESCRIPTOR(events),	    DESCRIPTOR(control_events),
+		DESCRIPTOR(scratches),	 DESCRIPTOR(spans),	  DESCRIPTOR(image_biases), DESCRIPTOR(sleepers),
+		DESCRIPTOR(copies),	 DESCRIPTOR(departures),  DESCRIPTOR(peeked),	    DESCRIPTOR(stored_values),
+		DESCRIPTOR(otel_keys),	 DESCRIPTOR(look_buffer), DESCRIPTOR(wait_memos),   DESCRIPTOR(table_files),
+		DESCRIPTOR(table_pages), DESCRIPTOR(table_rules),
 	};
 #undef DESCRIPTOR
 }
@@ -334,6 +352,19 @@ static int fail_to_load(const struct loader *loader, int cause)
 				"cannot load BPF: %s", strerror(cause));
 }
 
+/* libbpf has copied all that it needs from the object, whose pages would otherwise count as ours for the whole trace.
+ */
+static void release_embedded_object(void)
+{
+	size_t size, page = (size_t)getpagesize();
+	uintptr_t start = (uintptr_t)probekit_bpf__elf_bytes(&size), first = roundup(start, page);
+
+	size = (start + size - first) / page * page;
+	/* This makes it a mapping of its own, which a fault on a neighbouring page does not bring back. */
+	madvise((void *)first, size, MADV_RANDOM);
+	madvise((void *)first, size, MADV_DONTNEED);
+}
+
 /* `types` is an empty file, for the kernel's types that the object uses; with -1, libbpf finds them itself. */
 static int open_object(struct loader *loader, int types)
 {
@@ -346,6 +377,7 @@ static int open_object(struct loader *loader, int types)
 	loader->skeleton = probekit_bpf__open_opts(&options);
 	if (!loader->skeleton)
 		return fail_to_load(loader, errno);
+	release_embedded_object();
 	if (types >= 0 && !core_types_write(KERNEL_BTF_PATH, bpf_object__btf(loader->skeleton->obj), types))
 		return fail_to_load(loader, errno);
 	return 0;
@@ -389,30 +421,28 @@ struct result_map_models loader_result_map_models(const struct loader *loader)
 					   object->maps.stacks, object->maps.python_pieces };
 }
 
-/* libbpf has copied all that it needs from the object, whose pages would otherwise count as ours for the whole trace.
- */
-static void release_embedded_object(void)
-{
-	size_t size, page = (size_t)getpagesize();
-	uintptr_t start = (uintptr_t)probekit_bpf__elf_bytes(&size), first = roundup(start, page);
-
-	madvise((void *)first, (start + size - first) / page * page, MADV_DONTNEED);
-}
-
 int loader_load(struct loader *loader)
 {
 	int result = programs_load_object(&loader->programs, loader->skeleton->skeleton,
 					  programs_that_may_be_needed(loader->plan));
 
 	close_kernel_types(loader);
-	release_embedded_object();
 	if (result)
 		return fail_to_load(loader, -result);
-	loader->control = &loader->skeleton->bss->control;
-	loader->return_calibration = &loader->skeleton->bss->return_calibration;
 	note_descriptors(loader);
-	return classifier_load(loader->plan, bpf_object__btf(loader->skeleton->obj), &loader->programs,
-			       &loader->classifier_maps);
+	loader->python_maps = python_maps_of(loader->skeleton, loader->plan);
+	if (classifier_load(loader->plan, bpf_object__btf(loader->skeleton->obj), &loader->programs,
+			    &loader->classifier_maps))
+		return -1;
+	result = kept_maps_take(&loader->kept, &loader->skeleton, &loader->arena);
+	if (result)
+		return fail_to_load(loader, -result);
+	release_unused_pages();
+	loader->control = &loader->kept.globals->control;
+	loader->return_calibration = &loader->kept.globals->return_calibration;
+	if (loader->settings.has_python)
+		loader->python_maps.files = &loader->kept.globals->python_files;
+	return 0;
 }
 
 void loader_close(struct loader *loader)
@@ -421,6 +451,7 @@ void loader_close(struct loader *loader)
 	programs_close(&loader->programs);
 	classifier_maps_close(&loader->classifier_maps);
 	probekit_bpf__destroy(loader->skeleton);
+	kept_maps_close(&loader->kept);
 	arena_free(&loader->arena);
 }
 
@@ -434,7 +465,7 @@ struct result_maps loader_result_maps(const struct loader *loader)
 		.buckets = settings->hist_slot != PK_NO_SLOT ? loader->maps.buckets : -1,
 		.extremes = settings->has_interval_extremes ? loader->maps.extremes : -1,
 		.stacks = settings->stacks != PK_STACKS_NONE ? loader->maps.stacks : -1,
-		.python = python_maps_of(loader->skeleton, loader->plan),
+		.python = loader->python_maps,
 		.totals_are_by_probe = settings->totals_by_probe_only,
 	};
 }
@@ -455,7 +486,7 @@ bool loader_has_hit_under_way(const struct loader *loader)
 
 uint64_t loader_unmatched_states(const struct loader *loader)
 {
-	const __u64 *rows = loader->skeleton->bss->state_rows_by_outcome;
+	const __u64 *rows = loader->kept.globals->state_rows_by_outcome;
 
 	return rows[false] & ~rows[true];
 }

@@ -4,12 +4,11 @@
 #include <pthread.h>
 
 #include "loader/classifier.h"
+#include "loader/kept_maps.h"
 #include "loader/programs.h"
 #include "loader/result_maps.h"
 #include "plan/plan.h"
 #include "records.h"
-
-#define CONTROL_RING_SIZE (512U << 10)
 
 /* The descriptors of the maps that user space touches after the load. */
 struct maps {
@@ -17,6 +16,7 @@ struct maps {
 	int meta, totals, buckets, extremes, stacks, events, control_events;
 	int scratches, spans, image_biases, sleepers, copies, stored_values, otel_keys;
 	int departures, peeked, look_buffer, wait_memos;
+	int table_files, table_pages, table_rules;
 };
 
 /* libbpf's descriptions of the maps that can be pinned. Before the load, each can be given a map that we made. */
@@ -28,8 +28,9 @@ struct result_map_models {
 struct loader {
 	const struct plan *plan;
 	struct arena arena;
-	struct pk_settings settings; /* the plan's, with the facts of this machine */
-	struct probekit_bpf *skeleton;
+	struct pk_settings settings;   /* the plan's, with the facts of this machine */
+	struct probekit_bpf *skeleton; /* until the load */
+	size_t control_ring_size, table_page_room;
 	int kernel_types; /* a file of BTF, which is open from loader_open() to loader_load() */
 	bool has_kernel_types;
 	size_t site_room, fetch_room, probe_room; /* in the tables, with what later files may add */
@@ -37,6 +38,8 @@ struct loader {
 	/* These are valid after the load. */
 	struct programs programs;
 	struct maps maps;
+	struct kept_maps kept;
+	struct python_maps python_maps;
 	struct classifier_maps classifier_maps;
 	volatile struct pk_control *control;
 	struct pk_return_calibration *return_calibration;

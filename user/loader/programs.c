@@ -106,27 +106,50 @@ static void make_page_faults_fail(struct program_template *template)
 						   .imm = -EFAULT };
 }
 
+/* Until the load is over, libbpf 1.4 and 1.5 do not give a map's descriptor. So it is sought in the code; or -1. */
+static int descriptor_of(const struct bpf_map *map, const struct program_template *template)
+{
+	for (const struct bpf_insn *step = template->code; step < template->code + template->length; step++) {
+		struct bpf_map_info info = { 0 };
+
+		if (step->code == (BPF_LD | BPF_IMM | BPF_DW) && step->src_reg == BPF_PSEUDO_MAP_VALUE &&
+		    bpf_obj_get_info_by_fd(step->imm, &info, &(uint32_t){ sizeof(info) }) == 0 &&
+		    text_equals(info.name, bpf_map__name(map)))
+			return step->imm;
+	}
+	return -1;
+}
+
+static void copy_parts(struct program_template *template, struct arena *arena)
+{
+	template->code = arena_copy(arena, template->code, template->length * sizeof(struct bpf_insn));
+	template->functions =
+		arena_copy(arena, template->functions, (size_t) template->function_count * template->function_size);
+	template->lines = arena_copy(arena, template->lines, (size_t) template->line_count * template->line_size);
+}
+
 static int keep_template(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			 long cookie __attribute__((unused)))
 {
 	struct program_template template = {
-		.name = bpf_program__name(program),
+		.name = arena_strdup(receiver->arena, bpf_program__name(program)),
+		.code = (struct bpf_insn *)bpf_program__insns(program),
 		.length = bpf_program__insn_cnt(program),
+		.functions = (void *)options->func_info,
+		.lines = (void *)options->line_info,
 		.function_count = options->func_info_cnt,
 		.function_size = options->func_info_rec_size,
 		.line_count = options->line_info_cnt,
 		.line_size = options->line_info_rec_size,
 	};
-	struct constants constants = { .map = bpf_map__fd(receiver->read_only) };
+	struct constants constants = { .map = descriptor_of(receiver->read_only, &template) };
+	struct arena scratch = { 0 };
 
-	template.code =
-		arena_copy(receiver->arena, bpf_program__insns(program), template.length * sizeof(struct bpf_insn));
-	template.functions = arena_copy(receiver->arena, options->func_info,
-					(size_t) template.function_count * template.function_size);
-	template.lines =
-		arena_copy(receiver->arena, options->line_info, (size_t) template.line_count * template.line_size);
+	copy_parts(&template, &scratch);
 	constants.bytes = bpf_map__initial_value(receiver->read_only, &constants.size);
 	remove_dead_functions(&template, &constants);
+	copy_parts(&template, receiver->arena);
+	arena_free(&scratch);
 	if (!may_sleep(template.name))
 		make_page_faults_fail(&template);
 	template.blank = find_blank(&template);

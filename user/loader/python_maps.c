@@ -43,13 +43,12 @@ void python_maps_prepare(struct probekit_bpf *object, const struct plan *plan, u
 		files->files[files->count++] = *file;
 }
 
-struct python_maps python_maps_of(struct probekit_bpf *object, const struct plan *plan)
+struct python_maps python_maps_of(const struct probekit_bpf *object, const struct plan *plan)
 {
 	if (!plan->settings.has_python)
 		return (struct python_maps){ 0 };
 	if (plan->request->pin_folder)
-		return (struct python_maps){ &object->bss->python_files, bpf_map__fd(object->maps.python_pieces),
-					     .is_pinned = true };
-	return (struct python_maps){ &object->bss->python_files, bpf_map__fd(object->maps.python_records),
+		return (struct python_maps){ NULL, bpf_map__fd(object->maps.python_pieces), .is_pinned = true };
+	return (struct python_maps){ NULL, bpf_map__fd(object->maps.python_records),
 				     .ring_size = bpf_map__max_entries(object->maps.python_records) };
 }

@@ -9,4 +9,4 @@ struct probekit_bpf;
 
 /* Before the object is loaded, and after `scratches` is sized. It also stores the plan's interpreters. */
 void python_maps_prepare(struct probekit_bpf *object, const struct plan *plan, uint32_t cpu_count);
-struct python_maps python_maps_of(struct probekit_bpf *object, const struct plan *plan);
+struct python_maps python_maps_of(const struct probekit_bpf *object, const struct plan *plan);

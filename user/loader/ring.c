@@ -15,7 +15,7 @@
 
 /* Each write of the reader's position takes its cache line from the CPUs that are being traced. */
 #define RECORDS_PER_RELEASE 64
-/* Far more than the largest record. */
+/* The kernel counts what we map of a ring as our memory, so we map a part at a time. */
 #define WINDOW_SIZE (1UL << 20)
 /* The map's pages are the reader's position, the writers', and then the data twice over, so that no record wraps. */
 #define FIRST_DATA_PAGE 2
@@ -28,9 +28,9 @@ struct ring {
 	int map, waker;
 };
 
-static const char *map_window(const struct ring *ring, int flags)
+static const char *map_window(const struct ring *ring)
 {
-	return mmap((void *)ring->window, ring->window_size, PROT_READ, MAP_SHARED | flags, ring->map,
+	return mmap(NULL, ring->window_size, PROT_READ, MAP_SHARED, ring->map,
 		    (off_t)(FIRST_DATA_PAGE * ring->page_size + ring->window_start));
 }
 
@@ -41,11 +41,11 @@ struct ring *ring_open(int map, size_t size)
 
 	ring->map = map;
 	ring->size = size;
-	ring->window_size = MIN(2 * size, WINDOW_SIZE);
 	ring->page_size = (size_t)getpagesize();
+	ring->window_size = MAX(MIN(size / 8, WINDOW_SIZE), ring->page_size);
 	ring->consumed = mmap(NULL, ring->page_size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
 	ring->produced = mmap(NULL, ring->page_size, PROT_READ, MAP_SHARED, map, (off_t)ring->page_size);
-	ring->window = map_window(ring, 0);
+	ring->window = map_window(ring);
 	ring->waker = epoll_create1(EPOLL_CLOEXEC);
 	if (ring->consumed == MAP_FAILED || ring->produced == MAP_FAILED || ring->window == MAP_FAILED ||
 	    ring->waker < 0 || epoll_ctl(ring->waker, EPOLL_CTL_ADD, map, &wanted)) {
@@ -84,7 +84,11 @@ static const void *bytes_at(struct ring *ring, unsigned long position, size_t si
 
 	if (offset < ring->window_start || offset + size > ring->window_start + ring->window_size) {
 		ring->window_start = offset - offset % ring->page_size;
-		if (map_window(ring, MAP_FIXED) == MAP_FAILED) {
+		munmap((void *)ring->window, ring->window_size);
+		ring->window_size =
+			MAX(ring->window_size, roundup(offset + size - ring->window_start, ring->page_size));
+		ring->window = map_window(ring);
+		if (ring->window == MAP_FAILED) {
 			error_set(STATUS_REFUSED, "cannot read the ring buffer: %s", strerror(errno));
 			/* As when any other allocation fails: the kernel then detaches every probe. */
 			exit(error_report());

@@ -14,7 +14,6 @@
 /* A hash map takes each value from a small reserve, which the kernel refills a moment later. */
 #define UPDATE_TRIES 100
 #define REFILL_US 100
-#define TABLE_MEBIBYTES (PK_MAX_TABLE_PAGES * PK_PAGE_SIZE >> 20)
 
 /* One level of a table's tree. */
 struct level {
@@ -25,13 +24,12 @@ struct level {
 
 int unwind_maps_open(struct unwind_maps *maps, struct loader *loader)
 {
-	const struct probekit_bpf *object = loader->skeleton;
-
-	*maps = (struct unwind_maps){ .files = bpf_map__fd(object->maps.table_files),
-				      .pages = bpf_map__fd(object->maps.table_pages),
-				      .rules = bpf_map__fd(object->maps.table_rules),
+	*maps = (struct unwind_maps){ .files = loader->maps.table_files,
+				      .pages = loader->maps.table_pages,
+				      .rules = loader->maps.table_rules,
+				      .page_room = loader->table_page_room,
 				      .identify = programs_get(&loader->programs, PROGRAM_IDENTIFY_FILE),
-				      .identified = &object->bss->identified_file };
+				      .identified = &loader->kept.globals->identified_file };
 	for (; maps->rule_count < PK_RULE_ORDINARY; maps->rule_count++) {
 		struct pk_unwind_rule rule = rule_of_kind(maps->rule_count);
 
@@ -156,8 +154,9 @@ static size_t pages_for(size_t rows)
 uint16_t unwind_maps_add_table(struct unwind_maps *maps, const struct binary *file, const struct unwind_rows *rows)
 {
 	struct level level = leaves_of(maps, file, rows);
-	int failed = maps->page_count + pages_for(level.count) > PK_MAX_TABLE_PAGES
-			     ? fail_system("the tables have reached their limit of %d MiB", TABLE_MEBIBYTES)
+	int failed = maps->page_count + pages_for(level.count) > maps->page_room
+			     ? fail_system("the tables have reached their limit of %zu MiB",
+					   maps->page_room * PK_PAGE_SIZE >> 20)
 			     : store_level(maps, &level, true);
 
 	while (!failed && level.count > 1)

@@ -10,6 +10,7 @@ struct unwind_maps {
 	struct hashmap rule_numbers;
 	struct arena arena;
 	uint32_t rule_count, page_count;
+	size_t page_room;
 };
 
 /* After the load. The maps stay the loader's. */

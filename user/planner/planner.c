@@ -11,6 +11,7 @@
 #include "planner/pre_attach.h"
 #include "planner/record_layout.h"
 #include "planner/settings.h"
+#include "planner/thread_pointer.h"
 #include "planner/traced.h"
 #include "planner/watchpoints.h"
 #include "probe/hook.h"
@@ -231,6 +232,9 @@ static int plan_from_request(struct planner *planner)
 	}
 	if (place_sites(&planner->placement) || plan_likely_programs(planner) || plan_restarts(planner) ||
 	    settings_derive(plan, &planner->values, &planner->state.text))
+		return -1;
+	hold_for_thread_pointer(&planner->sites, &planner->finder.targets);
+	if (place_sites(&planner->placement))
 		return -1;
 	settle_measures(planner);
 	plan->schema.records = record_layout_of(&plan->settings);

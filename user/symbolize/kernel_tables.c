@@ -1,7 +1,6 @@
 #include "symbolize/kernel_tables.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/mapped_read.h"
+#include "base/own_pages.h"
 #include "base/set.h"
 #include "binary/go/runtime.h"
 #include "binary/unwind/table.h"
@@ -257,8 +257,8 @@ struct kernel_tables *kernel_tables_new(struct loader *loader, struct targets *t
 	add_vdso(tables, 0, NULL);
 	if (!tables->waits_for_all)
 		add_known_files(tables, targets);
-	/* libdw has made and freed a small block for each function. */
-	malloc_trim(0);
+	/* libdw has made and freed a small block for each function, and capstone is done with too. */
+	release_unused_pages();
 	return tables;
 }
 

@@ -177,9 +177,11 @@ static uint64_t true_return_address(const struct unwinder *unwinder, uint64_t ad
 
 static enum unwind_result return_to(struct unwinder *unwinder, unsigned return_register)
 {
+	uint64_t mask = unwinder->arch->return_address_mask;
+
 	if (!get_register(unwinder, return_register, &unwinder->pc))
 		return UNWIND_LOST;
-	unwinder->pc = true_return_address(unwinder, unwinder->pc) & unwinder->arch->return_address_mask;
+	unwinder->pc = true_return_address(unwinder, unwinder->pc & mask) & mask;
 	return UNWIND_STEPPED;
 }
 

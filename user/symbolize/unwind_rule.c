@@ -43,7 +43,7 @@ static const struct unwind_rule *compile(Dwarf_Frame *frame, const struct arch *
 		return NULL;
 	head.cfa = copy_expression(ops, count, arena);
 	head.return_register = (uint8_t)return_register;
-	head.is_found_from_sp = !arch->has_link_register && ops->atom == DW_OP_bregx && ops->number == arch->dwarf.sp;
+	head.is_found_from_sp = ops->atom == DW_OP_bregx && ops->number == arch->dwarf.sp;
 	for (unsigned number = 0; number < UNWIND_REGISTERS && number < arch->dwarf.count; number++) {
 		if (dwarf_frame_register(frame, (int)number, room, &ops, &count) || count > MAX_EXPRESSION_OPS)
 			return NULL;
@@ -53,6 +53,9 @@ static const struct unwind_rule *compile(Dwarf_Frame *frame, const struct arch *
 		/* The unwinder assumes as much of the stack pointer, and every x86 rule would repeat it. */
 		if (!arch->has_link_register && number == arch->dwarf.sp && is_cfa_itself(ops, count))
 			continue;
+		/* With a link register, compilers find even a linked frame from the stack pointer. */
+		if (arch->has_link_register && number == arch->dwarf.fp && count)
+			head.is_found_from_sp = false;
 		if (count)
 			saved[head.saved_count++] = describe_saved(number, ops, count, arena);
 	}
@@ -93,14 +96,14 @@ static const struct unwind_rule *signal_rule(const struct binary *file, uint64_t
 	const struct arch *arch = file->arch;
 	const struct signal_trampolines *trampolines = arch_unwinding(arch).signal_trampolines;
 	const Dwarf_Op stack_pointer = { .atom = DW_OP_breg0 + arch->dwarf.sp };
-	unsigned count = arch->dwarf.return_address + 1;
 	int32_t context;
 
 	if (!trampolines || !trampolines->find_context(&file->code, address, &context))
 		return NULL;
+	unsigned count = trampolines->count;
 	struct unwind_rule *rule = arena_array(arena, 1, sizeof(*rule) + count * sizeof(*rule->saved));
 	*rule = (struct unwind_rule){ .cfa = copy_expression(&stack_pointer, 1, arena),
-				      .return_register = arch->dwarf.return_address,
+				      .return_register = trampolines->pc,
 				      .is_signal_frame = true,
 				      .saved_count = count };
 	for (uint32_t number = 0; number < count; number++)

@@ -41,7 +41,7 @@ struct unwind_tables {
 /* NULL where only the frame pointer can tell. The rule is in the arena, and outlives the file. */
 const struct unwind_rule *unwind_rule_at(struct unwind_tables *tables, struct binary *file, uint64_t address,
 					 struct arena *arena);
-/* Whether the frame has a caller, and is found from the stack pointer. With a link register that shows nothing. */
+/* Whether the frame has a caller, and is found from the stack pointer; on arm64, with no frame pointer saved. */
 bool unwind_rule_lacks_frame_pointer(const struct unwind_rule *rule);
 /* Before the file is closed. */
 void unwind_tables_free(struct unwind_tables *tables);

@@ -3,6 +3,7 @@
 #define INSTRUCTION_SIZE 4
 #define NOP 0xd503201f
 #define ADRP_PAGE_SIZE 4096
+#define GO_TEMPORARY 27
 /* A stub's load of its slot can follow a landing pad. */
 #define MAX_STUB_INSTRUCTIONS 3
 /* In bytes: what a tail call can have between the load of its target and the jump. */
@@ -75,6 +76,38 @@ static bool is_emulated(const struct code_reader *code, uint64_t address)
 	return decode(code, address, &instruction) && (instruction.flow != FLOW_NEXT || instruction.reference);
 }
 
+/*
+ * The kernel can neither step nor simulate these: see aarch64_insn_is_steppable(). Which of the hints and of the newer
+ * branches it refuses differs by version.
+ */
+static bool is_doubtful_for_uprobe(const struct code_reader *code, uint64_t address)
+{
+	static const struct {
+		uint32_t mask, value;
+	} forms[] = {
+		{ 0xff000000, 0xd4000000 }, /* svc, brk and the other exceptions */
+		{ 0xffc00000, 0xd5000000 }, /* hints, and the system registers */
+		{ 0xfe000800, 0xd6000800 }, /* branches and returns that authenticate their target */
+		{ 0xff000010, 0x54000010 }, /* bc.cond */
+		{ 0x3f800000, 0x08000000 }, /* exclusive loads and stores */
+		{ 0x3b000000, 0x18000000 }, /* loads of a literal */
+		{ 0x3b200c00, 0x19000400 }, /* the memory copy and set instructions */
+	};
+	/* Markers and most entries are among the hints that every kernel takes: nop, paciasp, pacibsp and bti c. */
+	static const uint32_t steppable[] = { NOP, 0xd503233f, 0xd503237f, 0xd503245f };
+	uint32_t word;
+
+	if (!code_read(code, address, &word, sizeof(word)))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(steppable); i++)
+		if (word == steppable[i])
+			return false;
+	for (size_t i = 0; i < COUNT_OF(forms); i++)
+		if ((word & forms[i].mask) == forms[i].value)
+			return true;
+	return false;
+}
+
 /* For a switch, compilers add a table's entry to the address of a label. */
 static struct jump_evidence examine_jump(const struct code_reader *code __attribute__((unused)),
 					 const struct jump_context *context)
@@ -100,11 +133,16 @@ static bool keeps_to_stack(const struct code_reader *code, const struct instruct
 	return instruction->flow != FLOW_NEXT || !(is_system_call || sets_sp || names_x30);
 }
 
-uint64_t arm64_page_load_address(uint64_t address, uint32_t adrp, uint32_t ldr)
+static uint64_t page_of(uint64_t address, uint32_t adrp)
 {
 	int64_t pages = (int64_t)((int32_t)(adrp << 8) >> 13) * 4 + (adrp >> 29 & 3);
 
-	return address - address % ADRP_PAGE_SIZE + pages * ADRP_PAGE_SIZE + (ldr >> 10 & 0xfff) * sizeof(uint64_t);
+	return address - address % ADRP_PAGE_SIZE + pages * ADRP_PAGE_SIZE;
+}
+
+uint64_t arm64_page_load_address(uint64_t address, uint32_t adrp, uint32_t ldr)
+{
+	return page_of(address, adrp) + (ldr >> 10 & 0xfff) * sizeof(uint64_t);
 }
 
 /* If the code at the address is `adrp xA, PAGE` and then `ldr xB, [xA, OFFSET]`, what it loads from; else 0. */
@@ -133,19 +171,50 @@ static uint64_t stub_slot(const struct code_reader *code, uint64_t stub, uint64_
 	return 0;
 }
 
-/* Looks back for the load that fills the branch's register. */
-static uint64_t likely_slot(const struct code_reader *code, const struct instruction *branch,
-			    uint64_t got __attribute__((unused)))
+/* Looks back for the instruction that fills the branch's register, and gives the address of the one before; or 0. */
+static uint64_t pair_that_fills(const struct code_reader *code, const struct instruction *branch)
 {
-	uint32_t word, load;
+	uint32_t word, filler;
 
 	if (!code_read(code, branch->address, &word, sizeof(word)))
 		return 0;
 	for (uint64_t at = branch->address - INSTRUCTION_SIZE; branch->address - at <= LONGEST_EPILOGUE;
 	     at -= INSTRUCTION_SIZE)
-		if (code_read(code, at, &load, sizeof(load)) && (load & 0x1f) == (word >> 5 & 0x1f))
-			return slot_loaded_at(code, at - INSTRUCTION_SIZE);
+		if (code_read(code, at, &filler, sizeof(filler)) && (filler & 0x1f) == (word >> 5 & 0x1f))
+			return at - INSTRUCTION_SIZE;
 	return 0;
+}
+
+static uint64_t likely_slot(const struct code_reader *code, const struct instruction *branch,
+			    uint64_t got __attribute__((unused)))
+{
+	uint64_t pair = pair_that_fills(code, branch);
+
+	return pair ? slot_loaded_at(code, pair) : 0;
+}
+
+/* Without optimisation, clang calls some functions by `adrp xA, PAGE; add xB, xA, OFFSET; blr xB`. */
+static uint64_t likely_target(const struct code_reader *code, const struct instruction *branch)
+{
+	uint64_t pair = pair_that_fills(code, branch);
+	uint32_t words[2];
+
+	if (!pair || !code_read(code, pair, words, sizeof(words)) || (words[0] & 0x9f000000) != 0x90000000 ||
+	    (words[1] & 0xffc00000) != 0x91000000 || (words[0] & 0x1f) != (words[1] >> 5 & 0x1f))
+		return 0;
+	return page_of(pair, words[0]) + (words[1] >> 10 & 0xfff);
+}
+
+/* Go's assembler builds an address or a constant in x27, and then uses it. */
+static uint64_t end_of_go_restart(const struct code_reader *code, uint64_t address)
+{
+	struct instruction at;
+	uint32_t word;
+
+	while (decode(code, address, &at) && at.flow == FLOW_NEXT && !at.stores &&
+	       code_read(code, address, &word, sizeof(word)) && (word & 0x1f) == GO_TEMPORARY)
+		address += INSTRUCTION_SIZE;
+	return address;
 }
 
 const struct instruction_set arm64_instructions = {
@@ -157,4 +226,7 @@ const struct instruction_set arm64_instructions = {
 	.keeps_to_stack = keeps_to_stack,
 	.stub_slot = stub_slot,
 	.likely_slot = likely_slot,
+	.likely_target = likely_target,
+	.end_of_go_restart = end_of_go_restart,
+	.is_doubtful_for_uprobe = is_doubtful_for_uprobe,
 };

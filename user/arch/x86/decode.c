@@ -9,8 +9,8 @@
 #define MEMO_BITS 13
 
 /*
- * capstone's tables for all its architectures would take a third of a trace's memory, just to be relocated. It is
- * linked statically, and these stand in for the parts that we never open, so the linker leaves those out.
+ * capstone's tables for all its architectures would take a third of a trace's memory, just to be relocated. Where it is
+ * linked statically, these stand in for the parts that we never open, so the linker leaves those out.
  */
 #define LEAVE_OUT(architecture)                                                                                        \
 	cs_err architecture##_global_init(void) __attribute__((alias("refuse_architecture")));                         \
@@ -32,6 +32,13 @@ LEAVE_OUT(Sparc);
 LEAVE_OUT(SystemZ);
 LEAVE_OUT(TMS320C64x);
 LEAVE_OUT(XCore);
+/* Since capstone 5. */
+LEAVE_OUT(BPF);
+LEAVE_OUT(MOS65XX);
+LEAVE_OUT(RISCV);
+LEAVE_OUT(SH);
+LEAVE_OUT(TRICORE);
+LEAVE_OUT(WASM);
 
 struct decoder {
 	csh handle;

@@ -1,7 +1,7 @@
 /* Decodes x86-64 and i386 instructions with capstone. One decoder is shared, so only one thread may call these. */
 #pragma once
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #include "arch/instruction.h"
 

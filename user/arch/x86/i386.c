@@ -79,12 +79,15 @@ static bool find_signal_context(const struct code_reader *code, uint64_t address
 
 /* eax, ecx, edx, ebx, esp, ebp, esi, edi and eip. */
 static const int32_t signal_register_offsets[] = { 44, 40, 36, 32, 28, 24, 20, 16, 56 };
-static const struct signal_trampolines signal_trampolines = { find_signal_context, signal_register_offsets };
+static const struct signal_trampolines signal_trampolines = { find_signal_context, signal_register_offsets,
+							      COUNT_OF(signal_register_offsets),
+							      .pc = COUNT_OF(signal_register_offsets) - 1 };
 
 const struct arch arch_i386 = {
 	.elf_machine = EM_386,
 	.word_size = 4,
 	.return_address_mask = UINT32_MAX,
+	.breakpoint_size = 1,
 	.breakpoint_first_byte = 0xcc,
 	.registers = { .sp = X86_SP, .fp = X86_BP, .pc = X86_IP },
 	.dwarf = { .sp = 4, .fp = 5, .return_address = 8, .words = dwarf_words, .count = COUNT_OF(dwarf_words) },

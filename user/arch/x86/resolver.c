@@ -13,6 +13,7 @@ static const x86_reg i386_registers[] = { X86_REG_EAX, X86_REG_ECX, X86_REG_EDX,
 struct path {
 	uint64_t address;
 	unsigned depth;
+	bool may_return_loaded;			  /* rax may hold a pointer from memory whose address is not known */
 	uint32_t known[COUNT_OF(i386_registers)]; /* in the order of their encoding; 0 where unknown */
 };
 
@@ -64,6 +65,11 @@ static void follow_data(struct walk *walk, struct path *path, const cs_insn *ins
 		walk->visitor->loads_pointer(walk->visitor->context, address, source->mem.index != X86_REG_INVALID);
 	else if (is_move && source->type == X86_OP_IMM && walk->visitor->has_fixed_addresses)
 		walk->visitor->takes_address(walk->visitor->context, source->imm);
+	if (target->type == X86_OP_REG && target->reg == X86_REG_RAX && (target->access & CS_AC_WRITE) &&
+	    !text_starts_with(instruction->mnemonic, "cmov") && instruction->id != X86_INS_TEST)
+		path->may_return_loaded = is_move && source->type == X86_OP_MEM && !address &&
+					  source->mem.index == X86_REG_INVALID &&
+					  source->mem.segment == X86_REG_INVALID;
 	if (!known || !(target->access & CS_AC_WRITE))
 		return;
 	const uint32_t *copied = source->type == X86_OP_REG ? known_value(path, source->reg) : NULL;
@@ -98,6 +104,8 @@ static bool follow_instruction(struct walk *walk, struct path *path, const cs_in
 
 	if (!is_call && !x86_is_jump(instruction)) {
 		follow_data(walk, path, instruction);
+		if (instruction->id == X86_INS_RET && !path->depth && path->may_return_loaded)
+			walk->visitor->returns_loaded_pointer(walk->visitor->context);
 		return instruction->id != X86_INS_RET && instruction->id != X86_INS_UD2 &&
 		       instruction->id != X86_INS_HLT && instruction->id != X86_INS_INT3;
 	}

@@ -102,6 +102,7 @@ const struct arch arch_x86_64 = {
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.return_address_mask = UINT64_MAX,
+	.breakpoint_size = 1,
 	.breakpoint_first_byte = 0xcc,
 	.traps_after_store = true,
 	.registers = { .sp = X86_SP, .fp = X86_BP, .pc = X86_IP },

@@ -47,7 +47,10 @@ static uint64_t find_go_stack_check(struct binary *file, uint64_t entry, bool wa
 
 uint64_t code_go_entry(struct binary *file, uint64_t entry)
 {
-	return find_go_stack_check(file, entry, false);
+	const struct instruction_set *set = file->arch->instructions;
+	uint64_t address = find_go_stack_check(file, entry, false);
+
+	return set->end_of_go_restart ? set->end_of_go_restart(&file->code, address) : address;
 }
 
 uint64_t code_go_check_branch(struct binary *file, uint64_t entry)

@@ -67,12 +67,24 @@ static bool is_same_function(void *context, uint64_t address, uint64_t other)
 	return binary_function_at(walk->file, address) == binary_function_at(walk->file, other);
 }
 
+/* Newer versions of glibc do not seek the vDSO's function by name, but take it from the loader's data. */
+static void note_loaded_pointer(void *context)
+{
+	struct walk *walk = context;
+
+	walk->uses_vdso |= binary_imports(walk->file, "_rtld_global_ro");
+}
+
 int binary_ifunc_candidates(struct binary *file, const struct symbol *ifunc, struct arena *arena,
 			    address_list *functions)
 {
 	struct walk walk = { .file = file, .arena = arena };
-	const struct resolver_visitor visitor = { &walk, file->header.e_type == ET_EXEC, note_address, note_pointers_at,
-						  is_same_function };
+	const struct resolver_visitor visitor = { &walk,
+						  file->header.e_type == ET_EXEC,
+						  note_address,
+						  note_pointers_at,
+						  is_same_function,
+						  note_loaded_pointer };
 
 	if (file->arch->instructions->follow_resolver)
 		file->arch->instructions->follow_resolver(&file->code, ifunc->address, &visitor);

@@ -33,7 +33,9 @@ uint64_t plt_destination(struct binary *file, const struct instruction *instruct
 		return code_in_plt(file, target) ? own_function_in(file, plt_stub_slot(file, target)) : target;
 	if (instruction->flow != FLOW_CALL && instruction->flow != FLOW_INDIRECT_JUMP)
 		return 0;
+	const struct instruction_set *set = file->arch->instructions;
 	uint64_t got = binary_dynamic_value(file, DT_PLTGOT);
 
-	return own_function_in(file, file->arch->instructions->likely_slot(&file->code, instruction, got));
+	target = set->likely_target ? set->likely_target(&file->code, instruction) : 0;
+	return target ?: own_function_in(file, set->likely_slot(&file->code, instruction, got));
 }

@@ -14,6 +14,8 @@
 /* This much takes about a second. A file with more has no rules on purpose, as V8's built-ins, and keeps frame
  * pointers. */
 #define MAX_INFERRED_BYTES (1U << 20)
+/* For a signal trampoline, in code that is not followed. The vDSO is smaller than this. */
+#define MAX_SEARCHED_GAP (16U << 10)
 /* Reading symbols costs more than the start-up code that every file has is worth. */
 #define LEAST_GAP_FOR_SYMBOLS 1024
 #define SIGNAL_TRAMPOLINE_REACH 12
@@ -167,6 +169,20 @@ static void add_gap(const struct inference *inference, struct address_range gap)
 	free(flow.steps);
 }
 
+static void add_by_frame_pointer(const struct binary *file, struct address_range gap, struct unwind_rows *rows)
+{
+	struct address_range trampoline = { 0 };
+
+	if (gap.end - gap.start <= MAX_SEARCHED_GAP)
+		trampoline = signal_rows_add(file, gap, rows);
+	if (!trampoline.end)
+		trampoline = (struct address_range){ gap.end, gap.end };
+	if (gap.start < trampoline.start)
+		unwind_rows_add(rows, gap.start, trampoline.start, rule_of_kind(PK_RULE_FRAME_POINTER));
+	if (trampoline.end < gap.end)
+		unwind_rows_add(rows, trampoline.end, gap.end, rule_of_kind(PK_RULE_FRAME_POINTER));
+}
+
 void inferred_rows_add(struct binary *file, const range_list *gaps, struct unwind_rows *rows)
 {
 	struct inference inference = { file, rows, .unwinding = arch_unwinding(file->arch) };
@@ -184,7 +200,7 @@ void inferred_rows_add(struct binary *file, const range_list *gaps, struct unwin
 			unwind_rows_add(rows, gap->start, gap->end,
 					rule_after_call(file->arch, file->arch->registers.sp, 0));
 		} else {
-			unwind_rows_add(rows, gap->start, gap->end, rule_of_kind(PK_RULE_FRAME_POINTER));
+			add_by_frame_pointer(file, *gap, rows);
 		}
 	}
 	if (inference.decoder)

@@ -19,7 +19,7 @@ struct address_range signal_rows_add(const struct binary *file, struct address_r
 			.flags = PK_RULE_LOADS_CFA | PK_RULE_INTERRUPTS | PK_RULE_IS_SIGNAL_FRAME,
 			.base = arch->registers.sp,
 			.cfa_offset = context + offsets[arch->dwarf.sp],
-			.return_address = saved_at(PK_SAVED_AT_BASE, context + offsets[arch->dwarf.return_address]),
+			.return_address = saved_at(PK_SAVED_AT_BASE, context + offsets[trampolines->pc]),
 			.saved = { saved_at(PK_SAVED_AT_BASE, context + offsets[arch->dwarf.fp]),
 				   saved_at(PK_SAVED_AT_BASE, context + offsets[unwinding.spare_register]) },
 		};

@@ -1,7 +1,7 @@
 #include "sys/kernel/event_format.h"
 
+#include <event-parse.h>
 #include <string.h>
-#include <traceevent/event-parse.h>
 
 #include "base/text.h"
 #include "lang/c_types.h"

@@ -4,9 +4,9 @@
  */
 #include "sys/kernel/event_symbols.h"
 
+#include <event-parse.h>
 #include <stdlib.h>
 #include <string.h>
-#include <traceevent/event-parse.h>
 
 #include "base/text.h"
 
