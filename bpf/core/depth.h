@@ -43,3 +43,14 @@ static __always_inline __u32 return_address_at(__u64 depth)
 		bpf_probe_read_user(&low_half, sizeof(low_half), (const void *)depth);
 	return low_half;
 }
+
+/* For a hit at a function's entry or at a return instruction. */
+static __always_inline __u32 return_address_of_call(const struct scratch *scratch __attribute__((unused)),
+						    __u64 frame __attribute__((unused)))
+{
+#ifdef REG_LR
+	return scratch->registers[REG_LR];
+#else
+	return return_address_at(frame);
+#endif
+}

@@ -68,7 +68,8 @@ GLOBAL int pk_list_pending_returns(struct pk_pending_returns *list)
 		return 0;
 	struct return_instance *pending = innermost_pending_return();
 
-	list->trampoline = return_trampoline();
+	/* It is compared with return addresses, and with 52-bit addresses it has bits that those lose. */
+	list->trampoline = return_trampoline() & RETURN_ADDRESS_MASK;
 	list->count = 0;
 	for (int i = 0; i < PK_MAX_PENDING_RETURNS && pending; i++) {
 		list->returns[i].stack = BPF_CORE_READ(pending, stack);

@@ -28,6 +28,7 @@ static __always_inline void add_user_frame(struct pk_walked_stack *stack, __u64 
 /* `slot` is where on the stack the return address was found. */
 static __always_inline void add_caller(struct stack_walk *walk, __u64 address, __u64 slot)
 {
+	address &= RETURN_ADDRESS_MASK;
 	if (address == walk->scratch->stack.trampoline)
 		address = pk_find_true_return(address, slot);
 	add_user_frame(walk->stack, address);
@@ -76,7 +77,7 @@ GLOBAL int pk_walk_user_stack(struct scratch *scratch)
 	add_user_frame(walk.stack, scratch->shown_ip ?: kernel_word(registers + REG_IP));
 	if (settings.stacks == PK_STACKS_LEAF)
 		return 0;
-	scratch->stack.trampoline = return_trampoline();
+	scratch->stack.trampoline = return_trampoline() & RETURN_ADDRESS_MASK;
 	scratch->stack.frame_pointer = kernel_word(registers + REG_FP);
 	add_direct_caller(&walk, site, sp);
 	if (scratch->stack.frame_pointer >= sp)

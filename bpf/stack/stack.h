@@ -143,6 +143,12 @@ static __always_inline __u16 take_kernel_frames(void *context, const struct scra
 	if (site && (site->flags & PK_SITE_KERNEL) && scratch->registers[TRACED_FUNCTION]) {
 		addresses[0] = scratch->registers[TRACED_FUNCTION];
 		used = unwinds ? bpf_get_stack(context, addresses + 1, size - sizeof(*addresses), 0) : 0;
+#ifdef REG_LR
+		/* From a kprobe the unwinder gives the entry again, and misses the caller, which is only in a register.
+		 */
+		if (used > 0 && addresses[1] == addresses[0])
+			addresses[1] = kernel_word((const __u64 *)context + REG_LR);
+#endif
 		return 1 + (used > 0 ? used / sizeof(*addresses) : 0);
 	}
 	used = unwinds ? bpf_get_stack(context, addresses, size, 0) : 0;

@@ -84,7 +84,8 @@ static __always_inline bool pass_within(struct scratch *scratch, const struct pk
 		if (!thread->within_depth)
 			__sync_fetch_and_add(&gate->threads_within, 1);
 		thread->within_depth = scratch->depth;
-		thread->within_return = is_kernel ? 0 : return_address_at(address_of_depth(scratch, scratch->depth));
+		thread->within_return =
+			is_kernel ? 0 : return_address_of_call(scratch, address_of_depth(scratch, scratch->depth));
 		if (is_in_goroutine(scratch)) {
 			__u64 caller = scratch->registers[REG_FP];
 			bool is_on_stack =
@@ -120,6 +121,43 @@ GLOBAL int pk_move_gates(struct scratch *scratch, struct pk_site *site)
 	return false;
 }
 
+#ifdef REG_LR
+struct return_search {
+	__u64 frame;
+	__u32 address, trampoline;
+};
+
+static long is_return_address(__u32 index, struct return_search *search)
+{
+	__u32 low_half;
+
+	return bpf_probe_read_user(&low_half, sizeof(low_half), (const __u64 *)search->frame - 1 - index) ||
+	       low_half == search->address || low_half == search->trampoline;
+}
+
+/*
+ * A call pushes nothing here, and each function chooses where to save its return address. But while the call lasts,
+ * that address, or a uretprobe's in its place, is in the link register or between the stack pointer and the frame.
+ */
+GLOBAL int pk_has_lost_return_address(__u64 frame, __u32 address)
+{
+	if (!settings.has_within)
+		return false;
+	struct return_search search = { frame, address, return_trampoline() ?: address };
+	__u32 link = kernel_word(user_registers() + REG_LR);
+	__u64 words = (frame - kernel_word(user_registers() + REG_SP)) / sizeof(__u64);
+
+	if (link == address || link == search.trampoline || words > SAME_STACK_REACH / sizeof(__u64))
+		return false;
+	/* The loop counts the step that ends it too, so it gets one to spare. */
+	return (__u64)bpf_loop(words + 1, is_return_address, &search, 0) > words;
+}
+
+static __always_inline bool has_lost_return_address(const struct thread *thread, __u64 frame)
+{
+	return pk_has_lost_return_address(frame, thread->within_return);
+}
+#else
 /*
  * Whether a later call has overwritten the return address of the --within call. A uretprobe also does that, twice: with
  * the trampoline's address at the entry, and by the trampoline's own pushes at the return. Neither counts.
@@ -134,10 +172,11 @@ static __always_inline bool has_lost_return_address(const struct thread *thread,
 
 	return found != (__u32)trampoline && kernel_word(user_registers() + REG_IP) - trampoline >= PK_PAGE_SIZE;
 }
+#endif
 
 struct go_frame_walk {
 	struct scratch *scratch;
-	__u64 goal;
+	__u64 goal, below; /* the last frame pointer before the goal */
 };
 
 /* Follows one frame pointer up the goroutine's stack. It leaves 0 for one that leads elsewhere. */
@@ -145,6 +184,7 @@ static long climb_go_frame(__u32 step __attribute__((unused)), struct go_frame_w
 {
 	__u64 *pointer = &walk->scratch->goroutine.frame_pointer, below = *pointer;
 
+	walk->below = below;
 	bpf_probe_read_user(pointer, sizeof(*pointer), (const void *)below);
 	if (*pointer <= below || *pointer >= walk->scratch->goroutine.stack_high)
 		*pointer = 0;
@@ -156,12 +196,13 @@ static long climb_go_frame(__u32 step __attribute__((unused)), struct go_frame_w
  * the call lasts, its caller's frame keeps its own return address, and they lead to the call's frame, or straight to
  * its caller's if it has none.
  */
-GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 caller_from_top, __u32 caller_return)
+GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 caller_from_top, __u32 caller_return,
+				__u32 own_return)
 {
 	if (!scratch || !settings.state.follows_goroutines)
 		return false;
 	struct goroutine_scratch *goroutine = &scratch->goroutine;
-	struct go_frame_walk walk = { scratch, frame - sizeof(__u64) };
+	struct go_frame_walk walk = { scratch, .goal = frame - sizeof(__u64) };
 	__u32 found = return_address_of_frame(goroutine->stack_high - caller_from_top);
 
 	if (caller_return && found && found != caller_return)
@@ -170,6 +211,12 @@ GLOBAL int pk_has_left_go_frame(struct scratch *scratch, __u64 frame, __u64 call
 	if (goroutine->frame_pointer < goroutine->stack_low || goroutine->frame_pointer >= walk.goal)
 		return false;
 	bpf_loop(MAX_GO_FRAMES, climb_go_frame, &walk, 0);
+	/* Where a call pushes nothing, the goal is the caller's frame, and the one below it must be the call's. */
+	barrier_var(own_return); /* or clang may pass nothing for it, which the verifier refuses */
+	if (!RETURN_ADDRESS_SIZE && goroutine->frame_pointer == walk.goal) {
+		found = return_address_of_frame(walk.below);
+		return found && found != own_return;
+	}
 	return goroutine->frame_pointer > walk.goal &&
 	       goroutine->frame_pointer != goroutine->stack_high - caller_from_top;
 }
@@ -189,7 +236,8 @@ static __always_inline bool has_escaped(struct scratch *scratch, const struct th
 	return (above > RETURN_ADDRESS_SIZE + CALLEE_POPPED && above < SAME_STACK_REACH) ||
 	       has_lost_return_address(thread, frame) ||
 	       (frame != thread->within_depth &&
-		pk_has_left_go_frame(scratch, frame, thread->within_caller, thread->within_caller_return));
+		pk_has_left_go_frame(scratch, frame, thread->within_caller, thread->within_caller_return,
+				     thread->within_return));
 }
 
 GLOBAL int pk_gate_is_open(struct scratch *scratch)

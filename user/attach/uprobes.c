@@ -76,12 +76,15 @@ static int skip_instruction(struct uprobes *uprobes, struct target_file *file, u
 	binary_address_of(elf, offset, &address);
 	const struct symbol *function = binary_function_at(elf, address);
 	bool is_new = add_refusal(uprobes, file, offset);
+	/* arm64 gives EINVAL for an instruction that it cannot step, too. */
+	bool is_taken = cause == EINVAL && !code_is_doubtful_for_uprobe(elf, address);
 
 	error_set(STATUS_REFUSED, "the kernel cannot probe %#" PRIx64 " (%s) in %s: %s", address,
 		  function ? function->name : "no symbol", elf->path,
-		  cause == EINVAL ? "another tracer may have a probe there, with a different semaphore"
+		  cause == EFAULT ? "on a five-byte nop, this version could overwrite the function's variables"
+		  : is_taken	  ? "another tracer may have a probe there, with a different semaphore"
 				  : "it does not support that instruction");
-	error_hint(cause == EINVAL ? "stop the other tracer" : "probe a later instruction with FUNC+OFFSET");
+	error_hint(is_taken ? "stop the other tracer" : "probe a later instruction with FUNC+OFFSET");
 	return skip_site(uprobes->attacher->skips, site, is_new);
 }
 
@@ -227,6 +230,20 @@ static int try_in_tracer(struct uprobes *uprobes, struct target_file *file, cons
 	return failed;
 }
 
+/* A function that calls no other may keep its variables just below the stack pointer. At its entry it has none yet. */
+static bool may_overwrite_variables(struct binary *file, uint64_t address)
+{
+	static const uint8_t nop5[] = { 0x0f, 0x1f, 0x44, 0, 0 };
+	uint8_t bytes[sizeof(nop5)];
+
+	if (!binary_read(file, address, bytes, sizeof(bytes)) || memcmp(bytes, nop5, sizeof(nop5)) != 0 ||
+	    file->arch != arch_native() || !feature_uprobes_call_from_nop5())
+		return false;
+	const struct symbol *function = binary_function_at(file, address);
+
+	return !function || function->address != address;
+}
+
 int uprobes_try_doubtful(struct uprobes *uprobes, const struct plan_file *file)
 {
 	struct arena scratch = { 0 };
@@ -235,8 +252,11 @@ int uprobes_try_doubtful(struct uprobes *uprobes, const struct plan_file *file)
 	int failed = 0;
 
 	vec_each(uprobe, &file->uprobes) {
-		if (failed || !binary_address_of(file->target->elf, uprobe->offset, &address) ||
-		    !code_is_doubtful_for_uprobe(file->target->elf, address))
+		if (failed || !binary_address_of(file->target->elf, uprobe->offset, &address))
+			continue;
+		if (may_overwrite_variables(file->target->elf, address))
+			failed = skip_instruction(uprobes, file->target, uprobe->offset, uprobe->site, EFAULT);
+		if (!code_is_doubtful_for_uprobe(file->target->elf, address))
 			continue;
 		/* In our process the kernel would decode 32-bit code as 64-bit, and reuse that for all others. */
 		if (file->target->elf->arch != arch_native())

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "binary/elf/markers.h"
+#include "binary/elf/symbols.h"
 #include "lang/application_file.h"
 #include "lang/application_source.h"
 #include "lang/characters.h"
@@ -80,6 +81,16 @@ static bool has_text(void *program, const char *text)
 	return false;
 }
 
+static bool has_function(void *program, const char *name)
+{
+	struct arena scratch = { 0 };
+	symbol_list found = { 0 };
+
+	binary_symbols_named(program, name, &scratch, &found);
+	arena_free(&scratch);
+	return found.count > 0;
+}
+
 static bool has_marker(void *program, const char *name)
 {
 	const char *colon = strchrnul(name, ':');
@@ -119,7 +130,7 @@ static int choose_program(struct targets *targets, const struct application *app
 static int read_for_program(struct invocation *invocation, const char *text, struct application *application)
 {
 	struct arena *arena = &invocation->arena;
-	struct program_test test = { .has_text = has_text, .has_marker = has_marker };
+	struct program_test test = { .has_text = has_text, .has_function = has_function, .has_marker = has_marker };
 	struct binary *program = NULL;
 	struct targets targets;
 	int failed =

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "attach/attacher.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/trial.h"
@@ -114,7 +115,7 @@ static struct verdict judge(struct checker *checker, const struct feature *featu
 		cause = access(checker->btf_path, R_OK) ? errno : 0;
 	if (!cause)
 		return load_programs(checker, feature);
-	struct verdict verdict = { strerror(cause), feature->needs };
+	struct verdict verdict = { strerror(cause == KERNEL_ENOTSUPP ? EOPNOTSUPP : cause), feature->needs };
 
 	if (feature == features)
 		return explain(checker, verdict);

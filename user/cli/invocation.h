@@ -29,6 +29,7 @@ struct invocation {
 		WALL_EXACT,
 		WALL_SAMPLE
 	} wall_method;
+	const char *own_filter; /* -f, without what --app adds to it */
 	bool keeps_idle, is_live;
 	const char *application, *event_name, *format, *output_path;
 	uint64_t duration_ns, top;

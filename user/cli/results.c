@@ -41,7 +41,7 @@ int results_open_recorder(struct invocation *invocation, const struct schema *sc
 		return -1;
 	*recorder = recorder_open(&(struct recorder_options){ request->record_path,
 							      describe_scope(request, &invocation->arena),
-							      request->keep_ns },
+							      request->keep_ns, describe_selection(invocation) },
 				  schema);
 	return *recorder ? check_output_spares(invocation->output_path, request->record_path) : -1;
 }

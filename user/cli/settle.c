@@ -9,6 +9,8 @@
 #include "output/output.h"
 
 #define DEFAULT_FREQUENCY 99
+/* A history of sessions runs all day, and is read by the second or the minute. */
+#define HISTORY_FREQUENCY 19
 /* How much of a CPU --wall=sample may take, in thousandths. */
 #define LOOK_PERMILLE 50
 #define LOOK_PERMILLE_WITH_APPLICATION 8
@@ -91,7 +93,8 @@ static int settle_sampling(struct invocation *invocation)
 	if (!request->frequency && request->sampled->is_software && !request->sampled->is_clock)
 		request->period = 1;
 	else if (!request->frequency)
-		request->frequency = DEFAULT_FREQUENCY;
+		request->frequency =
+			request->application && request->record_path ? HISTORY_FREQUENCY : DEFAULT_FREQUENCY;
 	else if (request->sampled->is_software && !request->sampled->is_clock)
 		log_warning("with -F, the totals of %s are rough, as they come in bursts; without it they are exact",
 			    request->sampled->name);
@@ -219,6 +222,7 @@ int invocation_settle(struct invocation *invocation)
 	request->spans |= invocation->wants_latency || request->slowest || request->ends.count ||
 			  request->match.count || request->graphs || request->unfinished;
 	request->wants_places = output_wants_places(invocation->format);
+	invocation->own_filter = invocation->request.filter_text;
 	if (settle_scope(invocation) || application_settle(invocation) ||
 	    (invocation->command->samples ? settle_sampling(invocation)
 					  : settle_tracing(invocation) || parse_operands(invocation)) ||

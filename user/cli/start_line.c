@@ -45,6 +45,27 @@ const char *describe_scope(const struct request *request, struct arena *arena)
 	return request->cgroup ? arena_printf(arena, "in cgroup %s", request->cgroup) : "on the whole machine";
 }
 
+static const char *with_gates(const char *text, const char *option, const probe_list *gates, struct arena *arena)
+{
+	vec_each(gate, gates)
+		text = arena_printf(arena, "%s %s %s", text, option, gate->text);
+	return text;
+}
+
+const char *describe_selection(struct invocation *invocation)
+{
+	const struct request *request = &invocation->request;
+	struct arena *arena = &invocation->arena;
+	const char *text = invocation->own_filter ? arena_printf(arena, " -f '%s'", invocation->own_filter) : "";
+
+	text = with_gates(text, "--start", &request->starts, arena);
+	text = with_gates(text, "--stop", &request->stops, arena);
+	text = with_gates(text, "--within", &request->withins, arena);
+	if (invocation->keeps_idle)
+		text = arena_printf(arena, "%s --idle", text);
+	return text + (*text == ' ');
+}
+
 const char *describe_time(uint64_t unix_ns, struct arena *arena)
 {
 	time_t seconds = (time_t)(unix_ns / NS_PER_SECOND);

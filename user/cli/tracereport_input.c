@@ -107,6 +107,23 @@ static void list_stretches(const char *what, const time_range_list *stretches, s
 			 describe_length(rest_ns, arena));
 }
 
+static void tell_selection(const struct recording_source *recording)
+{
+	const char *last = recording->runs.items[recording->runs.count - 1]->selection;
+
+	vec_each(run, &recording->runs) {
+		if (strcmp((*run)->selection, last) != 0) {
+			log_warning(
+				"its runs did not count the same hits: one had %s, and the last %s; take one at a time "
+				"with --from and --to",
+				*(*run)->selection ? (*run)->selection : "no filter", *last ? last : "no filter");
+			return;
+		}
+	}
+	if (*last)
+		log_line("It was recorded with %s.", last);
+}
+
 void report_input_tell_coverage(const struct recording_source *recording, const char *lead, struct arena *arena)
 {
 	size_t runs = recording->runs.count;
@@ -119,6 +136,7 @@ void report_input_tell_coverage(const struct recording_source *recording, const 
 		 describe_range(recording->time, arena), zone_at(recording->time.end_ns),
 		 describe_length(recording->covered_ns, arena),
 		 runs > 1 ? arena_printf(arena, ", in %zu runs", runs) : "");
+	tell_selection(recording);
 	list_stretches("Gap: nothing was recorded", &recording->gaps, arena);
 	vec_each(run, &recording->runs)
 		if ((*run)->sample_ns != recording->schema.profile.sample_ns)

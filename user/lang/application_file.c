@@ -212,18 +212,22 @@ static int take_when(struct parser *parser, char *rest)
 {
 	const struct program_test *test = parser->test;
 	const char *kind = next_word(parser, &rest);
-	bool is_text = text_equals(kind, "text"), holds = false;
+	bool is_text = text_equals(kind, "text"), is_marker = text_equals(kind, "marker"), holds = false;
 	char *list = *rest ? rest : NULL;
 
-	if (!list || (!is_text && !text_equals(kind, "marker")))
-		return fail_input_hint("write `when text TEXT` or `when marker PROVIDER:NAME`, with | between choices",
+	if (!list || !(is_text || is_marker || text_equals(kind, "function")))
+		return fail_input_hint("write `when text TEXT`, `when function SYMBOL` or `when marker PROVIDER:NAME`, "
+				       "with | between choices",
 				       "`when` lacks its condition");
 	while (list) {
 		const char *wanted = trimmed(parser, strsep(&list, "|"));
 
 		if (!*wanted)
 			return fail_input("`when` has an empty choice");
-		holds = holds || (test && (is_text ? test->has_text : test->has_marker)(test->program, wanted));
+		if (test && !holds)
+			holds = (is_text     ? test->has_text
+				 : is_marker ? test->has_marker
+					     : test->has_function)(test->program, wanted);
 	}
 	parser->section++;
 	parser->ignored = (struct application){ 0 };

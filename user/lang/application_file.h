@@ -6,6 +6,7 @@
 /* Answers for the program that is to be traced. */
 struct program_test {
 	bool (*has_text)(void *program, const char *text);
+	bool (*has_function)(void *program, const char *symbol);
 	bool (*has_marker)(void *program, const char *name);
 	void *program;
 };

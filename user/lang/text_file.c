@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/linkage.h"
 #include "base/text.h"
 
 #define CHUNK_SIZE 65536
@@ -90,14 +91,15 @@ static void normalise(char *text)
 char *text_file_decode(const char *path, const char *bytes, size_t size, struct arena *arena)
 {
 	const char *utf16 = utf16_encoding((const uint8_t *)bytes, size), *encoding = utf16 ?: "ISO-8859-1";
-	iconv_t converter = iconv_open("UTF-8", encoding);
+	iconv_t converter = is_static_build() ? NO_CONVERTER : iconv_open("UTF-8", encoding);
 	char *text = arena_array(arena, size + 1, 2), *end = to_utf8(converter, utf16 != NULL, bytes, size, text);
 
 	if (converter != NO_CONVERTER)
 		iconv_close(converter);
 	if (!end && converter == NO_CONVERTER) {
-		error_set(STATUS_REFUSED, "cannot read %s: this system's iconv has no %s", path, encoding);
-		error_hint("save the file as UTF-8, or install the C library's gconv modules");
+		error_set(STATUS_REFUSED, "cannot read %s: there is no converter from %s", path, encoding);
+		error_hint("save the file as UTF-8, or use a build that is not static, with the C library's gconv "
+			   "modules");
 		return NULL;
 	}
 	if (!end || memchr(text, '\0', (size_t)(end - text))) {

@@ -9,6 +9,7 @@
 
 #include <unistd.h>
 
+#include "base/error.h"
 #include "probe/hook.h"
 
 static bool has_page(uint64_t start, uint64_t size, uint64_t page)
@@ -35,13 +36,47 @@ static bool is_mapped_read_only(const struct target_file *file, uint64_t offset)
 	return is_in_gap;
 }
 
-void add_semaphore_uprobe(struct sites *sites, uint32_t site, const struct marker_site *marker)
+static bool is_taken(const struct plan_file *file, uint64_t offset)
+{
+	vec_each(uprobe, &file->semaphore_uprobes)
+		if (uprobe->offset == offset)
+			return true;
+	return false;
+}
+
+/*
+ * arm64's breakpoint is as wide as two semaphores, so a neighbour may have taken this one's place. Another semaphore's
+ * then serves. No other data does: as it removes a uprobe, the kernel restores every copy that looks like a breakpoint.
+ */
+static uint64_t free_place(const struct plan_file *file, uint64_t semaphore)
+{
+	struct binary *elf = file->target->elf;
+	uint64_t aligned = -(uint64_t)elf->arch->breakpoint_size;
+
+	if (!is_taken(file, semaphore & aligned))
+		return semaphore & aligned;
+	vec_each(other, binary_markers(elf))
+		if (other->semaphore_offset && has_page(other->semaphore_offset, 1, semaphore / getpagesize()) &&
+		    !is_taken(file, other->semaphore_offset & aligned))
+			return other->semaphore_offset & aligned;
+	return 0;
+}
+
+int add_semaphore_uprobe(struct sites *sites, uint32_t site, const struct marker_site *marker)
 {
 	struct plan_file *file = sites_file(sites, site_point(sites, site)->file);
 
 	vec_each(uprobe, &file->semaphore_uprobes)
-		if (uprobe->offset == marker->semaphore_offset)
-			return;
+		if (uprobe->semaphore_offset == marker->semaphore_offset)
+			return 0;
+	uint64_t place = free_place(file, marker->semaphore_offset);
+
+	if (!place)
+		return fail_system_hint(
+			"trace fewer markers, or link the file with -z separate-loadable-segments",
+			"only %zu of the semaphores in %s can be raised at once, as its linker put them "
+			"in a page that is mapped twice",
+			file->semaphore_uprobes.count, file->target->elf->path);
 	if (!file->semaphore_uprobes.count)
 		file->relocated_site = hook_init(sites, file->target, PK_ROLE_HOLD);
 	if (file->before_exec_site == NO_SITE && is_mapped_read_only(file->target, marker->semaphore_offset)) {
@@ -49,5 +84,6 @@ void add_semaphore_uprobe(struct sites *sites, uint32_t site, const struct marke
 		file->before_unload_site = hook_anywhere(sites);
 	}
 	vec_push(sites->arena, &file->semaphore_uprobes,
-		 (struct uprobe){ marker->semaphore_offset, marker->semaphore_offset, site, false });
+		 (struct uprobe){ place, marker->semaphore_offset, site, false });
+	return 0;
 }

@@ -3,4 +3,4 @@
 
 #include "probe/sites.h"
 
-void add_semaphore_uprobe(struct sites *sites, uint32_t site, const struct marker_site *marker);
+int add_semaphore_uprobe(struct sites *sites, uint32_t site, const struct marker_site *marker);

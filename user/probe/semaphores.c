@@ -39,18 +39,17 @@ static int check_assertions(struct binary *elf, const struct marker_site *marker
  * A probe on `line` itself would trap at every line of Python. So one on the file's start-up code, which runs at most
  * once, raises its semaphore.
  */
-static void raise_semaphore(struct placement *placement, uint32_t site, const struct marker_site *companion)
+static int raise_semaphore(struct placement *placement, uint32_t site, const struct marker_site *companion)
 {
 	struct target_file *file = site_point(placement->sites, site)->file;
 
-	if (binary_semaphore_page_is_shared(file->elf, companion)) {
-		add_semaphore_uprobe(placement->sites, site, companion);
-		return;
-	}
+	if (binary_semaphore_page_is_shared(file->elf, companion))
+		return add_semaphore_uprobe(placement->sites, site, companion);
 	uint32_t host = hook_init(placement->sites, file, 0);
 
 	if (host != NO_SITE)
 		site_point(placement->sites, host)->marker = companion;
+	return 0;
 }
 
 static int raise_companion(struct placement *placement, uint32_t site, const struct marker_site *marker)
@@ -67,7 +66,8 @@ static int raise_companion(struct placement *placement, uint32_t site, const str
 		if (!companion || !other->semaphore_offset || !text_equals(other->provider, marker->provider) ||
 		    !text_equals(other->name, companion))
 			continue;
-		raise_semaphore(placement, site, other);
+		if (raise_semaphore(placement, site, other))
+			return -1;
 		if (!placement->has_told_of_companion)
 			log_line(
 				"Also raising the semaphore of %s:%s, which %s needs; that slows every line of Python.",
@@ -84,7 +84,8 @@ int raise_semaphores(struct placement *placement, uint32_t site)
 
 	if (!point.marker)
 		return 0;
-	if (point.marker->semaphore_offset && binary_semaphore_page_is_shared(point.file->elf, point.marker))
-		add_semaphore_uprobe(placement->sites, site, point.marker);
+	if (point.marker->semaphore_offset && binary_semaphore_page_is_shared(point.file->elf, point.marker) &&
+	    add_semaphore_uprobe(placement->sites, site, point.marker))
+		return -1;
 	return raise_companion(placement, site, point.marker);
 }

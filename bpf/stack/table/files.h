@@ -150,7 +150,7 @@ static __always_inline void forget_stale_mappings(const struct scratch *scratch,
 
 	walk->generation = generation;
 	walk->mm = (__u64)mm;
-	walk->trampoline = BPF_CORE_READ(mm, uprobes_state.xol_area, vaddr);
+	walk->trampoline = BPF_CORE_READ(mm, uprobes_state.xol_area, vaddr) & RETURN_ADDRESS_MASK;
 #pragma unroll
 	for (int i = 0; i < REMEMBERED_MAPPINGS; i++) {
 		walk->mappings[i].start = 0;

@@ -51,6 +51,13 @@ static __always_inline __u64 interrupted_register(const struct scratch *scratch,
 			  walk->interrupted_at -
 				  ((is_32_bit ? SIGCONTEXT_32_PC : SIGCONTEXT_PC) - place) * walk->word_size);
 }
+#else
+/* struct sigcontext has the registers in the order of struct pt_regs. */
+static __always_inline __u64 interrupted_register(const struct scratch *scratch, const struct table_walk *walk,
+						  __u32 word)
+{
+	return stack_word(scratch, walk, walk->interrupted_at - (REG_IP - word) * sizeof(__u64));
+}
 #endif
 
 /* Gives 0, and ends the walk, if the register's value in this frame is not known. */
@@ -62,10 +69,8 @@ GLOBAL __u64 pk_frame_register(struct scratch *scratch, struct table_walk *walk,
 
 	if (walk->is_innermost)
 		return walk->registers[at_most(word, REGISTER_WORDS - 1)];
-#ifdef __TARGET_ARCH_x86
 	if (walk->interrupted_at)
 		return interrupted_register(scratch, walk, word);
-#endif
 	if (word == REG_SPARE)
 		followed = &walk->followed[PK_FOLLOWED_SPARE];
 	if ((word != REG_FP && word != REG_SPARE) || followed->state == REGISTER_LOST) {

@@ -56,14 +56,15 @@ GLOBAL int pk_track_call(struct scratch *scratch, struct pk_site *site)
 		mix(mix((__u64)scratch->pid << 32 | site->call, is_go ? scratch->registers[REG_GOROUTINE] : 0), depth);
 
 	if (site->roles & PK_ROLE_NOTE_CALL) {
-		note_call(key, (struct open_call){ scratch->registers[REG_IP], return_address_at(depth) }, count);
+		note_call(key, (struct open_call){ scratch->registers[REG_IP], return_address_of_call(scratch, depth) },
+			  count);
 		return true;
 	}
 	const struct open_call *noted = bpf_map_lookup_elem(&open_calls, &key);
 
 	if (!noted)
 		return false;
-	bool is_own = is_same_call(noted->return_address, return_address_at(depth));
+	bool is_own = is_same_call(noted->return_address, return_address_of_call(scratch, depth));
 
 	/* The stack is as it was at the entry, so it can be unwound from there, under the traced function's name. */
 	if (settings.stacks != PK_STACKS_NONE)

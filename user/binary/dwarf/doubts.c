@@ -144,3 +144,42 @@ bool has_call_without_start(const struct piece *piece, size_t first)
 	arena_free(&scratch);
 	return has_call;
 }
+
+static bool is_start(const struct piece *piece, size_t first, uint32_t node)
+{
+	for (size_t i = first; i < piece->places->count; i++)
+		if (piece->places->items[i].address == piece->map->graph.nodes.items[node].instruction.address)
+			return true;
+	return false;
+}
+
+bool has_start_marked_twice(const struct piece *piece, size_t first)
+{
+	const struct flow_graph *graph = &piece->map->graph;
+	struct arena scratch = { 0 };
+	/* How far each path has come since a start, with none of the piece's own effects. */
+	enum {
+		NONE,
+		AFTER_START,
+		AFTER_BRANCH
+	} *ways = arena_array(&scratch, graph->nodes.count, sizeof(*ways));
+	bool is_twice = false;
+
+	vec_each(index, &graph->order) {
+		const struct flow_node *node = &graph->nodes.items[*index];
+		bool starts = is_start(piece, first, *index);
+
+		vec_each(previous, &node->previous)
+			if (graph->nodes.items[*previous].rank < node->rank && ways[*previous] > ways[*index])
+				ways[*index] = ways[*previous];
+		is_twice |= starts && ways[*index] == AFTER_BRANCH;
+		if (starts)
+			ways[*index] = AFTER_START;
+		if (is_in_piece(piece, *index) && has_effect(piece->map, &node->instruction))
+			ways[*index] = NONE;
+		else if (ways[*index] && !is_in_piece(piece, *index) && node->instruction.flow == FLOW_BRANCH)
+			ways[*index] = AFTER_BRANCH;
+	}
+	arena_free(&scratch);
+	return is_twice;
+}

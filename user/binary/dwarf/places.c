@@ -280,6 +280,8 @@ void places_of_copy(struct function_map *map, uint32_t instance, struct arena *a
 
 	if (map->marks_statements)
 		add_by_marks(&piece);
+	if (places->count > count_before + 1 && has_start_marked_twice(&piece, count_before))
+		places->items[count_before].is_inexact = true;
 	if (places->count == count_before && copy->entry)
 		add_place(&piece, &(struct line_row){ .view = copy->entry_view }, copy->entry, true);
 	if (places->count == count_before)

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/linkage.h"
 #include "base/log.h"
 
 #define QUIET_WAIT_NS NS_PER_SECOND
@@ -37,14 +38,18 @@ static struct download {
 
 static bool load_library(void)
 {
-	void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+	void *handle = is_static_build() ? NULL : dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 
 	if (handle && (library.begin = dlsym(handle, "debuginfod_begin")) &&
 	    (library.end = dlsym(handle, "debuginfod_end")) &&
 	    (library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo")) &&
 	    (library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn")))
 		return true;
-	log_warning("DEBUGINFOD_URLS is not used: %s; install libdebuginfod1", dlerror());
+	if (is_static_build())
+		log_warning(
+			"DEBUGINFOD_URLS is not used by the static build; fetch the debug file, and give --debug-dir");
+	else
+		log_warning("DEBUGINFOD_URLS is not used: %s; install libdebuginfod1", dlerror());
 	library.has_failed = true;
 	return false;
 }

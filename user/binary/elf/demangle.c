@@ -2,8 +2,14 @@
 
 /* Keeps out the rest of libiberty, which has an xcalloc() and an xstrdup() of its own. */
 #define LIBIBERTY_H
+/* Distributions differ in where they put its headers. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 #include <setjmp.h>
 #include <string.h>
 

@@ -166,6 +166,28 @@ static bool declares_symbol(Dwarf_Die *die, const struct symbol *symbol)
 	return text_equals(name ? name : dwarf_diename(die), symbol->name) && die_flag(die, DW_AT_external);
 }
 
+/*
+ * Compilers for arm64 give a thread-local no location. So a definition that has none is matched by its name, and a
+ * static one by its unit too, as another unit may have lost one of that name to the optimiser.
+ */
+static struct candidate *thread_local_defined_by(struct search *search, struct scope *scope)
+{
+	Dwarf_Die *die = &scope->die, unit;
+
+	if (dwarf_hasattr(die, DW_AT_location) || dwarf_hasattr(die, DW_AT_declaration) || enclosing_function(scope) ||
+	    !dwarf_diecu(die, &unit, NULL, NULL) || !dwarf_diename(&unit))
+		return NULL;
+	vec_each(candidate, &search->candidates) {
+		if (candidate->symbol->kind != SYMBOL_THREAD_LOCAL)
+			continue;
+		if (declares_symbol(die, candidate->symbol) ||
+		    (candidate->source_file && text_equals(candidate->name, dwarf_diename(die)) &&
+		     text_equals(path_basename(candidate->source_file), path_basename(dwarf_diename(&unit)))))
+			return candidate;
+	}
+	return NULL;
+}
+
 static bool describe_candidate(struct scope *scope, void *context)
 {
 	struct search *search = context;
@@ -174,12 +196,16 @@ static bool describe_candidate(struct scope *scope, void *context)
 
 	if (!name)
 		return true;
-	if (strstr(search->identifier, name))
+	bool is_namesake = strstr(search->identifier, name) != NULL;
+
+	if (is_namesake)
 		vec_each(other, &search->candidates)
 			if (!other->declaration.addr && declares_symbol(die, other->symbol))
 				other->declaration = *die;
 	struct candidate *candidate = candidate_for(search, die);
 
+	if (!candidate && is_namesake)
+		candidate = thread_local_defined_by(search, scope);
 	/* A dropped thread-local is left at offset 0, which is also the first real one's. */
 	if (!candidate || candidate->die.addr ||
 	    (candidate->symbol->kind == SYMBOL_THREAD_LOCAL && !candidate->symbol->address &&
@@ -188,7 +214,7 @@ static bool describe_candidate(struct scope *scope, void *context)
 	const char *function = enclosing_function(scope);
 
 	candidate->die = *die;
-	candidate->source_file = declaring_file(die);
+	candidate->source_file = declaring_file(die) ?: candidate->source_file;
 	if (function && !strchr(candidate->name, ':'))
 		candidate->name = arena_printf(&search->arena, "%s::%s", function, candidate->name);
 	return ++search->described < search->candidates.count;
@@ -210,8 +236,7 @@ static void add_files_from_symbols(struct search *search)
 
 		if (type == STT_FILE)
 			source_file = elf_strptr(search->file->elf, header.sh_link, symbol.st_name);
-		else if ((type == STT_OBJECT || type == STT_TLS) && position && source_file && *source_file &&
-			 !search->candidates.items[*position].source_file)
+		else if ((type == STT_OBJECT || type == STT_TLS) && position && source_file && *source_file)
 			search->candidates.items[*position].source_file = source_file;
 	}
 }
@@ -311,9 +336,9 @@ enum variable_search binary_find_variable(struct binary *file, const char *name,
 	if (*search.identifier)
 		add_candidates(&search);
 	if (search.candidates.count) {
+		add_files_from_symbols(&search);
 		if (debug_info_of(file))
 			debug_info_walk(file->debug_info, describe_candidate, &search);
-		add_files_from_symbols(&search);
 		keep_closest(&search);
 	}
 	if (search.candidates.count)

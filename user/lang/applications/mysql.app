@@ -41,6 +41,6 @@ mark busy = 1@usdt:mysql:command__start
 mark busy = 0@usdt:mysql:command__done
 
 # The server tells its thread pool of each long wait.
-when text thd_wait_begin
+when function thd_wait_begin
 mark wait = arg1:u8@uprobe:thd_wait_begin
 mark wait = 0@uprobe:thd_wait_end

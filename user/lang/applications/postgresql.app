@@ -33,11 +33,13 @@ names mode@*:lwlock__* 0 = exclusive, shared, until free
 names fork@* 0 = main, fsm, vm, init
 
 # The offsets are those of PgBackendStatus's st_state and st_activity_raw, on 64-bit machines. That text, unlike
-# debug_query_string, is still there while a prepared statement commits, and is set in workers too.
+# debug_query_string, is still there while a prepared statement commits, and is set in workers too. It is
+# being written while st_changecount, at offset 0, is odd; debug_query_string then has it whole.
 when text (PostgreSQL) 15. | (PostgreSQL) 16. | (PostgreSQL) 17. | (PostgreSQL) 18.
 warn
 value session = *(u32 *)((u64)::MyBEEntry + 232)
-value query = sql(*(char **)((u64)::MyBEEntry + 248))
+value query = sql((char *)(*(u64 *)((u64)::MyBEEntry + 248) * (~*(u32 *)::MyBEEntry & 1) +
+	(u64)::debug_query_string * (*(u32 *)::MyBEEntry & 1)))
 idle wait_class == Activity || ::IsUnderPostmaster:u8 == 0 || (backend == walsender && wait_class == Client) ||
 	(::MyBEEntry:u64 != 0 && session != active && (wait_class == Client || wait_class == Extension ||
 	session == idle || session == "idle in transaction" || session == "idle in transaction (aborted)"))
@@ -82,7 +84,7 @@ names wait 0x08000000 IPC: = AppendReady, ArchiveCleanupCommand, ArchiveCommand,
 	MessageQueueReceive, MessageQueueSend, ParallelBitmapScan, ParallelCreateIndexScan, ParallelFinish,
 	ProcArrayGroupUpdate, ProcSignalBarrier, Promote, RecoveryConflictSnapshot, RecoveryConflictTablespace,
 	RecoveryEndCommand, RecoveryPause, ReplicationOriginDrop, ReplicationSlotDrop, RestoreCommand, SafeSnapshot,
-	SyncRep, WalReceiverExit, WalReceiverWaitStart, XactGroupUpdate
+	SyncRep, WalReceiverExit, WalReceiverWaitStart, XactGroupUpdate, WalReceiverUpstreamCatchup
 names wait 0x09000000 Timeout: = BaseBackupThrottle, CheckpointWriteDelay, PgSleep, RecoveryApplyDelay,
 	RecoveryRetrieveRetryInterval, RegisterSyncRequest, VacuumDelay, VacuumTruncate
 names wait 0x0a000000 IO: = BaseBackupRead, BaseBackupSync, BaseBackupWrite, BufFileRead, BufFileWrite, BufFileTruncate,
@@ -199,7 +201,7 @@ names wait 0x08000000 IPC: = AppendReady, ArchiveCleanupCommand, ArchiveCommand,
 	ParallelCreateIndexScan, ParallelFinish, ProcarrayGroupUpdate, ProcSignalBarrier, Promote,
 	RecoveryConflictSnapshot, RecoveryConflictTablespace, RecoveryEndCommand, RecoveryPause, ReplicationOriginDrop,
 	ReplicationSlotDrop, RestoreCommand, SafeSnapshot, SyncRep, WalReceiverExit, WalReceiverWaitStart,
-	WalSummaryReady, XactGroupUpdate
+	WalSummaryReady, XactGroupUpdate, WalReceiverUpstreamCatchup
 names wait 0x09000000 Timeout: = BaseBackupThrottle, CheckpointWriteDelay, PgSleep, RecoveryApplyDelay,
 	RecoveryRetrieveRetryInterval, RegisterSyncRequest, SpinDelay, VacuumDelay, VacuumTruncate, WalSummarizerError
 names wait 0x0a000000 IO: = BasebackupRead, BasebackupSync, BasebackupWrite, BuffileRead, BuffileTruncate, BuffileWrite,

@@ -30,16 +30,20 @@ static void read_runs(struct database *database, struct catalog *catalog, struct
 {
 	struct sqlite3_stmt *query = database_query(
 		database,
-		"SELECT id, host, scope, version, sample_ns, has_unfinished, contents, checksum FROM runs ORDER BY id",
+		"SELECT id, host, scope, version, sample_ns, has_unfinished, selection, contents, checksum "
+		"FROM runs ORDER BY id",
 		NULL, 0);
-	struct field fields[7];
+	struct field fields[8];
 
 	while (database_next_checked(database, query, fields, COUNT_OF(fields))) {
-		struct recorded_run run = { fields[0].integer, field_copy_text(&fields[1], arena) ?: "",
-					    field_copy_text(&fields[2], arena) ?: "", (uint64_t)fields[4].integer,
-					    .has_unfinished = fields[5].integer };
+		struct recorded_run run = { fields[0].integer,
+					    field_copy_text(&fields[1], arena) ?: "",
+					    field_copy_text(&fields[2], arena) ?: "",
+					    (uint64_t)fields[4].integer,
+					    .has_unfinished = fields[5].integer,
+					    .selection = field_copy_text(&fields[6], arena) ?: "" };
 
-		if (read_run_details(database, &run, arena) != fields[6].integer)
+		if (read_run_details(database, &run, arena) != fields[7].integer)
 			database_fail_damaged(database, "the probes of a run do not match their checksum");
 		vec_push(arena, &catalog->runs, run);
 	}

@@ -11,6 +11,7 @@ struct recorded_run {
 	bool has_unfinished;
 	VEC(struct schema_probe) probes;
 	string_list changed_files;
+	const char *selection; /* as in struct recorder_options, but never NULL */
 };
 
 struct recorded_interval {

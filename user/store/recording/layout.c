@@ -13,7 +13,7 @@ static const char fixed_tables[] =
 	"  is_clock INTEGER, has_off_cpu INTEGER, has_stack INTEGER, is_by_stack INTEGER, checksum INTEGER);\n"
 	"CREATE TABLE keys(position INTEGER PRIMARY KEY, name, is_stack INTEGER, checksum INTEGER);\n"
 	"CREATE TABLE runs(id INTEGER PRIMARY KEY, host, scope, version, sample_ns INTEGER, has_unfinished INTEGER,\n"
-	"  contents INTEGER, checksum INTEGER);\n"
+	"  selection, contents INTEGER, checksum INTEGER);\n"
 	"CREATE TABLE probes(run INTEGER, name, partial INTEGER, is_skipped INTEGER);\n"
 	"CREATE TABLE changed_files(run INTEGER, path);\n"
 	"CREATE TABLE segments(id INTEGER PRIMARY KEY, size INTEGER, contents INTEGER, checksum INTEGER);\n"

@@ -37,7 +37,7 @@ struct recorder {
 	bool made_file, has_added, is_in_wal_mode;
 	uint64_t keep_ns, segment_start_ns;
 
-	const char *scope, *totals_insertion;
+	const char *scope, *selection, *totals_insertion;
 	int64_t run, first_entry, next_interval;
 	uint32_t run_contents;
 	uint64_t counters[COUNTER_COUNT];
@@ -131,6 +131,7 @@ struct recorder *recorder_open(const struct recorder_options *options, const str
 	*recorder = (struct recorder){ .shape = recording_shape_of(schema), .lock = -1, .keep_ns = options->keep_ns };
 	recorder->database.path = arena_strdup(arena, options->path);
 	recorder->scope = arena_strdup(arena, options->scope);
+	recorder->selection = arena_strdup(arena, options->selection ?: "");
 	recorder->totals_insertion = layout_insertion("totals", 3 + layout_measure_count(&recorder->shape), arena);
 	if (open_and_lock(recorder) == 0 && open_database(recorder) == 0)
 		return recorder;
@@ -174,10 +175,11 @@ static void write_run_if_changed(struct recorder *recorder, const struct summary
 	database_put(database, "DELETE FROM probes WHERE run = ?", &run, 1);
 	database_put(database, "DELETE FROM changed_files WHERE run = ?", &run, 1);
 	recorder->run_contents = put_run_details(database, run, summary);
-	database_put_checked(database, "INSERT OR REPLACE INTO runs VALUES(?,?,?,?,?,?,?,?)",
+	database_put_checked(database, "INSERT OR REPLACE INTO runs VALUES(?,?,?,?,?,?,?,?,?)",
 			     FIELDS(run, field_text(machine.nodename), field_text(recorder->scope),
 				    field_text(PROBEKIT_VERSION), field_integer(summary->schema->profile.sample_ns),
-				    field_integer(summary->reports_unfinished), field_integer(recorder->run_contents)));
+				    field_integer(summary->reports_unfinished), field_text(recorder->selection),
+				    field_integer(recorder->run_contents)));
 }
 
 struct numbered_row {

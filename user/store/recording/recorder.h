@@ -5,8 +5,9 @@
 
 struct recorder_options {
 	const char *path;
-	const char *scope; /* in words */
-	uint64_t keep_ns;  /* 0 keeps everything */
+	const char *scope;     /* in words */
+	uint64_t keep_ns;      /* 0 keeps everything */
+	const char *selection; /* the options that leave hits out, as they were given; or NULL */
 };
 
 struct recorder;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <linux/magic.h>
+#include <nss.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/linkage.h"
 #include "base/log.h"
 #include "base/set.h"
 #include "base/text.h"
@@ -43,6 +45,8 @@ static const char *cache_folder(struct arena *arena)
 	if (base && *base == '/')
 		return arena_printf(arena, "%s/probekit", base);
 	if (!home || *home != '/') {
+		if (is_static_build())
+			__nss_configure_lookup("passwd", "files");
 		const struct passwd *user = getpwuid(geteuid());
 
 		home = user ? user->pw_dir : "";
