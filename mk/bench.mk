@@ -3,7 +3,7 @@ BENCH := $(BUILD)/bench
 BENCH_CC := gcc -O2 -g -D_GNU_SOURCE -Wall -Wextra
 BENCH_TOOLS := $(BENCH)/floor $(BENCH)/measure $(BENCH)/history
 BENCH_PROGRAMS := $(BENCH_TOOLS) $(addprefix $(BENCH)/,workload many-100 many-10000 many-symbols-100000 \
-	many-symbols-1000000 workload-otel workload-go classifier.bpf.o)
+	many-symbols-1000000 workload-otel workload-go classifier.bpf.o stream.bpf.o)
 
 .PHONY: bench bench-programs
 bench-programs: all $(BENCH_PROGRAMS) $(BUILD)/fixtures/cli/cluster.tar
@@ -25,6 +25,9 @@ $(BENCH)/workload-go: tests/bench/labelled/workload.go tests/bench/workload.c | 
 
 $(BENCH)/classifier.bpf.o: examples/custom_labels.bpf.c include/probekit/classifier.h | $(BENCH)/
 	$(CLANG) -O2 -g -target bpf -Iinclude -c $< -o $@
+
+$(BENCH)/stream.bpf.o: tests/bench/stream.bpf.c include/records.h | $(BENCH)/
+	$(CLANG) $(BPF_FLAGS) $(BPF_CODE_FLAGS) -c $< -o $@
 
 $(BENCH)/many-symbols-%: tests/bench/many.c | $(BENCH)/
 	$(BENCH_CC) -DSYMBOLS=$* $< -o $@

@@ -13,11 +13,11 @@ demo: all examples
 $(BUILD)/examples/demo $(BUILD)/examples/annotated $(BUILD)/examples/server: $(BUILD)/examples/%: examples/%.c \
 		include/probekit/state.h examples/server.h
 	@mkdir -p $(@D)
-	$(CC) -O2 -g $(WARNINGS) -Iinclude $< -o $@
+	$(CC) -O2 -g $(WARNINGS) -Iinclude $(LDFLAGS) $< -o $@
 
 $(BUILD)/examples/read_pinned: examples/read_pinned.c include/probekit/pinned.h
 	@mkdir -p $(@D)
-	$(CC) -O2 -g $(WARNINGS) -Iinclude $< -lbpf -o $@
+	$(CC) -O2 -g $(WARNINGS) -Iinclude $(LIBRARY_FLAGS) $(LDFLAGS) $< $(call ask_modules,--libs libbpf) -o $@
 
 $(BUILD)/examples/%.bpf.o: examples/%.bpf.c include/probekit/classifier.h examples/server.h
 	@mkdir -p $(@D)

@@ -1,11 +1,10 @@
-# Each tests/fuzz/NAME_fuzz.c is a libFuzzer target, built with ASan and UBSan in a folder of its own.
-#   make fuzz [FUZZ=NAME] [FUZZ_SECONDS=300]   the corpus grows in build/fuzz/corpus, and findings go to build/fuzz/found
+# Each tests/fuzz/NAME_fuzz.c is a libFuzzer target, in the build of mk/sanitize.mk.
+#   make fuzz [FUZZ=NAME] [FUZZ_SECONDS=300]   the corpus grows in build/sanitized/corpus; findings go beside it
 #   make fuzz-short                            a fixed seed and number of runs, from the seeds alone
 EVERY_FUZZ := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ ?= $(EVERY_FUZZ)
 FUZZ_SECONDS ?= 300
 FUZZ_RUNS ?= 20000
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: fuzz fuzz-short fuzzers
 fuzz: FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS)
@@ -13,9 +12,8 @@ fuzz: FUZZ_CORPUS = corpus
 fuzz-short: FUZZ_OPTIONS = -seed=1 -runs=$(FUZZ_RUNS)
 fuzz-short: FUZZ_CORPUS = scratch
 fuzz fuzz-short:
-	@rm -rf $(BUILD)/fuzz/scratch
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
-		FUZZ_OPTIONS='$(FUZZ_OPTIONS)' FUZZ_CORPUS=$(FUZZ_CORPUS) fuzzers
+	@rm -rf $(SANITIZED_BUILD)/scratch
+	+@$(MAKE_SANITIZED) FUZZ_OPTIONS='$(FUZZ_OPTIONS)' FUZZ_CORPUS=$(FUZZ_CORPUS) fuzzers
 
 fuzzers: $(FUZZ:%=fuzz-one/%)
 

@@ -3,7 +3,7 @@
 CLASSIFIER_CALLER := pk_fill_state
 # The classifier's own 256 bytes, and 32 for the function that reads memory for it.
 CLASSIFIER_STACK := 288
-BPF_LINTS := $(foreach compiler,clang-14 clang-19,lint-bpf/$(compiler)/x86 lint-bpf/$(compiler)/arm64)
+BPF_LINTS := $(foreach compiler,clang clang-19,lint-bpf/$(compiler)/x86 lint-bpf/$(compiler)/arm64)
 
 .PHONY: lint lint-bpf
 lint: lint-bpf

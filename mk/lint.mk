@@ -53,7 +53,8 @@ lint-layers: $(patsubst %.c,$(BUILD)/%.o,$(SOURCES) $(MAIN_SOURCES))
 	@.ci/check-layers '$(LAYERS)' '$(BPF_STAGES)' $^
 
 # gcc needs its optimiser for some warnings; clang gives them all without, and is much quicker so.
-lint-compilers: lint-with/gcc-12 lint-with/clang-14 lint-with/clang-19
+LINT_COMPILERS ?= gcc clang clang-19
+lint-compilers: $(LINT_COMPILERS:%=lint-with/%)
 lint-with/%:
 	@echo "build with $*"
 	@$(MAKE) -s BUILD=$(LINT)/$* CC=$* WERROR=1 $(if $(filter clang%,$*),CLANG=$* CFLAGS=-O0,CFLAGS=-O2) \

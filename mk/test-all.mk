@@ -1,4 +1,10 @@
-# Also the tests that need conda-forge, older kernels or a long build. Each fetches what it needs.
-.PHONY: test-all
-test-all: test
-	@BUILD=$(BUILD) TEST_TIMEOUT=1800 tests/run host $(sort $(wildcard tests/extra/*.bats))
+# Every kernel and machine, and the tests that need conda-forge or a long build. Each fetches what it needs.
+.PHONY: test-all test-extra
+test-all:
+	@$(MAKE) --no-print-directory test KERNELS='host arm64-6.12 arm64-6.1 6.1 6.12 $(NEWER_KERNELS)'
+	@$(MAKE) --no-print-directory test-sanitized
+	@$(MAKE) --no-print-directory test-extra
+
+EXTRA_TESTS ?= $(sort $(wildcard tests/extra/*.bats))
+test-extra: test-programs fixtures man
+	@BUILD=$(BUILD) TEST_TIMEOUT=3600 tests/run host $(EXTRA_TESTS)

@@ -1,25 +1,24 @@
-# make test [KERNELS='host 6.1 6.12 6.17 7.3'] [TESTS='tests/cli/scope.bats tests/unit/hashmap_test.c']
+# make test [KERNELS='host 6.1 arm64-6.12'] [TESTS='tests/cli/scope.bats tests/unit/hashmap_test.c']
 # Guests run the bats tests that are not tagged `host`, and the unit tests with "kernel" in their name.
-# The newer kernels run only the files with "kernel" in their name, unless KERNELS is given.
-NEWER_KERNELS := 6.17 7.3
-EVERY_KERNEL := host 6.1 6.12 $(NEWER_KERNELS)
-KERNEL_TESTS_ONLY := $(if $(KERNELS),,$(NEWER_KERNELS))
+EVERY_KERNEL := host 6.1 6.12
 KERNELS ?= $(EVERY_KERNEL)
-TESTS ?= $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
+EVERY_TEST := $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
+TESTS ?= $(EVERY_TEST)
+# KERNEL:PATTERN runs there only the files whose names, without .bats, match that pattern of bash's.
+NEWER_KERNELS := 6.17:*kernel* newest:*kernel*
+SHORT_ARM64 := arm64-6.12:@(arm64|markers|gates|stacks|tags|kernel_*)
 
+# There, a test that every kernel skips has failed. Later releases lack a few of the programs that tests need.
+IS_DEBIAN_12 := $(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release)
 test_programs = $(patsubst %.c,$(1)/%,$(filter %.c,$(TESTS)))
+run_tests = BUILD=$(1) tests/run '$(2)' $(call test_programs,$(1)) $(filter %.bats,$(TESTS))
 
-.PHONY: test test-programs test-sanitized fixtures
+.PHONY: test test-programs fixtures
 test-programs: all $(call test_programs,$(BUILD))
 
-test: test-programs fixtures man
-	@BUILD=$(BUILD) ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,1) KERNEL_TESTS_ONLY='$(KERNEL_TESTS_ONLY)' \
-		tests/run '$(KERNELS)' $(call test_programs,$(BUILD)) $(filter %.bats,$(TESTS))
+test: test-programs fixtures man $(if $(filter arm64-%,$(KERNELS)),arm64)
+	@ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,$(IS_DEBIAN_12)) $(call run_tests,$(BUILD),$(KERNELS))
 
-# The host's tests again, with ASan and UBSan in the commands and unit tests. The fixtures stay plain.
-# The BPF object is a newer clang's, as code that compiles may still not pass the verifier.
-test-sanitized: fixtures
-	@mkdir -p $(BUILD)/sanitized && ln -sf -t $(BUILD)/sanitized ../fixtures ../examples
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CLANG=clang-19 CFLAGS='$(SANITIZE)' test-programs
-	@BUILD=$(BUILD)/sanitized SANITIZED=1 \
-		tests/run host $(call test_programs,$(BUILD)/sanitized) $(filter %.bats,$(TESTS))
+.PHONY: test-ci
+test-ci:
+	@$(MAKE) --no-print-directory test KERNELS='$(EVERY_KERNEL) $(SHORT_ARM64)'

@@ -1,6 +1,7 @@
 # Each tests/unit/NAME_test.c is one cmocka program; the other .c files there are shared by all of them.
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
-UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
+X86_SUPPORT := tests/unit/stack_support.c tests/unit/tracee.c
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(UNIT_SOURCES) $(if $(X86),,$(X86_SUPPORT)),$(wildcard tests/unit/*.c)))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
 .PHONY: unit-tests

@@ -1,6 +1,6 @@
 # Source lines. A hit costs what any uprobe does, so the row is of finding the line, in a program with much DWARF.
 
-LINED_PROGRAM=/usr/bin/python3.11d
+LINED_PROGRAM=/usr/bin/python3d
 
 line_trial() {
 	case $1 in

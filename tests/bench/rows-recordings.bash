@@ -40,7 +40,7 @@ row_recording() {
 	once size_trial 1h 10h
 	figure megabytes 1h 50
 	ratio megabytes 10h 1h 10
-	interleave 3 report_trial "${reports[@]/#/1h-}" "${reports[@]/#/10h-}"
+	interleave 7 report_trial "${reports[@]/#/1h-}" "${reports[@]/#/10h-}"
 	for report in "${reports[@]}"; do
 		figure wall_ms "1h-$report" 1000
 		ratio wall_ms "10h-$report" "1h-$report" 10

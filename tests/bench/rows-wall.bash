@@ -32,7 +32,21 @@ tracer_ns() {
 	cat "/proc/$(pgrep -P "${TRACERS[$CONTENDER]}")"/task/*/schedstat | awk '{ ns += $1 } END { printf "%.0f", ns }'
 }
 
-# All trials use one server. Its clients are connected before the clock starts.
+has_more_lines() {
+	(($(wc -l <"$1") >= $2))
+}
+
+# Waits until pgbench has reported so many more seconds.
+await_seconds() {
+	local progress=../server/progress goal
+	goal=$(($(wc -l <"$progress") + $1))
+	until has_more_lines "$progress" "$goal"; do
+		kill -0 "${WORKLOADS[server]}" || fail_trial "pgbench ended"
+		read -r -t 0.2 -u "$SILENCE" || true
+	done
+}
+
+# One server and one pgbench serve all the trials. A trace is measured once it has started and has read its first stacks.
 sessions_trial() {
 	local server=${POSTMASTERS[server]} tracer_before=0 start
 	case $1 in
@@ -42,34 +56,35 @@ sessions_trial() {
 		;;
 	exact) start_tracer stateprof -p "$server" --wall --watch 'str(debug_query_string)' ;;
 	esac
-	: >progress
-	(cd ../server && pgbench -nS -c "$CLIENTS" -j 2 -T $((PGBENCH_SECONDS + 1)) -P 1) >/dev/null 2>progress &
-	local client=$!
-	wait_for_text progress 'progress: 1' "$client"
+	await_seconds 2
 	[ "$1" = untraced ] || tracer_before=$(tracer_ns)
 	start=${EPOCHREALTIME/./}
-	wait_for_text progress "progress: $PGBENCH_SECONDS" "$client"
+	await_seconds "$PGBENCH_SECONDS"
+	record tps "$(tail -n "$PGBENCH_SECONDS" ../server/progress | awk '{ tps += $4 } END { print tps / NR }')"
 	[ "$1" = untraced ] ||
 		record tracer_percent "$(awk "BEGIN { print ($(tracer_ns) - $tracer_before) / (${EPOCHREALTIME/./} - $start) / 10 }")"
-	wait "$client" || fail_trial "pgbench failed"
-	record tps "$(awk 'NR > 1 { tps += $4; lines++ } END { print tps / lines }' progress)"
 	stop_tracer
 	[ "$1" = untraced ] || grep -qi 'SELECT abalance' out || fail_trial "it saw no statement"
 }
 
+# with_server CLIENTS ROUNDS CONTENDER...
 with_server() {
 	# shellcheck disable=SC2034 # for start_postgres
-	local CLIENTS=$1 POSTGRES_OPTIONS=(-c max_connections=$((SESSIONS + 10)))
+	local POSTGRES_OPTIONS=(-c max_connections=$((SESSIONS + 10)))
 	once start_postgres server
+	: >progress
+	"$POSTGRES_BIN/pgbench" -h "$PWD" -p 5432 -U postgres -nS -c "$1" -j 2 -T 86400 -P 1 postgres >/dev/null 2>progress &
+	WORKLOADS[server]=$!
 	interleave "$2" sessions_trial "${@:3}"
+	kill "${WORKLOADS[server]}"
 	kill -QUIT "${POSTMASTERS[server]}"
-	wait "${POSTMASTERS[server]}" || true
-	unset 'POSTMASTERS[server]'
+	wait "${WORKLOADS[server]}" "${POSTMASTERS[server]}" || true
+	unset 'WORKLOADS[server]' 'POSTMASTERS[server]'
 }
 
 row_history() {
 	heading "--app postgresql --record, under pgbench -S with $SESSIONS clients"
-	with_server "$SESSIONS" 11 untraced record
+	with_server "$SESSIONS" 21 untraced record
 	figure tps untraced
 	ratio tps untraced record 1.01
 	figure tracer_percent record 2
@@ -77,7 +92,7 @@ row_history() {
 
 row_waits() {
 	heading "the exact --wall with the statement watched, under pgbench -S with 4 clients"
-	with_server 4 7 untraced exact
+	with_server 4 15 untraced exact
 	figure tps untraced
 	ratio tps untraced exact 1.11
 }

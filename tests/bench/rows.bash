@@ -7,7 +7,7 @@ SYSTEM_CALLS=1000000
 COMPUTATIONS=50000
 TRANSACTIONS=2000
 FEWER_EVENTS=100000
-POSTGRES_BIN=/usr/lib/postgresql/15/bin
+for POSTGRES_BIN in /usr/lib/postgresql/*/bin; do :; done # the newest
 POSTGRES_OPTIONS=()
 
 # perf does not find a function by name if it is written in assembly, in a file with DWARF.
@@ -78,6 +78,7 @@ stream_trial() {
 	start_workload marker "$STREAMED_HITS"
 	case $1 in
 	floor) start_tracer floor workload hit ;;
+	by-hand) start_tracer floor --stream "$BUILD/bench/stream.bpf.o" workload hit ;;
 	probekit-text) start_tracer sdttrace -p "$TARGET" "${marker[@]}" ;;
 	probekit-no-string) start_tracer sdttrace -p "$TARGET" usdt:bench:hit --print arg0 -o events ;;
 	probekit-json) start_tracer sdttrace -p "$TARGET" "${marker[@]}" --format json ;;
@@ -91,7 +92,7 @@ stream_trial() {
 		;;
 	esac
 	finish_workload
-	[ "$1" != floor ] || return 0
+	[[ $1 != @(floor|by-hand) ]] || return 0
 	local written
 	written=$(streamed_count "$1")
 	((written > 0)) || fail_trial "it wrote no event"
@@ -104,10 +105,12 @@ stream_trial() {
 row_stream() {
 	local contender
 	heading "stream $STREAMED_HITS hits, each with an integer and a 55-byte string, to a file"
-	interleave 9 stream_trial floor probekit-{text,json,no-string} bpftrace perf
+	interleave 15 stream_trial floor by-hand probekit-{text,json,no-string} bpftrace perf
 	remove_perf_probes
+	ratio ns by-hand floor
 	for contender in probekit-text probekit-json; do
-		ratio ns "$contender" floor 1.3
+		ratio ns "$contender" by-hand 1.05
+		ratio ns "$contender" floor
 		worst lost_events "$contender" 0
 		figure cpu_ms "$contender"
 	done
@@ -116,6 +119,31 @@ row_stream() {
 		figure lost_events "$contender"
 		figure cpu_ms "$contender"
 	done
+}
+
+start_at_nop() {
+	start_workload wide "$COUNTED_HITS"
+	case $1 in
+	floor) start_tracer floor workload wide ;;
+	floor-wide) start_tracer floor --wide workload wide ;;
+	probekit) start_tracer sdttrace -p "$TARGET" -c usdt:bench:wide ;;
+	esac
+}
+
+finish_at_nop() {
+	stop_tracer
+	record mappings_left "$(grep -c uprobes-trampoline "/proc/${WORKLOADS[$1]}/maps" || true)"
+	end_workload
+	[ "$1" != probekit ] || expect_count $((ROUNDS_RUN * COUNTED_HITS))
+}
+
+row_wide_nop() {
+	heading "a marker that has a ten-byte nop after its own, which new kernels patch into a call"
+	side_by_side 21 start_at_nop run_workload finish_at_nop floor floor-wide probekit
+	ratio ns floor-wide floor
+	ratio ns probekit floor
+	figure mappings_left floor-wide
+	figure mappings_left probekit
 }
 
 # A contender is TRACER-INSTRUCTION.

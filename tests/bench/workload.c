@@ -37,6 +37,13 @@ static void marker(long number)
 	hit(number, text);
 }
 
+/* A marker as libbpf's usdt.h writes it. */
+static void wide(long number __attribute__((unused)))
+{
+	STAP_PROBE(bench, wide);
+	__asm__ volatile(".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0");
+}
+
 /* A key at the end of three pointers, as the command of a Redis client is. */
 struct object {
 	long type;
@@ -168,6 +175,7 @@ static const struct work {
 	{ "close", close_nothing }, { "compute", compute },
 	{ "churn", churn },	    { "chain", chain },
 	{ "deep", deep },	    { "pass", pass_byte },
+	{ "wide", wide },
 };
 
 static double now_ns(void)

@@ -21,6 +21,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_names_of "$POSTGRES_BIN/postgres"
 }
 
+# bats test_tags=x86
 @test "shares by wait event are those from polling pg_stat_activity, with prepared statements" {
 	start_postgres
 	"$POSTGRES_BIN/pgbench" -iq 2>/dev/null
@@ -40,6 +41,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_text out '"UPDATE pgbench_accounts SET abalance = abalance + ? WHERE aid = ?;"'
 }
 
+# bats test_tags=x86
 @test "a lock is found afterwards from the recording alone, in a table and in the page" {
 	start_postgres
 	start_tracer stateprof -p "$POSTMASTER" --app postgresql --record pg.db
@@ -57,6 +59,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 		'back: false 0')"
 }
 
+# bats test_tags=x86
 @test "the page of a live trace words a sum, and shows what was lost" {
 	start_target "$SHIFTS" stall
 	start_tracer sdttrace -p "$TARGET" uprobe:stall --by stack --sum 4096 --format html \
@@ -70,7 +73,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 @test "a version that is not known gets the class and the number" {
 	share_with_nobody "$POSTGRES_BIN/postgres"
 	mkdir other
-	sed 's/(PostgreSQL) 15\./(PostgreSQL) 99./' postgres >other/postgres
+	sed 's/(PostgreSQL) 1[5-8]\./(PostgreSQL) 99./' postgres >other/postgres
 	chmod a+rx other other/postgres
 	POSTGRES_BIN=$T/other start_postgres
 	block_a_row
@@ -117,6 +120,7 @@ SHIFTS=$BUILD/fixtures/wall/shifts
 	expect_refusal 'does not suit' 'neither the mysql markers'
 }
 
+# bats test_tags=x86
 @test "--app mysql on a stock MariaDB names a statement that waits for a row, as the server does" {
 	local client=(mariadb --no-defaults --socket "$T/socket" -N) holder
 	share_with_nobody /usr/sbin/mariadbd

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # .ci/check-bpf-stack, which `make lint-bpf` runs, on small programs at and just past the verifier's limits.
+# bats file_tags=x86
 
 load helpers
 

@@ -72,7 +72,7 @@ line_of() {
 	expect_refused STACK '256 bytes of stack'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "the header's example compiles with no other header, and runs" {
 	{
 		echo '#include <probekit/classifier.h>'

@@ -65,6 +65,7 @@ start_on_overlay() {
 		cd merged && touch "$1" && shift && exec "$@"' "$FAULTS" "$@"
 }
 
+# bats test_tags=x86
 @test "a program and its library on overlayfs, the one from below and the other copied up" {
 	start_on_overlay libstorm.so ./storm-lld burst 5
 	start_tracer sdttrace -p "$TARGET" --format json -c 'usdt:storm:*'

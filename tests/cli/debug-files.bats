@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Where debug information is found, and what is said where it cannot be used.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 load places
@@ -93,8 +93,9 @@ expect_locals() {
 	gcc -O2 -g -gdwarf-4 -gsplit-dwarf -c "$SOURCES/lines.c"
 	gcc lines.o -o program
 	expect_locals
-	dwp -e program
+	llvm-dwp -e program -o program.dwp
 	rm lines.dwo
+	! pkg-config 'libdw >= 0.191' || { expect_locals; return; }
 	exits 2 sdttrace uprobe:loop --print count -- ./program
 	expect_refusal 'lines.dwo is missing' 'cannot read a .dwp'
 	exits 2 sdttrace uprobe:@lines.c:35 -- ./program
@@ -105,6 +106,7 @@ expect_locals() {
 
 @test "zstd is named as the cause, and the way round it works" {
 	objcopy --compress-debug-sections=zstd "$PLACES/lines-gcc-O2" program
+	! pkg-config 'libelf >= 0.189' || { expect_locals; return; }
 	trace_command sdttrace uprobe:loop -- ./program
 	expect_text err 'cannot read zstd' 'objcopy --decompress-debug-sections' --debug-dir
 	mkdir unpacked

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The README's examples, the recipes, the help, the manual pages and the completion say what the commands do.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 
@@ -33,6 +33,7 @@ run_recipes() {
 	mapfile -t recipes < <(sed -n "/^## $1/,/^## /{ s/ *# .*//; s/ -d 30s//; /^[a-z]* -p PID/p }" "$TOP/docs/recipes.md")
 	((${#recipes[@]} >= 4))
 	for recipe in "${recipes[@]}"; do
+		[[ $recipe != *python:function__* ]] || has python_calls || continue
 		echo "$recipe"
 		eval "exits 0 ${recipe/PID/$2} -d 1ms"
 		expect_text err 'Tracing ' ' lost, '
@@ -47,7 +48,7 @@ run_recipes() {
 }
 
 @test "the recipes for Python and the JVM run" {
-	start_target "$FX/python3.11" -c 'print("READY", flush=True); input()'
+	start_target "$FX/python3" -c 'print("READY", flush=True); input()'
 	run_recipes Python "$TARGET"
 	TARGET_OUTPUT=other start_target "$FX/jdk/bin/java" -XX:-UsePerfData -cp "$FX" Collect wait
 	run_recipes 'The JVM' "$TARGET"

@@ -26,7 +26,7 @@ FROM_RETURN=(--end usdt:results:done --match 'retval,999' --unfinished only)
 	done
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "those on the stack are as they were passed, though the function writes over them" {
 	for program in "$RESULTS" "$RESULTS-32"; do
 		trace_command sdttrace uretprobe:many "${FROM_RETURN[@]}" --print a,h,i,range.last,retval -- "$program"
@@ -82,7 +82,7 @@ FROM_RETURN=(--end usdt:results:done --match 'retval,999' --unfinished only)
 	expect_truth values
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "more words than can be saved are refused" {
 	exits 2 sdttrace uretprobe:sum_row "${FROM_RETURN[@]}" --print "$(echo row.cell{0..16} | tr ' ' ,)" -- "$RESULTS"
 	expect_refusal 'at most 16 words'

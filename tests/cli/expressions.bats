@@ -34,8 +34,8 @@ refuses() {
 	for group in 1 2 3 4 5 6 7; do
 		agrees_with_c "$LANGUAGES/expressions" $group
 	done
-	for group in 0 1 2 3; do
-		agrees_with_c "$LANGUAGES/expressions-32" $group
+	for group in ${X86:+0 1 2 3}; do
+		agrees_with_c "$LANGUAGES/expressions-32" "$group"
 	done
 }
 
@@ -98,6 +98,7 @@ refuses() {
 @test "a file of types that cannot serve is refused" {
 	exits 2 sdttrace uprobe:handle --types "$REQUESTS" -- "$REQUESTS"
 	expect_refusal 'neither DWARF nor BTF'
+	[ -n "$X86" ] || return 0
 	exits 2 sdttrace uprobe:handle --types "$REQUESTS-types-32.o" --print '((request_t *)arg0)->id' -- "$REQUESTS"
 	expect_refusal 'laid out for 32 bits'
 }

@@ -59,6 +59,7 @@ symbol_offset() {
 	expect_match report $'  hit [^\n]*inlined\\.c:[0-9]+\n.*  query [^\n]*inlined\\.c:[0-9]+'
 }
 
+# bats test_tags=x86
 @test "Node with no map of its code gets a hint, and none with the flags that the hint gives" {
 	local script='function spin() { let sum = 0; for (let i = 0; i < 3e8; i++) sum += i; return sum }
 		console.log(process.pid); spin()'
@@ -71,6 +72,7 @@ symbol_offset() {
 	expect_match profile '[*~]spin '
 }
 
+# bats test_tags=x86
 @test "Java with no map of its code gets a hint, in a profile and with events" {
 	local java=("$FX/jdk/bin/java" -XX:-UsePerfData -cp "$BUILD/fixtures/state" Spin)
 	exits 0 stateprof -F 499 --format folded -o profile -- "${java[@]}"

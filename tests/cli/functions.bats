@@ -10,6 +10,7 @@ load helpers
 	expect_match out '"item": ?"bolts"'
 }
 
+# bats test_tags=x86
 @test "a 32-bit program's arguments are on its stack" {
 	trace_command sdttrace 'uprobe:order_*' -- "$FX/functions-32"
 	expect_truth 'probe values' order_
@@ -29,7 +30,7 @@ load helpers
 # bats test_tags=host
 @test "a function by address, by offset, and in a command named without its path" {
 	address=$(nm "$FX/functions" | awk '$3 == "order_add" { print $1 }')
-	PATH=$PATH:$FX trace_command sdttrace -c "address=uprobe:$FX/functions:0x$address" offset=uprobe:two_steps+5 \
+	PATH=$PATH:$FX trace_command sdttrace -c "address=uprobe:$FX/functions:0x$address" offset=uprobe:two_steps+$((X86 ? 5 : 4)) \
 		command=uprobe:functions:order_total -- "$FX/functions"
 	expect_counts 'address 2' 'offset 1' 'command 1'
 }
@@ -68,7 +69,7 @@ load helpers
 	exits 1 sdttrace -c --at-entry uprobe:starts_locked -- "$FAULTS/awkward"
 	expect_refusal 'cannot probe' starts_locked
 	expect_no_text out READY
-	for program in awkward awkward-32; do
+	for program in awkward ${X86:+awkward-32}; do
 		trace_command sdttrace -c --at-entry 'uprobe:starts_*' -- "$FAULTS/$program"
 		records row probe count >counts
 		expect_text counts 'starts_plainly 1'
@@ -80,7 +81,7 @@ load helpers
 
 # bats test_tags=host
 @test "return probes on every function spare those that need their return address, and a thread's clean-up" {
-	for program in returns returns-pie32; do
+	for program in returns ${X86:+returns-pie32}; do
 		trace_command sdttrace -c 'uretprobe:*' -- "$FAULTS/$program"
 		expect_text target 'ARGC 1 CALLER 1 1'
 		records row probe count >counts

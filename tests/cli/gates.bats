@@ -19,7 +19,7 @@ WITHIN=("$RECURSING 70" "$UNWINDING 69" "$BEFORE_JUMP 1" "$CALLED_AGAIN 1")
 }
 
 @test "system calls gate markers, for every process" {
-	trace_command sdttrace usdt:gate:hit --by arg0 --start fentry:sys_getpgrp --stop fentry:sys_getsid --gate global \
+	trace_command sdttrace usdt:gate:hit --by arg0 --start fentry:sys_getpgid --stop fentry:sys_getsid --gate global \
 		-- "$GATES"
 	expect_records row 'key count' "$OPEN 1" "$OTHER_THREAD 1" "$OTHER_PROCESS 1" "$OPEN_AGAIN 1"
 }

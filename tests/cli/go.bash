@@ -7,7 +7,7 @@ expect_go_arguments() {
 		trace_command sdttrace add=uretprobe:main.add --print arg0,arg1,arg2,retval -- "$LEDGER/$kind"
 		expect_truth 'probe values' add
 	done
-	for kind in stripped i386; do
+	for kind in stripped ${X86:+i386}; do
 		trace_command sdttrace many=uprobe:main.many --print arg0,arg8,arg9,arg10 -- "$LEDGER/$kind"
 		expect_truth 'probe values' many
 	done
@@ -15,7 +15,7 @@ expect_go_arguments() {
 
 expect_go_assembly() {
 	local kind
-	for kind in stripped cgo-pie i386; do
+	for kind in stripped cgo-pie ${X86:+i386}; do
 		trace_command sdttrace pair=uprobe:ledger/sums.pair --print arg0,arg1 -- "$LEDGER/$kind"
 		expect_truth 'probe values' pair
 	done
@@ -30,10 +30,11 @@ expect_go_assembly() {
 expect_go_unreadable() {
 	trace_command sdttrace uretprobe:ledger/sums.pair --print retval -- "$LEDGER/stripped"
 	expect_records event values null null
-	trace_command sdttrace uretprobe:main.add --print retval -- "$LEDGER/i386"
-	expect_text err 'returned on the stack'
 	trace_command sdttrace -c uprobe:runtime.memmove --by arg0 -- "$LEDGER/stripped"
 	expect_text err 'registers or the stack'
+	[ -n "$X86" ] || return 0
+	trace_command sdttrace uretprobe:main.add --print retval -- "$LEDGER/i386"
+	expect_text err 'returned on the stack'
 }
 
 expect_cgo_arguments() {

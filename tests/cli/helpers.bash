@@ -7,6 +7,8 @@
 # $T is the test's own folder. The tracer writes to $T/out and $T/err, and the target to $T/target.
 # `# bats test_tags=host` (or file_tags) keeps a test out of the guests: use it for what does not depend on the kernel.
 # `# bats test_tags=guest` keeps it off the host: use it for whatever traces the whole machine or a system library.
+# `x86` keeps it off arm64: it needs x86 code, a real CPU's speed, or a program that tests/vm/fetch-arm64 leaves out.
+# `arm64` keeps it off x86.
 # Starting a process is slow under emulation, so the helpers keep to the shell's builtins where they can.
 #
 # shellcheck disable=SC2034 # the variables are for the tests
@@ -16,10 +18,18 @@ BUILD=${BUILD:-$TOP/build}
 FX=$BUILD/fixtures/cli
 FAULTS=$BUILD/fixtures/faults
 PATH=$BUILD/bin:$PATH:/usr/sbin
-POSTGRES_BIN=/usr/lib/postgresql/15/bin
+for POSTGRES_BIN in /usr/lib/postgresql/*/bin; do :; done # the newest
 AS_NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 # tests/run-here turns address randomisation off in guests; this prefix turns it on again.
-RANDOMISED=(${PROBEKIT_GUEST:+setarch x86_64})
+RANDOMISED=(${PROBEKIT_GUEST:+setarch $HOSTTYPE})
+# Set on x86-64 alone, as in: for program in app ${X86:+app-32}
+[ "$HOSTTYPE" = x86_64 ] && X86=1 || X86=
+# The kernel's own frames in a system call: its wrapper's prefix, a function on the way there, and the outermost.
+if [ -n "$X86" ]; then
+	WRAPPER=__x64_ DISPATCHER=do_syscall_64 KERNEL_ENTRY=entry_SYSCALL_64
+else
+	WRAPPER=__arm64_ DISPATCHER=do_el0_svc KERNEL_ENTRY=el0t_64_sync
+fi
 BATS_TEST_NAME_PREFIX=${BATS_TEST_FILENAME##*/}
 BATS_TEST_NAME_PREFIX="${BATS_TEST_NAME_PREFIX%.bats}: "
 
@@ -44,9 +54,10 @@ common_setup() {
 	cd "$T" || return
 }
 
-# Replaces the function of bats that starts `date` twice a test.
+# Replaces the function of bats 1.8 that starts `date` twice a test. Later versions give it a variable to set.
 get_mills_since_epoch() {
-	echo $((${EPOCHREALTIME/[.,]/} / 1000))
+	# shellcheck disable=SC2059 # it is an option
+	printf ${1:+-v "$1"} %d $((${EPOCHREALTIME/[.,]/} / 1000))
 }
 
 note_failure() {
@@ -97,10 +108,12 @@ kernel_at_least() {
 # Probes in kernel functions are left to the guests.
 has() {
 	case $1 in
-	guest | fentry | kprobes) in_guest ;;
+	guest | kprobes) in_guest ;;
+	fentry) in_guest && { [ -n "$X86" ] || kernel_at_least 6 4; } ;;
 	host) ! in_guest ;;
-	kprobe_multi) in_guest && kernel_at_least 6 12 ;;
+	kprobe_multi) in_guest && kernel_at_least 6 12 && [ -n "$X86" ] ;;
 	uprobe_multi) kernel_at_least 6 6 ;;
+	python_calls) [[ $(realpath /usr/bin/python3) == *3.11 ]] ;; # later versions have no markers for them
 	*) fail "no such feature: $1" || exit ;;
 	esac
 }

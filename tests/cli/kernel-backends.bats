@@ -19,7 +19,7 @@ backends() {
 	start_target "$WORK" files 25
 	mkdir "$ftrace"
 	defer rmdir "$ftrace"
-	echo __x64_sys_lseek __x64_sys_close vfs_read vfs_write >"$ftrace/set_ftrace_filter"
+	echo "$WRAPPER"sys_{lseek,close} vfs_read vfs_write >"$ftrace/set_ftrace_filter"
 	echo "$TARGET" >"$ftrace/set_ftrace_pid"
 	for backend in $(backends syscall); do
 		mkdir "$backend"
@@ -34,8 +34,8 @@ backends() {
 	for TRACER in "${tracers[@]}"; do
 		await "$TRACER"
 	done
-	for function in __x64_sys_lseek __x64_sys_close vfs_read vfs_write; do
-		truth+=("${function#__x64_} $(grep -c ": $function <-" "$ftrace/trace")")
+	for function in "$WRAPPER"sys_{lseek,close} vfs_read vfs_write; do
+		truth+=("${function#"$WRAPPER"} $(grep -c ": $function <-" "$ftrace/trace")")
 	done
 	expect_equal "${truth[*]}" 'sys_lseek 100 sys_close 25 vfs_read 25 vfs_write 25'
 	for backend in $(backends); do
@@ -49,9 +49,8 @@ backends() {
 	for backend in $(backends syscall); do
 		exits 0 functrace --backend "$backend" --ip sys_pwrite64 --span -g --unwind fp -- "$WORK" files 1
 		expect_match out 'sys_pwrite64: fd=[0-9]+ buf=0x[0-9a-f]+ count=3 pos=0 retval=-9 \(EBADF\) duration=[^ ]+
-(	__x64_sys_pwrite64\+[^ ]+ \(\[kernel\]\)
-)?(	x64_sys_call\+[^ ]+ \(\[kernel\]\)
-)?	do_syscall_64\+'
+(	('"$WRAPPER"'sys_pwrite64|x64_sys_call|invoke_syscall|el0_svc_common[^+]*)\+[^ ]+ \(\[kernel\]\)
+){0,3}	'"$DISPATCHER"'\+'
 	done
 }
 
@@ -101,7 +100,7 @@ backends() {
 
 # expect_whole_stacks PROBE [OPTION]
 expect_whole_stacks() {
-	local backend callers='vfs_read __x64_sys_pread64 (x64_sys_call )?do_syscall_64 entry_SYSCALL_64'
+	local backend callers="vfs_read ${WRAPPER}sys_pread64 (x64_sys_call |invoke_syscall el0_svc_common[^ ]* )?$DISPATCHER (el0[^ ]* )*$KERNEL_ENTRY"
 	for backend in $(backends); do
 		trace_command functrace --backend "$backend" "$@" --within sys_pread64 -g -- "$WORK" files 1
 		records event values.stack >stack
@@ -137,12 +136,12 @@ expect_whole_stacks() {
 	trace_command functrace -v fexit:rw_verify_area fexit:vfs_read "${others[@]/#/fexit:}" --within sys_pread64 -g \
 		-- "$WORK" files 1
 	records event values.stack >stacks
-	expect_match stacks $'^rw_verify_area vfs_read __x64_sys_pread64 [^\n]*\nvfs_read __x64_sys_pread64 '
+	expect_match stacks "^rw_verify_area vfs_read ${WRAPPER}sys_pread64 "$'[^\n]*\n'"vfs_read ${WRAPPER}sys_pread64 "
 	expect_text err 'kprobe_multi: a return'
 }
 
 # sys_lseek ends by jumping to ksys_lseek, so to kprobes the two are in one frame.
-# bats test_tags=guest
+# bats test_tags=guest,x86
 @test "a call graph is kept if its root passes the filter" {
 	local backend call='\(fd=[0-9]+, offset=3, whence=2\) = -9 \(EBADF\)'
 	for backend in $(backends); do

@@ -58,13 +58,13 @@ open_function() {
 
 # bats test_tags=guest
 @test "clones, namesakes and functions with stack arguments are traced, and the unsafe are skipped" {
-	local functions=type_show,finish_task_switch,_raw_spin_lock,migrate_disable list next
+	local functions=type_show,finish_task_switch,${X86:+_raw_spin_lock,}migrate_disable list next
 	trace_command functrace --ip "$functions" --by uid \
 		-- cat /sys/class/net/lo/type /sys/bus/event_source/devices/kprobe/type
 	records row probe count >counts
 	expect_text counts 'type_show 2'
 	expect_match counts 'finish_task_switch [0-9]+'
-	expect_text err 'skipped: cannot trace migrate_disable: unsafe' 'skipped: cannot trace _raw_spin_lock (unsafe'
+	expect_text err 'skipped: cannot trace migrate_disable: unsafe' ${X86:+'skipped: cannot trace _raw_spin_lock (unsafe'}
 	# Its list of unmapped areas, the last of its arguments, is empty at its entry, and so points to itself.
 	trace_command functrace --ip do_mmap --print 'uf,uf->next' -f 'uf != 0' -n 1 -- cat /dev/null
 	read -r list next <<<"$(records event values)"

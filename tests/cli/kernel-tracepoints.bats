@@ -11,8 +11,8 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 # sched_process_exit is left out, as some kernels stop perf's counters before it fires.
 @test "counts equal perf stat's" {
 	local events=(raw_syscalls:sys_{enter,exit} syscalls:sys_{enter_close,exit_kill,exit_clone,exit_rt_sigreturn}
-		signal:signal_{generate,deliver} sched:sched_process_{fork,exec} exceptions:page_fault_user)
-	trace_command functrace "${events[@]/#/t:}" --by comm,sig,error_code \
+		signal:signal_{generate,deliver} sched:sched_process_{fork,exec} ${X86:+exceptions:page_fault_user})
+	trace_command functrace "${events[@]/#/t:}" --by comm,sig${X86:+,error_code} \
 		-- unshare --mount perf stat -x ' ' -o perf "${events[@]/#/--event=}" "$TASKS" calls 100
 	expect_text perf '100  syscalls:sys_enter_close'
 	expect_same_lines \

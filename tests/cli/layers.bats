@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each rule of .ci/check-layers, broken in a small tree that otherwise passes.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 

@@ -9,8 +9,9 @@ sites_by_readelf() {
 		END { for (marker in sites) print marker, sites[marker] }'
 }
 
+# bats test_tags=x86
 @test "markers and their sites agree with readelf" {
-	for file in "$FX"/{mysql,operands-32,sites-3000,python3.11,jdk/lib/server/libjvm.so} "$POSTGRES_BIN/postgres"; do
+	for file in "$FX"/{mysql,operands-32,sites-3000,python3,jdk/lib/server/libjvm.so} "$POSTGRES_BIN/postgres"; do
 		echo "with $file"
 		exits 0 sdttrace -l -x "$file" --format json
 		expect_records probe 'probe sites' "$(sites_by_readelf "$file")"

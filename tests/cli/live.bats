@@ -48,7 +48,7 @@ expect_ending() {
 	in_tmux send-keys s s
 	wait_until shows 'rows by CPU time.*state'$'\n''[^'$'\n'']*WORK'
 	in_tmux send-keys Left Left Down Enter
-	wait_until shows 'NAP'$'\n''.*% off CPU  clock_nanosleep'
+	wait_until shows 'NAP'$'\n''.*% off CPU  (clock_nanosleep|[_a-z]*syscall_cancel)'
 	in_tmux send-keys p
 	wait_until shows PAUSED
 	mv screen paused

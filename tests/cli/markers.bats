@@ -47,7 +47,7 @@ semaphore_is() {
 
 @test "running programs from every linker, PIE or not, static and 32-bit" {
 	local targets=() inputs=() variant i
-	for variant in nopie static 32 lld mold; do
+	for variant in nopie static ${X86:+32 lld mold}; do
 		TARGET_OUTPUT=$variant.out start_target "$FX/app-$variant"
 		targets+=("$TARGET") inputs+=("$TARGET_INPUT")
 	done
@@ -62,7 +62,7 @@ semaphore_is() {
 }
 
 @test "semaphores in launched programs, with lld, mold, 32 bits and no loader" {
-	for variant in lld mold 32 static; do
+	for variant in lld mold ${X86:+32} static; do
 		echo "with app-$variant"
 		trace_command sdttrace usdt:app:plain usdt:app:when__enabled -- "$FX/app-$variant"
 		expect_truth 'probe values'

@@ -5,22 +5,26 @@ load helpers
 
 @test "every kind of operand in a PIE" {
 	start_target "$FX/operands"
-	trace_target sdttrace 'usdt:value:*' 'usdt:symbol:*' 'usdt:unreadable:*'
+	trace_target sdttrace 'usdt:value:*' ${X86:+'usdt:symbol:*'} 'usdt:unreadable:*'
 	expect_truth 'probe values'
+	[ -n "$X86" ] || return 0
 	expect_equal "$(grep -c '^sdttrace: warning: .*xmm0' err)" 1
 	expect_match err 'sdttrace: warning: [^'$'\n'']*twin'
 }
 
+# bats test_tags=x86
 @test "symbols and prelinked notes in a program that is not PIE" {
 	trace_command sdttrace 'usdt:symbol:*' usdt:value:prelinked -- "$FX/operands-nopie"
 	expect_truth 'probe values' '@(symbol:|value:prelinked)'
 }
 
+# bats test_tags=x86
 @test "every kind of operand in a 32-bit program" {
 	trace_command sdttrace 'usdt:value:*' 'usdt:symbol:*' 'usdt:unreadable:*' -- "$FX/operands-32"
 	expect_truth 'probe values'
 }
 
+# bats test_tags=x86
 @test "a stripped symbol is null with a warning, and the rest still works" {
 	trace_command sdttrace usdt:symbol:global usdt:value:constants -- "$FX/operands-stripped"
 	expect_records event 'probe values' 'value:constants -9 32 255' 'symbol:global null null null'

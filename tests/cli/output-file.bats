@@ -17,6 +17,7 @@ leaves_files_alone() {
 }
 
 # Each limit on descriptors fails at a later step of the start.
+# bats test_tags=x86
 @test "a start that fails at any step leaves the file as it was" {
 	local limit
 	start_target "$FX/app"

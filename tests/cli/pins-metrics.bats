@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # From a pinned trace to a PromQL query.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 # shellcheck source=pins.bash

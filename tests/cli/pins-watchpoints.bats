@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Watchpoints in a pin that has no tracer.
+# bats file_tags=x86
 
 load helpers
 load pins

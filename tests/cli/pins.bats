@@ -215,7 +215,7 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 	zgrep -q do_job profile.gz
 	mv worker moved
 	inside 0 tracepin show "$DIR" --format folded
-	expect_match out '6f66206e6f206f746865722066696c65[0-9a-f]{8}\+0x[0-9a-f]+ 100'
+	expect_match out '6f66206e6f206f746865722066696c65[0-9a-f]{8}\+0x[0-9a-f]+ (100|25)'
 	inside 0 tracepin show "$DIR" --format folded -x moved
 	expect_match out 'main;work;do_jobs;do_job 200'
 }

@@ -46,7 +46,7 @@ expect_true_shares() {
 	expect_between "$all" $((all_true * 3 / 4)) $((all_true * 3 / 2)) "the CPU time by $1"
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "1:2:5 is measured within 2 points from each source" {
 	sources=(--watch=global_stage --watch=library_thread_stage '--mark=str(arg1)@usdt:stages:enter'
 		--mark=retval@uretprobe:classify --phases=stages --no-follow) # the last is no source, which leaves the annotation
@@ -75,7 +75,7 @@ expect_true_shares() {
 	expect_equal "$(grep -E 'compare_slowly|jitted' out | grep -vE "^$start")" ''
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "a JVM's frames get their names from the map that it writes as it exits" {
 	exits 0 stateprof -F 499 --format folded -o profile -- "$FX/jdk/bin/java" -XX:-UsePerfData \
 		-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -cp "$SX" Spin
@@ -107,9 +107,9 @@ expect_true_shares() {
 		expect_equal "$(($(records row off_cpu_ns | paste -sd +)))" "$(records total off_cpu_ns)"
 	done
 	exits 0 stateprof -p "$TARGET" --wall -d 100ms
-	expect_match out "time off the CPU:.*PLAN +100.0%  pause \(libc"
+	expect_match out "time off the CPU:.*PLAN +100.0%  (pause|[_a-z]*syscall_cancel[_a-z]*) \(libc"
 	exits 0 stateprof -p "$TARGET" --wall -d 100ms --format folded --unwind fp
-	expect_match out 'PLAN;\[off-cpu\];.*pause [0-9]'
+	expect_match out 'PLAN;\[off-cpu\];.*(pause|syscall_cancel[_a-z]*) [0-9]'
 }
 
 # bats test_tags=host
@@ -175,14 +175,14 @@ expect_true_shares() {
 	expect_match report $'\n +20[0-9] [^\n]* fault\n.* 20[0-9] [^\n]* run_stages\n'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "the flame page of a real profile draws each state at its width in Chromium" {
 	profile_faults flame
 	"$TOP/tests/unit/page-in-browser" "$TOP/tests/fixtures/state/flame_widths.js" <profile >out
 	expect_equal "$(<out)" $'EXECUTE 625\nPARSE 125\nPLAN 250\nzoomed to PLAN, fault 1000'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "the table has each state's share, bar and top functions" {
 	profile_faults text
 	expect_match profile 'EXECUTE +62\..%  (█){12}[^ ]+ +50. +50..PLAN +2[45]\..%  (█){4}[^ ]+ +20. +20..PARSE +12\..%'
@@ -198,7 +198,17 @@ expect_true_shares() {
 	expect_between "$(records row estimate)" 20 2000 'the number of switches'
 	trace_command stateprof --wall -F 999 -n 50 -- "$SX/stages" spin 3
 	expect_records summary events 50
-	[ ! -e /sys/bus/event_source/devices/cpu ] || return 0
+	[[ ! -e /sys/bus/event_source/devices/cpu && -n $X86 ]] || return 0
 	exits 1 stateprof --event cycles -- true
 	expect_refusal 'no cycles counter'
+}
+
+# bats test_tags=host,x86
+@test "a profile with more rows than the kernel's table holds loses no sample and no stack" {
+	start_target "$SX/counter"
+	trace_target stateprof -F 9973 --watch count --by stack
+	(($(records row key.state | wc -l) > 6000)) || fail 'there were too few rows to fill it'
+	expect_records summary 'lost stacks_lost events' "0 0 $(jq -s '[.[] | select(.type == "row").count] | add' out)"
+	expect_no_text out '"other"'
+	(($(grep -c '"main"' out) * 100 > $(wc -l <out) * 99))
 }

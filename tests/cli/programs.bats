@@ -23,7 +23,8 @@ load helpers
 }
 
 @test "Python's function entries and collections are all seen" {
-	start_target "$FX/python3.11" -I -S -c '
+	needs python_calls
+	start_target "$FX/python3" -I -S -c '
 import gc, os, sys
 def visit(): pass
 gc.disable()
@@ -43,6 +44,7 @@ os._exit(0)'
 
 # bats test_tags=host
 @test "Python's calls nest, though they share one C frame, through exceptions and generators" {
+	needs python_calls
 	script='
 import gc
 gc.disable()
@@ -56,15 +58,15 @@ def outer():
     gc.collect(1)
 for _ in range(5): outer()'
 	trace_command sdttrace usdt:python:function__entry --span --by function -f 'file == "<string>"' \
-		-- "$FX/python3.11" -I -S -c "$script"
+		-- "$FX/python3" -I -S -c "$script"
 	expect_records row 'key count' '<module> 1' 'outer 5' 'inner 5' 'fail 5' 'numbers 10'
 	expect_records summary unfinished 0
 	trace_command sdttrace usdt:python:gc__start -f 'generation == 1' --by state \
-		--phase call=usdt:python:function__entry,usdt:python:function__return -- "$FX/python3.11" -I -S -c "$script"
+		--phase call=usdt:python:function__entry,usdt:python:function__return -- "$FX/python3" -I -S -c "$script"
 	expect_records row 'key count' 'call 5'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "a launched JVM's collections match its log, from the first" {
 	for collector in Serial G1; do
 		trace_command sdttrace -c usdt:hotspot:gc__begin -- \
@@ -73,7 +75,7 @@ for _ in range(5): outer()'
 	done
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "the JVM's strings are read by pointer and length" {
 	trace_command sdttrace usdt:hotspot:class__loaded -- \
 		"$FX/jdk/bin/java" -XX:-UsePerfData -Xlog:class+load -cp "$FX" Collect

@@ -36,7 +36,7 @@ expect_python_calls() {
 expect_python_interleaved() {
 	exits 0 functrace "${GETPGID[@]}" "$@" -- "$PYTHON" -S "$TRUTH_PY" through_c
 	expect_tracebacks folded out
-	expect_match folded ';Py_BytesMain;.*;<module> [^;]*;through_c [^;]*;.*ffi_call;.*qsort.*;through_c.<locals>.compare [^;]*;call [^;]*;.*getpgid;entry_SYSCALL_64'
+	expect_match folded ';Py_BytesMain;.*;<module> [^;]*;through_c [^;]*;.*ffi.*;qsort.*;through_c.<locals>.compare [^;]*;call [^;]*;.*getpgid;'"$KERNEL_ENTRY"
 }
 
 # Where a sample falls is chance, so this checks what must hold of every one: see busy.py.

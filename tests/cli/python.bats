@@ -30,7 +30,7 @@ LATE_PYTHON=$BUILD/fixtures/frames/late-python
 	expect_python_interleaved --unwind dwarf
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "a walk by frame pointers, which the interpreter lacks, is marked as cut but has every Python frame" {
 	exits 0 functrace "${GETPGID[@]}" --unwind fp -- "$PYTHON" -S "$TRUTH_PY" kinds
 	expect_equal "$(grep -vc ';\[truncated\];' folded)" 0
@@ -59,7 +59,7 @@ LATE_PYTHON=$BUILD/fixtures/frames/late-python
 	expect_text out '"tidy (<string>:3)","<module> (<string>:4)"'
 	exits 0 sdttrace "${marker[@]}" --format pprof -o profile -- "$PYTHON" -S -c "$program"
 	GOCACHE=$BUILD/go-cache go tool pprof -symbolize=none -raw profile >report
-	expect_text report ' tidy <string>:3 ' ' <module> <string>:4 '
+	expect_match report ' tidy <string>:3[ :].* <module> <string>:4[ :]'
 }
 
 # bats test_tags=host
@@ -88,7 +88,7 @@ LATE_PYTHON=$BUILD/fixtures/frames/late-python
 	start_target "$LATE_PYTHON" "$PYTHON" -S "$TRUTH_PY" call
 	start_tracer functrace -p "$TARGET" "${GETPGID[@]}"
 	finish
-	expect_text err 'is Python 3.11, but the trace began without Python frames; trace again with --python on'
+	expect_text err 'is Python 3.1' ', but the trace began without Python frames; trace again with --python on'
 	expect_text folded ';_PyEval_EvalFrameDefault;'
 
 	start_target "$LATE_PYTHON" "$PYTHON" -S "$TRUTH_PY" call wait call

@@ -100,7 +100,8 @@ start_prepared_recipes() {
 	expect_equal "$(total_of ".key.relation == $node and .key.found == 1" count)" "$hits"
 	expect_equal "$(total_of ".key.relation == $node and .key.found == 0" count)" "$reads"
 	results_of calls
-	expect_equal "$(total_of '.probe == "sys_pread64"' count)" \
+	# From version 17, one call reads several blocks.
+	[[ $POSTGRES_BIN != */1[56]/bin ]] || expect_equal "$(total_of '.probe == "sys_pread64"' count)" \
 		"$((reads + $(jq '.[0].Planning["Shared Read Blocks"]' plan)))"
 	expect_equal "$(total_of '.probe == "sys_recvfrom"' count)" 0
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The recipes that read values in packaged servers, against each server's own figures. All listen on Unix sockets.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 # shellcheck source=recipes.bash
@@ -41,7 +41,7 @@ start_server() {
 
 @test "Redis's latency by command, as in INFO commandstats" {
 	start_server /usr/bin/redis-server --port 0 --unixsocket "$T/socket" --save ''
-	start_recipe commands "$SERVER" uprobe:call
+	start_recipe commands "$SERVER" "uprobe:call .*arg0.$([[ $(redis-server --version) == *v=7.* ]] && echo 80 || echo 96)"
 	printf '%s\n' 'set k'{1..30}' v' 'get k'{1..20} 'lpush list '{1..7} ping | redis-cli -s socket >/dev/null
 	stop_recipes
 	results_of commands

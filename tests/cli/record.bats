@@ -60,7 +60,7 @@ has_been_quiet() {
 	local work='import time
 for _ in range(30): sum(range(200000)); time.sleep(0.003)'
 	for format in text folded; do
-		exits 0 stateprof --wall -F 999 --by comm --record $format.db --format $format -o live -- "$FX/python3.11" -c "$work"
+		exits 0 stateprof --wall -F 999 --by comm --record $format.db --format $format -o live -- "$FX/python3" -c "$work"
 		expect_same_report $format.db --format $format
 	done
 	exits 0 tracereport text.db --format folded
@@ -198,7 +198,7 @@ has_dropped_two_seconds() {
 	expect_no_text "/proc/$TRACER/maps" sqlite
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "the systemd unit is valid, and with its command a blocked row lock is found afterwards" {
 	local unit=$TOP/examples/systemd/probekit-record.service command
 	sed "s|^ExecStart=|&$BUILD/bin/|" "$unit" >probekit-record.service
@@ -224,4 +224,15 @@ is_waiting_for() {
 
 has_recorded_a_lock() {
 	[[ $(tracereport postgresql.db --format json 2>&1) == *Lock:transactionid* ]]
+}
+
+# bats test_tags=host
+@test "a report says what the recording left out, and warns if its runs differ in that" {
+	local record=(sdttrace usdt:rounds:hit -c --record r.db)
+	exits 0 "${record[@]}" -f 'arg0 > 1' --within uprobe:main -- "$ROUNDS" keys 1 4
+	exits 0 tracereport r.db
+	expect_text err "It was recorded with -f 'arg0 > 1' --within uprobe:main."
+	exits 0 "${record[@]}" -- "$ROUNDS" keys 1 4
+	exits 0 tracereport r.db
+	expect_text err 'did not count the same hits' 'and the last no filter'
 }

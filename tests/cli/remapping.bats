@@ -86,7 +86,8 @@ expect_no_wrong_name() {
 	done < <(calls_by_function)
 	# Linux 6.1 changes its tree of mappings in place, and a hit that meets that stays unknown, or is marked as cut there.
 	((calls[hot_a] <= 1500 && calls[hot_b] <= 4500 && calls[hot_a] + calls[hot_b] > 5700)) || fail "${calls[*]@K}"
-	expect_equal "$(grep -v '"truncated":' out | grep -c hot_)" 2
+	# On arm64 a step through a file that has no table loses the stack pointer, so the stack is cut further on.
+	[ -z "$X86" ] || expect_equal "$(grep -v '"truncated":' out | grep -c hot_)" 2
 }
 
 @test "a file that is rewritten between two loads never lends its new names to the old code" {
@@ -149,7 +150,7 @@ expect_no_wrong_name() {
 @test "in the middle of an exec, the old program's registers are not named by the new one" {
 	trace_command functrace --ip arch_setup_additional_pages -g -- "$RX/program-a" 0 "$RX/program-b" 0
 	records event values.stack >stack
-	expect_match stack '^arch_setup_additional_pages .* entry_SYSCALL_64[a-z_]*$'
+	expect_match stack "^arch_setup_additional_pages .* ${KERNEL_ENTRY}[a-z_]*\$"
 }
 
 # bats test_tags=host

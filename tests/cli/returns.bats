@@ -17,7 +17,8 @@ expect_jobs() {
 	for step in 1 6; do
 		trace_command sdttrace uprobe:work --span --print job,retval -- "$RETURNS/fibers" calls "$step"
 		expect_jobs
-		expect_no_text err warning
+		# On arm64 the kernel steps over every first instruction, and that has a warning.
+		expect_no_text err "warning: $([ -n "$X86" ] || echo work)"
 	done
 }
 
@@ -60,19 +61,20 @@ expect_jobs() {
 	expect_records summary 'events unfinished unmatched' '80 0 0'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "a leaf gets the kernel's cheaper probe where no handler can run" {
 	exits 0 sdttrace -v --dry-run --span uprobe:first_leaf uprobe:first_push -- "$RETURNS/first_steps"
 	expect_text err 'first_push: probing its 1 return'
 	expect_no_text err 'first_leaf: probing'
 }
 
+# Only on x86 is a call followed through the GOT, or an IFUNC's resolver.
 @test "tail calls are followed into a library, and its callees' other calls are not counted" {
 	for program in tails-plt tails-got; do
 		for options in '' --span; do
 			trace_command sdttrace 'uretprobe:tail_*' ${options:+"$options"} --print retval -- "$RETURNS/$program"
 			expect_truth 'probe values'
-			expect_equal "$(grep -o "\w* $RISK" err)" "tail_hooked $RISK"
+			expect_equal "$(grep -o "\w* $RISK" err | grep -Ev "${X86:+no }tail_(ifunc|imported)")" "tail_hooked $RISK"
 			expect_text err 'is slowed too'
 		done
 	done
@@ -80,7 +82,7 @@ expect_jobs() {
 
 # bats test_tags=host
 @test "returns are found in every part of a function, and in children that are new" {
-	for program in parts-lld parts-sections; do
+	for program in parts-lld ${X86:+parts-sections}; do
 		trace_command sdttrace -c uretprobe:part_{cold,switch,loop} uretprobe:in_child -- "$RETURNS/$program"
 		expect_same_lines "$(records row probe count)" "$(sed -n 's/^TRUTH //p' target)"
 		expect_equal "$(grep -o "\w* $RISK" err)" "in_child $RISK"
@@ -126,12 +128,12 @@ expect_jobs() {
 	expect_truth 'probe values'
 	expect_no_text err warning
 	trace_command sdttrace 'uretprobe:tail_*' --returns instructions -c -- "$RETURNS/tails-plt"
-	expect_counts 'tail_near 2' 'tail_imported 2' 'tail_ifunc 2'
+	expect_counts 'tail_near 2' 'tail_imported 2' ${X86:+'tail_ifunc 2'}
 	expect_text err 'cannot trace the return of tail_hooked'
 }
 
 # The shortest of 500 calls is the same however busy the machine is.
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "the kernel's single step is not part of a duration, or is warned of" {
 	for option in --exact --at-entry; do
 		trace_command sdttrace 'uprobe:first_*' --latency "$option" -- "$RETURNS/first_steps"

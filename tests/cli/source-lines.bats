@@ -43,7 +43,7 @@ count_lines() {
 
 # bats test_tags=host
 @test "so does each line with a call in gcc's optimised code" {
-	for build in O2 dwarf4 32; do
+	for build in O2 dwarf4 ${X86:+32}; do
 		count_lines "lines-gcc-$build" "${CALLING_LINES[@]}" case
 	done
 }
@@ -56,7 +56,7 @@ count_lines() {
 	expect_text out '"probe":"unrolled","key":{},"count":1,"partial":["optimised"]'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "in random programs no count is wrong without a mark, and no value is wrong" {
 	local oracle=$SOURCES/random_lines.py
 	for program in "$PLACES"/random-*-*; do
@@ -75,7 +75,7 @@ count_lines() {
 
 # bats test_tags=host
 @test "locals have the values that they had before the line" {
-	for program in lines-gcc-{O0,O2,dwarf4,lto,32} lines-clang-{O0,O2}; do
+	for program in lines-gcc-{O0,O2,dwarf4,lto} ${X86:+lines-gcc-32} lines-clang-{O0,O2}; do
 		trace_line "$program" lines.c body --print i,square,total
 		expect_truth 'probe values' body
 	done
@@ -149,7 +149,7 @@ count_lines() {
 
 # bats test_tags=host
 @test "every line's place in libc's allocator is the start of an instruction" {
-	local libc=/usr/lib/x86_64-linux-gnu/libc.so.6
+	local libc=/usr/lib/$HOSTTYPE-linux-gnu/libc.so.6
 	sdttrace -l -v "uprobe:$libc@malloc/malloc.c:*" | awk '$1 == "site" { print substr($2, 3) ":" }' | sort -u >sites
 	(($(wc -l <sites) > 1000))
 	objdump -d --no-show-raw-insn --start-address="0x$(head -n 1 sites | tr -d :)" \
@@ -157,7 +157,7 @@ count_lines() {
 	expect_equal "$(comm -23 sites instructions)" ''
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "a line table that points inside an instruction is refused" {
 	exits 2 sdttrace -c 'uprobe:@astray.c:100' -- "$PLACES/astray"
 	expect_refusal 'inside an instruction'

@@ -30,12 +30,12 @@ expect_paths() {
 @test "a system call's stack has the kernel's frames, then the program's" {
 	trace_command functrace --ip sys_close -f 'fd == 1000' -g -- "$CALLERS"
 	records event values.stack >stacks
-	expect_equal "$(grep -Ec 'do_syscall_64.* entry_SYSCALL_64.*close leaf middle (left|right) main ' stacks)" 5
+	expect_equal "$(grep -Ec "$DISPATCHER.* $KERNEL_ENTRY.*close leaf middle (left|right) main " stacks)" 5
 }
 
 # bats test_tags=host
 @test "markers, entries, returns and spans all have the same stack" {
-	for program in "$CALLERS" "$CALLERS-fp" "$CALLERS-32"; do
+	for program in "$CALLERS" "$CALLERS-fp" ${X86:+"$CALLERS-32"}; do
 		folds usdt:stack:hit --by stack --sum arg0 --within uprobe:middle -- "$program"
 		expect_paths 30 14
 		folds uprobe:leaf --span -g -- "$program"
@@ -43,7 +43,7 @@ expect_paths() {
 		folds uretprobe:leaf -g --returns instructions -- "$program"
 		expect_paths 3 2
 	done
-	folds uretprobe:leaf -g --within uprobe:middle -- "$CALLERS-32"
+	folds uretprobe:leaf -g --within uprobe:middle -- "$CALLERS${X86:+-32}"
 	expect_paths 3 2
 }
 
@@ -75,7 +75,8 @@ expect_paths() {
 	records event values.stack >stacks
 	expect_match stacks '^compare .*qsort.* main '
 	folds usdt:stack:callback -g --unwind fp -- "$CALLERS-fp" 1
-	expect_match whole '^\[truncated\];.*compare 1$'
+	# arm64's C library keeps frame pointers.
+	expect_match whole "^$([ -n "$X86" ] && echo '\[truncated\]' || echo _start);.*compare 1\$"
 	folds usdt:stack:hit -g --unwind fp -- "$CALLERS-fp" 1
 	expect_no_text whole truncated
 }

@@ -55,7 +55,7 @@ load helpers
 	fi
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "a 32-bit target gets a warning that its system calls are not seen" {
 	trace_command functrace --ip sys_write -c -- "$FX/app-32"
 	expect_text err 'is a 32-bit program'

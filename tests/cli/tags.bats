@@ -65,7 +65,7 @@ load labels
 
 # bats test_tags=host
 @test "what is not known is refused or shown as unknown, never guessed" {
-	sed 's/go1\.19/go1.99/g' "$TENANTS/tenants" >future
+	sed 's/go1\.[12][0-9]/go1.99/g' "$TENANTS/tenants" >future
 	chmod +x future
 	exits 2 stateprof --tag tenant -- ./future labels
 	expect_refusal 'built with go1.99' 'go1.19 to go1.26'

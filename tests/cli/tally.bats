@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The last line of `make test`.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 
@@ -36,9 +36,10 @@ write_chance_tests() {
 		'@test "fails always" { false; }' '@test "passes" { true; }' >chance.bats
 }
 
-# run_chance_tests RETRIES: in an environment that has nothing of the bats that runs this file.
+# run_chance_tests RETRIES: in an environment that has nothing of the bats that runs this file. After a
+# failure, bats 1.11 waits out its time limit.
 run_chance_tests() {
-	env -i PATH=/usr/bin:/bin TEST_RETRIES="$1" "$TOP/tests/run-here" "$T/chance.bats" >host 3>&- 4>&-
+	env -i PATH=/usr/bin:/bin TEST_TIMEOUT=5 TEST_RETRIES="$1" "$TOP/tests/run-here" "$T/chance.bats" >host 3>&- 4>&-
 	echo "finished $?" >>host
 }
 

@@ -4,6 +4,8 @@
 
 load helpers
 
+CLOSE=$((X86 ? 3 : 57)) # the number of that system call
+
 TASKS=$BUILD/fixtures/tracepoints/tasks
 
 @test "perf's and bpftrace's spellings, and globs, name the same tracepoint in both commands" {
@@ -96,11 +98,11 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 
 @test "a system call has its arguments, its number and its result" {
 	trace_command functrace syscalls:sys_enter_close --span --print 'fd:s32,__syscall_nr,ret' -- "$TASKS" calls 2
-	expect_records event values '-7 3 -9' '-7 3 -9'
+	expect_records event values "-7 $CLOSE -9" "-7 $CLOSE -9"
 }
 
 @test "an array, flags and a function's address are shown as what they are" {
-	trace_command functrace raw_syscalls:sys_enter --print 'args[0]:s32,args' -f 'id == 3' -- "$TASKS" calls
+	trace_command functrace raw_syscalls:sys_enter --print 'args[0]:s32,args' -f "id == $CLOSE" -- "$TASKS" calls
 	expect_equal "$(jq -c 'select(.type == "event") | [.values[]] | [.[0], (.[1] | length)]' out)" '[-7,6]'
 	trace_command functrace timer:hrtimer_start --by function,mode -- "$TASKS" naps 2
 	records row key >keys

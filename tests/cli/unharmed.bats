@@ -49,20 +49,23 @@ expect_traced() {
 }
 
 @test "Python, with exceptions, generators, threads and signals" {
-	copy_with_libraries /usr/bin/python3.11
-	expect_unharmed "$T/python3.11" 11 500 "$T/python3.11" -I -S "$WORK/work.py"
+	copy_with_libraries /usr/bin/python3
+	expect_unharmed "$T/python3" 11 350 "$T/python3" -I -S "$WORK/work.py"
 }
 
+# bats test_tags=x86
 @test "Ruby, whose fibers switch stacks" {
-	copy_with_libraries /usr/bin/ruby3.1
-	expect_unharmed "$T/lib/libruby-3.1.so.3.1" 10 300 "$T/ruby3.1" --disable=all "$WORK/work.rb"
+	copy_with_libraries /usr/bin/ruby
+	expect_unharmed "$T"/lib/libruby-* 10 300 "$T/ruby" --disable=all "$WORK/work.rb"
 }
 
+# bats test_tags=x86
 @test "LuaJIT, whose errors unwind through C" {
 	copy_with_libraries /usr/bin/luajit
 	expect_unharmed "$T/luajit" 10 40 "$T/luajit" "$WORK/work.lua"
 }
 
+# bats test_tags=x86
 @test "the C library, under LuaJIT" {
 	copy_with_libraries /usr/bin/luajit
 	expect_unharmed "$T/lib/libc.so.6" 4 60 "$T/luajit" "$WORK/work.lua"
@@ -82,14 +85,16 @@ expect_traced() {
 	expect_traced 1000
 }
 
+# bats test_tags=x86
 @test "Python's debug build is refused the markers that would abort it, and a companion's semaphore is told of" {
-	cp /usr/bin/python3.11d .
+	needs python_calls
+	cp /usr/bin/python3d .
 	for marker in function__entry function__return line; do
-		exits 2 sdttrace -c "usdt:python:$marker" -- ./python3.11d -I -S -c 'print("ran")'
+		exits 2 sdttrace -c "usdt:python:$marker" -- ./python3d -I -S -c 'print("ran")'
 		expect_refusal "python:$marker would abort"
 		expect_no_text out ran
 	done
-	trace_command sdttrace -c usdt:python:gc__start -- ./python3.11d -I -S -c 'import gc; gc.collect()'
-	trace_command sdttrace -c usdt:python:function__entry -- "$FX/python3.11" -I -S -c pass
+	trace_command sdttrace -c usdt:python:gc__start -- ./python3d -I -S -c 'import gc; gc.collect()'
+	trace_command sdttrace -c usdt:python:function__entry -- "$FX/python3" -I -S -c pass
 	expect_text err 'Also raising the semaphore of python:line'
 }

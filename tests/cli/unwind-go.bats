@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Go's stacks, from its own tables.
+# bats file_tags=x86
 
 load helpers
 load stacks

@@ -10,6 +10,7 @@ load stacks
 	expect_match folded '^_start;.*;main;sort;[^ ]*qsort[^ ]*;compare;hit 20000$'
 }
 
+# bats test_tags=x86
 @test "a stack is whole at every instruction of the PLT, lazy binding, the vDSO and a realigned frame" {
 	expect_whole_steps plain
 	expect_text folded _dl_fixup
@@ -23,7 +24,7 @@ load stacks
 # bats test_tags=host
 @test "so have system calls" {
 	fold functrace --ip sys_clock_nanosleep --by stack "${NO_COPIES[@]}" -- "$CORNERS-plain" nap
-	expect_match folded '^_start;.*;main;nap;usleep;.*do_syscall_64.* 1$'
+	expect_match folded "^_start;.*;main;nap;usleep;.*$DISPATCHER.* 1\$"
 }
 
 # bats test_tags=guest
@@ -41,7 +42,7 @@ load stacks
 	expect_from_main 'in_child;hit 1' 'recurse;recurse;hit 1'
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "so it is with i386, lld, a static program, .debug_frame and musl" {
 	for kind in lld static debug-frame musl musl-static; do
 		expect_whole_steps "$kind"
@@ -50,7 +51,7 @@ load stacks
 	BUFFER=8M expect_whole_steps 32
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "musl's routines, which have no rules, lead to the program's, in copies too" {
 	for unwind in table dwarf; do
 		fold stateprof --wall -F 999 --unwind "$unwind" -- "$CORNERS-musl" nap
@@ -60,13 +61,13 @@ load stacks
 
 # bats test_tags=host
 @test "a handler on a signal stack has the interrupted code for its caller" {
-	for kind in plain 32 musl-static; do
+	for kind in plain ${X86:+32 musl-static}; do
 		fold_running "$kind" hit signal
 		expect_match folded '^_start;.*;main;interrupt;[^ ]*raise;.*;on_signal;hit 1$'
 	done
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "assembly with no rules is followed or marked, and never by a frame pointer that it does not keep" {
 	for unwind in table dwarf; do
 		fold sdttrace usdt:corners:hit --by stack --unwind "$unwind" -- "$CORNERS-plain" assembly
@@ -110,5 +111,5 @@ load stacks
 	start_target "$CORNERS-plain" wait nap
 	wait_until grep -q '^State:.S' "/proc/$TARGET/status"
 	fold stateprof -p "$TARGET" --wall -d 50ms "${NO_COPIES[@]}"
-	expect_match folded '^[^ ]*\[off-cpu\];_start;[^ ]*;main;[^ ]*read [0-9]+$'
+	expect_match folded '^[^ ]*\[off-cpu\];_start;[^ ]*;main;[^ ]*read(;[^ ]*syscall_cancel[^ ]*)? [0-9]+$'
 }

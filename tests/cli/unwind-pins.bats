@@ -27,7 +27,7 @@ pin_and_run() {
 	# The pin has only their build IDs, so its reader finds the files in a process.
 	start_target env LD_PRELOAD="$STACKS/first.so $STACKS/framed.so" "$CORNERS-plain" wait nap
 	inside 0 tracepin show "$DIR" --format folded -o folded
-	expect_from_main '[truncated];first_inner;hit 1' 'call_plugin;enter;framed_inner;hit 1'
+	expect_from_main '[truncated];first_inner;hit 1' "$([ -n "$X86" ] || echo '[truncated];')call_plugin;enter;framed_inner;hit 1"
 }
 
 # bats test_tags=host

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Debian's PostgreSQL, which is stripped and has no frame pointers, under pgbench.
-# bats file_tags=host
+# bats file_tags=host,x86
 
 load helpers
 load stacks

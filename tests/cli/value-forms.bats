@@ -69,7 +69,7 @@ expect_shown() {
 
 # bats test_tags=host
 @test "ntop() writes addresses as inet_ntop() does" {
-	for program in "$SHAPES"{,-32}; do
+	for program in "$SHAPES" ${X86:+"$SHAPES-32"}; do
 		trace_command sdttrace uprobe:address --print 'ntop(four),ntop(six)' -- "$program"
 		expect_truth values
 	done
@@ -99,7 +99,7 @@ expect_shown() {
 
 # bats test_tags=host
 @test "a whole struct shows its fields, and as a key ignores its padding" {
-	for program in "$SHAPES"{,-clang,-32}; do
+	for program in "$SHAPES"{,-clang} ${X86:+"$SHAPES-32"}; do
 		shows uprobe:place --print 'it=*order' -n 1 -- "$program"
 		expect_shown "place: it=$ORDER"
 	done
@@ -116,16 +116,16 @@ expect_shown() {
 
 # bats test_tags=host
 @test "a struct that is split over registers" {
-	for program in "$SHAPES"{,-clang}; do
+	for program in "$SHAPES" ${X86:+"$SHAPES-clang"}; do
 		shows uprobe:by_value --print 'point,pair.second,pair.third,mixed' -- "$program"
-		expect_shown 'by_value: point={x=1, y=-2} pair.second=-4 pair.third=5 mixed={real=?, whole=6}'
+		expect_shown "by_value: point={x=1, y=-2} pair.second=-4 pair.third=5 mixed={real=$([ -n "$X86" ] && echo '?' || echo 0.5), whole=6}"
 	done
 }
 
 # bats test_tags=host
 @test "the strings, vectors and virtual bases of C++" {
 	local long='too long to be kept inside the object'
-	for program in "$LANGUAGES"/objects{,-O0,-clang}; do
+	for program in "$LANGUAGES"/objects{,-O0} ${X86:+"$LANGUAGES/objects-clang"}; do
 		shows uprobe:route uretprobe:route -- "$program"
 		expect_shown 'route: path="/cart"' 'route%return: retval="cart"'
 		shows uprobe:strings --print 'reference,copy,str(pointer),wide,str(copy,3)' -- "$program"
@@ -162,7 +162,7 @@ expect_shown() {
 	local long='too long to be kept inside the object'
 	trace_command sdttrace uprobe:route uprobe:strings uprobe:rank --print 'path,reference,copy,str(pointer),*user' -- \
 		"$LANGUAGES/objects-libcxx"
-	expect_equal "$(records event values | sed 's/null//g' | xargs)" "/cart short $long $long ann 1 -2"
+	expect_equal "$(records event values | sed 's/null//g' | xargs)" "${X86:+/cart }short $long $long ann 1 -2"
 }
 
 # bats test_tags=host

@@ -18,7 +18,7 @@ fast_rate() {
 	expect_shares key.state "$(in_guest && echo 6 || echo 2)"
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "nor where the thread changes its state between any two looks" {
 	start_target "$SHIFTS" mix 4 100
 	trace_target stateprof --wall=sample -F 1999 --watch shift
@@ -31,7 +31,7 @@ fast_rate() {
 	wait_for_text out '"syscall":"read"' "$TRACER"
 	finish
 	jq -r 'select(.type == "total") | [.key.state, .key.sched, .key.syscall] + (.key.stack // [] | reverse) | join(";")' out >paths
-	expect_match paths 'START;sleeping;read;_start;[^ ]*;main;[^ ]*read[^ ]*;do_syscall_64;'
+	expect_match paths "START;sleeping;read;_start;[^ ]*;main;[^ ]*read[^ ]*;$DISPATCHER;"
 	expect_match paths 'READ;sleeping;clock_nanosleep;_start;[^ ]*;main;stall;usleep;[^ ]*;hrtimer_nanosleep'
 }
 
@@ -60,7 +60,7 @@ fast_rate() {
 	done < <(grep ^TRUTH target)
 }
 
-# bats test_tags=host
+# bats test_tags=host,x86
 @test "and their time is whole" {
 	start_target "$SHIFTS" mix 1 300
 	trace_target stateprof --wall -F 1999 --watch shift

@@ -6,6 +6,7 @@ expect_shares() {
 	local wrong
 	wrong=$(records row "$1" time_ns off_cpu_ns | awk -v points="$2" '
 		NR == FNR { if ($1 == "TRUTH") { truth[$2] += $3; all_truth += $3 } next }
+		$1 == "START" || $1 == "END" { next } # the target does not time these
 		{ seen[$1] += $2 + $3; all_seen += $2 + $3; truth[$1] += 0 }
 		END {
 			for (key in truth) {

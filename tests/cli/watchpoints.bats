@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Watchpoints, against the stores that the target reports.
+# bats file_tags=x86
 
 load helpers
 
@@ -24,7 +25,7 @@ expect_no_warning() {
 
 # bats test_tags=host
 @test "in a 32-bit, a static and a stripped program" {
-	for variant in 32/state static/machine.c:state stripped/state:s32; do
+	for variant in ${X86:+32/state} static/machine.c:state stripped/state:s32; do
 		start_target "$MACHINE-${variant%/*}" steps
 		watch "watchpoint:${variant#*/}"
 		expect_truth "$TRANSITION"

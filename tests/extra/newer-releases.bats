@@ -14,24 +14,12 @@ NEWER_BIN=/usr/lib/postgresql/$POSTGRES_VERSION/bin
 # shellcheck disable=SC2016
 NEWER=(unshare --mount sh -c 'mount --bind "$0/usr" /usr && exec "$@"' "$RELEASES")
 
-# apt gets lists of its own, so the machine's stay as they are.
 setup_file() {
 	[ ! -d "$RELEASES" ] || return 0
-	local apt=$BATS_FILE_TMPDIR mirror deb
-	# shellcheck disable=SC2016 # apt expands it
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
-	mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial" "$RELEASES.new"
-	: >"$apt/status"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $SUITE main" >"$apt/sources.list"
-	printf '%s "%s";\n' Dir::Etc::sourcelist "$apt/sources.list" Dir::Etc::sourceparts - \
-		Dir::State::lists "$apt/lists" Dir::State::status "$apt/status" Dir::Cache "$apt/cache" \
-		APT::Sandbox::User root Acquire::Languages none >"$apt/apt.conf"
-	APT_CONFIG=$apt/apt.conf apt-get update -qq
-	APT_CONFIG=$apt/apt.conf apt-get install -qq --download-only --no-install-recommends \
-		"postgresql-$POSTGRES_VERSION" python3 util-linux dash
-	for deb in "$apt"/cache/archives/*.deb; do
-		dpkg-deb -x "$deb" "$RELEASES.new"
-	done
+	# shellcheck source=../vm/debian.bash
+	source "$TOP/tests/vm/debian.bash"
+	use_suites "$BATS_FILE_TMPDIR" amd64 "$SUITE"
+	unpack_with_dependencies "$RELEASES.new" "postgresql-$POSTGRES_VERSION" python3 util-linux dash
 	mv "$RELEASES.new" "$RELEASES"
 }
 

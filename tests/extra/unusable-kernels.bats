@@ -7,7 +7,7 @@ load ../cli/helpers
 
 TOP=${BATS_TEST_DIRNAME%/tests/*}
 # common_setup points the cache at the test's own folder.
-export GUEST_KERNELS=${GUEST_KERNELS:-${XDG_CACHE_HOME:-$HOME/.cache}/probekit-guest-kernels}
+export PROBEKIT_TEST_CACHE=${PROBEKIT_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}}
 
 # on_kernel SERIES PREPARATION: $T/out has what each command printed, and its status.
 on_kernel() {

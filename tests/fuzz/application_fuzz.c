@@ -11,7 +11,9 @@ static bool holds_for_some(void *program __attribute__((unused)), const char *te
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct program_test test = { .has_text = holds_for_some, .has_marker = holds_for_some };
+	const struct program_test test = { .has_text = holds_for_some,
+					   .has_function = holds_for_some,
+					   .has_marker = holds_for_some };
 	struct arena arena = { 0 };
 	struct application application;
 	const char *text = text_file_decode("fuzz.app", (const char *)data, size, &arena);

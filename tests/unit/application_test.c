@@ -14,8 +14,10 @@ static bool is_yes(void *program __attribute__((unused)), const char *text)
 
 static int parse(void **state, const char *text, struct application *application)
 {
-	return application_parse("a.app", text, &(struct program_test){ .has_text = is_yes, .has_marker = is_yes },
-				 *state, application);
+	return application_parse(
+		"a.app", text,
+		&(struct program_test){ .has_text = is_yes, .has_function = is_yes, .has_marker = is_yes }, *state,
+		application);
 }
 
 static void a_section_replaces_what_came_before_only_if_it_holds(void **state)

@@ -85,7 +85,9 @@ struct json_object *parse_json(const char *text)
 {
 	struct json_tokener *tokener = json_tokener_new();
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+	/* The strict mode of json-c 0.18 takes every byte above 127 for a control character. */
+	json_tokener_set_flags(tokener,
+			       (JSON_C_MINOR_VERSION == 18 ? 0 : JSON_TOKENER_STRICT) | JSON_TOKENER_VALIDATE_UTF8);
 	struct json_object *object = json_tokener_parse_ex(tokener, text, (int)strlen(text));
 
 	json_tokener_free(tokener);

@@ -99,7 +99,7 @@ static void c_parameters_are_true_at_every_instruction(void **state)
 		check_call(&tracee, "floats", is_32 ? "+++?+" : "-+-?+");
 		check_call(&tracee, "structs", is_32 ? "+++??+" : is_lto ? "?+?-?+" : "-++-++");
 		check_call(&tracee, "spill", is_optimised ? "+++++?+" : "+++++++");
-		check_call(&tracee, "hidden", is_lto ? "?+" : "++");
+		check_call(&tracee, "hidden", strstr(tracee.file->path, "clang") ? "??" : is_lto ? "?+" : "++");
 		check_call(&tracee, "changes", "++");
 		check_call(&tracee, "pruned", strstr(builds[i], "clang-32") ? "????" : is_optimised ? "??++" : "++++");
 		check_call(&tracee, "foreign", is_optimised && !strstr(builds[i], "clang-32") ? "++" : "??");

@@ -81,7 +81,8 @@ static void add_random_hit(struct table *table)
 /* One run. Each second loses one event if its number ends in 7. What falls in `range` is also added to `truth`. */
 static void record(uint64_t first, uint64_t count, uint64_t keep_ns, struct time_range range, struct table *truth)
 {
-	struct recorder *recorder = recorder_open(&(struct recorder_options){ path, "in a test", keep_ns }, &schema);
+	struct recorder *recorder =
+		recorder_open(&(struct recorder_options){ path, "in a test", .keep_ns = keep_ns }, &schema);
 	struct summary summary = { .schema = &schema };
 
 	assert_non_null(recorder);

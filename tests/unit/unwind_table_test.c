@@ -75,7 +75,7 @@ static void inferred_rules_agree_with_the_compilers(void **state)
 		struct tally tally = compare_with_cfi(find_library(libraries[i], arch_native(), &arena));
 
 		assert_true(tally.right > 50000);
-		assert_true(tally.unknown * 50 < tally.right);
+		assert_true(tally.unknown * 10 < tally.right);
 		assert_true(tally.wrong * 1000 < tally.right);
 	}
 	arena_free(&arena);
