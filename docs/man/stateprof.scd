@@ -32,7 +32,8 @@ Those for state, applications, scope, filters, gates, stacks, totals, output and
 names the file that has a variable or a marker.
 
 *-F*, *--frequency* _HZ_
-	Take this many samples a second on each CPU. The default is 99.
+	Take this many samples a second on each CPU. The default is 99, or 19 with
+	both *--app* and *--record*.
 
 *--event* _NAME_
 	Sample by this event, as perf names it: page-faults, context-switches, cycles, instructions, cache-misses. Without
