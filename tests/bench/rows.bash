@@ -17,7 +17,7 @@ address_of() {
 
 add_perf_marker() {
 	local address
-	address=$(readelf -n workload | grep -oP 'Location: \K0x[0-9a-f]+')
+	address=$(readelf -n workload | grep -A1 'Name: hit$' | grep -oP 'Location: \K0x[0-9a-f]+')
 	add_perf_probe workload "hit=$address $*"
 }
 
