@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A uprobe runs the smallest variant of the BPF driver that has all that the trace needs (include/variants.h).
+# bats file_tags=x86
 
 load helpers
 
