@@ -70,7 +70,9 @@ expect_true_shares() {
 	start_tracer stateprof -p "$TARGET" -F 499 --format folded
 	finish
 	start='none;_start;__libc_start_main;[^;]*;main;shop::'
-	expect_match out "${start}sort_orders;qsort_r;[^;]*;shop::compare_slowly;clock_gettime;(clock_gettime|\[vdso\][^;]*) [0-9]"
+	# arm64's vDSO has no rules, so its direct caller is skipped.
+	vdso="${X86:+clock_gettime;}((__kernel_)?clock_gettime|\[vdso\][^;]*)"
+	expect_match out "${start}sort_orders;qsort_r;[^;]*;shop::compare_slowly;$vdso [0-9]"
 	expect_match out "${start}run_generated;jitted hot loop [0-9]"
 	expect_equal "$(grep -E 'compare_slowly|jitted' out | grep -vE "^$start")" ''
 }

@@ -185,6 +185,27 @@ static enum unwind_result return_to(struct unwinder *unwinder, unsigned return_r
 	return UNWIND_STEPPED;
 }
 
+/*
+ * On arm64 a step by the frame pointer loses the stack pointer. A function that saves the frame pointer just below its
+ * return address is taken to point at those two words, which gives its CFA again.
+ */
+static bool cfa_from_chain(const struct unwinder *unwinder, const struct unwind_rule *rule, uint64_t *cfa)
+{
+	const struct saved_register *link = NULL, *frame = NULL;
+
+	for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++) {
+		if (!saved->expression.count && saved->number == unwinder->arch->dwarf.fp)
+			frame = saved;
+		if (!saved->expression.count && saved->number == rule->return_register)
+			link = saved;
+	}
+	if (!unwinder->arch->has_link_register || !unwinder->is_on_chain || !frame || !link ||
+	    link->offset != frame->offset + unwinder->arch->word_size)
+		return false;
+	*cfa = unwinder->registers[frame->number] - (uint64_t)(int64_t)frame->offset;
+	return true;
+}
+
 enum unwind_result unwind_by_rule(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
 	const struct unwinder callee = *unwinder;
@@ -192,7 +213,7 @@ enum unwind_result unwind_by_rule(struct unwinder *unwinder, const struct unwind
 
 	if (rule->is_outermost)
 		return UNWIND_OUTERMOST;
-	if (!evaluate(&callee, &rule->cfa, 0, &cfa))
+	if (!evaluate(&callee, &rule->cfa, 0, &cfa) && !cfa_from_chain(&callee, rule, &cfa))
 		return UNWIND_LOST;
 	unwinder->is_on_chain = false;
 	set_register(unwinder, unwinder->arch->dwarf.sp, cfa);
