@@ -127,6 +127,7 @@ waits_for_wal() {
 	(($(total_of '.key.tranche == "WALWrite"' sum) > 0))
 }
 
+# bats test_tags=x86
 @test "the profiles have the executor's CPU time, and the time of a wait under its event" {
 	start_postgres -c log_executor_stats=on
 	start_recipe phases "$POSTMASTER" 'phases postgresql'
