@@ -28,7 +28,7 @@ lockdown() {
 expect_cause() {
 	local command
 	expect_match out $'\nBPF +no [^\n]*'"$1"
-	expect_same_lines "$(awk '/^[^:]* yes /{ print $1 }' out)" $'BTF\nbpffs'
+	expect_same_lines "$(awk '/^[^:]* yes /{ print $1 }' out)" $'BTF\ntracefs\nbpffs'
 	for command in sdttrace functrace stateprof; do
 		expect_match out $'\n'"$command: "$'[^\n]*'"$1"
 		expect_text out "$command ended with 1"
