@@ -33,7 +33,8 @@ line_of() {
 
 @test "it serves each way to trace a kernel function" {
 	backends=(syscall)
-	! has kprobes || backends+=(kprobe fentry)
+	! has kprobes || backends+=(kprobe)
+	! has fentry || backends+=(fentry)
 	for backend in "${backends[@]}"; do
 		start_target "$LX/tagged" hits
 		trace_target functrace sys_close --backend "$backend" --classifier "$LX/SWITCH.o" --by state

@@ -100,7 +100,7 @@ backends() {
 
 # expect_whole_stacks PROBE [OPTION]
 expect_whole_stacks() {
-	local backend callers="vfs_read ${WRAPPER}sys_pread64 (x64_sys_call |invoke_syscall el0_svc_common[^ ]* )?$DISPATCHER (el0[^ ]* )*$KERNEL_ENTRY"
+	local backend callers="vfs_read (ksys_pread64 )?${WRAPPER}sys_pread64 (x64_sys_call |invoke_syscall el0_svc_common[^ ]* )?$DISPATCHER (el0[^ ]* )*$KERNEL_ENTRY"
 	for backend in $(backends); do
 		trace_command functrace --backend "$backend" "$@" --within sys_pread64 -g -- "$WORK" files 1
 		records event values.stack >stack
@@ -136,7 +136,7 @@ expect_whole_stacks() {
 	trace_command functrace -v fexit:rw_verify_area fexit:vfs_read "${others[@]/#/fexit:}" --within sys_pread64 -g \
 		-- "$WORK" files 1
 	records event values.stack >stacks
-	expect_match stacks "^rw_verify_area vfs_read ${WRAPPER}sys_pread64 "$'[^\n]*\n'"vfs_read ${WRAPPER}sys_pread64 "
+	expect_match stacks "^rw_verify_area vfs_read (ksys_pread64 )?${WRAPPER}sys_pread64 "$'[^\n]*\n'"vfs_read (ksys_pread64 )?${WRAPPER}sys_pread64 "
 	expect_text err 'kprobe_multi: a return'
 }
 
