@@ -128,7 +128,7 @@ open_function() {
 	records feature name available needs >features
 	expect_text features 'BPF true' 'BTF true' 'syscall tracepoints true'
 	in_guest || return 0
-	expect_text features $'\nfentry true' $'\nkprobes true'
+	expect_text features $'\n'"fentry $(has fentry && echo true || echo false)" $'\nkprobes true'
 	if has kprobe_multi; then
 		expect_text features 'kprobe_multi true'
 	else

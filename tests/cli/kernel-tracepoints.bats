@@ -55,6 +55,10 @@ TASKS=$BUILD/fixtures/tracepoints/tasks
 	records row probe count >counts
 	all=$(sed -n 's/^signal_generate //p' counts) seen=$(sed -n 's/^signal:signal_generate //p' counts)
 	missed=$(records summary missed)
+	if [ -z "$X86" ] && ! kernel_at_least 6 2; then
+		expect_text err 'those cannot be counted'
+		return
+	fi
 	((seen < all && seen + missed >= all)) || fail "of $all hits, $seen were seen and $missed missed"
 	expect_text err missed
 }
