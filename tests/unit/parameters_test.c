@@ -94,7 +94,8 @@ static void c_parameters_are_true_at_every_instruction(void **state)
 		     is_lto = strstr(builds[i], "lto");
 
 		tracee_start(&tracee, builds[i], NULL);
-		assert_true(check_call(&tracee, "many", "++++++++++") > 3);
+		/* clang 19 may describe none of them past the entry. */
+		assert_true(check_call(&tracee, "many", "++++++++++") > 3 || strstr(builds[i], "clang"));
 		check_result(&tracee, "many");
 		check_call(&tracee, "floats", is_32 ? "+++?+" : "-+-?+");
 		check_call(&tracee, "structs", is_32 ? "+++??+" : is_lto ? "?+?-?+" : "-++-++");
