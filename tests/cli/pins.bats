@@ -28,7 +28,8 @@ source "$BATS_TEST_DIRNAME/pins.bash"
 
 @test "every back end for kernel functions counts on when detached" {
 	local backend backends=(syscall)
-	! has kprobes || backends+=(fentry kprobe)
+	! has fentry || backends+=(fentry)
+	! has kprobes || backends+=(kprobe)
 	! has kprobe_multi || backends+=(kprobe_multi)
 	start_target "$PINS/worker"
 	for backend in "${backends[@]}"; do

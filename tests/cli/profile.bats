@@ -73,6 +73,11 @@ expect_true_shares() {
 	# arm64's vDSO has no rules, so its direct caller is skipped.
 	vdso="${X86:+clock_gettime;}((__kernel_)?clock_gettime|\[vdso\][^;]*)"
 	expect_match out "${start}sort_orders;qsort_r;[^;]*;shop::compare_slowly;$vdso [0-9]"
+	if [ -z "$X86" ]; then
+		# There a stack goes on past generated code only through a caller that keeps a frame pointer.
+		expect_match out '\[truncated\];shop::run_generated;jitted hot loop[ ;]'
+		return
+	fi
 	expect_match out "${start}run_generated;jitted hot loop [0-9]"
 	expect_equal "$(grep -E 'compare_slowly|jitted' out | grep -vE "^$start")" ''
 }
