@@ -5,7 +5,7 @@ KERNELS ?= $(EVERY_KERNEL)
 EVERY_TEST := $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
 TESTS ?= $(EVERY_TEST)
 # KERNEL:PATTERN runs there only the files whose names, without .bats, match that pattern of bash's.
-NEWER_KERNELS := 6.17:*kernel* newest:*kernel*
+NEWER_KERNELS := 6.17:*kernel* 6.18:kernel-nops newest:*kernel*
 SHORT_ARM64 := arm64-6.12:@(arm64|markers|gates|stacks|tags|kernel_*)
 
 # There, a test that every kernel skips has failed. Later releases lack a few of the programs that tests need.

@@ -34,7 +34,8 @@ FIXTURES=$BUILD/fixtures/spans
 
 @test "a kernel function's return has its entry's arguments, with every back end" {
 	local backend backends=(syscall)
-	! has kprobes || backends=(fentry kprobe)
+	! has kprobes || backends=(kprobe)
+	! has fentry || backends+=(fentry)
 	! has kprobe_multi || backends+=(kprobe_multi)
 	for backend in "${backends[@]}"; do
 		trace_command functrace read=fexit:sys_read --end sys_exit_group --match 'arg0,999' --unfinished only \

@@ -9,7 +9,7 @@ load helpers
 	if has fentry; then
 		expect_match err 'Tracing .*fentry'
 	else
-		expect_match err 'Tracing .*(fentry|syscall tracepoints)'
+		expect_match err 'Tracing .*(fentry|kprobes|syscall tracepoints)'
 	fi
 }
 

@@ -30,6 +30,7 @@ load stacks
 # bats test_tags=guest
 @test "so have kernel functions, by fentry and by kprobe" {
 	for backend in fentry kprobe; do
+		has "${backend/kprobe/kprobes}" || continue
 		fold functrace --backend "$backend" --ip hrtimer_nanosleep --by stack "${NO_COPIES[@]}" -- "$CORNERS-plain" nap
 		expect_match folded '^_start;.*;main;nap;usleep;.*hrtimer_nanosleep 1$'
 	done
