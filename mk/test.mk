@@ -2,8 +2,7 @@
 # Guests run the bats tests that are not tagged `host`, and the unit tests with "kernel" in their name.
 EVERY_KERNEL := host 6.1 6.12
 KERNELS ?= $(EVERY_KERNEL)
-EVERY_TEST := $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
-TESTS ?= $(EVERY_TEST)
+TESTS ?= $(sort $(wildcard tests/unit/*_test.c)) $(sort $(wildcard tests/cli/*.bats))
 # KERNEL:PATTERN runs there only the files whose names, without .bats, match that pattern of bash's.
 NEWER_KERNELS := 6.17:*kernel* 6.18:kernel-nops newest:*kernel*
 SHORT_ARM64 := arm64-6.12:@(arm64|markers|gates|stacks|tags|kernel_*)

@@ -161,7 +161,10 @@ bool supplement_prepare(struct binary *file, struct binary *source)
 		abbreviations->d_buf = arena_copy(&source->arena, rewrite.tables.items, rewrite.tables.count);
 		abbreviations->d_size = rewrite.tables.count;
 		/* Later versions of libdw read the section's raw data instead. */
-		*(elf_rawdata(elf_section_named(source->elf, ".debug_abbrev"), NULL) ?: abbreviations) = *abbreviations;
+		Elf_Data *raw = elf_rawdata(binary_section_named(source, ".debug_abbrev", &(GElf_Shdr){ 0 }), NULL);
+
+		if (raw)
+			*raw = *abbreviations;
 	} else {
 		log_warning("the debug information of %s is not used: it has a .debug_sup, and is damaged or 64-bit",
 			    file->path);

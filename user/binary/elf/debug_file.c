@@ -280,26 +280,20 @@ bool debug_part_find(struct binary *file, const char *path, const uint8_t *id, s
 	return is_found;
 }
 
-Elf_Scn *elf_section_named(Elf *elf, const char *name)
+Elf_Data *elf_section_bytes(Elf *elf, const char *name)
 {
 	size_t names = SHN_UNDEF;
 	GElf_Shdr header;
 
 	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && text_equals(elf_strptr(elf, names, header.sh_name) ?: "", name))
-			return section;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || !text_equals(elf_strptr(elf, names, header.sh_name) ?: "", name))
+			continue;
+		if ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
+			return NULL;
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		return data && data->d_buf ? data : NULL;
+	}
 	return NULL;
-}
-
-Elf_Data *elf_section_bytes(Elf *elf, const char *name)
-{
-	Elf_Scn *section = elf_section_named(elf, name);
-	GElf_Shdr header;
-
-	if (!gelf_getshdr(section, &header) || ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
-		return NULL;
-	Elf_Data *data = elf_getdata(section, NULL);
-
-	return data && data->d_buf ? data : NULL;
 }

@@ -25,4 +25,3 @@ bool debug_part_find(struct binary *file, const char *path, const uint8_t *id, s
 
 /* A section's bytes, inflated if need be; or NULL. */
 Elf_Data *elf_section_bytes(Elf *elf, const char *name);
-Elf_Scn *elf_section_named(Elf *elf, const char *name);
