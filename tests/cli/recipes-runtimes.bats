@@ -87,7 +87,9 @@ run_workload() {
 	expect_counts "hotspot:gc__begin $(said COLLECTIONS)"
 	results_of classes
 	# Java 21 fires the marker for a few classes that its log leaves out.
-	(($(records summary events) - $(grep -c 'source:' traced) <= 2 && $(records summary events) >= $(grep -c 'source:' traced)))
+	unlogged=$(($(records summary events) - $(grep -c 'source:' traced)))
+	[[ $(realpath /usr/lib/jvm/default-java) == *java-17-* ]] && allowed=0 || allowed=2
+	((unlogged >= 0 && unlogged <= allowed)) || fail "$unlogged more classes were traced than logged"
 	expect_text out Latecomer
 	results_of compiles
 	expect_equal "$(records event values.method | grep -c '^hot$')" "$(grep -c 'Workload::hot (.* bytes)$' traced)"

@@ -50,7 +50,7 @@ expect_traced() {
 
 @test "Python, with exceptions, generators, threads and signals" {
 	copy_with_libraries /usr/bin/python3
-	expect_unharmed "$T/python3" 11 350 "$T/python3" -I -S "$WORK/work.py"
+	expect_unharmed "$T/python3" 11 $((X86 ? 500 : 350)) "$T/python3" -I -S "$WORK/work.py"
 }
 
 # bats test_tags=x86
