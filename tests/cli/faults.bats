@@ -83,6 +83,24 @@ is_gone() {
 	done
 }
 
+# kill_with_a_straggler thread|child COMMAND...
+kill_with_a_straggler() {
+	start_target "$STORM" hitting
+	start_tracer "$FAULTS/last_to_let_go" "$@" -p "$TARGET"
+	kill -INT "$TRACER"
+	await "$TRACER" 137
+	expect_untouched
+}
+
+@test "SIGKILL while a thread of the tracer is ending" {
+	kill_with_a_straggler thread sdttrace -c "${BOTH[@]}"
+	kill_with_a_straggler thread stateprof --wall=sample --mark pid@usdt:storm:program
+}
+
+@test "SIGKILL while a helper still has a copy of every link" {
+	kill_with_a_straggler child sdttrace -c "${BOTH[@]}"
+}
+
 # A held thread spins in the kernel, and the fifteenth field is its time there. A hold that has expired will do too.
 is_held() {
 	local fields

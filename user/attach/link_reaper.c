@@ -115,6 +115,8 @@ void link_reaper_wait(struct link_reaper *reaper)
 
 void link_reaper_finish(struct link_reaper *reaper)
 {
+	/* No worker may end while a link is open, for the reason in base/thread.h. */
+	link_reaper_wait(reaper);
 	pthread_mutex_lock(&reaper->lock);
 	reaper->is_finishing = true;
 	pthread_cond_broadcast(&reaper->changed);

@@ -13,7 +13,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/thread.h"
 
 #define BUFFER_SIZE ((size_t)PK_LOOK_PAGES * PK_PAGE_SIZE)
 /* A round's cost is averaged over about this many, so that one slow round does not stop the next few. */
@@ -81,7 +80,7 @@ static bool sleep_until(struct looks *looks, uint64_t time_ns)
  * Time is cut into windows, and each has one round at a random moment, which so cannot keep step with the program. A
  * window is one period of -F, or more if rounds would otherwise take too much of a CPU.
  */
-static void *run_rounds(void *argument)
+static void run_rounds(void *argument)
 {
 	struct looks *looks = argument;
 	const struct plan *plan = looks->attacher->plan;
@@ -112,7 +111,6 @@ static void *run_rounds(void *argument)
 		cost = (cost * (COST_MEMORY - 1) + used_now - used) / COST_MEMORY;
 		used = used_now;
 	}
-	return NULL;
 }
 
 int looks_start(struct looks *looks)
@@ -132,7 +130,7 @@ void looks_stop(struct looks *looks)
 	if (!looks->has_thread)
 		return;
 	sem_post(&looks->must_end);
-	pthread_join(looks->thread, NULL);
+	thread_await(&looks->thread);
 	looks->has_thread = false;
 }
 

@@ -1,10 +1,10 @@
 /* With --wall=sample, a thread that has BPF look at the threads that are off the CPU. See bpf/looks.h. */
 #pragma once
 
-#include <pthread.h>
 #include <semaphore.h>
 
 #include "attach/attacher.h"
+#include "base/thread.h"
 
 /* Set the first, and leave the rest zero. Every function does nothing in another kind of trace. */
 struct looks {
@@ -12,7 +12,7 @@ struct looks {
 
 	int link;
 	void *buffer;
-	pthread_t thread;
+	struct thread thread;
 	bool has_thread;
 	sem_t must_end;
 

@@ -20,7 +20,7 @@
 struct follower {
 	struct engine *engine;
 	const volatile sig_atomic_t *stopping;
-	pthread_t thread;
+	struct thread thread;
 	bool has_thread;
 	pthread_mutex_t lock, next_in_line;
 	int has_news, must_end; /* eventfds, to the main thread and from it */
@@ -96,7 +96,7 @@ static int follow_once(struct follower *follower)
 	return delay_ms;
 }
 
-static void *follow(void *argument)
+static void follow(void *argument)
 {
 	struct follower *follower = argument;
 	struct pollfd sources[] = { { follower->must_end, .events = POLLIN },
@@ -105,7 +105,6 @@ static void *follow(void *argument)
 	log_set_deferred(true);
 	while (!sources[0].revents)
 		poll(sources, COUNT_OF(sources), follow_once(follower));
-	return NULL;
 }
 
 void follower_start(struct follower *follower)
@@ -125,7 +124,7 @@ void follower_free(struct follower *follower)
 		return;
 	if (follower->has_thread) {
 		eventfd_write(follower->must_end, 1);
-		pthread_join(follower->thread, NULL);
+		thread_await(&follower->thread);
 	}
 	log_print_deferred();
 	if (follower->has_news >= 0)
