@@ -4,9 +4,9 @@
 # "TRUTH KEY AMOUNT".
 expect_shares() {
 	local wrong
-	wrong=$(records row "$1" time_ns off_cpu_ns | awk -v points="$2" '
+	wrong=$(records row "$1" time_ns off_cpu_ns | awk -v points="$2" -v is_x86="$X86" '
 		NR == FNR { if ($1 == "TRUTH") { truth[$2] += $3; all_truth += $3 } next }
-		$1 == "START" || $1 == "END" { next } # the target does not time these
+		!is_x86 && ($1 == "START" || $1 == "END") { next } # untimed, and slow in an emulated arm64
 		{ seen[$1] += $2 + $3; all_seen += $2 + $3; truth[$1] += 0 }
 		END {
 			for (key in truth) {

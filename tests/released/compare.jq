@@ -20,8 +20,8 @@ def lacking($released; describe):
 def lost_fields($released): lacking($released; fields);
 
 # The time since a running trace began is the one value that differs between two readings.
-# jq 1.6 rounded the samples' times of day, so those are compared to the second.
-def leaves: del(.elapsed_ns) | if .start_unix_ns then .start_unix_ns |= (. / 1e9 | floor) else . end
+# jq 1.6 rounded the samples' times of day, so those are compared as doubles, which a sum makes them.
+def leaves: del(.elapsed_ns) | if .start_unix_ns then .start_unix_ns += 0 else . end
 	| [tostream | select(length == 2) | "\(.[0] | map(tostring) | join(".")) = \(.[1] | tojson)"];
 
 def lost_values($released): lacking($released; leaves);

@@ -81,6 +81,16 @@ static void check_result(struct tracee *tracee, const char *function)
 	assert_int_equal(tracee_value(tracee, tracee->file, &result.location, 0, result.type), 99);
 }
 
+/* Unlike clang 14, clang 19 may describe no parameter past a function's entry. */
+static bool has_sparse_locations(const struct binary *file)
+{
+	static const char producer[] = "clang version 19";
+	GElf_Shdr header;
+	Elf_Data *comment = elf_getdata(binary_section_named(file, ".comment", &header), NULL);
+
+	return comment && memmem(comment->d_buf, comment->d_size, producer, strlen(producer));
+}
+
 static void c_parameters_are_true_at_every_instruction(void **state)
 {
 	static const char *const builds[] = { "calls-gcc",	 "calls-gcc-O0",   "calls-gcc-v4-nopie",
@@ -94,13 +104,14 @@ static void c_parameters_are_true_at_every_instruction(void **state)
 		     is_lto = strstr(builds[i], "lto");
 
 		tracee_start(&tracee, builds[i], NULL);
-		/* clang 19 may describe none of them past the entry. */
-		assert_true(check_call(&tracee, "many", "++++++++++") > 3 || strstr(builds[i], "clang"));
+		bool is_sparse = has_sparse_locations(tracee.file);
+
+		assert_true(check_call(&tracee, "many", "++++++++++") > 3 || is_sparse);
 		check_result(&tracee, "many");
 		check_call(&tracee, "floats", is_32 ? "+++?+" : "-+-?+");
 		check_call(&tracee, "structs", is_32 ? "+++??+" : is_lto ? "?+?-?+" : "-++-++");
 		check_call(&tracee, "spill", is_optimised ? "+++++?+" : "+++++++");
-		check_call(&tracee, "hidden", strstr(tracee.file->path, "clang") ? "??" : is_lto ? "?+" : "++");
+		check_call(&tracee, "hidden", is_sparse ? "??" : is_lto ? "?+" : "++");
 		check_call(&tracee, "changes", "++");
 		check_call(&tracee, "pruned", strstr(builds[i], "clang-32") ? "????" : is_optimised ? "??++" : "++++");
 		check_call(&tracee, "foreign", is_optimised && !strstr(builds[i], "clang-32") ? "++" : "??");

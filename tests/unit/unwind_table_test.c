@@ -65,6 +65,9 @@ static struct tally compare_with_cfi(const char *path)
 	return tally;
 }
 
+/* The libraries are the system's own, and less can be inferred from the code of Debian 13's. */
+#define RIGHT_FOR_EACH_UNKNOWN (__GLIBC_PREREQ(2, 37) ? 10 : 50)
+
 static void inferred_rules_agree_with_the_compilers(void **state)
 {
 	static const char *const libraries[] = { "libz.so.1", "libelf.so.1", "libbpf.so.1" };
@@ -75,7 +78,7 @@ static void inferred_rules_agree_with_the_compilers(void **state)
 		struct tally tally = compare_with_cfi(find_library(libraries[i], arch_native(), &arena));
 
 		assert_true(tally.right > 50000);
-		assert_true(tally.unknown * 10 < tally.right);
+		assert_true(tally.unknown * RIGHT_FOR_EACH_UNKNOWN < tally.right);
 		assert_true(tally.wrong * 1000 < tally.right);
 	}
 	arena_free(&arena);
