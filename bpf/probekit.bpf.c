@@ -271,7 +271,7 @@ ENTRY int pk_look(struct task_struct **context)
 /* Run by user space, with a tid. */
 ENTRY int pk_flush_wait(const __u64 *arguments)
 {
-	flush_wait(arguments[0], bpf_ktime_get_ns());
+	flush_wait(arguments[0], control.stopped_ns ?: bpf_ktime_get_ns());
 	return 0;
 }
 

@@ -179,6 +179,7 @@ struct pk_control {
 	__u64 hits_begun, hits_ended[2];
 	__u64 endless_calls; /* spans of functions that never return */
 	__u64 programs_left; /* exits and execs, with --unfinished */
+	__u64 stopped_ns;    /* when is_live was cleared, or 0. No end of a wait is seen after it */
 	__u64 next_cold_page_ns;
 	__u64 wanted_copy;	  /* of a sleeper's memory: a page's address plus a number of pages */
 	__u64 holds_end_ns;	  /* while the tracer makes a link; else 0 */

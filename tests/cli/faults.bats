@@ -311,6 +311,29 @@ read_slowly() {
 	expect_no_text out storm:last
 }
 
+# bats test_tags=host
+@test "nor does that pause add to the last wait, the last interval, a recording or a pin" {
+	local figure
+	start_target "$STORM" hitting 1
+	mkfifo pipe
+	exec {paused}<>pipe
+	head -c 65536 /dev/zero | tr '\0' '\n' >pipe
+	mkdir bpf
+	start_tracer unshare --mount sh -c 'mount -t bpf bpf bpf && "$@" && tracepin show bpf/pin --format json >pinned' - \
+		stateprof -p "$TARGET" -o pipe --format json --wall -i 100ms -d 500ms --record recording --pin bpf/pin
+	sleep 3
+	in_background cat pipe >out {paused}<&-
+	local reader=$!
+	await "$TRACER"
+	exec {paused}<&-
+	await "$reader"
+	for figure in "$(jq -s 'map(select(.type == "total").off_cpu_ns) | add' out)" "$(jq '.elapsed_ns // empty' out)" \
+		"$(jq -s 'map(select(.type == "row")) | unique_by(.interval) | map(.interval_ns) | add' out)" \
+		"$(tracereport recording --format json | jq '.elapsed_ns // empty')" "$(jq '.elapsed_ns // empty' pinned)"; do
+		((figure > 300000000 && figure < 1500000000)) || fail "$figure ns in a trace of half a second"
+	done
+}
+
 # Machines
 
 @test "with no privilege it refuses, and with only CAP_BPF and CAP_PERFMON it traces" {

@@ -80,7 +80,7 @@ static int keep(void *argument)
 	/* If a group with a stopped member is orphaned, the kernel sends it SIGHUP. So leave the command's group. */
 	syscall(SYS_setpgid, 0, 0);
 	syscall(SYS_prctl, PR_SET_NAME, "pk_detach");
-	/* If the tracer dies now, these are the last references to its other links. So its death must not kill us yet. */
+	/* If the tracer dies now, these are the last references to its other links, so it must not kill us yet. */
 	syscall(SYS_close_range, 0, keeper->descriptor - 1, 0);
 	syscall(SYS_close_range, keeper->descriptor + 1, INT_MAX, 0);
 	syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);

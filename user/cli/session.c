@@ -14,6 +14,7 @@
 #include "cli/stop.h"
 #include "cli/target_end.h"
 #include "engine/live_source.h"
+#include "engine/time_limit.h"
 #include "loader/obstacles.h"
 #include "sys/proc/launch.h"
 
@@ -164,7 +165,6 @@ static int trace_until_end(struct session *session)
 	uint64_t end_ns = session->invocation->duration_ns ? start_ns + session->invocation->duration_ns : UINT64_MAX;
 	uint64_t report_ns = interval ? start_ns + interval : UINT64_MAX;
 
-	engine_unfinished(session->engine)->deadline_ns = end_ns;
 	for (;;) {
 		if (follower_check(session->follower) || live_serve(&session->live))
 			return -1;
@@ -200,7 +200,7 @@ static int go_live(struct session *session, bool detaches_first)
 		     (detaches_first && engine_detach(session->engine));
 
 	if (failed) {
-		*engine_live_flag(session->engine) = false;
+		engine_stop_counting(session->engine);
 	} else {
 		show_start_line(invocation, engine_schema(session->engine), engine_describe_backends(session->engine));
 		if (session->follower)
@@ -278,13 +278,13 @@ static void trace(struct session *session)
 	engine_keep_pins(session->engine);
 	follower_unlock(session->follower);
 	/* A reader that pauses, as less does, must not stretch the time that is traced. */
-	clear_after(engine_live_flag(session->engine), session->invocation->duration_ns);
+	stop_counting_after(session->engine, session->invocation->duration_ns);
 	live_begin(&session->live, live_source_base(session->source));
 	int failed = trace_until_end(session);
 
 	live_close(&session->live);
 	note_failure(session, failed);
-	clear_after(NULL, 0);
+	stop_counting_after(NULL, 0);
 	stop_tracing(session);
 	live_source_note_stop(session->source);
 	if (!may_yet_fail_to_start(session) || !output_is_untouched(session->output) || !check_all_found(session))

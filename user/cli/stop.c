@@ -1,7 +1,5 @@
 #include "cli/stop.h"
 
-#include <sys/time.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -44,24 +42,6 @@ void stop_on_signals(void)
 			stop_on_signal(stop_signals[i]);
 	}
 	sigprocmask(SIG_UNBLOCK, &stops, NULL);
-}
-
-static volatile uint32_t *cleared_by_alarm;
-
-static void clear_flag(int number __attribute__((unused)))
-{
-	if (cleared_by_alarm)
-		*cleared_by_alarm = 0;
-}
-
-void clear_after(volatile uint32_t *flag, uint64_t delay_ns)
-{
-	struct timeval delay = { (time_t)(delay_ns / NS_PER_SECOND), (suseconds_t)(delay_ns % NS_PER_SECOND / 1000) };
-
-	cleared_by_alarm = flag;
-	if (delay_ns)
-		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = clear_flag, .sa_flags = SA_RESTART }, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = delay }, NULL);
 }
 
 void poll_until_stop(struct pollfd *descriptors, size_t count, uint64_t timeout_ns, int seen)

@@ -13,5 +13,3 @@ void stop_on_signals(void);
 void stop_on_signal(int number);
 /* Like poll(), but returns at once if more than `seen` stops have been requested, however close to the call. */
 void poll_until_stop(struct pollfd *descriptors, size_t count, uint64_t timeout_ns, int seen);
-/* Zeroes the flag after that long, whatever the tracer is then blocked in. A delay of 0 calls it off. */
-void clear_after(volatile uint32_t *flag, uint64_t delay_ns);

@@ -196,22 +196,30 @@ int engine_start(struct engine *engine)
 	return descriptors_are_left(DESCRIPTORS_FOR_PROC) ? 0 : fail_to_attach("the target", EMFILE);
 }
 
-volatile uint32_t *engine_live_flag(struct engine *engine)
+void engine_stop_counting(struct engine *engine)
 {
-	return &engine->loader.control->is_live;
+	engine->loader.control->is_live = false;
+	engine->loader.control->stopped_ns = engine_traced_until_ns(engine);
+}
+
+uint64_t engine_traced_until_ns(const struct engine *engine)
+{
+	return engine->loader.control->stopped_ns ?: monotonic_ns();
 }
 
 static struct pin_progress progress_so_far(const struct engine *engine)
 {
-	return (struct pin_progress){ .kernel_missed = engine->missed, .unheld = engine_holds_cut_short(engine) };
+	return (struct pin_progress){ .kernel_missed = engine->missed,
+				      .unheld = engine_holds_cut_short(engine),
+				      .time_ns = engine_traced_until_ns(engine) };
 }
 
 void engine_stop(struct engine *engine)
 {
-	uint64_t stop_ns = monotonic_ns(), deadline = stop_ns + LONGEST_HIT_NS;
+	uint64_t deadline = monotonic_ns() + LONGEST_HIT_NS;
 	bool is_busy = true;
 
-	engine->loader.control->is_live = false;
+	engine_stop_counting(engine);
 	overwrites_stop(&engine->overwrites);
 	looks_stop(&engine->looks);
 	engine->control_events.is_stopped = true;
@@ -226,7 +234,7 @@ void engine_stop(struct engine *engine)
 	 */
 	engine->missed += traps - MIN(traps, engine->loader.control->watch.traps);
 	sampling_flush(&engine->attacher);
-	unfinished_stop(&engine->unfinished, stop_ns);
+	unfinished_stop(&engine->unfinished, engine_traced_until_ns(engine));
 	if (engine->pin)
 		pin_note_stop(engine->pin, progress_so_far(engine));
 }

@@ -22,8 +22,10 @@ struct engine *engine_load(struct planner *planner, pid_t launched);
 int engine_attach(struct engine *engine, const volatile sig_atomic_t *stopping);
 /* All probes go live together. */
 int engine_start(struct engine *engine);
-/* Zeroing this stops the counting, even from a signal handler. */
-volatile uint32_t *engine_live_flag(struct engine *engine);
+/* Stops the counting and no more, so a signal handler can call it. */
+void engine_stop_counting(struct engine *engine);
+/* How far the trace reaches: the time now, or when the counting stopped. */
+uint64_t engine_traced_until_ns(const struct engine *engine);
 /* Returns once the hits that were under way have been recorded. The probes stay attached, as detaching is slow. */
 void engine_stop(struct engine *engine);
 /* Detaches and frees. Takes NULL too. */

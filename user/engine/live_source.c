@@ -33,7 +33,8 @@ struct live_source {
 	void *receiver_context;
 
 	uint64_t ended_interval;
-	uint64_t start_ns, stop_ns, last_tidied_ns;
+	uint64_t start_ns, last_tidied_ns;
+	bool has_stopped;
 };
 
 static struct live_source *live_of(struct trace_source *source)
@@ -127,7 +128,7 @@ static bool read_events(struct trace_source *source, event_receiver *receive, vo
 	bool has_unreported = unfinished_report(engine_unfinished(live->engine), false);
 	bool has_more = (ring && ring_read(ring, limit, take_record, live) == limit) || has_unreported;
 
-	if (!has_more && live->maps.symbolizer && !live->stop_ns)
+	if (!has_more && live->maps.symbolizer && !live->has_stopped)
 		tidy_symbols(live);
 	return has_more;
 }
@@ -175,7 +176,7 @@ static uint64_t end_interval(struct trace_source *source)
 	struct live_source *live = live_of(source);
 
 	live->ended_interval = engine_next_interval(live->engine);
-	return monotonic_ns();
+	return engine_traced_until_ns(live->engine);
 }
 
 static void add_extremes(struct trace_source *source, struct table *change)
@@ -205,7 +206,7 @@ static int read_summary(struct trace_source *source, struct summary *summary)
 	summary->endless = MIN(engine_endless_calls(live->engine), summary->unfinished);
 	summary->stacks_lost += live->decoder.stacks_lost + live->drained.drain.stacks_lost;
 	summary->options_seen = (string_list){ live->decoder.options_seen, .count = live->decoder.options_seen_count };
-	summary->elapsed_ns = (live->stop_ns ?: monotonic_ns()) - live->start_ns;
+	summary->elapsed_ns = engine_traced_until_ns(live->engine) - live->start_ns;
 	follower_lock(live->follower);
 	summary->missed += engine_missed(live->engine);
 	summary->changed_files = *engine_changed_files(live->engine);
@@ -304,6 +305,6 @@ int live_source_descriptor(const struct live_source *live)
 
 void live_source_note_stop(struct live_source *live)
 {
-	live->stop_ns = monotonic_ns();
+	live->has_stopped = true;
 	copy_schema(live);
 }

@@ -16,5 +16,5 @@ void live_source_free(struct live_source *live);
 struct trace_source *live_source_base(struct live_source *live);
 /* When this is readable, call source_read_events(), as when the ring's is. It may be -1. */
 int live_source_descriptor(const struct live_source *live);
-/* Takes the elapsed time and the partial rows for the summary. Call it after engine_stop(). */
+/* Takes the partial rows for the summary. Call it after engine_stop(). */
 void live_source_note_stop(struct live_source *live);

@@ -1,7 +1,5 @@
 #include "engine/unfinished.h"
 
-#include <sys/param.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -29,7 +27,7 @@ void unfinished_stop(struct unfinished *unfinished, uint64_t stop_ns)
 	if (!unfinished->loader)
 		return;
 	unfinished->has_stopped = true;
-	if (open_spans_list_all(&unfinished->open, MIN(stop_ns, unfinished->deadline_ns ?: stop_ns)))
+	if (open_spans_list_all(&unfinished->open, stop_ns))
 		log_warning("open spans are missing: %s", error_text());
 	open_spans_report(&unfinished->open, SIZE_MAX);
 }

@@ -9,7 +9,6 @@ struct unfinished {
 	const struct loader *loader; /* NULL without --unfinished */
 	struct open_spans open;
 	uint64_t programs_left, listed_ns; /* as of the last listing */
-	uint64_t deadline_ns;		   /* at which the trace stops by itself; 0 if there is none */
 	bool has_stopped;
 };
 

@@ -191,7 +191,7 @@ void pin_note_progress(struct pin *pin, struct pin_progress progress)
 {
 	pin->meta->kernel_missed = progress.kernel_missed;
 	pin->meta->head.counters.unheld = progress.unheld;
-	pin->meta->last_seen_ns = monotonic_ns();
+	pin->meta->last_seen_ns = progress.time_ns;
 }
 
 bool pin_is_stale(const struct pin *pin)

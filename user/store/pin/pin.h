@@ -6,9 +6,10 @@
 
 struct pin;
 
-/* The counts that only the tracer knows. */
+/* What only the tracer knows. */
 struct pin_progress {
 	uint64_t kernel_missed, unheld;
+	uint64_t time_ns; /* up to which the trace has counted */
 };
 
 /* Claims the folder, before anything is loaded. It then listens to the schema. NULL, with an error. */
