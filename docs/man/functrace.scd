@@ -18,7 +18,7 @@ functrace - trace kernel functions and tracepoints
 functrace --ip sys_close -c
 functrace --ip 'sys_*' --latency -- ./app
 functrace -p PID --ip vfs_read --by 'file->f_flags' --sum count
-functrace -p PID --ip 'ext4_*' --within vfs_fsync_range --graph -f 'duration > 1ms'
+functrace -p PID --ip 'filemap_*' --within vfs_fsync_range --graph -f 'duration > 1ms'
 functrace block:block_rq_issue --end block:block_rq_complete --match sector --latency
 ```
 

@@ -212,7 +212,7 @@ numbers NAME FIRST PREFIX = COUNT
 by VALUE,...                     stateprof's keys
 idle FILTER                      what it leaves out
 warn TEXT, refuse TEXT
-when text TEXT, when marker PROVIDER:NAME
+when text TEXT, when function SYMBOL, when marker PROVIDER:NAME
 ```
 
 # OUTPUT

@@ -13,10 +13,8 @@ export PROBEKIT_TEST_CACHE=${PROBEKIT_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache
 	expect_text out 'mysql:update__start: query="UPDATE'
 }
 
-# The guests' kernels are the same as here, so one file shows that they boot.
 @test "so does its second" {
-	exits 0 "$TOP/tests/extra/in-debian" trixie "make -j$(nproc) deps test KERNELS=host &&
-		make test KERNELS='6.1 6.12' TESTS=tests/cli/markers.bats" || fail "$(grep -E '^(FAILED|FLAKY)' out)"
+	exits 0 "$TOP/tests/extra/in-debian" trixie "MAKEFLAGS=-j$(nproc) make deps test" || fail "$(grep -E '^(FAILED|FLAKY)' out)"
 }
 
 @test "it builds with no warning against the newest libbpf, which pkg-config finds" {

@@ -5,7 +5,7 @@ static const char help[] =
 	"  functrace --ip sys_close -c                         count on the whole machine\n"
 	"  functrace --ip 'sys_*' --latency -- ./app           time a command's system calls\n"
 	"  functrace -p PID --ip vfs_read --by 'file->f_flags' --sum count\n"
-	"  functrace -p PID --ip 'ext4_*' --within vfs_fsync_range --graph -f 'duration > 1ms'\n"
+	"  functrace -p PID --ip 'filemap_*' --within vfs_fsync_range --graph -f 'duration > 1ms'\n"
 	"\n"
 	"Usage: functrace [OPTION...] --ip FUNC,... [-- COMMAND...]\n"
 	"Traces kernel functions and tracepoints. Every hit on the machine pays a little, in scope or not.\n"
