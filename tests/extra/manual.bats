@@ -2,6 +2,7 @@
 # Each command that the README, the pages, the manual pages and the help texts show runs as it is written, against a
 # program that has what it names. Many trace the whole machine or its C library, so they run in a guest.
 # The recipes for servers and runtimes are left to tests/cli/recipes-*.bats, which also check their figures.
+# shellcheck disable=SC2016 # the backticks are Markdown's
 # bats file_tags=guest
 
 load ../cli/helpers
