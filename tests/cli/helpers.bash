@@ -79,7 +79,9 @@ common_teardown() {
 	done
 	[ -n "$BATS_TEST_COMPLETED$BATS_TEST_SKIPPED" ] || tail -v -n 15 "$T"/{err,out,target} 2>/dev/null | cut -c 1-400
 	reports=("$T"/sanitizer.*)
-	[ ! -e "${reports[0]}" ] || fail "$(cat "${reports[@]}")"
+	[ ! -e "${reports[0]}" ] || fail "$(cat "${reports[@]}")" || return
+	# bats keeps each test's folder until the whole run ends, and a guest's /tmp is only half of its memory.
+	! in_guest || rm -rf --one-file-system "${T:?}"/* || true
 }
 
 # defer COMMAND...: runs it after the test, when the test's processes have ended.
