@@ -19,9 +19,12 @@ def lacking($released; describe):
 
 def lost_fields($released): lacking($released; fields);
 
+# jq 1.7 rounds a long number twice, to 17 digits and then to a double. Each of these two parts is exact.
+def nearest_double: tostring | (.[:-9] | tonumber) * 1e9 + (.[-9:] | tonumber);
+
 # The time since a running trace began is the one value that differs between two readings.
-# jq 1.6 rounded the samples' times of day, so those are compared as doubles, which a sum makes them.
-def leaves: del(.elapsed_ns) | if .start_unix_ns then .start_unix_ns += 0 else . end
+# jq 1.6 rounded the samples' times of day, so those are compared as doubles.
+def leaves: del(.elapsed_ns) | if .start_unix_ns then .start_unix_ns |= nearest_double else . end
 	| [tostream | select(length == 2) | "\(.[0] | map(tostring) | join(".")) = \(.[1] | tojson)"];
 
 def lost_values($released): lacking($released; leaves);
