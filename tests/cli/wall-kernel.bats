@@ -21,6 +21,8 @@ fast_rate() {
 # bats test_tags=host,x86
 @test "nor where the thread changes its state between any two looks" {
 	start_target "$SHIFTS" mix 4 100
+	# This tests the looks. With slack in its timers, the thread can fall into step with the CPU's samples: docs/state.md.
+	echo 1 >"/proc/$TARGET/timerslack_ns"
 	trace_target stateprof --wall=sample -F 1999 --watch shift
 	expect_shares key.state 4
 }
