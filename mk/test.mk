@@ -18,6 +18,7 @@ test-programs: all $(call test_programs,$(BUILD))
 test: test-programs fixtures man $(if $(filter arm64-%,$(KERNELS)),arm64)
 	@ALL_KERNELS=$(if $(filter-out $(KERNELS),$(EVERY_KERNEL)),,$(IS_DEBIAN_12)) $(call run_tests,$(BUILD),$(KERNELS))
 
+# The host's tests leave a core idle, which the short arm64 run takes.
 .PHONY: test-ci
 test-ci:
-	@$(MAKE) --no-print-directory test KERNELS='$(EVERY_KERNEL) $(SHORT_ARM64)'
+	@$(MAKE) --no-print-directory test KERNELS='$(SHORT_ARM64) $(EVERY_KERNEL)'
